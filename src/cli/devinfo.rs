@@ -1,0 +1,33 @@
+use super::options::Choice;
+use super::{Console, Global, Outcome};
+use crate::host::Scope;
+use crate::render::devinfo::{DevInfo, Names};
+
+/// Show device and port attributes
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ibv devinfo
+  ibv devinfo -v -d mlx5_0/1
+  ibv devinfo -d ib0 --json")]
+pub struct Args {
+    #[command(flatten)]
+    choice: Choice,
+    /// Show only the devices' names
+    #[arg(short, long)]
+    list: bool,
+    /// Show every attribute, and why any could not be read
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+impl Args {
+    pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        let whole = !self.list && (self.verbose || console.json);
+        let scope = Scope { verbs: !self.list, gids: whole, pkeys: whole, ..Scope::INVENTORY };
+        let host = global.host(scope, &self.choice.selector(), console)?;
+        match self.list {
+            true => console.show_listing(&host, &Names::new(&host)),
+            false => console.show_listing(&host, &DevInfo::new(&host, self.verbose)),
+        }
+    }
+}

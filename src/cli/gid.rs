@@ -1,0 +1,25 @@
+use super::options::Choice;
+use super::{Console, Global, Outcome};
+use crate::host::Scope;
+use crate::render::gid::Gids;
+
+/// List each port's GIDs
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ibv gid
+  ibv gid -d eth2 --json")]
+pub struct Args {
+    #[command(flatten)]
+    choice: Choice,
+    /// Show the empty slots too
+    #[arg(short, long)]
+    all: bool,
+}
+
+impl Args {
+    pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        let scope = Scope { verbs: true, gids: true, ..Scope::INVENTORY };
+        let host = global.host(scope, &self.choice.selector(), console)?;
+        console.show_listing(&host, &Gids::new(&host, self.all))
+    }
+}

@@ -1,0 +1,100 @@
+//! The options that commands share: where facts come from, and which device is meant.
+
+use std::path::PathBuf;
+
+use clap::ValueHint;
+
+use super::Console;
+use crate::host::{Machine, Scope};
+use crate::model::{Failure, Host, Selector, Source, text};
+use crate::snapshot;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Print JSON, failures included
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Show every column, whatever the terminal's width
+    #[arg(long, global = true)]
+    pub wide: bool,
+    /// Read a captured sysfs tree and nothing else (or set SYSFS_PATH)
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub sysfs: Option<PathBuf>,
+    /// Read a saved file; - is stdin
+    #[arg(long, global = true, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    /// Use a built-in example host
+    #[arg(long, global = true)]
+    pub demo: bool,
+}
+
+impl Global {
+    /// clap cannot see a conflict between global options on the two sides of a subcommand.
+    pub fn check(&self) -> Result<(), Failure> {
+        let given = [self.sysfs.is_some(), self.from.is_some(), self.demo];
+        if given.into_iter().filter(|&given| given).count() > 1 {
+            let message = "--sysfs, --from and --demo each name a source of facts";
+            return Err(Failure::new("arguments", message, "give one of them"));
+        }
+        Ok(())
+    }
+
+    fn sysfs_tree(&self) -> Option<PathBuf> {
+        let inherited = std::env::var_os("SYSFS_PATH").filter(|path| !path.is_empty());
+        let inherited = inherited.map(PathBuf::from).filter(|path| path.as_path() != "/sys");
+        self.sysfs.clone().or(inherited)
+    }
+
+    pub fn source(&self) -> Source {
+        match self {
+            Self { demo: true, .. } => Source::DEMO,
+            Self { from: Some(_), .. } => Source::FILE,
+            _ if self.sysfs_tree().is_some() => Source::SYSFS,
+            _ => Source::LIVE,
+        }
+    }
+
+    pub fn machine(&self) -> Result<Machine, Failure> {
+        self.sysfs_tree().map_or_else(Machine::live, |tree| Machine::captured(&tree))
+    }
+
+    /// The chosen part of the host, from whichever source was asked for.
+    pub fn host(
+        &self,
+        scope: Scope,
+        choice: &Selector,
+        console: &mut Console,
+    ) -> Result<Host, Failure> {
+        let mut host = if self.demo {
+            console.announce_demo();
+            snapshot::demo::host()
+        } else if let Some(path) = &self.from {
+            let snapshot = snapshot::load(path)?;
+            if snapshot.is_demo {
+                console.announce_demo();
+            }
+            snapshot.host
+        } else {
+            self.machine()?.read(scope, choice.device.as_deref())?
+        };
+        choice.narrow(&mut host)?;
+        Ok(host)
+    }
+}
+
+#[derive(clap::Args, Default)]
+pub struct Choice {
+    /// A device name, DEV/PORT, a network interface, a PCI address or a GUID
+    #[arg(short, long, alias = "ib-dev", value_name = "DEVICE")]
+    pub device: Option<String>,
+    /// A port number
+    #[arg(short = 'i', long, value_name = "PORT", value_parser = text::number::<u8>)]
+    pub ib_port: Option<u8>,
+}
+
+impl Choice {
+    pub fn selector(&self) -> Selector {
+        Selector { device: self.device.clone(), port: self.ib_port }
+    }
+}

@@ -1,0 +1,78 @@
+//! One device's folder under `class/infiniband`.
+
+use super::sysfs::{self, Dir, Filler, code, number, parsed, string};
+use super::{Scope, netdev, pci, tables};
+use crate::model::*;
+
+pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
+    let dir = match root.dir(&format!("class/infiniband/{}", device.name)) {
+        Ok(dir) => dir,
+        Err(error) => return drop(device.unreadable.insert("sysfs".into(), sysfs::reason(&error))),
+    };
+    let mut files = Filler { dir: &dir, unreadable: &mut device.unreadable };
+    files.fill(&mut device.node_guid, "node_guid", parsed);
+    files.fill(&mut device.sys_image_guid, "sys_image_guid", parsed);
+    files.fill(&mut device.node_type, "node_type", |text| code(text).map(NodeType));
+    files.fill(&mut device.node_desc, "node_desc", string);
+    files.fill(&mut device.fw_ver, "fw_ver", string);
+    files.fill(&mut device.hca_type, "hca_type", string);
+    files.fill(&mut device.hw_rev, "hw_rev", string);
+    files.fill(&mut device.board_id, "board_id", string);
+
+    match dir.dir("device") {
+        Ok(hardware) => pci::read(&hardware, device),
+        // Only Soft-RoCE names its interface in a file, and software iWARP has no bus either.
+        Err(_) if dir.has("parent") => {
+            let iwarp = device.node_type == Some(NodeType::RNIC);
+            device.driver = Some(if iwarp { "siw" } else { "rxe" }.into());
+        }
+        Err(error) => drop(device.unreadable.insert("device".into(), sysfs::reason(&error))),
+    }
+
+    for number in dir.list("ports").iter().filter_map(|name| name.parse().ok()) {
+        if device.port(number).is_none() {
+            device.ports.push(Port { port: number, ..Port::default() });
+        }
+    }
+    if device.ports.is_empty() {
+        device.unreadable.insert("ports".into(), "none listed".into());
+    }
+    device.ports.sort_by_key(|port| port.port);
+    let only_port = device.ports.len() == 1;
+    for port in &mut device.ports {
+        match dir.dir(&format!("ports/{}", port.port)) {
+            Ok(port_dir) => {
+                read_port(&port_dir, port);
+                let interface = tables::read(&port_dir, port, scope);
+                port.netdev = netdev::find(root, &dir, interface, port, only_port);
+            }
+            Err(error) => drop(port.unreadable.insert("sysfs".into(), sysfs::reason(&error))),
+        }
+    }
+}
+
+fn read_port(dir: &Dir, port: &mut Port) {
+    let mut files = Filler { dir, unreadable: &mut port.unreadable };
+    files.fill(&mut port.state, "state", |text| code(text).map(PortState));
+    files.fill(&mut port.phys_state, "phys_state", |text| code(text).map(PhysState));
+    files.fill(&mut port.link_layer, "link_layer", |text| match text.trim() {
+        "Unknown" => Some(LinkLayer::UNSPECIFIED),
+        name => parsed(name),
+    });
+    files.fill(&mut port.lid, "lid", |text| number(text).map(Lid));
+    files.fill(&mut port.lmc, "lid_mask_count", number);
+    files.fill(&mut port.sm_lid, "sm_lid", |text| number(text).map(Lid));
+    files.fill(&mut port.sm_sl, "sm_sl", number);
+    files.fill(&mut port.port_cap_flags, "cap_mask", |text| {
+        number(text).map(PortCaps::from_bits_retain)
+    });
+
+    // The kernel's word wins here: an older libibverbs cannot report the newest speed.
+    let mut rate = None;
+    files.fill(&mut rate, "rate", sysfs::rate);
+    if let Some((gbps, width, speed)) = rate {
+        port.rate_gbps = Some(gbps);
+        port.active_width = width.or(port.active_width);
+        port.active_speed = speed.or(port.active_speed);
+    }
+}

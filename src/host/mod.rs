@@ -1,0 +1,126 @@
+//! This machine's devices. sysfs gives the inventory and libibverbs adds to it; a failure of
+//! either is recorded beside the fact that it hid, since a broken stack is when we are needed.
+
+mod device;
+mod netdev;
+mod pci;
+mod stack;
+pub mod sysfs;
+mod tables;
+pub mod verbs;
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use crate::model::{Device, Failure, Host, text};
+use crate::sys::isolate::Steps;
+use sysfs::Dir;
+
+/// How long one device may take to answer. Stuck firmware holds a read for a minute or more.
+const PATIENCE: Duration = Duration::from_secs(8);
+
+/// What to read beyond the inventory. Each costs time.
+#[derive(Clone, Copy, Default)]
+pub struct Scope {
+    pub verbs: bool,
+    pub gids: bool,
+    pub pkeys: bool,
+    pub stack: bool,
+}
+
+impl Scope {
+    pub const INVENTORY: Self = Self { verbs: false, gids: false, pkeys: false, stack: false };
+    pub const ALL: Self = Self { verbs: true, gids: true, pkeys: true, stack: true };
+}
+
+/// A sysfs tree: this host's own, or a captured one, for which nothing else is consulted.
+pub struct Machine {
+    root: Dir,
+    live: bool,
+}
+
+impl Machine {
+    pub fn live() -> Result<Self, Failure> {
+        let root = Dir::open(Path::new("/sys")).ok().filter(|root| root.has("class"));
+        root.map(|root| Self { root, live: true }).ok_or_else(|| {
+            Failure::new("read_sysfs", "sysfs is not mounted at /sys", "mount -t sysfs sysfs /sys")
+        })
+    }
+
+    pub fn captured(path: &Path) -> Result<Self, Failure> {
+        let refuse = |cause: String| {
+            Failure::new(
+                "read_sysfs",
+                format!("cannot read the sysfs tree {}: {cause}", path.display()),
+                "name the folder that holds class/infiniband",
+            )
+        };
+        let root = Dir::open(path).map_err(|error| refuse(text::cause(&error)))?;
+        if root.has("sys/class") || root.has("infiniband") {
+            return Err(refuse("it is a level above or below the tree's root".into()));
+        }
+        Ok(Self { root, live: false })
+    }
+
+    pub fn device_names(&self) -> Vec<String> {
+        self.root.list("class/infiniband")
+    }
+
+    /// Reads each device in a child process, so that one that hangs costs only its own facts.
+    pub fn read(&self, scope: Scope, only: Option<&str>) -> Result<Host, Failure> {
+        if let Err(error) = self.root.dir("class/infiniband")
+            && error.kind() != std::io::ErrorKind::NotFound
+        {
+            let message = format!("cannot list class/infiniband: {}", text::cause(&error));
+            return Err(Failure::new("read_sysfs", message, "check the folder's permissions"));
+        }
+        let mut names = self.device_names();
+        if let Some(only) = only.filter(|only| names.iter().any(|name| name == only)) {
+            names.retain(|name| name == only);
+        }
+        let known = match scope.verbs && self.live {
+            true => verbs::devices(&self.root, &names, scope.gids),
+            false => names.iter().map(|name| Device::named(name)).collect(),
+        };
+
+        let mut host = Host::default();
+        let mut steps =
+            Steps::new(PATIENCE, |index| Some(self.complete(known.get(index)?.clone(), scope)));
+        for device in &known {
+            host.devices.push(match steps.next() {
+                Some(Err(lost)) => {
+                    steps.lose_patience();
+                    let unreadable = [("sysfs".to_owned(), lost.to_string())].into();
+                    Device { unreadable, ..device.clone() }
+                }
+                Some(Ok(device)) => device,
+                None => break,
+            });
+        }
+        host.sort_devices();
+
+        if scope.stack || host.devices.is_empty() {
+            host.stack = stack::read(&self.root, self.live);
+        }
+        if self.live {
+            let system = rustix::system::uname();
+            host.hostname = Some(system.nodename().to_string_lossy().into_owned());
+            host.kernel = Some(system.release().to_string_lossy().into_owned());
+            host.time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
+        }
+        Ok(host)
+    }
+
+    /// Adds a device's place on PCI, which takes no word from its firmware.
+    pub fn locate(&self, device: &mut Device) {
+        if let Ok(hardware) = self.root.dir(&format!("class/infiniband/{}/device", device.name)) {
+            pci::read(&hardware, device);
+        }
+    }
+
+    /// Adds what sysfs has to what is known of a device, in this process.
+    pub fn complete(&self, mut device: Device, scope: Scope) -> Device {
+        device::read(&self.root, &mut device, scope);
+        device
+    }
+}

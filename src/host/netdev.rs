@@ -1,0 +1,41 @@
+//! The network interface behind a port.
+
+use super::sysfs::{Dir, number, string};
+use crate::model::{Netdev, Port};
+
+/// `named` is the interface that the port's GID table names, if it names one.
+pub fn find(
+    root: &Dir,
+    device: &Dir,
+    named: Option<String>,
+    port: &Port,
+    only_port: bool,
+) -> Option<Netdev> {
+    let name = named
+        .or_else(|| device.get("parent", string))
+        .or_else(|| on_same_adapter(device, port, only_port))?;
+    let dir = root.dir(&format!("class/net/{name}"));
+    Some(match dir.or_else(|_| device.dir(&format!("device/net/{name}"))) {
+        Ok(dir) => Netdev {
+            name,
+            // An interface that is switched off refuses to say whether it has a carrier.
+            up: (dir.get("carrier", number::<u8>).map(|carrier| carrier == 1))
+                .or_else(|| dir.get("operstate", |state| Some(state == "up"))),
+            mtu: dir.get("mtu", number),
+            speed_gbps: dir.get("speed", number::<i32>).map(|mbps| f64::from(mbps) / 1000.0),
+            mac: dir.get("address", string),
+        },
+        Err(_) => Netdev { name, ..Netdev::default() },
+    })
+}
+
+/// An adapter's interfaces count their ports from 0, in `dev_port` or, on old kernels, `dev_id`.
+/// Partition children and switch representors share the folder, under longer names.
+fn on_same_adapter(device: &Dir, port: &Port, only_port: bool) -> Option<String> {
+    let is_this_port = |name: &String| {
+        let position = |file| device.get(&format!("device/net/{name}/{file}"), number::<u8>);
+        position("dev_port").max(position("dev_id")).unwrap_or(0).checked_add(1) == Some(port.port)
+    };
+    let names = device.list("device/net").into_iter();
+    names.filter(|name| only_port || is_this_port(name)).min_by_key(String::len)
+}

@@ -1,0 +1,73 @@
+//! Where a device sits on PCI, and the adapters there that have no RDMA device.
+
+use super::sysfs::{Dir, number};
+use crate::model::{Device, Function, IdleAdapter};
+
+/// `0000:82:00.0`; a virtual machine's domain may be longer.
+fn is_address(name: &str) -> bool {
+    let parts: Vec<_> = name.split([':', '.']).collect();
+    matches!(parts[..], [domain, bus, slot, function]
+        if domain.len() >= 4 && bus.len() == 2 && slot.len() == 2 && function.len() == 1)
+        && parts.iter().all(|part| part.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// `hardware` is the target of the device's `device` link.
+pub fn read(hardware: &Dir, device: &mut Device) {
+    let path = hardware.real_path();
+    let names: Vec<_> = path.iter().rev().filter_map(|name| name.to_str()).collect();
+    device.driver = hardware.link_name("driver");
+    // A subfunction lies below its PCI function, and is neither a PF nor a VF.
+    let Some(depth) = names.iter().position(|name| is_address(name)) else { return };
+    device.pci_address = Some(names[depth].to_owned());
+    device.numa_node = hardware.get(&format!("{}numa_node", "../".repeat(depth)), number);
+    if depth == 0 {
+        device.physfn = hardware.link_name("physfn");
+        device.function = Some(if device.physfn.is_some() { Function::VF } else { Function::PF });
+    }
+}
+
+/// `None` where the tree has no PCI bus to look at.
+pub fn idle_adapters(root: &Dir) -> Option<Vec<IdleAdapter>> {
+    let bus = root.dir("bus/pci/devices").ok()?;
+    let idle = |address: String| {
+        let function = bus.dir(&address).ok()?;
+        let driver = function.link_name("driver");
+        let module = rdma_module(&function, driver.as_deref())?;
+        // A function handed to a guest is not ours, and a bond has one device for its functions.
+        let lent =
+            driver.as_deref().is_some_and(|driver| driver.contains("vfio") || driver == "pci-stub");
+        let bonded = |net: &String| function.has(&format!("net/{net}/master"));
+        if lent || function.has("infiniband") || function.list("net").iter().any(bonded) {
+            return None;
+        }
+        let kind = if function.link_name("physfn").is_some() { Function::VF } else { Function::PF };
+        Some(IdleAdapter {
+            pci_address: address,
+            function: kind,
+            driver,
+            module: module.map(Into::into),
+        })
+    };
+    Some(bus.list(".").into_iter().filter_map(idle).collect())
+}
+
+/// For an RDMA adapter, its kernel module if we know it. Ethernet cards of other vendors often
+/// have no RDMA, so they do not count.
+fn rdma_module(function: &Dir, driver: Option<&str>) -> Option<Option<&'static str>> {
+    const ETHERNET: u32 = 0x0200;
+    const INFINIBAND: [u32; 2] = [0x0207, 0x0c06];
+    const FABRIC: u32 = 0x0208;
+    let class = function.get("class", number::<u32>)? >> 8;
+    if ![ETHERNET, FABRIC].contains(&class) && !INFINIBAND.contains(&class) {
+        return None;
+    }
+    let id = |file| function.get(file, number::<u16>);
+    match (id("vendor"), id("device"), class) {
+        _ if driver == Some("mlx4_core") => Some(Some("mlx4_ib")),
+        (Some(0x15b3), Some(0x1002..=0x1010), _) => Some(Some("mlx4_ib")),
+        (Some(0x15b3), ..) => Some(Some("mlx5_ib")),
+        (Some(0x1d0f), Some(0xefa0..=0xefaf), _) => Some(Some("efa")),
+        (Some(0x8086), _, FABRIC) => Some(Some("hfi1")),
+        _ => INFINIBAND.contains(&class).then_some(None),
+    }
+}

@@ -1,0 +1,19 @@
+//! `ibv` tells what RDMA hardware a machine has, whether it works and, if not, why.
+//!
+//! The product is the command line, its JSON and the snapshot format; `docs/architecture.md`
+//! maps the modules.
+
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+compile_error!("ibv declares the libibverbs ABI of 64-bit Linux only");
+
+mod cli;
+mod host;
+mod model;
+mod render;
+mod snapshot;
+#[allow(unsafe_code)]
+mod sys;
+
+#[doc(hidden)]
+pub use cli::command;
+pub use cli::main;

@@ -1,0 +1,227 @@
+//! A device and its ports. `None` means that a fact could not be read; `unreadable` says why.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+/// The reason for each missing fact, by the name of the file or query that failed.
+pub type Unreadable = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Device {
+    pub name: String,
+    pub node_guid: Option<Guid>,
+    pub sys_image_guid: Option<Guid>,
+    pub node_type: Option<NodeType>,
+    pub node_desc: Option<String>,
+    pub fw_ver: Option<String>,
+    pub hca_type: Option<String>,
+    pub hw_rev: Option<String>,
+    pub board_id: Option<String>,
+    pub driver: Option<String>,
+    pub function: Option<Function>,
+    pub pci_address: Option<String>,
+    /// The PCI address of a virtual function's parent.
+    pub physfn: Option<String>,
+    pub numa_node: Option<u32>,
+    /// Whether libibverbs can use the device; null where it was not asked.
+    pub verbs: Option<VerbsAccess>,
+    pub attributes: Option<Box<DeviceAttributes>>,
+    pub ports: Vec<Port>,
+    #[serde(default)]
+    pub unreadable: Unreadable,
+}
+
+codes! {
+    /// A PCI physical function, or one of its SR-IOV virtual functions.
+    Function(u8) { PF = 0, VF = 1 }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct VerbsAccess {
+    pub state: VerbsState,
+    /// The cause, in words.
+    pub detail: Option<String>,
+}
+
+codes! {
+    /// The first layer between a program and a device that is missing or broken.
+    VerbsState(u8) {
+        USABLE = 0, NO_UVERBS = 1, NO_DEVICE_FILE = 2, DENIED = 3, NO_LIBRARY = 4, NO_PROVIDER = 5,
+        WRONG_ABI = 6, FAILED = 7, CRASHED = 8, HUNG = 9,
+    }
+}
+
+impl VerbsAccess {
+    pub const USABLE: Self = Self { state: VerbsState::USABLE, detail: None };
+
+    pub fn broken(state: VerbsState, detail: impl ToString) -> Self {
+        Self { state, detail: Some(detail.to_string()) }
+    }
+
+    /// What to do about it.
+    pub fn fix(&self) -> &'static str {
+        match self.state {
+            VerbsState::NO_UVERBS => "on the host: modprobe ib_uverbs",
+            VerbsState::NO_DEVICE_FILE => {
+                "pass the files into the container (docker run --device /dev/infiniband, or \
+                 request the pod's RDMA resource); on a host: udevadm trigger"
+            }
+            VerbsState::DENIED => {
+                "chmod a+rw /dev/infiniband/uverbs*, and allow the files in the device cgroup"
+            }
+            VerbsState::NO_LIBRARY => {
+                "apt install libibverbs1 ibverbs-providers, or dnf install libibverbs"
+            }
+            VerbsState::NO_PROVIDER => "apt install ibverbs-providers, or dnf install libibverbs",
+            VerbsState::WRONG_ABI => {
+                "mount the host's provider into the container, or install the vendor's \
+                 user-space package that matches the host's driver"
+            }
+            VerbsState::CRASHED => "reinstall libibverbs and its providers from one release",
+            _ => "look for driver or firmware errors: dmesg | tail",
+        }
+    }
+}
+
+impl Device {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    pub fn is_vf(&self) -> bool {
+        self.function == Some(Function::VF)
+    }
+
+    /// Whether the kernel does the adapter's work, on a CPU that it shares with us.
+    pub fn is_software(&self) -> bool {
+        matches!(self.driver.as_deref(), Some("rxe" | "siw"))
+    }
+
+    pub fn port(&self, number: u8) -> Option<&Port> {
+        self.ports.iter().find(|port| port.port == number)
+    }
+
+    /// `mlx5_0/1`.
+    pub fn port_name(&self, port: &Port) -> String {
+        format!("{}/{}", self.name, port.port)
+    }
+
+    pub fn protocol(&self, port: &Port) -> Option<Protocol> {
+        Some(match (self.driver.as_deref(), self.node_type, port.link_layer) {
+            (Some("efa"), ..) => Protocol::EFA,
+            (Some("hfi1"), ..) => Protocol::OMNI_PATH,
+            (_, Some(NodeType::RNIC), _) => Protocol::IWARP,
+            (_, Some(NodeType::USNIC | NodeType::USNIC_UDP), _) => Protocol::USNIC,
+            (.., Some(LinkLayer::ETHERNET)) => Protocol::ROCE,
+            (.., Some(LinkLayer::INFINIBAND)) => Protocol::INFINIBAND,
+            _ => return None,
+        })
+    }
+
+    /// Why libibverbs cannot use the device, if it is known not to.
+    pub fn verbs_fault(&self) -> Option<&VerbsAccess> {
+        self.verbs.as_ref().filter(|access| access.state != VerbsState::USABLE)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Port {
+    pub port: u8,
+    pub state: Option<PortState>,
+    pub phys_state: Option<PhysState>,
+    pub link_layer: Option<LinkLayer>,
+    /// As the kernel reports it. A port whose link is down reports an invented one.
+    pub rate_gbps: Option<f64>,
+    pub active_width: Option<Width>,
+    pub active_speed: Option<Speed>,
+    pub lid: Option<Lid>,
+    pub lmc: Option<u8>,
+    pub sm_lid: Option<Lid>,
+    pub sm_sl: Option<u8>,
+    pub port_cap_flags: Option<PortCaps>,
+    /// The low half of the GID in slot 0.
+    pub port_guid: Option<Guid>,
+    pub netdev: Option<Netdev>,
+    /// The IP address of a RoCE port's best GID.
+    pub address: Option<IpAddr>,
+    pub gid_tbl_len: Option<u32>,
+    /// The filled slots.
+    pub gids: Option<Vec<GidEntry>>,
+    pub pkey_tbl_len: Option<u32>,
+    /// The filled slots.
+    pub pkeys: Option<Vec<PKeyEntry>>,
+    pub attributes: Option<PortAttributes>,
+    #[serde(default)]
+    pub unreadable: Unreadable,
+}
+
+impl Port {
+    pub fn is_active(&self) -> bool {
+        matches!(self.state, Some(PortState::ACTIVE | PortState::ACTIVE_DEFER))
+    }
+
+    pub fn is_ethernet(&self) -> bool {
+        self.link_layer == Some(LinkLayer::ETHERNET)
+    }
+
+    pub fn gids(&self) -> &[GidEntry] {
+        self.gids.as_deref().unwrap_or_default()
+    }
+
+    pub fn pkeys(&self) -> &[PKeyEntry] {
+        self.pkeys.as_deref().unwrap_or_default()
+    }
+
+    pub fn netdev_name(&self) -> Option<&str> {
+        self.netdev.as_ref().map(|netdev| netdev.name.as_str())
+    }
+
+    /// The rate, unless the link is down.
+    pub fn link_rate_gbps(&self) -> Option<f64> {
+        self.rate_gbps.filter(|_| self.state != Some(PortState::DOWN))
+    }
+
+    /// Whether a slot with this GID is in use. InfiniBand leaves the subnet prefix in empty ones.
+    pub fn is_filled(&self, gid: Gid) -> bool {
+        let bare_prefix = !self.is_ethernet() || matches!(gid.prefix(), 0 | Gid::LINK_LOCAL_PREFIX);
+        gid.interface_id().0 != 0 || !bare_prefix
+    }
+}
+
+/// The network interface behind a port.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Netdev {
+    pub name: String,
+    pub up: Option<bool>,
+    pub mtu: Option<u32>,
+    pub speed_gbps: Option<f64>,
+    pub mac: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GidEntry {
+    pub index: u32,
+    pub gid: Gid,
+    #[serde(rename = "type")]
+    pub kind: Option<GidType>,
+    pub netdev: Option<String>,
+}
+
+impl GidEntry {
+    /// Lower is better: routable before link-local, RoCE v2 before v1, IPv4 before IPv6.
+    pub fn preference(&self) -> impl Ord + use<> {
+        let version_1 = self.kind == Some(GidType::ROCE_V1);
+        (self.gid.is_link_local(), version_1, !self.gid.is_ipv4(), self.index)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PKeyEntry {
+    pub index: u16,
+    pub pkey: PKey,
+}

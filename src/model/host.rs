@@ -1,0 +1,103 @@
+//! One machine: its devices and the software stack under them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+codes! {
+    /// Where a report's facts come from.
+    Source(u8) { LIVE = 0, SYSFS = 1, FILE = 2, DEMO = 3 }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Host {
+    pub hostname: Option<String>,
+    pub kernel: Option<String>,
+    /// When the facts were read, in RFC 3339.
+    pub time: Option<String>,
+    pub devices: Vec<Device>,
+    #[serde(default)]
+    pub stack: Stack,
+}
+
+/// The layers between an adapter and a program. Each is null where the source cannot tell.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stack {
+    pub ib_core: Option<bool>,
+    pub ib_uverbs: Option<bool>,
+    pub ib_umad: Option<bool>,
+    /// PCI functions that could do RDMA and have no RDMA device.
+    pub idle_adapters: Option<Vec<IdleAdapter>>,
+    pub container: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IdleAdapter {
+    pub pci_address: String,
+    pub function: Function,
+    /// The driver bound to it.
+    pub driver: Option<String>,
+    /// The kernel module that would give it an RDMA device.
+    pub module: Option<String>,
+}
+
+impl IdleAdapter {
+    pub fn problem(&self) -> String {
+        let address = &self.pci_address;
+        match &self.driver {
+            None => format!("the adapter at PCI {address} has no driver"),
+            Some(driver) => {
+                format!("the adapter at PCI {address} is bound to {driver} but has no RDMA device")
+            }
+        }
+    }
+
+    pub fn fix(&self) -> String {
+        match &self.module {
+            Some(module) => format!("on the host: modprobe {module}, then dmesg | tail"),
+            None => format!("install the vendor's driver: lspci -k -s {}", self.pci_address),
+        }
+    }
+}
+
+impl Host {
+    /// Every port, with its device.
+    pub fn ports(&self) -> impl Iterator<Item = (&Device, &Port)> + Clone {
+        self.devices.iter().flat_map(|device| device.ports.iter().map(move |port| (device, port)))
+    }
+
+    /// Physical functions first, then by name.
+    pub fn sort_devices(&mut self) {
+        self.devices.sort_by(|a, b| {
+            a.is_vf().cmp(&b.is_vf()).then_with(|| text::natural_order(&a.name, &b.name))
+        });
+    }
+
+    /// The lowest layer that explains why there is no device.
+    pub fn why_no_device(&self) -> Failure {
+        const SOFT_ROCE: &str = "Soft-RoCE makes a device of any interface:\n  modprobe rdma_rxe && rdma link add rxe0 type rxe netdev eth0";
+        let stack = &self.stack;
+        let (cause, fix) = match stack.idle_adapters.as_deref() {
+            Some([adapter, ..]) if adapter.driver.is_some() && stack.container == Some(true) => (
+                format!("{} in this container", adapter.problem()),
+                "use host networking, or request the pod's RDMA resource".to_owned(),
+            ),
+            Some([adapter, ..]) => (adapter.problem(), adapter.fix()),
+            Some([]) if stack.ib_core == Some(false) => (
+                "there is no RDMA adapter on PCI, and the kernel's ib_core is not loaded".into(),
+                SOFT_ROCE.into(),
+            ),
+            Some([]) => ("there is no RDMA adapter on PCI".into(), SOFT_ROCE.into()),
+            None if stack.ib_core == Some(false) => {
+                ("the kernel's ib_core is not loaded".into(), SOFT_ROCE.into())
+            }
+            None => ("sysfs lists none under class/infiniband".into(), SOFT_ROCE.into()),
+        };
+        let hint = format!("{fix}\nto see an example host:\n  ibv --demo devices");
+        Failure::new("find_device", format!("no RDMA device: {cause}"), hint)
+    }
+}
+
+/// The version of every JSON object that `ibv` writes, snapshots included.
+pub const SCHEMA_VERSION: u32 = 1;

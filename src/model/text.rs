@@ -1,0 +1,110 @@
+//! Numbers, sizes and names as people type and read them.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt::Display;
+use std::io;
+
+/// A whole number in decimal, or in hex after `0x`.
+pub fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
+    let text = text.trim();
+    let parsed = match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
+        Some(hex) => u64::from_str_radix(hex, 16),
+        None => text.parse(),
+    };
+    let value = parsed.map_err(|_| format!("'{text}' is not a whole number"))?;
+    T::try_from(value).map_err(|_| format!("{text} is too large"))
+}
+
+/// Orders names with their digits read as numbers: `mlx5_2` comes before `mlx5_10`.
+pub fn natural_order(a: &str, b: &str) -> Ordering {
+    fn pieces(name: &str) -> impl Iterator<Item = (usize, &[u8])> {
+        let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { usize::MAX }, run))
+    }
+    pieces(a).cmp(pieces(b))
+}
+
+/// Whether a terminal would obey this character instead of showing it.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text from a device or a peer, with its control characters spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return text.into();
+    }
+    let spell = |c: char| match c as u32 {
+        code @ ..=0xff if is_unprintable(c) => format!("\\x{code:02x}"),
+        code if is_unprintable(c) => format!("\\u{code:04x}"),
+        _ => c.to_string(),
+    };
+    text.chars().map(spell).collect::<String>().into()
+}
+
+/// A NUL-padded field, which may fill its space and hold any bytes.
+pub fn from_padded(field: &[u8]) -> String {
+    String::from_utf8_lossy(field.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+}
+
+/// Items separated by commas.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// Like [`list`], but a long one ends in "and 5 more".
+pub fn short_list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = list(items.by_ref().take(most));
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// "1 port", "2 ports".
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// An OS error in words, without Rust's "(os error 2)".
+pub fn cause(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error ").next().unwrap_or(&text).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn numbers_are_decimal_or_hex() {
+        assert_eq!(number(" 0x3A4\n"), Ok(932u16));
+        assert_eq!(number("010"), Ok(10u8));
+        assert!(number::<u8>("256").is_err());
+        assert!(number::<u8>("-1").is_err());
+    }
+
+    #[test]
+    fn digits_sort_as_numbers() {
+        let mut names = ["mlx5_10", "mlx5_bond_0", "mlx5_2", "mlx4_0"];
+        names.sort_by(|a, b| natural_order(a, b));
+        assert_eq!(names, ["mlx4_0", "mlx5_2", "mlx5_10", "mlx5_bond_0"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn printable_text_has_no_control_characters(text in "(?s).*") {
+            prop_assert!(!printable(&text).contains(is_unprintable));
+        }
+
+        #[test]
+        fn only_equal_names_tie(a in "[a1-3_0]{0,6}", b in "[a1-3_0]{0,6}") {
+            prop_assert_eq!(natural_order(&a, &b) == Ordering::Equal, a == b);
+        }
+    }
+}

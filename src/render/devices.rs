@@ -1,0 +1,149 @@
+//! `ibv devices`: one row a port.
+
+use std::net::IpAddr;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Cell, Page, Report, Table, Tone};
+use crate::model::*;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Devices<'a> {
+    devices: Vec<DeviceRow<'a>>,
+    #[serde(skip)]
+    host: &'a Host,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DeviceRow<'a> {
+    #[serde(flatten)]
+    summary: DeviceSummary<'a>,
+    ports: Vec<PortSummary<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct DeviceSummary<'a> {
+    name: &'a str,
+    node_guid: Option<Guid>,
+    function: Option<Function>,
+    driver: Option<&'a str>,
+    pci_address: Option<&'a str>,
+    numa_node: Option<u32>,
+    fw_ver: Option<&'a str>,
+    node_desc: Option<&'a str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct PortSummary<'a> {
+    port: u8,
+    state: Option<PortState>,
+    phys_state: Option<PhysState>,
+    link_layer: Option<LinkLayer>,
+    protocol: Option<Protocol>,
+    rate_gbps: Option<f64>,
+    lid: Option<Lid>,
+    netdev: Option<&'a str>,
+    netdev_mtu: Option<u32>,
+    netdev_speed_gbps: Option<f64>,
+    address: Option<IpAddr>,
+}
+
+impl<'a> DeviceSummary<'a> {
+    pub fn new(device: &'a Device) -> Self {
+        Self {
+            name: &device.name,
+            node_guid: device.node_guid,
+            function: device.function,
+            driver: device.driver.as_deref(),
+            pci_address: device.pci_address.as_deref(),
+            numa_node: device.numa_node,
+            fw_ver: device.fw_ver.as_deref(),
+            node_desc: device.node_desc.as_deref(),
+        }
+    }
+}
+
+impl<'a> PortSummary<'a> {
+    pub fn new(device: &Device, port: &'a Port) -> Self {
+        Self {
+            port: port.port,
+            state: port.state,
+            phys_state: port.phys_state,
+            link_layer: port.link_layer,
+            protocol: device.protocol(port),
+            rate_gbps: port.rate_gbps,
+            lid: port.lid,
+            netdev: port.netdev_name(),
+            netdev_mtu: port.netdev.as_ref().and_then(|netdev| netdev.mtu),
+            netdev_speed_gbps: port.netdev.as_ref().and_then(|netdev| netdev.speed_gbps),
+            address: port.address,
+        }
+    }
+}
+
+impl<'a> Devices<'a> {
+    pub fn new(host: &'a Host) -> Self {
+        let row = |device: &'a Device| DeviceRow {
+            summary: DeviceSummary::new(device),
+            ports: device.ports.iter().map(|port| PortSummary::new(device, port)).collect(),
+        };
+        Self { devices: host.devices.iter().map(row).collect(), host }
+    }
+}
+
+impl Report for Devices<'_> {
+    fn draw(&self, page: &mut Page) {
+        let unknown = [Port::default()];
+        let rows = self.host.devices.iter().flat_map(|device| {
+            let ports = if device.ports.is_empty() { &unknown[..] } else { &device.ports };
+            ports.iter().map(move |port| row(device, port))
+        });
+        let titles = [
+            "PORT", "STATE", "LINK", "Gb/s", "NETDEV", "MTU", "ADDRESS", "PCI", "NUMA", "FN",
+            "FIRMWARE",
+        ];
+        let optional = &["FIRMWARE", "NUMA", "PCI", "MTU", "FN", "ADDRESS", "NETDEV"];
+        page.table(&Table::new(titles, rows).optional(optional));
+        for device in &self.host.devices {
+            if let Some(reason) = device.unreadable.get("sysfs") {
+                page.paragraph(Tone::Warning, format!("{}: cannot read it: {reason}", device.name));
+            }
+        }
+    }
+}
+
+fn row(device: &Device, port: &Port) -> [Cell; 11] {
+    let protocol = device.protocol(port);
+    let lid = port.lid.filter(|lid| lid.0 != 0 && port.state != Some(PortState::DOWN));
+    // A software device maps its interface's speed onto InfiniBand's, badly.
+    let netdev = port.netdev.as_ref();
+    let wire_speed = netdev.and_then(|netdev| netdev.speed_gbps).filter(|_| device.is_software());
+    [
+        Cell::of(if device.ports.is_empty() {
+            device.name.clone()
+        } else {
+            device.port_name(port)
+        }),
+        state(port),
+        Cell::maybe(protocol.map(|p| if p == Protocol::INFINIBAND { "IB" } else { p.label() })),
+        Cell::maybe(port.link_rate_gbps().map(|gbps| wire_speed.unwrap_or(gbps))),
+        Cell::maybe(port.netdev_name()),
+        Cell::maybe(netdev.and_then(|netdev| netdev.mtu)),
+        Cell::maybe(port.address.map(|ip| ip.to_string()).or(lid.map(|lid| format!("LID {lid}")))),
+        Cell::maybe(
+            device.pci_address.as_deref().map(|pci| pci.strip_prefix("0000:").unwrap_or(pci)),
+        ),
+        Cell::maybe(device.numa_node),
+        Cell::maybe(device.function.and_then(Function::name)),
+        Cell::maybe(device.fw_ver.as_ref()),
+    ]
+}
+
+fn state(port: &Port) -> Cell {
+    Cell::maybe(port.state).toned(match port.state {
+        _ if port.is_active() => Tone::Good,
+        Some(PortState::DOWN) => Tone::Bad,
+        _ => Tone::Warning,
+    })
+}

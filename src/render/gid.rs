@@ -1,0 +1,90 @@
+//! `ibv gid`: the slots of each port's GID table.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::slots::{self, Slot};
+use super::{Cell, Page, Report, Table, Tone};
+use crate::model::*;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Gids<'a> {
+    gids: Vec<GidRow<'a>>,
+    /// The ports whose table is empty or could not be read.
+    notes: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct GidRow<'a> {
+    device: &'a str,
+    port: u8,
+    index: u32,
+    /// `::` in an empty slot.
+    gid: Option<Gid>,
+    #[serde(rename = "type")]
+    kind: Option<GidType>,
+    netdev: Option<&'a str>,
+    scope: Option<GidScope>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum GidScope {
+    LinkLocal,
+    Routable,
+}
+
+impl<'a> Gids<'a> {
+    pub fn new(host: &'a Host, all: bool) -> Self {
+        let mut gids = Vec::new();
+        for (device, port) in host.ports() {
+            let filled = port.gids().iter().map(|entry| (entry.index, entry));
+            for (index, slot) in slots::of(port, "gids", filled, port.gid_tbl_len.filter(|_| all)) {
+                let entry = slot.filled();
+                let scope = |entry: &GidEntry| match entry.gid.is_link_local() {
+                    true => GidScope::LinkLocal,
+                    false => GidScope::Routable,
+                };
+                gids.push(GidRow {
+                    device: &device.name,
+                    port: port.port,
+                    index,
+                    gid: (slot != Slot::Unreadable)
+                        .then(|| entry.map(|e| e.gid).unwrap_or_default()),
+                    kind: entry.and_then(|entry| entry.kind),
+                    netdev: entry.and_then(|entry| entry.netdev.as_deref()),
+                    scope: entry.map(scope),
+                });
+            }
+        }
+        Self { gids, notes: slots::notes(host, "gids", "GID", |port| port.gids().is_empty()) }
+    }
+}
+
+impl Report for Gids<'_> {
+    fn draw(&self, page: &mut Page) {
+        let row = |row: &GidRow| {
+            // An InfiniBand GID is normally link-local; a RoCE one cannot cross a router.
+            let roce = row.kind != Some(GidType::IB);
+            [
+                Cell::of(format!("{}/{}", row.device, row.port)),
+                Cell::of(row.index),
+                Cell::maybe(row.gid),
+                Cell::maybe(row.kind),
+                Cell::maybe(row.netdev),
+                match row.scope {
+                    Some(GidScope::LinkLocal) if roce => Cell::of("link-local").toned(Tone::Faint),
+                    Some(GidScope::LinkLocal) => Cell::of("link-local"),
+                    scope => Cell::maybe(scope.map(|_| "routable")).toned(Tone::Good),
+                },
+            ]
+        };
+        let titles = ["PORT", "INDEX", "GID", "TYPE", "NETDEV", "SCOPE"];
+        if !self.gids.is_empty() {
+            page.table(
+                &Table::new(titles, self.gids.iter().map(row)).optional(&["SCOPE", "NETDEV"]),
+            );
+        }
+        self.notes.iter().for_each(|note| page.paragraph(Tone::Warning, note));
+    }
+}

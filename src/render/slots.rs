@@ -1,0 +1,58 @@
+//! What the GID and P_Key reports share: tables in which few slots are filled.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Host, Port};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Slot<T> {
+    Filled(T),
+    Empty,
+    Unreadable,
+}
+
+impl<T> Slot<T> {
+    pub fn filled(self) -> Option<T> {
+        if let Self::Filled(entry) = self { Some(entry) } else { None }
+    }
+}
+
+/// The filled slots and, given the table's length, the others between them.
+pub fn of<T>(
+    port: &Port,
+    table: &str,
+    filled: impl Iterator<Item = (u32, T)>,
+    length: Option<u32>,
+) -> BTreeMap<u32, Slot<T>> {
+    let unfilled = |index| match port.unreadable.contains_key(&format!("{table}/{index}")) {
+        true => (index, Slot::Unreadable),
+        false => (index, Slot::Empty),
+    };
+    let length = length.filter(|_| !port.unreadable.contains_key(table)).unwrap_or(0);
+    let mut slots: BTreeMap<_, _> = (0..length.min(1 << 16)).map(unfilled).collect();
+    slots.extend(filled.map(|(index, entry)| (index, Slot::Filled(entry))));
+    slots
+}
+
+/// A line for each port that would otherwise be left out in silence.
+pub fn notes(
+    host: &Host,
+    table: &str,
+    noun: &str,
+    is_empty: impl Fn(&Port) -> bool,
+) -> Vec<String> {
+    let devices = host.devices.iter().filter_map(|device| {
+        Some(format!("{}: cannot read it: {}", device.name, device.unreadable.get("sysfs")?))
+    });
+    let ports = host.ports().filter(|(_, port)| is_empty(port)).map(|(device, port)| {
+        let fault =
+            port.unreadable.iter().find(|(file, _)| file.starts_with(table) || *file == "sysfs");
+        match fault {
+            Some((_, why)) => {
+                format!("{}: cannot read the {noun} table: {why}", device.port_name(port))
+            }
+            None => format!("{}: the {noun} table is empty", device.port_name(port)),
+        }
+    });
+    devices.chain(ports).collect()
+}

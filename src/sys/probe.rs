@@ -1,0 +1,102 @@
+//! Compiles a C program against the installed headers, and compares every size, offset, table
+//! slot and constant that we declare with what it prints.
+
+use std::fmt::Write;
+use std::process::Command;
+
+use bitflags::Flags;
+
+use super::verbs;
+use crate::model::*;
+
+const PRELUDE: &str = "
+#include <stddef.h>
+#include <stdio.h>
+#include <infiniband/umad.h>
+#include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
+#define ops_slot(name) (offsetof(struct ibv_context_ops, name) / sizeof(void *))
+#define before_slot(name) ((offsetof(struct verbs_context, context) - \\
+    offsetof(struct verbs_context, name)) / sizeof(void *))
+";
+
+/// Declarations that came after rdma-core 44, each with the word that newer headers have.
+const RECENT: &[(&str, &str)] = &[
+    ("active_speed_ex", "active_speed_ex"),
+    ("sizeof(struct ibv_port_attr)", "active_speed_ex"),
+    ("IBV_PORT_LINK_SPEED_XDR_SUP", "IBV_PORT_LINK_SPEED_XDR_SUP"),
+    ("IBV_ODP_SUPPORT_FLUSH", "IBV_ODP_SUPPORT_FLUSH"),
+    ("IBV_ODP_SUPPORT_ATOMIC_WRITE", "IBV_ODP_SUPPORT_ATOMIC_WRITE"),
+];
+
+fn flags<F: Flags<Bits: Into<i128>>>(c_name: impl Fn(&str) -> String) -> Vec<(String, i128)> {
+    F::FLAGS.iter().map(|flag| (c_name(flag.name()), flag.value().bits().into())).collect()
+}
+
+fn model_declarations() -> Vec<(String, i128)> {
+    let after = |prefix: &'static str| move |name: &str| format!("{prefix}{name}");
+    macro_rules! codes {
+        ($type:ident, $prefix:literal) => {
+            $type::KNOWN.iter().map(|(code, name)| (after($prefix)(name), code.0.into())).collect()
+        };
+    }
+    let mtu = |mtu: Mtu| (format!("IBV_MTU_{mtu}"), mtu.0.into());
+    [
+        flags::<DeviceCaps>(after("IBV_DEVICE_")),
+        flags::<PortCaps>(after("IBV_PORT_")),
+        flags::<PortCaps2>(after("IBV_PORT_")),
+        flags::<PortFlags>(after("IBV_QPF_")),
+        flags::<OdpCaps>(after("IBV_ODP_")),
+        flags::<OdpOperations>(after("IBV_ODP_SUPPORT_")),
+        flags::<QpTypes>(after("1 << IBV_QPT_")),
+        flags::<RxHashFunctions>(after("IBV_RX_HASH_FUNC_")),
+        flags::<RxHashFields>(after("IBV_RX_HASH_")),
+        flags::<RawPacketCaps>(after("IBV_RAW_PACKET_CAP_")),
+        flags::<TagMatchingFlags>(after("IBV_TM_CAP_")),
+        flags::<PciAtomicSizes>(|name| format!("IBV_PCI_ATOMIC_OPERATION_{}_SIZE_SUP", &name[5..])),
+        codes!(NodeType, "IBV_NODE_"),
+        codes!(TransportType, "IBV_TRANSPORT_"),
+        codes!(PortState, "IBV_PORT_"),
+        codes!(LinkLayer, "IBV_LINK_LAYER_"),
+        codes!(GidType, "IBV_GID_TYPE_"),
+        codes!(AtomicCap, "IBV_ATOMIC_"),
+        (1..=5).map(Mtu).map(mtu).collect(),
+    ]
+    .concat()
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+#[ignore = "needs a C compiler and the rdma-core headers; tests/lab/run runs it"]
+fn declarations_match_the_headers() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, program) = (folder.path().join("probe.c"), folder.path().join("probe"));
+    std::fs::write(&source, PRELUDE).unwrap();
+    let headers = run(Command::new("cc").arg("-E").arg(&source));
+
+    let mut declared =
+        [verbs::abi::declarations(), verbs::abi::slot_declarations(), model_declarations()]
+            .concat();
+    declared.retain(|(expression, _)| {
+        RECENT.iter().all(|(recent, word)| !expression.contains(recent) || headers.contains(word))
+    });
+
+    let mut text = format!("{PRELUDE}int main(void) {{\n");
+    for (expression, _) in &declared {
+        writeln!(text, "printf(\"%lld\\n\", (long long)({expression}));").unwrap();
+    }
+    std::fs::write(&source, text + "}\n").unwrap();
+    run(Command::new("cc").arg(&source).arg("-o").arg(&program));
+
+    let printed = run(&mut Command::new(&program));
+    assert_eq!(printed.lines().count(), declared.len());
+    for ((expression, ours), theirs) in declared.iter().zip(printed.lines()) {
+        assert_eq!(ours.to_string(), theirs, "{expression}");
+    }
+    println!("{} declarations match", declared.len());
+}

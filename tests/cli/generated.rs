@@ -1,0 +1,81 @@
+//! Committed files that the code generates. `UPDATE=1 cargo test generated` rewrites them.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use crate::common::*;
+
+fn updating() -> bool {
+    std::env::var_os("UPDATE").is_some()
+}
+
+fn assert_folder_holds(folder: &str, expected: BTreeMap<String, String>) {
+    let folder = Path::new(ROOT).join(folder);
+    if updating() {
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir_all(&folder).unwrap();
+        expected.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+    }
+    let read = |file: fs::DirEntry| {
+        (file.file_name().into_string().unwrap(), fs::read_to_string(file.path()).unwrap())
+    };
+    let found: BTreeMap<_, _> = fs::read_dir(&folder).unwrap().flatten().map(read).collect();
+    assert!(found == expected, "{} is stale: UPDATE=1 cargo test generated", folder.display());
+}
+
+#[test]
+fn completions_are_fresh() {
+    let script = |(shell, name): (&str, &str)| {
+        (name.to_owned(), ibv("completions").arg(shell).run().ok().stdout)
+    };
+    let shells = [("bash", "ibv.bash"), ("zsh", "_ibv"), ("fish", "ibv.fish")];
+    assert_folder_holds("completions", shells.map(script).into());
+}
+
+#[test]
+fn man_pages_are_fresh() {
+    fn add(command: &clap::Command, pages: &mut BTreeMap<String, String>) {
+        let extra = command.get_after_help().unwrap().to_string();
+        let page = clap_mangen::Man::new(command.clone().after_help(None::<&str>));
+        let mut roff = Vec::new();
+        page.render(&mut roff).unwrap();
+        let mut roff = String::from_utf8(roff).unwrap();
+        // The help's closing sections become sections of their own, with their lines kept.
+        for section in extra.split("\n\n") {
+            let (title, body) = section.trim().split_once(":\n").unwrap();
+            let body = body.replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq");
+            roff += &format!(".SH \"{}\"\n.nf\n{body}\n.fi\n", title.to_uppercase());
+        }
+        assert!(roff.contains("EXAMPLES") && roff.contains("EXIT STATUS"));
+        pages.insert(page.get_filename(), roff);
+        command.get_subcommands().filter(|sub| !sub.is_hide_set()).for_each(|sub| add(sub, pages));
+    }
+    let mut command = ibv::command().disable_help_subcommand(true);
+    command.build();
+    let mut pages = BTreeMap::new();
+    add(&command, &mut pages);
+    assert_folder_holds("man", pages);
+}
+
+/// A `console` block that begins `$ ibv --demo` holds that command's real output.
+#[test]
+fn the_readme_shows_real_output() {
+    const START: &str = "```console\n$ ibv --demo ";
+    let path = Path::new(ROOT).join("README.md");
+    let readme = fs::read_to_string(&path).unwrap();
+    let mut pieces = readme.split(START);
+    let mut fresh = pieces.next().unwrap().to_owned();
+    for piece in pieces {
+        let (arguments, rest) = piece.split_once('\n').unwrap();
+        let output = ibv(&format!("--demo {arguments}")).run().stdout;
+        fresh += &format!("{START}{arguments}\n{output}{}", &rest[rest.find("```").unwrap()..]);
+    }
+    if updating() {
+        fs::write(path, &fresh).unwrap();
+    }
+    assert!(
+        readme.contains(START) && (updating() || readme == fresh),
+        "UPDATE=1 cargo test generated"
+    );
+}

@@ -1,0 +1,15 @@
+//! Tests that drive the real binary and need nothing but Rust. A file a command.
+#![allow(clippy::unwrap_used, clippy::panic, clippy::print_stderr)]
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod captures;
+mod devices;
+mod devinfo;
+mod frame;
+mod generated;
+mod gid;
+mod pkey;
+mod snapshot;
+mod stock;

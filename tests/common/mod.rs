@@ -1,0 +1,218 @@
+//! Running the real binary, and making the sysfs trees that it reads.
+#![allow(dead_code, reason = "each test program uses a part")]
+
+pub mod tree;
+
+use std::io::Read;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal};
+use serde_json::Value;
+
+pub const IBV: &str = env!("CARGO_BIN_EXE_ibv");
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Far longer than anything takes, even under emulation: past it, a test calls it a hang.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// A program and its arguments, split at spaces, in an environment that sways nothing.
+pub fn command(program: &str, arguments: &str) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments.split_whitespace()).stdin(Stdio::null());
+    for (name, _) in std::env::vars() {
+        let sways = ["NCCL_", "UCX_", "COLUMNS", "SYSFS_PATH", "NO_COLOR", "CLICOLOR"];
+        if sways.iter().any(|prefix| name.starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+pub fn ibv(arguments: &str) -> Command {
+    command(IBV, arguments)
+}
+
+/// `ibv` as if called through a link of this name.
+pub fn linked(name: &str, arguments: &str) -> Command {
+    let mut command = ibv(arguments);
+    command.arg0(name);
+    command
+}
+
+/// A shell script, with the binary in `$IBV`.
+pub fn shell(script: &str) -> Command {
+    let mut command = command("bash", "-ec");
+    command.arg(script).env("IBV", IBV);
+    command
+}
+
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub trait Run {
+    fn start(&mut self) -> Running;
+
+    fn run(&mut self) -> Ran {
+        self.start().finish()
+    }
+}
+
+impl Run for Command {
+    fn start(&mut self) -> Running {
+        let mut child = self.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let stdout = Capture::of(child.stdout.take().unwrap());
+        let stderr = Capture::of(child.stderr.take().unwrap());
+        Running { child, stdout, stderr, command: format!("{self:?}") }
+    }
+}
+
+struct Capture(Arc<Mutex<Vec<u8>>>, Option<JoinHandle<()>>);
+
+impl Capture {
+    fn of(mut stream: impl Read + Send + 'static) -> Self {
+        let bytes = Arc::new(Mutex::new(Vec::new()));
+        let shared = bytes.clone();
+        let reader = std::thread::spawn(move || {
+            let mut buffer = [0; 8192];
+            while let Ok(length @ 1..) = stream.read(&mut buffer) {
+                shared.lock().unwrap().extend(&buffer[..length]);
+            }
+        });
+        Self(bytes, Some(reader))
+    }
+
+    fn so_far(&self) -> String {
+        String::from_utf8_lossy(&self.0.lock().unwrap()).into_owned()
+    }
+
+    fn whole(&mut self) -> String {
+        self.1.take().unwrap().join().unwrap();
+        self.so_far()
+    }
+}
+
+/// A process that is killed if the test ends first.
+pub struct Running {
+    child: Child,
+    stdout: Capture,
+    stderr: Capture,
+    command: String,
+}
+
+impl Running {
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn printed(&self) -> String {
+        self.stdout.so_far() + &self.stderr.so_far()
+    }
+
+    /// Waits until the process has printed `text`.
+    pub fn awaiting(mut self, text: &str) -> Self {
+        wait_until(text, || self.printed().contains(text) || self.has_ended());
+        if !self.printed().contains(text) {
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        assert!(
+            self.printed().contains(text),
+            "no '{text}' from {}:\n{}",
+            self.command,
+            self.printed()
+        );
+        self
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
+    pub fn signal(self, signal: Signal) -> Self {
+        rustix::process::kill_process(Pid::from_child(&self.child), signal).unwrap();
+        self
+    }
+
+    pub fn finish(mut self) -> Ran {
+        wait_until(&format!("{} ends", self.command), || self.has_ended());
+        let code = self.child.wait().unwrap().code();
+        Ran {
+            code,
+            stdout: self.stdout.whole(),
+            stderr: self.stderr.whole(),
+            command: self.command.clone(),
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    command: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}\n{}{}", self.command, self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        self.exits(0)
+    }
+
+    /// Checks for words on either stream, however they are wrapped or aligned.
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        let all = format!("{}{}", self.stdout, self.stderr);
+        assert!(squeezed(&all).contains(words), "no '{words}' from {}:\n{all}", self.command);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| {
+            panic!("{error}: {}\n{}{}", self.command, self.stdout, self.stderr)
+        })
+    }
+
+    pub fn json_lines(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+pub fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The values of one key in a list of objects.
+#[track_caller]
+pub fn column(list: &Value, key: &str) -> Value {
+    list.as_array().unwrap().iter().map(|item| item[key].clone()).collect()
+}
+
+/// Checks the keys that `expected` has, and leaves the others.
+#[track_caller]
+pub fn assert_has(actual: &Value, expected: Value) {
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(actual.get(key), Some(value), "{key} in {actual:#}");
+    }
+}

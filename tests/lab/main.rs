@@ -1,0 +1,27 @@
+//! Tests against software that we did not write. `tests/lab/run` sets up each suite and runs it.
+#![allow(clippy::unwrap_used, clippy::panic, clippy::print_stderr)]
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod shim;
+mod vm;
+
+use std::os::unix::process::CommandExt;
+
+use common::*;
+
+/// Runs Debian's tool and ours in the same setting, and compares stdout and exit status.
+#[track_caller]
+fn assert_same_as_stock(name: &str, arguments: &str, setting: impl Fn(&mut std::process::Command)) {
+    let [stock, ours] = [name, IBV].map(|program| {
+        let mut command = command(program, arguments);
+        setting(command.arg0(name));
+        command.run()
+    });
+    for (number, (our_line, stock_line)) in ours.stdout.lines().zip(stock.stdout.lines()).enumerate() {
+        assert_eq!(our_line, stock_line, "{name} {arguments}, line {}", number + 1);
+    }
+    assert_eq!(ours.stdout, stock.stdout, "{name} {arguments}: {}", ours.stderr);
+    assert_eq!(ours.code, stock.code, "{name} {arguments}: {}", ours.stderr);
+}
