@@ -13,6 +13,8 @@ mod render;
 mod snapshot;
 #[allow(unsafe_code)]
 mod sys;
+mod traffic;
+mod wire;
 
 #[doc(hidden)]
 pub use cli::command;

@@ -4,9 +4,9 @@ use super::{Console, Exit, Outcome};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = examples!("
   source <(ibv completions bash)
-  ibv completions fish > ~/.config/fish/completions/ibv.fish")]
+  ibv completions fish > ~/.config/fish/completions/ibv.fish"))]
 pub struct Args {
     /// The shell
     shell: Shell,

@@ -66,6 +66,15 @@ impl Console {
         self.show_as(report, Layout::Indented)
     }
 
+    /// One item of a stream.
+    pub fn show_line(&mut self, report: &impl Report) -> io::Result<()> {
+        self.show_as(report, Layout::OneLine)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed
+    }
+
     fn show_as(&mut self, report: &impl Report, layout: Layout) -> io::Result<()> {
         if self.json {
             return self.write(&self.object(report, layout)?);
@@ -75,7 +84,9 @@ impl Console {
             page.paragraph(Tone::Faint, "This is a demo: an invented host, not this machine.");
         }
         report.draw(&mut page);
-        self.write(&page.into_text())
+        self.write(&page.into_text())?;
+        report.failure().into_iter().for_each(|failure| self.fail(failure));
+        Ok(())
     }
 
     /// Shows a report on a host's devices or, if it has none, says why.

@@ -5,10 +5,10 @@ use crate::render::devinfo::{DevInfo, Names};
 
 /// Show device and port attributes
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = examples!("
   ibv devinfo
   ibv devinfo -v -d mlx5_0/1
-  ibv devinfo -d ib0 --json")]
+  ibv devinfo -d ib0 --json"))]
 pub struct Args {
     #[command(flatten)]
     choice: Choice,

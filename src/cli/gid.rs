@@ -5,9 +5,9 @@ use crate::render::gid::Gids;
 
 /// List each port's GIDs
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = examples!("
   ibv gid
-  ibv gid -d eth2 --json")]
+  ibv gid -d eth2 --json"))]
 pub struct Args {
     #[command(flatten)]
     choice: Choice,

@@ -10,8 +10,8 @@ use crate::render::saved::{Link, Links};
 /// A file that is not already a link to ibv is never touched: it is reported, and the exit
 /// status is 1.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  ibv install-links ~/.local/bin")]
+#[command(after_help = examples!("
+  ibv install-links ~/.local/bin"))]
 pub struct Args {
     /// Where to put the links; made if it is missing
     #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]

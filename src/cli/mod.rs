@@ -1,30 +1,41 @@
 //! The command line. Only this layer reads the environment, prints, or picks an exit status.
 
+/// The end of a command's help: its examples, and what its exit status means.
+macro_rules! examples {
+    ($lines:literal) => {
+        examples!(
+            $lines,
+            "  0  fine\n  1  ran, and found a failure or a difference\n  2  could not run"
+        )
+    };
+    ($lines:literal, $statuses:literal) => {
+        concat!("Examples:", $lines, "\n\nExit status:\n", $statuses)
+    };
+}
+
+mod asyncwatch;
 mod completions;
 mod console;
 mod devices;
 mod devinfo;
 mod gid;
 mod install_links;
+mod mcast;
 mod options;
+mod pingpong;
 mod pkey;
+mod progress;
 mod snapshot;
 mod stock;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::model::Failure;
 use console::Console;
 use options::Global;
-
-const EXIT_STATUS: &str = "\
-Exit status:
-  0  fine
-  1  ran, and found a failure or a difference
-  2  could not run";
 
 /// Tells what RDMA hardware a machine has, whether it works and, if not, why
 #[derive(Parser)]
@@ -37,11 +48,15 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Devices(devices::Args),
     Devinfo(devinfo::Args),
     Gid(gid::Args),
     Pkey(pkey::Args),
+    Asyncwatch(asyncwatch::Args),
+    Pingpong(pingpong::Args),
+    Mcast(mcast::Args),
     Snapshot(snapshot::Args),
     Completions(completions::Args),
     InstallLinks(install_links::Args),
@@ -65,23 +80,17 @@ type Outcome = anyhow::Result<Exit>;
 
 /// The definition behind the help, the man pages and the completions.
 pub fn command() -> clap::Command {
-    fn with_exit_status(command: clap::Command) -> clap::Command {
-        let own = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-        let whole =
-            if own.contains("Exit status:") { own } else { format!("{own}\n\n{EXIT_STATUS}") };
-        command.after_help(whole).mut_subcommands(with_exit_status)
-    }
-    let overview = format!(
-        "Examples:\n  ibv devices\n  ibv --demo devinfo -d mlx5_2\n\n\
-         Stock names (called through a link, ibv acts as that tool; see install-links):\n  {}",
-        stock::names()
-            .collect::<Vec<_>>()
-            .chunks(4)
-            .map(|row| row.join(" "))
-            .collect::<Vec<_>>()
-            .join("\n  ")
+    let examples = examples!(
+        "
+  ibv devices
+  ibv --demo devinfo -d mlx5_2"
     );
-    with_exit_status(Cli::command().after_help(overview))
+    let names: Vec<_> = stock::names().collect();
+    let rows: Vec<_> = names.chunks(4).map(|row| row.join(" ")).collect();
+    let mut command =
+        Cli::command().after_help(format!("{examples}\n\nStock names:\n  {}", rows.join("\n  ")));
+    command.build();
+    command
 }
 
 /// Runs `ibv`, or the stock tool whose name it was called by.
@@ -91,10 +100,15 @@ pub fn main() -> ExitCode {
 }
 
 fn run(arguments: &[OsString]) -> Exit {
-    let parsed = command().try_get_matches_from(arguments);
-    let Cli { command, global } = match parsed.and_then(|matches| Cli::from_arg_matches(&matches)) {
+    let Cli { command, global } = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
-        Err(error) => return refuse(&error, arguments),
+        // Help needs the whole definition, which an ordinary run does not stop to build.
+        Err(error) => {
+            return refuse(
+                &command().try_get_matches_from(arguments).err().unwrap_or(error),
+                arguments,
+            );
+        }
     };
     let console = &mut Console::new(&global);
     let outcome = global.check().map_err(Into::into).and_then(|()| {
@@ -103,6 +117,9 @@ fn run(arguments: &[OsString]) -> Exit {
             Command::Devinfo(args) => args.run(&global, console),
             Command::Gid(args) => args.run(&global, console),
             Command::Pkey(args) => args.run(&global, console),
+            Command::Asyncwatch(args) => args.run(&global, console),
+            Command::Pingpong(args) => args.run(&global, console),
+            Command::Mcast(args) => args.run(&global, console),
             Command::Snapshot(args) => args.run(&global, console),
             Command::Completions(args) => args.run(console),
             Command::InstallLinks(args) => args.run(console),

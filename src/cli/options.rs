@@ -1,8 +1,11 @@
 //! The options that commands share: where facts come from, and which device is meant.
 
 use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
 
 use clap::ValueHint;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::Console;
 use crate::host::{Machine, Scope};
@@ -55,6 +58,18 @@ impl Global {
         }
     }
 
+    pub fn require_live(&self, command: &str) -> Result<(), Failure> {
+        if self.source() == Source::LIVE {
+            return Ok(());
+        }
+        let message = format!("{command} needs this host's own devices");
+        Err(Failure::new(
+            "arguments",
+            message,
+            "leave out --sysfs, --from and --demo, and unset SYSFS_PATH",
+        ))
+    }
+
     pub fn machine(&self) -> Result<Machine, Failure> {
         self.sysfs_tree().map_or_else(Machine::live, |tree| Machine::captured(&tree))
     }
@@ -97,4 +112,25 @@ impl Choice {
     pub fn selector(&self) -> Selector {
         Selector { device: self.device.clone(), port: self.ib_port }
     }
+}
+
+/// `500ms`, `2min`, or a bare number of seconds; at most a year.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let seconds =
+        text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let parsed = seconds.or_else(|| humantime::parse_duration(text.trim()).ok());
+    let parsed =
+        parsed.ok_or_else(|| format!("'{text}' is not a duration such as 500ms or 2min"))?;
+    (parsed.as_secs() <= 366 * 86400)
+        .then_some(parsed)
+        .ok_or_else(|| "that is more than a year".into())
+}
+
+/// One of a code's names, which help and completion then list.
+pub fn code<T>(known: &[(T, &str)]) -> impl TypedValueParser<Value = T> + use<T>
+where
+    T: FromStr<Err = String> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(known.iter().map(|(_, name)| name.to_lowercase()))
+        .try_map(|name| name.parse())
 }

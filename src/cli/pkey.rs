@@ -5,9 +5,9 @@ use crate::render::pkey::PKeys;
 
 /// List each port's partition keys
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = examples!("
   ibv pkey
-  ibv pkey -d mlx5_0 --all")]
+  ibv pkey -d mlx5_0 --all"))]
 pub struct Args {
     #[command(flatten)]
     choice: Choice,

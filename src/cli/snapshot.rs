@@ -9,9 +9,9 @@ use crate::snapshot;
 
 /// Save all that is known of this host, for --from and diff
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = examples!("
   ibv snapshot -o before.json
-  ibv --from before.json devinfo -v")]
+  ibv --from before.json devinfo -v"))]
 pub struct Args {
     /// Replace this file, whole or not at all [default: stdout]
     #[arg(short, long, value_name = "FILE")]

@@ -11,13 +11,15 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     };
     let mut files = Filler { dir: &dir, unreadable: &mut device.unreadable };
     files.fill(&mut device.node_guid, "node_guid", parsed);
-    files.fill(&mut device.sys_image_guid, "sys_image_guid", parsed);
     files.fill(&mut device.node_type, "node_type", |text| code(text).map(NodeType));
     files.fill(&mut device.node_desc, "node_desc", string);
     files.fill(&mut device.fw_ver, "fw_ver", string);
-    files.fill(&mut device.hca_type, "hca_type", string);
-    files.fill(&mut device.hw_rev, "hw_rev", string);
-    files.fill(&mut device.board_id, "board_id", string);
+    if scope.details {
+        files.fill(&mut device.sys_image_guid, "sys_image_guid", parsed);
+        files.fill(&mut device.hca_type, "hca_type", string);
+        files.fill(&mut device.hw_rev, "hw_rev", string);
+        files.fill(&mut device.board_id, "board_id", string);
+    }
 
     match dir.dir("device") {
         Ok(hardware) => pci::read(&hardware, device),
@@ -42,16 +44,17 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     for port in &mut device.ports {
         match dir.dir(&format!("ports/{}", port.port)) {
             Ok(port_dir) => {
-                read_port(&port_dir, port);
+                read_port(&port_dir, port, scope);
                 let interface = tables::read(&port_dir, port, scope);
-                port.netdev = netdev::find(root, &dir, interface, port, only_port);
+                let interface = interface.or_else(|| netdev::name(&dir, port, only_port));
+                port.netdev = interface.map(|name| netdev::read(root, &dir, name, scope));
             }
             Err(error) => drop(port.unreadable.insert("sysfs".into(), sysfs::reason(&error))),
         }
     }
 }
 
-fn read_port(dir: &Dir, port: &mut Port) {
+fn read_port(dir: &Dir, port: &mut Port, scope: Scope) {
     let mut files = Filler { dir, unreadable: &mut port.unreadable };
     files.fill(&mut port.state, "state", |text| code(text).map(PortState));
     files.fill(&mut port.phys_state, "phys_state", |text| code(text).map(PhysState));
@@ -60,12 +63,14 @@ fn read_port(dir: &Dir, port: &mut Port) {
         name => parsed(name),
     });
     files.fill(&mut port.lid, "lid", |text| number(text).map(Lid));
-    files.fill(&mut port.lmc, "lid_mask_count", number);
-    files.fill(&mut port.sm_lid, "sm_lid", |text| number(text).map(Lid));
-    files.fill(&mut port.sm_sl, "sm_sl", number);
-    files.fill(&mut port.port_cap_flags, "cap_mask", |text| {
-        number(text).map(PortCaps::from_bits_retain)
-    });
+    if scope.details {
+        files.fill(&mut port.lmc, "lid_mask_count", number);
+        files.fill(&mut port.sm_lid, "sm_lid", |text| number(text).map(Lid));
+        files.fill(&mut port.sm_sl, "sm_sl", number);
+        files.fill(&mut port.port_cap_flags, "cap_mask", |text| {
+            number(text).map(PortCaps::from_bits_retain)
+        });
+    }
 
     // The kernel's word wins here: an older libibverbs cannot report the newest speed.
     let mut rate = None;

@@ -1,13 +1,16 @@
 //! This machine's devices. sysfs gives the inventory and libibverbs adds to it; a failure of
 //! either is recorded beside the fact that it hid, since a broken stack is when we are needed.
 
+pub mod counters;
 mod device;
+pub mod hotplug;
 mod netdev;
 mod pci;
 mod stack;
 pub mod sysfs;
 mod tables;
 pub mod verbs;
+pub mod watch;
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -22,6 +25,8 @@ const PATIENCE: Duration = Duration::from_secs(8);
 /// What to read beyond the inventory. Each costs time.
 #[derive(Clone, Copy, Default)]
 pub struct Scope {
+    /// The attributes that a listing does not show. Most cost a firmware command each.
+    pub details: bool,
     pub verbs: bool,
     pub gids: bool,
     pub pkeys: bool,
@@ -29,8 +34,10 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub const INVENTORY: Self = Self { verbs: false, gids: false, pkeys: false, stack: false };
-    pub const ALL: Self = Self { verbs: true, gids: true, pkeys: true, stack: true };
+    pub const LISTING: Self = Self { details: false, ..Self::INVENTORY };
+    pub const INVENTORY: Self =
+        Self { details: true, verbs: false, gids: false, pkeys: false, stack: false };
+    pub const ALL: Self = Self { details: true, verbs: true, gids: true, pkeys: true, stack: true };
 }
 
 /// A sysfs tree: this host's own, or a captured one, for which nothing else is consulted.

@@ -1,32 +1,28 @@
 //! The network interface behind a port.
 
+use super::Scope;
 use super::sysfs::{Dir, number, string};
 use crate::model::{Netdev, Port};
 
-/// `named` is the interface that the port's GID table names, if it names one.
-pub fn find(
-    root: &Dir,
-    device: &Dir,
-    named: Option<String>,
-    port: &Port,
-    only_port: bool,
-) -> Option<Netdev> {
-    let name = named
-        .or_else(|| device.get("parent", string))
-        .or_else(|| on_same_adapter(device, port, only_port))?;
+pub fn read(root: &Dir, device: &Dir, name: String, scope: Scope) -> Netdev {
     let dir = root.dir(&format!("class/net/{name}"));
-    Some(match dir.or_else(|_| device.dir(&format!("device/net/{name}"))) {
-        Ok(dir) => Netdev {
-            name,
-            // An interface that is switched off refuses to say whether it has a carrier.
-            up: (dir.get("carrier", number::<u8>).map(|carrier| carrier == 1))
-                .or_else(|| dir.get("operstate", |state| Some(state == "up"))),
-            mtu: dir.get("mtu", number),
-            speed_gbps: dir.get("speed", number::<i32>).map(|mbps| f64::from(mbps) / 1000.0),
-            mac: dir.get("address", string),
-        },
-        Err(_) => Netdev { name, ..Netdev::default() },
-    })
+    let dir = dir.or_else(|_| device.dir(&format!("device/net/{name}")));
+    let mut netdev = Netdev { name, ..Netdev::default() };
+    let Ok(dir) = dir else { return netdev };
+    netdev.mtu = dir.get("mtu", number);
+    netdev.speed_gbps = dir.get("speed", number::<i32>).map(|mbps| f64::from(mbps) / 1000.0);
+    if scope.details {
+        // An interface that is switched off refuses to say whether it has a carrier.
+        let carrier = dir.get("carrier", number::<u8>).map(|carrier| carrier == 1);
+        netdev.up = carrier.or_else(|| dir.get("operstate", |state| Some(state == "up")));
+        netdev.mac = dir.get("address", string);
+    }
+    netdev
+}
+
+/// For a port whose GID table names no interface.
+pub fn name(device: &Dir, port: &Port, only_port: bool) -> Option<String> {
+    device.get("parent", string).or_else(|| on_same_adapter(device, port, only_port))
 }
 
 /// An adapter's interfaces count their ports from 0, in `dev_port` or, on old kernels, `dev_id`.

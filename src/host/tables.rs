@@ -19,7 +19,9 @@ pub fn read(dir: &Dir, port: &mut Port, scope: Scope) -> Option<String> {
     };
     for entry in gids.iter_mut().flatten() {
         let index = entry.index;
-        entry.kind = entry.kind.or_else(|| gid_type(dir, port, index));
+        if scope.gids {
+            entry.kind = entry.kind.or_else(|| gid_type(dir, port, index));
+        }
         entry.netdev = dir.get(&format!("gid_attrs/ndevs/{index}"), string);
     }
     let entries = || gids.iter().flatten().filter(|_| port.is_ethernet());

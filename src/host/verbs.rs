@@ -88,7 +88,7 @@ fn query(listed_device: ListedDevice, gids: bool) -> Device {
 }
 
 /// Where the library has no such call the tables stay unknown, and sysfs supplies them.
-fn add_gids(context: &Context, device: &mut Device) {
+pub(super) fn add_gids(context: &Context, device: &mut Device) {
     let Ok(table) = context.query_gid_table() else { return };
     for port in &mut device.ports {
         let own = table.iter().filter(|(number, e)| *number == port.port && port.is_filled(e.gid));
@@ -136,7 +136,7 @@ pub(super) fn devices(root: &Dir, names: &[String], gids: bool) -> Vec<Device> {
 }
 
 /// The name of each device's file under `/dev/infiniband`.
-fn uverbs_files(root: &Dir) -> HashMap<String, String> {
+pub(super) fn uverbs_files(root: &Dir) -> HashMap<String, String> {
     let class = "class/infiniband_verbs";
     let owned = |file| Some((root.get(&format!("{class}/{file}/ibdev"), parsed)?, file));
     root.list(class).into_iter().filter_map(owned).collect()

@@ -74,6 +74,15 @@ impl Gid {
     }
 }
 
+pub fn same_subnet(a: IpAddr, b: IpAddr, prefix_len: u8) -> bool {
+    let common_bits = match (a, b) {
+        (IpAddr::V4(a), IpAddr::V4(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
+        (IpAddr::V6(a), IpAddr::V6(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
+        _ => return false,
+    };
+    common_bits >= prefix_len.into()
+}
+
 impl From<IpAddr> for Gid {
     fn from(ip: IpAddr) -> Self {
         Self(match ip {
@@ -142,6 +151,13 @@ impl PKey {
 
     pub fn is_full(self) -> bool {
         self.0 & 0x8000 != 0
+    }
+
+    /// Two limited members of a partition cannot.
+    pub fn can_talk_to(self, other: Self) -> bool {
+        self.partition() == other.partition()
+            && !self.is_empty()
+            && (self.is_full() || other.is_full())
     }
 
     pub fn membership(self) -> Membership {

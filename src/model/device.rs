@@ -165,6 +165,31 @@ impl Port {
         matches!(self.state, Some(PortState::ACTIVE | PortState::ACTIVE_DEFER))
     }
 
+    /// What is wrong with a port that is not active, and what to do.
+    pub fn why_inactive(&self) -> (&'static str, String) {
+        let netdev = self.netdev_name().unwrap_or("its interface");
+        match (self.state, self.phys_state) {
+            (Some(PortState::INIT | PortState::ARMED), _) if !self.is_ethernet() => (
+                "has a link, but no subnet manager has configured it",
+                "start a subnet manager (systemctl start opensm), or the switch's own".into(),
+            ),
+            (Some(PortState::DOWN), _) if self.is_ethernet() => (
+                "is down",
+                format!("check the cable, and bring the interface up: ip link set {netdev} up"),
+            ),
+            (Some(PortState::DOWN), Some(PhysState::DISABLED)) => (
+                "is down: it is disabled",
+                "enable it with ibportstate, or look in dmesg for a module fault".into(),
+            ),
+            (Some(PortState::DOWN), Some(PhysState::POLLING)) => (
+                "is down: it is polling, and nothing answers",
+                "check the cable and the switch port".into(),
+            ),
+            (None, _) => ("does not tell its state", "ibv devinfo -v gives the reason".into()),
+            _ => ("is down", "check the cable and the switch port".into()),
+        }
+    }
+
     pub fn is_ethernet(&self) -> bool {
         self.link_layer == Some(LinkLayer::ETHERNET)
     }

@@ -6,21 +6,29 @@ mod macros;
 mod address;
 mod attributes;
 mod caps;
+mod counter;
 mod device;
+mod event;
 mod failure;
 mod host;
 mod link;
+mod queue;
 mod selector;
 pub mod text;
+mod traffic;
 
 pub use address::*;
 pub use attributes::*;
 pub use caps::*;
+pub use counter::*;
 pub use device::*;
+pub use event::*;
 pub use failure::*;
 pub use host::*;
 pub use link::*;
+pub use queue::*;
 pub use selector::*;
+pub use traffic::*;
 
 /// Settings for property tests: seeded, so that a failure repeats.
 #[cfg(test)]

@@ -16,6 +16,29 @@ pub fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
     T::try_from(value).map_err(|_| format!("{text} is too large"))
 }
 
+/// A size in bytes: `4096`, `0x1000`, `4k` or `1MiB`. The multiples are of 1024.
+pub fn size(text: &str) -> Result<u32, String> {
+    let lower = text.trim().to_ascii_lowercase();
+    let bare = lower.trim_end_matches("ib").trim_end_matches('b');
+    let (digits, shift) = match bare.char_indices().last() {
+        _ if lower.starts_with("0x") => (&*lower, 0),
+        Some((at, 'k')) => (&bare[..at], 10),
+        Some((at, 'm')) => (&bare[..at], 20),
+        Some((at, 'g')) => (&bare[..at], 30),
+        _ => (bare, 0),
+    };
+    let count =
+        number::<u32>(digits).map_err(|_| format!("'{text}' is not a size such as 64 or 4k"))?;
+    count.checked_mul(1 << shift).ok_or_else(|| format!("{text} is too large"))
+}
+
+/// A size as people say it: `64 B`, `4 KiB`.
+pub fn bytes(count: u64) -> String {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    let whole = units.iter().find(|(shift, _)| count != 0 && count.trailing_zeros() >= *shift);
+    whole.map_or_else(|| format!("{count} B"), |(shift, unit)| format!("{} {unit}", count >> shift))
+}
+
 /// Orders names with their digits read as numbers: `mlx5_2` comes before `mlx5_10`.
 pub fn natural_order(a: &str, b: &str) -> Ordering {
     fn pieces(name: &str) -> impl Iterator<Item = (usize, &[u8])> {
@@ -85,6 +108,16 @@ mod tests {
         assert_eq!(number("010"), Ok(10u8));
         assert!(number::<u8>("256").is_err());
         assert!(number::<u8>("-1").is_err());
+    }
+
+    #[test]
+    fn sizes_take_units() {
+        for (text, bytes) in
+            [("4k", 4096), ("1 MiB", 1 << 20), ("2KB", 2048), ("0x1b", 27), ("9B", 9)]
+        {
+            assert_eq!(size(text), Ok(bytes), "{text}");
+        }
+        assert!(size("4G").is_err() && size("k").is_err() && size("1.5k").is_err());
     }
 
     #[test]

@@ -2,9 +2,12 @@
 
 pub mod devices;
 pub mod devinfo;
+pub mod events;
 pub mod gid;
 pub mod json;
+pub mod mcast;
 mod page;
+pub mod pingpong;
 pub mod pkey;
 pub mod saved;
 mod slots;
@@ -16,4 +19,9 @@ pub use table::{Cell, Table};
 
 pub trait Report: serde::Serialize {
     fn draw(&self, page: &mut Page);
+
+    /// What went wrong on the way. It is part of the JSON, and follows the text on stderr.
+    fn failure(&self) -> Option<&crate::model::Failure> {
+        None
+    }
 }

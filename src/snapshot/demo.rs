@@ -202,3 +202,32 @@ fn attributes(part: u32) -> DeviceAttributes {
         ..DeviceAttributes::default()
     }
 }
+
+/// The night on which `mlx5_3` flapped and then stayed down.
+pub fn events() -> Vec<Event> {
+    let event = |time: &str, number: u8, event| Event {
+        time: format!("2026-03-14T03:{time}Z"),
+        device: Some(format!("mlx5_{number}")),
+        port: Some(1),
+        event,
+        changes: Vec::new(),
+        down_s: None,
+        note: None,
+    };
+    let lost_address = |index| Change {
+        field: "gid".into(),
+        index: Some(index),
+        old: Some("::ffff:10.40.3.19".into()),
+        new: None,
+    };
+    vec![
+        event("01:12.204", 3, EventKind::PORT_ERR),
+        event("01:40.811", 3, EventKind::CLIENT_REREGISTER),
+        Event { down_s: Some(28.65), ..event("01:40.854", 3, EventKind::PORT_ACTIVE) },
+        Event {
+            changes: vec![lost_address(2), lost_address(3)],
+            ..event("04:02.390", 10, EventKind::GID_CHANGE)
+        },
+        event("06:55.017", 3, EventKind::PORT_ERR),
+    ]
+}

@@ -1,6 +1,7 @@
 //! A host saved as a file: one line of JSON, so that many can be piped one after another.
 
 pub mod demo;
+pub mod event_log;
 pub mod input;
 
 use std::fs::Permissions;

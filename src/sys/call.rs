@@ -13,6 +13,9 @@ pub enum Error {
     NoLibrary { library: &'static str, detail: String },
     #[error("{call}: {}", text::cause(&io::Error::from_raw_os_error(*errno)))]
     Call { call: &'static str, errno: c_int },
+    /// A request that we can tell is wrong, where the library would say only EINVAL.
+    #[error("{call}: {detail}")]
+    Refused { call: &'static str, detail: String },
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -8,7 +8,6 @@ use std::io::{self, BufRead, BufReader, PipeReader, Read, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -101,7 +100,9 @@ impl Child {
         let deadline = Instant::now() + patience;
         let mut line = Vec::new();
         while line.last() != Some(&b'\n') {
-            if self.results.buffer().is_empty() && !readable(self.results.get_ref(), deadline) {
+            if self.results.buffer().is_empty()
+                && !super::wait::readable(self.results.get_ref(), deadline)
+            {
                 return Err(Lost::Hung(patience));
             }
             let Ok(bytes @ [_, ..]) = self.results.fill_buf() else {
@@ -113,16 +114,6 @@ impl Child {
             self.results.consume(used);
         }
         serde_json::from_slice(&line).map_err(|error| Lost::Crashed(error.to_string()))
-    }
-}
-
-fn readable(pipe: &PipeReader, deadline: Instant) -> bool {
-    loop {
-        let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now())).ok();
-        match rustix::event::poll(&mut [PollFd::new(pipe, PollFlags::IN)], left.as_ref()) {
-            Err(rustix::io::Errno::INTR) => {}
-            ready => return ready != Ok(0),
-        }
     }
 }
 

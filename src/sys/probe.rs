@@ -6,12 +6,13 @@ use std::process::Command;
 
 use bitflags::Flags;
 
-use super::verbs;
+use super::{cm, verbs};
 use crate::model::*;
 
 const PRELUDE: &str = "
 #include <stddef.h>
 #include <stdio.h>
+#include <infiniband/ib.h>
 #include <infiniband/umad.h>
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
@@ -25,6 +26,7 @@ const RECENT: &[(&str, &str)] = &[
     ("active_speed_ex", "active_speed_ex"),
     ("sizeof(struct ibv_port_attr)", "active_speed_ex"),
     ("IBV_PORT_LINK_SPEED_XDR_SUP", "IBV_PORT_LINK_SPEED_XDR_SUP"),
+    ("IBV_EVENT_DEVICE_SPEED_CHANGE", "IBV_EVENT_DEVICE_SPEED_CHANGE"),
     ("IBV_ODP_SUPPORT_FLUSH", "IBV_ODP_SUPPORT_FLUSH"),
     ("IBV_ODP_SUPPORT_ATOMIC_WRITE", "IBV_ODP_SUPPORT_ATOMIC_WRITE"),
 ];
@@ -54,6 +56,18 @@ fn model_declarations() -> Vec<(String, i128)> {
         flags::<RawPacketCaps>(after("IBV_RAW_PACKET_CAP_")),
         flags::<TagMatchingFlags>(after("IBV_TM_CAP_")),
         flags::<PciAtomicSizes>(|name| format!("IBV_PCI_ATOMIC_OPERATION_{}_SIZE_SUP", &name[5..])),
+        flags::<verbs::Access>(after("IBV_ACCESS_")),
+        flags::<verbs::QpMask>(after("IBV_QP_")),
+        flags::<SendFlags>(after("IBV_SEND_")),
+        codes!(QpType, "IBV_QPT_"),
+        codes!(QpState, "IBV_QPS_"),
+        codes!(WcStatus, "IBV_WC_"),
+        codes!(CmEventKind, "RDMA_CM_EVENT_"),
+        EventKind::KNOWN
+            .iter()
+            .filter(|(kind, _)| kind.is_from_verbs())
+            .map(|(kind, name)| (after("IBV_EVENT_")(name), kind.0.into()))
+            .collect(),
         codes!(NodeType, "IBV_NODE_"),
         codes!(TransportType, "IBV_TRANSPORT_"),
         codes!(PortState, "IBV_PORT_"),
@@ -79,9 +93,15 @@ fn declarations_match_the_headers() {
     std::fs::write(&source, PRELUDE).unwrap();
     let headers = run(Command::new("cc").arg("-E").arg(&source));
 
-    let mut declared =
-        [verbs::abi::declarations(), verbs::abi::slot_declarations(), model_declarations()]
-            .concat();
+    let mut declared = [
+        verbs::abi::declarations(),
+        verbs::abi::slot_declarations(),
+        verbs::queue_abi::declarations(),
+        verbs::queue_abi::slot_declarations(),
+        cm::abi::declarations(),
+        model_declarations(),
+    ]
+    .concat();
     declared.retain(|(expression, _)| {
         RECENT.iter().all(|(recent, word)| !expression.contains(recent) || headers.contains(word))
     });

@@ -49,12 +49,13 @@ fn man_pages_are_fresh() {
         }
         assert!(roff.contains("EXAMPLES") && roff.contains("EXIT STATUS"));
         pages.insert(page.get_filename(), roff);
-        command.get_subcommands().filter(|sub| !sub.is_hide_set()).for_each(|sub| add(sub, pages));
+        command
+            .get_subcommands()
+            .filter(|sub| sub.get_name() != "help")
+            .for_each(|sub| add(sub, pages));
     }
-    let mut command = ibv::command().disable_help_subcommand(true);
-    command.build();
     let mut pages = BTreeMap::new();
-    add(&command, &mut pages);
+    add(&ibv::command(), &mut pages);
     assert_folder_holds("man", pages);
 }
 

@@ -4,12 +4,15 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod asyncwatch;
 mod captures;
 mod devices;
 mod devinfo;
 mod frame;
 mod generated;
 mod gid;
+mod mcast;
+mod pingpong;
 mod pkey;
 mod snapshot;
 mod stock;

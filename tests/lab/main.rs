@@ -19,7 +19,9 @@ fn assert_same_as_stock(name: &str, arguments: &str, setting: impl Fn(&mut std::
         setting(command.arg0(name));
         command.run()
     });
-    for (number, (our_line, stock_line)) in ours.stdout.lines().zip(stock.stdout.lines()).enumerate() {
+    for (number, (our_line, stock_line)) in
+        ours.stdout.lines().zip(stock.stdout.lines()).enumerate()
+    {
         assert_eq!(our_line, stock_line, "{name} {arguments}, line {}", number + 1);
     }
     assert_eq!(ours.stdout, stock.stdout, "{name} {arguments}: {}", ours.stderr);

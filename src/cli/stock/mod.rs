@@ -1,6 +1,9 @@
 //! The stock tools' names: their flags, their stdout and their exit status, and no hints.
 
+mod asyncwatch;
 mod ibstat;
+mod pingpong;
+mod pingpong_options;
 mod scripts;
 mod verbs;
 
@@ -11,7 +14,7 @@ use std::path::Path;
 
 use super::{Console, Exit, Global};
 use crate::host::Scope;
-use crate::model::{Host, text};
+use crate::model::{Host, Transport, text};
 use crate::sys::getopt::{self, Parsed, Spec};
 
 /// An error is a failed write to stdout.
@@ -20,6 +23,11 @@ type Tool = fn(&mut Call) -> io::Result<Exit>;
 const TOOLS: &[(&str, Tool)] = &[
     ("ibv_devices", verbs::devices),
     ("ibv_devinfo", verbs::devinfo),
+    ("ibv_asyncwatch", asyncwatch::run),
+    ("ibv_rc_pingpong", |call| pingpong::run(call, Transport::RC)),
+    ("ibv_uc_pingpong", |call| pingpong::run(call, Transport::UC)),
+    ("ibv_ud_pingpong", |call| pingpong::run(call, Transport::UD)),
+    ("ibv_srq_pingpong", |call| pingpong::run(call, Transport::SRQ)),
     ("ibstat", ibstat::run),
     ("show_gids", scripts::show_gids),
     ("ibdev2netdev", scripts::ibdev2netdev),

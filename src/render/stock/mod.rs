@@ -11,6 +11,7 @@ macro_rules! put {
 mod capabilities;
 pub mod ibstat;
 pub mod listings;
+pub mod traffic;
 pub mod verbs;
 
 use std::net::Ipv6Addr;

@@ -73,7 +73,11 @@ fn limits(lines: &mut Lines, attributes: &DeviceAttributes) {
         max_ee_rd_atom, max_res_rd_atom, max_qp_init_rd_atom, max_ee_init_rd_atom);
     let atomic = attributes.atomic_cap.map_or(0, |cap| cap.0);
     let atomics = ["ATOMIC_NONE", "ATOMIC_HCA", "ATOMIC_GLOB"];
-    lines.coded("atomic_cap", named(atomic, 0, &atomics, "invalid atomic capability"), atomic);
+    lines.coded(
+        "atomic_cap",
+        named(atomic, 0, &atomics, "invalid atomic capability"),
+        atomic as i32,
+    );
     counts!(lines, attributes => max_ee, max_rdd, max_mw, max_raw_ipv6_qp, max_raw_ethy_qp,
         max_mcast_grp, max_mcast_qp_attach, max_total_mcast_qp_attach, max_ah, max_fmr);
     if attributes.max_fmr != Some(0) {
@@ -91,10 +95,10 @@ pub fn port(device: &Device, port: &Port, verbose: bool) -> String {
     let mut lines = Lines { out: format!("\t\tport:\t{}\n", port.port), depth: 3 };
     let state = port.state.map_or(0, |state| state.0);
     let states = ["PORT_DOWN", "PORT_INIT", "PORT_ARMED", "PORT_ACTIVE"];
-    lines.coded("state", named(state, 1, &states, "invalid state"), state);
+    lines.coded("state", named(state, 1, &states, "invalid state"), state as i32);
     for (name, mtu) in [("max_mtu", attributes.max_mtu), ("active_mtu", attributes.active_mtu)] {
         let bytes = mtu.and_then(Mtu::bytes).map_or("invalid MTU".into(), |n| n.to_string());
-        lines.coded(name, bytes, mtu.map_or(0, |mtu| mtu.0));
+        lines.coded(name, bytes, mtu.map_or(0, |mtu| mtu.0 as i32));
     }
     counts!(lines, port => sm_lid);
     lines.field("port_lid", port.lid.unwrap_or_default());

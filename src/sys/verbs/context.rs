@@ -1,10 +1,13 @@
 //! Listing and opening devices.
 
-use std::sync::Arc;
+use std::os::fd::BorrowedFd;
+use std::rc::Rc;
+use std::time::Instant;
 
-use super::abi;
-use crate::model::{Guid, TransportType, text};
-use crate::sys::{Error, Result};
+use super::{abi, queue_abi};
+use crate::model::{EventKind, Guid, TransportType, text};
+use crate::sys::cm::CmId;
+use crate::sys::{Error, Result, wait};
 
 /// The devices that have a provider and a device file. libibverbs drops the others in silence.
 pub struct DeviceList {
@@ -50,6 +53,11 @@ impl ListedDevice<'_> {
         text::from_padded(&self.0.ibdev_path)
     }
 
+    /// The folder of its uverbs file, which is the first thing to go in a removal.
+    pub fn uverbs_path(self) -> String {
+        text::from_padded(&self.0.dev_path)
+    }
+
     pub fn transport_type(self) -> TransportType {
         TransportType(self.0.transport_type)
     }
@@ -59,7 +67,7 @@ impl ListedDevice<'_> {
         unsafe { abi::ibv_get_device_guid(self.raw()) }.map(|guid| Guid(u64::from_be(guid)))
     }
 
-    pub fn open(self) -> Result<Arc<Context>> {
+    pub fn open(self) -> Result<Rc<Context>> {
         // Denied its file, libibverbs waits five seconds for udev and then reports another errno.
         let file = format!("/dev/infiniband/{}", text::from_padded(&self.0.dev_name));
         let tried = std::fs::File::options().read(true).write(true).open(file);
@@ -70,23 +78,53 @@ impl ListedDevice<'_> {
         }
         // SAFETY: the device is in a live list.
         let raw = unsafe { abi::ibv_open_device(self.raw()) }?;
-        Ok(Arc::new(Context { raw }))
+        Ok(Rc::new(Context { raw, lender: None }))
     }
 }
 
 /// An open device. C changes the struct behind it, so fields are read through the pointer.
 pub struct Context {
-    pub(super) raw: *mut abi::Context,
+    pub(in crate::sys) raw: *mut abi::Context,
+    /// librdmacm closes the contexts that it opens, and keeps one while an identifier uses it.
+    pub(in crate::sys) lender: Option<Rc<CmId>>,
 }
 
-// SAFETY: libibverbs locks what threads share in a context.
-unsafe impl Send for Context {}
-// SAFETY: as above.
-unsafe impl Sync for Context {}
+impl Context {
+    pub fn open(name: &str) -> Result<Rc<Self>> {
+        let list = DeviceList::get()?;
+        let device = list.iter().find(|device| device.name() == name);
+        device.ok_or(Error::Call { call: "ibv_open_device", errno: libc::ENODEV })?.open()
+    }
+
+    /// Readable when an asynchronous event waits.
+    pub fn event_fd(&self) -> BorrowedFd<'_> {
+        // SAFETY: the descriptor is open for as long as the context is.
+        unsafe { BorrowedFd::borrow_raw((*self.raw).async_fd) }
+    }
+
+    /// The next asynchronous event, with its port if it has one. It is acknowledged at once,
+    /// since destroying a resource waits for that.
+    pub fn next_event(&self, deadline: Instant) -> Result<Option<(EventKind, Option<u8>)>> {
+        if !wait::readable(self.event_fd(), deadline) {
+            return Ok(None);
+        }
+        let mut event = queue_abi::AsyncEvent::default();
+        // SAFETY: the context is open, and `event` is writable.
+        unsafe {
+            queue_abi::ibv_get_async_event(self.raw, &mut event)?;
+            queue_abi::ibv_ack_async_event(&mut event)?;
+        }
+        let kind = EventKind(event.event_type);
+        let [a, b, c, d, ..] = event.element.to_ne_bytes();
+        Ok(Some((kind, kind.has_port().then_some(u32::from_ne_bytes([a, b, c, d]) as u8))))
+    }
+}
 
 impl Drop for Context {
     fn drop(&mut self) {
-        // SAFETY: every resource holds its context, so none is left.
-        let _ = unsafe { abi::ibv_close_device(self.raw) };
+        if self.lender.is_none() {
+            // SAFETY: every resource holds its context, so none is left.
+            let _ = unsafe { abi::ibv_close_device(self.raw) };
+        }
     }
 }

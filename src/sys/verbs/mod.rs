@@ -4,7 +4,22 @@
 mod slots;
 
 pub(super) mod abi;
+mod address;
+mod completion;
 mod context;
+mod memory;
 mod query;
+pub(super) mod queue_abi;
+mod queue_pair;
+mod shared_queue;
+mod transition;
+mod work;
 
+pub use address::{AddressHandle, AddressVector, GlobalRoute};
+pub use completion::{Completion, CompletionQueue};
 pub use context::{Context, DeviceList, ListedDevice};
+pub use memory::{Access, ProtectionDomain, Region, RemoteMemory, Span};
+pub use queue_pair::{QpShape, QueuePair};
+pub use shared_queue::SharedQueue;
+pub use transition::{QpMask, QpSettings};
+pub use work::{Action, Datagram, Work};

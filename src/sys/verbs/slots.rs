@@ -40,3 +40,10 @@ pub unsafe fn before(context: *mut Context, slot: usize) -> Option<usize> {
         reaches.then(|| *words.sub(slot)).filter(|&address| address != 0)
     }
 }
+
+/// A slot of `ops`, if the provider filled it.
+#[inline]
+pub unsafe fn ops(context: *mut Context, slot: usize) -> Option<usize> {
+    // SAFETY: the context is open, and its table does not change.
+    Some(unsafe { (*context).ops[slot] }).filter(|&address| address != 0)
+}

@@ -1,9 +1,14 @@
 //! The kernel's RDMA stack, inside `rdma-vm`: rxe0 on lab0 (192.0.2.1), rxe1 on lab1 (192.0.2.2).
 //! The tests run one at a time, and each puts back what it changes.
 
+mod asyncwatch;
 mod inventory;
+mod mcast;
+mod pingpong;
+mod pingpong_faults;
 
 use std::path::Path;
+use std::process::Command;
 
 use crate::common::*;
 
@@ -39,4 +44,50 @@ impl Drop for Change {
 /// What a container without `/dev/infiniband` sees.
 fn hide_device_files() -> Change {
     change("mount -t tmpfs none /dev/infiniband", "umount /dev/infiniband")
+}
+
+fn lose(percent: u32, interface: &str) -> Change {
+    change(
+        &format!("tc qdisc add dev {interface} root netem loss {percent}%"),
+        &format!("tc qdisc del dev {interface} root"),
+    )
+}
+
+/// Starts a server, and waits until it listens on the pingpong port.
+fn serve(server: &mut Command) -> Running {
+    let mut running = server.start();
+    let tables = ["tcp", "tcp6"].map(|table| format!("/proc/{}/net/{table}", running.pid()));
+    let listens = |table: &String| {
+        let sockets = std::fs::read_to_string(table).unwrap_or_default();
+        sockets.lines().any(|line| line.contains(":4853 ") && line.contains(" 0A "))
+    };
+    wait_until("the server listens", || tables.iter().any(listens) || running.has_ended());
+    running
+}
+
+/// The kernel's own count of queue pairs, regions and the like.
+fn resources() -> String {
+    sh("rdma resource")
+}
+
+/// Checks, when dropped, that the kernel holds what it held at the start.
+struct NothingLeft(String);
+
+fn nothing_left() -> NothingLeft {
+    NothingLeft(resources())
+}
+
+impl Drop for NothingLeft {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            wait_until("the RDMA resources are released", || resources() == self.0);
+        }
+    }
+}
+
+/// `ibv` with `shim/faults.c` between it and libibverbs. `tests/lab/run` builds that.
+fn shimmed(setting: &str, value: &str, arguments: &str) -> Command {
+    let mut command = ibv(arguments);
+    command.env("LD_PRELOAD", Path::new(IBV).with_file_name("faults.so")).env(setting, value);
+    command
 }

@@ -1,0 +1,125 @@
+use std::time::{Duration, Instant};
+
+use super::options::duration;
+use super::{Console, Exit, Global, Outcome};
+use crate::host::watch::{self, Wanted, Watcher};
+use crate::host::{Machine, Scope};
+use crate::model::*;
+use crate::render::Tone;
+use crate::render::events::Summary;
+use crate::snapshot::{demo, event_log};
+use crate::sys::wait;
+
+/// Report port and device events as they happen
+///
+/// Watches every device, also those that appear later, and says what each event changed. It ends
+/// with a summary of the flaps. With --from it replays a log that --json wrote.
+#[derive(clap::Args)]
+#[command(after_help = examples!("
+  ibv asyncwatch
+  ibv asyncwatch -d mlx5_0 -d mlx5_1 --duration 12h --json > night.jsonl
+  ibv asyncwatch --from night.jsonl"))]
+pub struct Args {
+    /// Watch only this device or port; may be repeated
+    #[arg(short, long, alias = "ib-dev", value_name = "DEVICE")]
+    device: Vec<String>,
+    /// Stop after this many events
+    #[arg(short = 'n', long, value_name = "N", value_parser = text::number::<usize>)]
+    count: Option<usize>,
+    /// Stop after this long
+    #[arg(long, value_parser = duration)]
+    duration: Option<Duration>,
+}
+
+type Events<'a> = Box<dyn Iterator<Item = Result<Event, Failure>> + 'a>;
+
+impl Args {
+    pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        let events: Events = if global.demo {
+            console.announce_demo();
+            Box::new(self.named(demo::events().into_iter().map(Ok)))
+        } else if let Some(path) = &global.from {
+            Box::new(self.named(event_log::read(path)))
+        } else {
+            global.require_live("asyncwatch")?;
+            self.live(console)?
+        };
+        let (mut tally, mut last_time) = (FlapTally::default(), None);
+        for event in events.take(self.count.unwrap_or(usize::MAX)) {
+            let event = event?;
+            console.show_line(&event)?;
+            tally.add(&event);
+            last_time = Some(event.time).filter(|_| global.source() != Source::LIVE);
+            if console.is_closed() {
+                break;
+            }
+        }
+        console.show_line(&Summary::new(last_time.unwrap_or_else(watch::now), &tally))?;
+        Ok(Exit::FINE)
+    }
+
+    /// A log knows devices by name only.
+    fn named<'a>(
+        &'a self,
+        events: impl Iterator<Item = Result<Event, Failure>> + 'a,
+    ) -> impl Iterator<Item = Result<Event, Failure>> {
+        let is_named = |event: &Event, wanted: &String| {
+            let (name, port) = wanted
+                .split_once(['/', ':'])
+                .map_or((&**wanted, None), |(n, p)| (n, p.parse().ok()));
+            event.device.as_deref() == Some(name)
+                && port.zip(event.port).is_none_or(|(a, b): (u8, u8)| a == b)
+        };
+        events.filter(move |event| {
+            self.device.is_empty()
+                || event
+                    .as_ref()
+                    .map_or(true, |event| self.device.iter().any(|d| is_named(event, d)))
+        })
+    }
+
+    fn live(&self, console: &Console) -> anyhow::Result<Events<'_>> {
+        let machine = Machine::live()?;
+        let mut host = machine.read(Scope { verbs: true, ..Scope::LISTING }, None)?;
+        let mut wanted: Vec<Wanted> = Vec::new();
+        for name in &self.device {
+            let mut chosen = host.clone();
+            Selector { device: Some(name.clone()), port: None }.narrow(&mut chosen)?;
+            wanted.extend(
+                chosen.ports().map(|(device, port)| (device.name.clone(), Some(port.port))),
+            );
+        }
+        host.devices.retain(|device| {
+            wanted.is_empty() || wanted.iter().any(|(name, _)| *name == device.name)
+        });
+        let fault = |device: &Device| {
+            let fault = device.verbs_fault()?;
+            let message = format!(
+                "cannot watch {}: {}",
+                device.name,
+                fault.detail.as_deref().unwrap_or_default()
+            );
+            Some(Failure::new("open_device", message, fault.fix()))
+        };
+        let faults: Vec<_> = host.devices.iter().filter_map(fault).collect();
+        if let Some(first) = faults.first().filter(|_| faults.len() == host.devices.len()) {
+            return Err(first.clone().into());
+        }
+
+        let mut watcher = Watcher::new(machine, wanted);
+        wait::catch_stop_signals()?;
+        console.aside(|page| {
+            faults.iter().for_each(|failure| page.paragraph(Tone::Warning, &failure.message));
+            match &watcher.watching()[..] {
+                [] => page.paragraph(
+                    Tone::Warning,
+                    format!("Watching for a device to appear; {}.", host.why_no_device()),
+                ),
+                names => page
+                    .paragraph(Tone::Faint, format!("Watching {}.", text::short_list(names, 16))),
+            }
+        });
+        let deadline = self.duration.map(|duration| Instant::now() + duration);
+        Ok(Box::new(std::iter::from_fn(move || watcher.next(deadline).map(Ok))))
+    }
+}

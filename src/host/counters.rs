@@ -1,0 +1,48 @@
+//! Port and hardware counters. Some firmware logs each read, so they are read only on request.
+
+use super::Machine;
+use super::sysfs::number;
+use crate::model::Counter;
+
+/// The widths of InfiniBand's fixed counters, which stop at their largest value.
+fn bits(name: &str) -> u32 {
+    match name {
+        "local_link_integrity_errors" | "excessive_buffer_overrun_errors" => 4,
+        "link_downed"
+        | "link_error_recovery"
+        | "port_xmit_constraint_errors"
+        | "port_rcv_constraint_errors" => 8,
+        "symbol_error"
+        | "port_rcv_errors"
+        | "port_rcv_remote_physical_errors"
+        | "port_rcv_switch_relay_errors"
+        | "port_xmit_discards"
+        | "VL15_dropped" => 16,
+        _ => 32,
+    }
+}
+
+impl Machine {
+    pub fn counters(&self, device: &str, port: u8) -> Vec<Counter> {
+        let mut counters: Vec<Counter> = Vec::new();
+        for folder in ["counters", "counters_ext", "hw_counters"] {
+            let Ok(dir) =
+                self.root.dir(&format!("class/infiniband/{device}/ports/{port}/{folder}"))
+            else {
+                continue;
+            };
+            // `lifespan` is a setting: how long the kernel caches the others.
+            for name in dir.list(".").into_iter().filter(|name| name != "lifespan") {
+                let raw = dir.get(&name, number::<u64>);
+                let saturated = folder == "counters" && raw == Some((1 << bits(&name)) - 1);
+                let in_words =
+                    name.starts_with("port_xmit_data") || name.starts_with("port_rcv_data");
+                let value = raw.and_then(|raw| raw.checked_mul(if in_words { 4 } else { 1 }));
+                let taken = counters.iter().any(|counter| counter.name == name);
+                let name = if taken { format!("hw_{name}") } else { name };
+                counters.push(Counter { device: device.to_owned(), port, name, value, saturated });
+            }
+        }
+        counters
+    }
+}

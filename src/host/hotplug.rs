@@ -1,0 +1,53 @@
+//! Hearing that devices come and go. A removal sends no verbs event, and waits for us to close.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
+
+use rustix::net::{self, AddressFamily, RecvFlags, SocketFlags, SocketType, netlink};
+
+pub struct Hotplug {
+    uevents: Option<OwnedFd>,
+}
+
+impl Hotplug {
+    pub fn listen() -> Self {
+        let open = || {
+            // The kernel sends no uevents into a user namespace.
+            let map = std::fs::read_to_string("/proc/self/uid_map").unwrap_or_default();
+            if !map.is_empty() && !map.trim_end().ends_with("4294967295") {
+                return None;
+            }
+            let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+            let protocol = Some(netlink::KOBJECT_UEVENT);
+            let socket =
+                net::socket_with(AddressFamily::NETLINK, SocketType::DGRAM, flags, protocol)
+                    .ok()?;
+            net::bind(&socket, &netlink::SocketAddrNetlink::new(0, 1)).ok().map(|()| socket)
+        };
+        Self { uevents: open() }
+    }
+
+    pub fn fd(&self) -> Option<BorrowedFd<'_>> {
+        self.uevents.as_ref().map(AsFd::as_fd)
+    }
+
+    /// How often to look, where the kernel will not tell us.
+    pub fn look_every(&self) -> Option<Duration> {
+        self.uevents.is_none().then_some(Duration::from_secs(1))
+    }
+
+    /// Takes the waiting messages, and says whether the RDMA devices may have changed.
+    pub fn changed(&self) -> bool {
+        let Some(socket) = &self.uevents else { return true };
+        let (mut message, mut changed) = ([0; 2048], false);
+        loop {
+            match net::recv(socket, &mut message, RecvFlags::empty()) {
+                Ok((length, _)) => {
+                    changed |= message[..length].windows(10).any(|text| text == b"infiniband")
+                }
+                Err(rustix::io::Errno::NOBUFS) => changed = true,
+                Err(_) => return changed,
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Something that happened to a device or a port, and the flaps that such events add up to.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+codes! {
+    /// The codes below 1000 are those of libibverbs.
+    EventKind(u32) {
+        CQ_ERR = 0, QP_FATAL = 1, QP_REQ_ERR = 2, QP_ACCESS_ERR = 3, COMM_EST = 4, SQ_DRAINED = 5,
+        PATH_MIG = 6, PATH_MIG_ERR = 7, DEVICE_FATAL = 8, PORT_ACTIVE = 9, PORT_ERR = 10,
+        LID_CHANGE = 11, PKEY_CHANGE = 12, SM_CHANGE = 13, SRQ_ERR = 14, SRQ_LIMIT_REACHED = 15,
+        QP_LAST_WQE_REACHED = 16, CLIENT_REREGISTER = 17, GID_CHANGE = 18, WQ_FATAL = 19,
+        DEVICE_SPEED_CHANGE = 20,
+        DEVICE_ADDED = 1000, DEVICE_REMOVED = 1001, SUMMARY = 1002,
+    }
+}
+
+impl EventKind {
+    #[cfg(test)]
+    pub fn is_from_verbs(self) -> bool {
+        self.0 < 1000
+    }
+
+    pub fn has_port(self) -> bool {
+        matches!(self.0, 9..=13 | 17 | 18)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Event {
+    /// In RFC 3339, UTC.
+    pub time: String,
+    pub device: Option<String>,
+    pub port: Option<u8>,
+    pub event: EventKind,
+    #[serde(default)]
+    pub changes: Vec<Change>,
+    /// On `port_active`: how long the port was down, if it was seen to go.
+    pub down_s: Option<f64>,
+    /// What it means for running jobs.
+    pub note: Option<String>,
+}
+
+/// A value before and after an event. An empty slot is null.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Change {
+    /// `gid`, `pkey`, `lid`, `sm_lid` or `rate_gbps`.
+    pub field: String,
+    pub index: Option<u32>,
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
+/// One port's outages.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Flaps {
+    pub device: String,
+    pub port: u8,
+    pub times_down: u64,
+    /// Of the outages that ended.
+    pub down_s: f64,
+    pub longest_down_s: f64,
+    pub still_down: bool,
+}
+
+/// Adds up a stream of events, live or replayed.
+#[derive(Default)]
+pub struct FlapTally {
+    pub events: u64,
+    ports: BTreeMap<(String, u8), Flaps>,
+}
+
+impl FlapTally {
+    pub fn add(&mut self, event: &Event) {
+        self.events += 1;
+        let (Some(device), Some(port)) = (&event.device, event.port) else { return };
+        let key = (device.clone(), port);
+        if event.event == EventKind::PORT_ERR {
+            let flaps = self.ports.entry(key).or_insert(Flaps {
+                device: device.clone(),
+                port,
+                ..Flaps::default()
+            });
+            flaps.times_down += u64::from(!flaps.still_down);
+            flaps.still_down = true;
+        } else if let (EventKind::PORT_ACTIVE, Some(flaps)) =
+            (event.event, self.ports.get_mut(&key))
+        {
+            flaps.still_down = false;
+            flaps.down_s += event.down_s.unwrap_or(0.0);
+            flaps.longest_down_s = flaps.longest_down_s.max(event.down_s.unwrap_or(0.0));
+        }
+    }
+
+    pub fn flaps(&self) -> Vec<Flaps> {
+        self.ports.values().cloned().collect()
+    }
+}

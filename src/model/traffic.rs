@@ -1,0 +1,169 @@
+//! What a traffic test used and what it found.
+
+use std::net::IpAddr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+codes! {
+    /// `srq` is RC over many queue pairs that share one receive queue.
+    Transport(u8) { RC = 0, UC = 1, UD = 2, SRQ = 3, XRC = 4 }
+}
+
+impl Transport {
+    pub fn is_reliable(self) -> bool {
+        !matches!(self, Self::UC | Self::UD)
+    }
+
+    pub fn label(self) -> &'static str {
+        self.name().unwrap_or("unknown")
+    }
+}
+
+codes! {
+    Operation(u8) { SEND = 0, WRITE = 1, READ = 2 }
+}
+
+/// One way onto the network: a port and one of its GIDs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct End {
+    pub device: String,
+    pub port: u8,
+    pub protocol: Protocol,
+    /// Whether a CPU does the adapter's work, so that its times say nothing of hardware.
+    pub software: bool,
+    pub rate_gbps: Option<f64>,
+    pub mtu: Mtu,
+    pub lid: Lid,
+    pub gid_index: u32,
+    pub gid: Gid,
+    pub gid_type: Option<GidType>,
+    /// Whether packets carry a global route header even inside one subnet.
+    pub needs_grh: bool,
+    pub netdev: Option<String>,
+    /// The address that the connection manager knows this end by.
+    pub ip: Option<IpAddr>,
+    pub prefix_len: Option<u8>,
+    /// The keys that it may use; once a path is chosen, the one that it does.
+    pub pkeys: Vec<PKeyEntry>,
+}
+
+impl End {
+    pub fn port_name(&self) -> String {
+        format!("{}/{}", self.device, self.port)
+    }
+
+    pub fn pkey_index(&self) -> u16 {
+        self.pkeys.first().map_or(0, |entry| entry.index)
+    }
+}
+
+/// Round trips, in microseconds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RoundTrips {
+    pub min: f64,
+    pub p50: f64,
+    pub p99: f64,
+    pub p999: f64,
+    pub max: f64,
+    pub mean: f64,
+}
+
+/// How many round trips took at most `up_to_us`, and longer than the bucket before.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Bucket {
+    pub up_to_us: f64,
+    pub count: u64,
+}
+
+/// The messages of one size.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tally {
+    pub size: u32,
+    pub sent: u64,
+    /// Replies that came back, corrupt ones included.
+    pub received: u64,
+    pub lost: u64,
+    pub corrupt: u64,
+    /// Null without a timed reply, and on the server of a stock client.
+    pub rtt_us: Option<RoundTrips>,
+    pub histogram: Vec<Bucket>,
+}
+
+impl Tally {
+    pub fn is_clean(&self) -> bool {
+        self.lost == 0 && self.corrupt == 0
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct PingpongResult {
+    pub transport: Option<Transport>,
+    pub op: Option<Operation>,
+    pub cm: bool,
+    pub mtu: Option<Mtu>,
+    pub local: Option<End>,
+    /// Null for a stock peer, which tells little of itself.
+    pub peer: Option<End>,
+    /// One for each size that was tried.
+    pub sizes: Vec<Tally>,
+    /// How many of the client's messages the server saw.
+    pub server_received: Option<u64>,
+    pub seconds: f64,
+    pub interrupted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+    pub peer_error: Option<Failure>,
+    /// After a failure or a loss, the port counters that moved.
+    pub counters: Vec<CounterChange>,
+    pub peer_counters: Vec<CounterChange>,
+    pub notes: Vec<String>,
+}
+
+impl PingpongResult {
+    pub fn is_ok(&self) -> bool {
+        self.error.is_none()
+            && self.sizes.iter().all(Tally::is_clean)
+            && self.sizes.iter().any(|t| t.received > 0)
+    }
+}
+
+/// A multicast receiver's count. Without sequence numbers, as from `mckey`, some are null.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Reception {
+    /// Distinct, intact messages.
+    pub received: u64,
+    pub lost: Option<u64>,
+    pub duplicate: Option<u64>,
+    pub reordered: Option<u64>,
+    pub corrupt: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct SenderReception {
+    pub sender: String,
+    /// The number that the sender set out to send.
+    pub sent: Option<u64>,
+    #[serde(flatten)]
+    pub reception: Reception,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct McastResult {
+    pub mgid: Option<Gid>,
+    pub mlid: Option<Lid>,
+    pub sending_end: Option<End>,
+    pub receiving_end: Option<End>,
+    pub sent: Option<u64>,
+    /// `None` for a sender.
+    #[serde(skip)]
+    pub reception: Option<Reception>,
+    pub senders: Vec<SenderReception>,
+    /// Messages to the group that are not ours.
+    pub foreign: u64,
+    pub interrupted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+}

@@ -1,0 +1,85 @@
+//! `ibv asyncwatch`: a line an event, and a summary at the end.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Cell, Page, Report, Table, Tone};
+use crate::model::*;
+
+impl Report for Event {
+    fn draw(&self, page: &mut Page) {
+        let port = self.port.map(|port| format!("/{port}")).unwrap_or_default();
+        let place = format!("{}{port}", self.device.as_deref().unwrap_or("-"));
+        let tone = match self.event {
+            EventKind::PORT_ERR | EventKind::DEVICE_FATAL | EventKind::DEVICE_REMOVED => Tone::Bad,
+            EventKind::PORT_ACTIVE | EventKind::DEVICE_ADDED => Tone::Good,
+            // A subnet manager sends these whenever it takes over.
+            EventKind::CLIENT_REREGISTER | EventKind::SM_CHANGE => Tone::Faint,
+            _ => Tone::Warning,
+        };
+        let down =
+            self.down_s.map(|seconds| format!(" after {seconds:.1} s down")).unwrap_or_default();
+        page.line(tone, format!("{}  {place}  {}{down}", self.time, self.event));
+        for Change { field, index, old, new } in &self.changes {
+            let index = index.map(|index| format!(" {index}")).unwrap_or_default();
+            let [old, new] = [old, new].map(|value| value.as_deref().unwrap_or("empty"));
+            page.line(Tone::Plain, format!("    {field}{index}: {old} -> {new}"));
+        }
+        self.note
+            .iter()
+            .for_each(|note| page.hanging((Tone::Plain, "    "), (Tone::Warning, note)));
+    }
+}
+
+/// The last line of a stream. It has an event's keys, so that one filter can read every line.
+#[derive(Serialize, JsonSchema)]
+pub struct Summary {
+    time: String,
+    device: (),
+    port: (),
+    event: EventKind,
+    events: u64,
+    flaps: Vec<Flaps>,
+}
+
+impl Summary {
+    pub fn new(time: String, tally: &FlapTally) -> Self {
+        Self {
+            time,
+            device: (),
+            port: (),
+            event: EventKind::SUMMARY,
+            events: tally.events,
+            flaps: tally.flaps(),
+        }
+    }
+}
+
+impl Report for Summary {
+    fn draw(&self, page: &mut Page) {
+        let flapped = if self.flaps.is_empty() {
+            "no port".into()
+        } else {
+            text::count(self.flaps.len(), "port")
+        };
+        page.line(
+            Tone::Heading,
+            format!("{}; {flapped} went down.", text::count(self.events as usize, "event")),
+        );
+        let row = |flaps: &Flaps| {
+            [
+                Cell::of(format!("{}/{}", flaps.device, flaps.port)),
+                Cell::of(flaps.times_down),
+                Cell::of(format!("{:.1} s", flaps.down_s)),
+                Cell::of(format!("{:.1} s", flaps.longest_down_s)),
+                if flaps.still_down { Cell::of("down").toned(Tone::Bad) } else { Cell::of("up") },
+            ]
+        };
+        if !self.flaps.is_empty() {
+            page.table(&Table::new(
+                ["PORT", "FLAPS", "DOWN FOR", "LONGEST", "NOW"],
+                self.flaps.iter().map(row),
+            ));
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! `ibv pingpong`: the choices made, the counts, the times, and what went wrong.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Cell, Page, Report, Table, Tone};
+use crate::model::*;
+
+const BAR_WIDTH: u64 = 40;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Pingpong<'a> {
+    ok: bool,
+    /// The size and the times are of the last size tried; the counts are of all.
+    size: Option<u32>,
+    sent: u64,
+    received: u64,
+    lost: u64,
+    corrupt: u64,
+    rtt_us: Option<&'a RoundTrips>,
+    first_failing_size: Option<u32>,
+    /// Whether a CPU stood in for an adapter at either end.
+    software: bool,
+    #[serde(flatten)]
+    result: &'a PingpongResult,
+}
+
+impl<'a> Pingpong<'a> {
+    pub fn new(result: &'a PingpongResult) -> Self {
+        let sum =
+            |count: fn(&Tally) -> u64| result.sizes.iter().map(count).fold(0, u64::saturating_add);
+        Self {
+            ok: result.is_ok(),
+            size: result.sizes.last().map(|tally| tally.size),
+            sent: sum(|tally| tally.sent),
+            received: sum(|tally| tally.received),
+            lost: sum(|tally| tally.lost),
+            corrupt: sum(|tally| tally.corrupt),
+            rtt_us: result.sizes.last().and_then(|tally| tally.rtt_us.as_ref()),
+            first_failing_size: result
+                .sizes
+                .iter()
+                .find(|tally| !tally.is_clean())
+                .map(|tally| tally.size),
+            software: result.local.iter().chain(&result.peer).any(|end| end.software),
+            result,
+        }
+    }
+}
+
+pub(super) fn describe(end: &End) -> String {
+    let version = match end.gid_type {
+        Some(GidType::ROCE_V1) => " v1",
+        Some(GidType::ROCE_V2) => " v2",
+        _ => "",
+    };
+    let mut parts = vec![end.port_name(), format!("{}{version}", end.protocol.label())];
+    parts.extend((end.lid.0 != 0).then(|| format!("LID {}", end.lid)));
+    parts.push(format!("GID {} ({})", end.gid_index, end.gid.ip()));
+    parts.extend(end.pkeys.first().map(|key| format!("P_Key {}", key.pkey)));
+    text::list(parts)
+}
+
+/// Three or four digits are all that a measurement has.
+fn rounded(microseconds: f64) -> String {
+    let decimals = [10.0, 1000.0].iter().filter(|&&bound| microseconds < bound).count();
+    format!("{microseconds:.decimals$}")
+}
+
+impl Report for Pingpong<'_> {
+    fn draw(&self, page: &mut Page) {
+        let result = self.result;
+        let test = result.transport.zip(result.op).zip(result.mtu).map(|((transport, op), mtu)| {
+            let through = if result.cm { ", through the connection manager" } else { "" };
+            format!("{} {op}, MTU {mtu}{through}", transport.label())
+        });
+        let choices = [
+            ("local", result.local.as_ref().map(describe)),
+            ("peer", result.peer.as_ref().map(describe)),
+            ("test", test),
+        ];
+        page.fields(
+            0,
+            &choices.into_iter().filter_map(|(name, text)| Some((name, text?))).collect::<Vec<_>>(),
+        );
+        if !result.sizes.is_empty() {
+            page.gap();
+            self.draw_times(page);
+            page.gap();
+            self.draw_verdict(page);
+        }
+        result.notes.iter().for_each(|note| page.paragraph(Tone::Faint, note));
+        for (label, counters) in
+            [("moved here:  ", &result.counters), ("moved there: ", &result.peer_counters)]
+        {
+            let moved =
+                counters.iter().map(|counter| format!("{}+{}", counter.name, counter.change));
+            if !counters.is_empty() {
+                page.hanging((Tone::Faint, label), (Tone::Plain, &text::short_list(moved, 24)));
+            }
+        }
+        if let Some(failure) = &result.peer_error {
+            page.hanging((Tone::Bad, "the peer: "), (Tone::Plain, &failure.message));
+        }
+    }
+
+    fn failure(&self) -> Option<&Failure> {
+        self.result.error.as_ref()
+    }
+}
+
+impl Pingpong<'_> {
+    fn draw_times(&self, page: &mut Page) {
+        let row = |tally: &Tally| {
+            let time = |pick: fn(&RoundTrips) -> f64| {
+                Cell::maybe(tally.rtt_us.as_ref().map(pick).map(rounded))
+            };
+            let fault =
+                |count| Cell::of(count).toned(if count == 0 { Tone::Plain } else { Tone::Bad });
+            [
+                Cell::of(text::bytes(tally.size.into())),
+                Cell::of(tally.sent),
+                fault(tally.lost),
+                fault(tally.corrupt),
+                time(|t| t.min),
+                time(|t| t.p50),
+                time(|t| t.p99),
+                time(|t| t.p999),
+                time(|t| t.max),
+                time(|t| t.mean),
+            ]
+        };
+        let titles =
+            ["SIZE", "SENT", "LOST", "CORRUPT", "MIN", "P50", "P99", "P99.9", "MAX", "MEAN"];
+        let optional = &["P99.9", "MEAN", "MIN", "P99", "MAX", "P50"];
+        page.table(&Table::new(titles, self.result.sizes.iter().map(row)).optional(optional));
+        if self.result.sizes.iter().any(|tally| tally.rtt_us.is_some()) {
+            let whose =
+                if self.software { " of a software endpoint, not of an adapter" } else { "" };
+            page.paragraph(Tone::Faint, format!("Times are round trips in microseconds{whose}."));
+        }
+        if let [Tally { histogram, .. }] = &self.result.sizes[..] {
+            let most = histogram.iter().map(|bucket| bucket.count).max().unwrap_or(0).max(1);
+            page.gap();
+            for Bucket { up_to_us, count } in histogram {
+                let bar = "#".repeat(count.saturating_mul(BAR_WIDTH).div_ceil(most) as usize);
+                page.line(
+                    Tone::Plain,
+                    format!("<= {:>7} us {count:>9} {bar}", rounded(*up_to_us)).trim_end(),
+                );
+            }
+        }
+    }
+
+    fn draw_verdict(&self, page: &mut Page) {
+        let Self { sent, received, lost, corrupt, result, .. } = self;
+        let (tone, word) = if self.ok { (Tone::Good, "ok: ") } else { (Tone::Bad, "failed: ") };
+        let mut verdict =
+            format!("{sent} sent, {received} received, {lost} lost, {corrupt} corrupt");
+        if let Some(reached) = result.server_received.filter(|_| *lost > 0) {
+            verdict += &format!("; {reached} reached the server");
+        }
+        if let Some(size) = self.first_failing_size.filter(|_| result.sizes.len() > 1) {
+            verdict += &format!("; it starts to fail at {}", text::bytes(size.into()));
+        }
+        if result.interrupted {
+            verdict += " (interrupted)";
+        }
+        page.hanging((tone, word), (Tone::Plain, &verdict));
+    }
+}

@@ -1,0 +1,86 @@
+//! Connection manager events, copied out and acknowledged at once: teardown waits for that.
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use super::{CmId, abi};
+use crate::model::{CmEventKind, text};
+use crate::sys::verbs::AddressVector;
+use crate::sys::{Error, Result, wait};
+
+pub struct CmEvent {
+    pub kind: CmEventKind,
+    /// A negative errno, or a transport's own reason.
+    pub status: i32,
+    /// What the peer sent along, padded with zeroes.
+    pub private: Vec<u8>,
+    /// The new identifier of a connection request.
+    request: Option<Rc<CmId>>,
+    /// For UD and multicast: the path, queue pair and Q_Key to send to.
+    pub datagram: (AddressVector, u32, u32),
+}
+
+impl CmId {
+    /// `None` at the deadline, or once a stop is requested.
+    pub fn next_event(&self, deadline: Instant) -> Result<Option<CmEvent>> {
+        let mut raw = std::ptr::null_mut();
+        // SAFETY: the channel is alive, and the event is ours to read until we acknowledge it.
+        unsafe {
+            if !wait::any_readable(&[BorrowedFd::borrow_raw((*self.channel.0).fd)], Some(deadline))
+                [0]
+            {
+                return Ok(None);
+            }
+            abi::rdma_get_cm_event(self.channel.0, &mut raw)?;
+            let event = *raw;
+            let private = match event.private_data.is_null() {
+                true => Vec::new(),
+                false => {
+                    std::slice::from_raw_parts(event.private_data, event.private_data_len.into())
+                        .to_vec()
+                }
+            };
+            abi::rdma_ack_cm_event(raw)?;
+            let kind = CmEventKind(event.event);
+            let request = (kind == CmEventKind::CONNECT_REQUEST).then(|| Self::adopt(event.id));
+            Ok(Some(CmEvent {
+                kind,
+                status: event.status,
+                private,
+                request: request.transpose()?,
+                datagram: ((&event.ah_attr).into(), event.qp_num, event.qkey),
+            }))
+        }
+    }
+
+    /// A listener's next connection request, with its new identifier.
+    pub fn next_request(&self, patience: Duration) -> Result<(Rc<Self>, CmEvent)> {
+        let mut event = self.expect("rdma_listen", CmEventKind::CONNECT_REQUEST, patience)?;
+        let id =
+            event.request.take().ok_or(Error::Call { call: "rdma_listen", errno: libc::EPROTO })?;
+        Ok((id, event))
+    }
+
+    /// The event that `call` should bring. Any other is that call's failure.
+    pub fn expect(
+        &self,
+        call: &'static str,
+        kind: CmEventKind,
+        patience: Duration,
+    ) -> Result<CmEvent> {
+        match self.next_event(Instant::now() + patience)? {
+            Some(event) if event.kind == kind => Ok(event),
+            Some(CmEvent { kind, status: status @ ..0, .. }) => {
+                let cause = text::cause(&io::Error::from_raw_os_error(status.saturating_neg()));
+                Err(Error::Refused { call, detail: format!("{kind}: {cause}") })
+            }
+            Some(CmEvent { kind, status, .. }) => {
+                Err(Error::Refused { call, detail: format!("{kind}, reason {status}") })
+            }
+            None if wait::stop_requested() => Err(Error::Call { call, errno: libc::EINTR }),
+            None => Err(Error::Call { call, errno: libc::ETIMEDOUT }),
+        }
+    }
+}

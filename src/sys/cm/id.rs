@@ -1,0 +1,214 @@
+//! A connection manager identifier. Each has an event channel of its own.
+
+use std::cell::Cell;
+use std::net::SocketAddr;
+use std::ptr;
+use std::rc::Rc;
+use std::time::Duration;
+
+use libc::sockaddr_storage;
+
+use super::abi;
+use crate::model::{Gid, QpType};
+use crate::sys::verbs::Context;
+use crate::sys::verbs::abi::RawGid;
+use crate::sys::{Error, Result, interfaces};
+
+pub struct CmId {
+    pub(in crate::sys) raw: *mut abi::Id,
+    pub(super) channel: Channel,
+    joined: Cell<Option<sockaddr_storage>>,
+}
+
+pub(super) struct Channel(pub *mut abi::Channel);
+
+#[derive(Clone, Copy)]
+pub enum Group {
+    Ip(SocketAddr),
+    Mgid(Gid),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum CmOption {
+    TypeOfService(u8),
+}
+
+fn storage(address: SocketAddr) -> sockaddr_storage {
+    let address = socket2::SockAddr::from(address);
+    // SAFETY: a `SockAddr` holds a whole, zero-padded `sockaddr_storage`.
+    unsafe { address.as_ptr().cast::<sockaddr_storage>().read() }
+}
+
+impl Group {
+    fn storage(self) -> sockaddr_storage {
+        match self {
+            Self::Ip(address) => storage(address),
+            // SAFETY: zeroes are a valid `sockaddr_storage`, which can hold any address.
+            Self::Mgid(mgid) => unsafe {
+                let mut whole: sockaddr_storage = std::mem::zeroed();
+                let (sib_family, sib_addr) = (abi::AF_IB as u16, RawGid(mgid.0));
+                ptr::from_mut(&mut whole).cast::<abi::SockaddrIb>().write(abi::SockaddrIb {
+                    sib_family,
+                    sib_addr,
+                    ..Default::default()
+                });
+                whole
+            },
+        }
+    }
+}
+
+impl Channel {
+    fn new() -> Result<Self> {
+        // SAFETY: the call takes nothing.
+        unsafe { abi::rdma_create_event_channel() }.map(Self)
+    }
+}
+
+impl CmId {
+    /// `kind` is UD for datagrams and multicast, or RC.
+    pub fn new(kind: QpType) -> Result<Rc<Self>> {
+        let space = if kind == QpType::UD { abi::RDMA_PS_UDP } else { abi::RDMA_PS_TCP };
+        let (channel, mut raw) = (Channel::new()?, ptr::null_mut());
+        // SAFETY: the channel is alive.
+        unsafe { abi::rdma_create_id(channel.0, &mut raw, ptr::null_mut(), space) }?;
+        Ok(Rc::new(Self { raw, channel, joined: Cell::new(None) }))
+    }
+
+    /// Takes over the identifier that came with a connection request, which must be acknowledged.
+    pub(super) unsafe fn adopt(raw: *mut abi::Id) -> Result<Rc<Self>> {
+        // SAFETY: the caller hands `raw` to us.
+        unsafe {
+            let channel = Channel::new().inspect_err(|_| _ = abi::rdma_destroy_id(raw))?;
+            let id = Self { raw, channel, joined: Cell::new(None) };
+            abi::rdma_migrate_id(raw, id.channel.0).map(|()| Rc::new(id))
+        }
+    }
+
+    /// The device and port, once an address has tied the identifier to them.
+    pub fn device(self: &Rc<Self>) -> Result<(Rc<Context>, u8)> {
+        // SAFETY: the identifier is alive.
+        match unsafe { ((*self.raw).verbs, (*self.raw).port_num) } {
+            (raw, _) if raw.is_null() => {
+                Err(Error::Call { call: "rdma_bind_addr", errno: libc::ENODEV })
+            }
+            (raw, port) => Ok((Rc::new(Context { raw, lender: Some(self.clone()) }), port)),
+        }
+    }
+
+    pub fn local_address(&self) -> Option<SocketAddr> {
+        // SAFETY: the identifier is alive, and the field can hold any address.
+        unsafe { interfaces::read((&raw const (*self.raw).route.addr.src_storage).cast()) }
+    }
+
+    pub fn bind(&self, address: SocketAddr) -> Result<()> {
+        // SAFETY: the identifier is alive.
+        unsafe { abi::rdma_bind_addr(self.raw, &storage(address)) }
+    }
+
+    pub fn set(&self, option: CmOption) -> Result<()> {
+        let (name, value) = match option {
+            CmOption::TypeOfService(tos) => (0, vec![tos]),
+        };
+        // SAFETY: the identifier is alive, and the value is as long as we say.
+        unsafe {
+            abi::rdma_set_option(
+                self.raw,
+                abi::RDMA_OPTION_ID,
+                name,
+                value.as_ptr().cast(),
+                value.len(),
+            )
+        }
+    }
+
+    pub fn listen(&self) -> Result<()> {
+        // SAFETY: the identifier is alive.
+        unsafe { abi::rdma_listen(self.raw, 4) }
+    }
+
+    /// Finds the device, the peer's GID and the route to it.
+    pub fn resolve(
+        &self,
+        source: Option<SocketAddr>,
+        peer: SocketAddr,
+        patience: Duration,
+    ) -> Result<()> {
+        use crate::model::CmEventKind as Kind;
+        let source = source.map(storage);
+        let source = source.as_ref().map_or(ptr::null(), ptr::from_ref);
+        // The kernel's own timer names the cause, so it must ring before ours.
+        let timeout_ms = (patience.as_millis() / 2).clamp(1, 2000) as i32;
+        // SAFETY: the identifier is alive.
+        unsafe { abi::rdma_resolve_addr(self.raw, source, &storage(peer), timeout_ms) }?;
+        self.expect("rdma_resolve_addr", Kind::ADDR_RESOLVED, patience)?;
+        // SAFETY: as above.
+        unsafe { abi::rdma_resolve_route(self.raw, timeout_ms) }?;
+        self.expect("rdma_resolve_route", Kind::ROUTE_RESOLVED, patience).map(drop)
+    }
+
+    /// `qpn` is the queue pair's, whoever manages it.
+    fn parameters(qpn: u32, private: &[u8]) -> abi::ConnParam {
+        abi::ConnParam {
+            private_data: private.as_ptr(),
+            private_data_len: private.len().min(255) as u8,
+            responder_resources: 1,
+            initiator_depth: 1,
+            retry_count: 7,
+            rnr_retry_count: 6,
+            qp_num: qpn,
+            ..Default::default()
+        }
+    }
+
+    pub fn connect(&self, qpn: u32, private: &[u8]) -> Result<()> {
+        // SAFETY: the identifier is alive, and `private` outlives the call.
+        unsafe { abi::rdma_connect(self.raw, &mut Self::parameters(qpn, private)) }
+    }
+
+    pub fn accept(&self, qpn: u32, private: &[u8]) -> Result<()> {
+        // SAFETY: as in `connect`.
+        unsafe { abi::rdma_accept(self.raw, &mut Self::parameters(qpn, private)) }
+    }
+
+    /// Fetching the join's event attaches the identifier's queue pair, unless it only sends.
+    pub fn join(&self, group: Group, send_only: bool) -> Result<()> {
+        let address = group.storage();
+        let mut attr = abi::JoinAttr {
+            comp_mask: abi::RDMA_CM_JOIN_MC_ATTR_ADDRESS | abi::RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS,
+            join_flags: abi::RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER,
+            addr: &address,
+        };
+        // SAFETY: the identifier is alive, and the address outlives the call.
+        unsafe {
+            match send_only {
+                true => abi::rdma_join_multicast_ex(self.raw, &mut attr, ptr::null_mut()),
+                false => abi::rdma_join_multicast(self.raw, &address, ptr::null_mut()),
+            }
+        }?;
+        self.joined.set(Some(address));
+        Ok(())
+    }
+
+    pub fn leave(&self) {
+        if let Some(address) = self.joined.take() {
+            // SAFETY: the identifier is alive, and has no unacknowledged event.
+            let _ = unsafe { abi::rdma_leave_multicast(self.raw, &address) };
+        }
+    }
+}
+
+impl Drop for CmId {
+    fn drop(&mut self) {
+        self.leave();
+        // SAFETY: its queue pair holds the identifier, so that is gone.
+        let _ = unsafe { abi::rdma_destroy_id(self.raw) };
+    }
+}
+
+impl Drop for Channel {
+    fn drop(&mut self) {
+        // SAFETY: its one identifier is gone.
+        let _ = unsafe { abi::rdma_destroy_event_channel(self.0) };
+    }
+}

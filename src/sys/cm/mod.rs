@@ -1,0 +1,8 @@
+//! librdmacm: connections and multicast groups by IP address.
+
+pub(super) mod abi;
+mod event;
+mod id;
+
+pub use event::CmEvent;
+pub use id::{CmId, CmOption, Group};

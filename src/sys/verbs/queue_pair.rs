@@ -1,0 +1,115 @@
+//! Creating and destroying queue pairs.
+
+use std::rc::Rc;
+
+use super::{CompletionQueue, ProtectionDomain, SharedQueue, queue_abi as abi};
+use crate::model::QpType;
+use crate::sys::Result;
+use crate::sys::cm::{self, CmId};
+
+#[derive(Clone)]
+pub struct QpShape {
+    pub kind: QpType,
+    pub domain: Rc<ProtectionDomain>,
+    /// For both sends and receives.
+    pub completions: Rc<CompletionQueue>,
+    pub shared: Option<Rc<SharedQueue>>,
+    pub send_depth: u32,
+    pub receive_depth: u32,
+    /// The most bytes that a send may carry inline. A queue pair keeps what the device granted.
+    pub inline: u32,
+}
+
+/// A send completes visibly only if it asks to, or fails.
+pub struct QueuePair {
+    pub(super) raw: *mut abi::Qp,
+    pub shape: QpShape,
+    /// The connection that made it, and moves it through its states.
+    manager: Option<Rc<CmId>>,
+}
+
+impl QpShape {
+    fn attr(&self) -> abi::QpInitAttr {
+        let own_receives = self.shared.is_none() && self.kind != QpType::XRC_SEND;
+        abi::QpInitAttr {
+            send_cq: self.completions.raw,
+            recv_cq: self.completions.raw,
+            srq: self.shared.as_ref().map_or(std::ptr::null_mut(), |queue| queue.raw),
+            cap: abi::QpCap {
+                max_send_wr: self.send_depth,
+                max_recv_wr: if own_receives { self.receive_depth } else { 0 },
+                max_send_sge: 1,
+                max_recv_sge: own_receives.into(),
+                max_inline_data: self.inline,
+            },
+            qp_type: self.kind.0,
+            ..Default::default()
+        }
+    }
+
+    /// The receiving half of XRC lives in the XRC domain, and has no queues of its own.
+    fn xrc_attr(&self) -> abi::QpInitAttrEx {
+        let base = abi::QpInitAttrEx { qp_type: self.kind.0, ..Default::default() };
+        match self.shared.as_ref().and_then(|queue| queue.xrc.as_ref()) {
+            Some((xrc, _)) => {
+                abi::QpInitAttrEx { comp_mask: abi::IBV_QP_INIT_ATTR_XRCD, xrcd: xrc.raw, ..base }
+            }
+            None => abi::QpInitAttrEx {
+                comp_mask: abi::IBV_QP_INIT_ATTR_PD,
+                pd: self.domain.raw,
+                send_cq: self.completions.raw,
+                cap: self.attr().cap,
+                ..base
+            },
+        }
+    }
+}
+
+impl QueuePair {
+    /// With a `manager`, the connection manager makes and drives the queue pair.
+    pub fn new(mut shape: QpShape, manager: Option<&Rc<CmId>>) -> Result<Self> {
+        let (context, domain) = (shape.domain.context.raw, shape.domain.raw);
+        let (mut attr, mut xrc_attr) = (shape.attr(), shape.xrc_attr());
+        let is_xrc = matches!(shape.kind, QpType::XRC_SEND | QpType::XRC_RECV);
+        // SAFETY: all that the attributes name is alive, and `shape` holds it from here on.
+        let raw = unsafe {
+            match manager {
+                Some(id) => {
+                    cm::abi::rdma_create_qp(id.raw, domain, &mut attr).map(|()| (*id.raw).qp)
+                }
+                None if is_xrc => abi::create_qp_ex(context, context, &mut xrc_attr),
+                None => abi::ibv_create_qp(domain, &mut attr),
+            }
+        }?;
+        shape.inline = if is_xrc { xrc_attr.cap } else { attr.cap }.max_inline_data;
+        Ok(Self { raw, shape, manager: manager.cloned() })
+    }
+
+    /// No query tells how much a device can send inline, so this asks and then does without.
+    pub fn with_inline_if_possible(shape: QpShape, manager: Option<&Rc<CmId>>) -> Result<Self> {
+        Self::new(shape.clone(), manager).or_else(|error| match shape.inline {
+            0 => Err(error),
+            _ => Self::new(QpShape { inline: 0, ..shape }, manager),
+        })
+    }
+
+    pub fn number(&self) -> u32 {
+        // SAFETY: the queue pair is alive.
+        unsafe { (*self.raw).qp_num }
+    }
+}
+
+impl Drop for QueuePair {
+    fn drop(&mut self) {
+        // SAFETY: the queue pair is ours, and leaves its group first because it must.
+        let _ = unsafe {
+            match &self.manager {
+                Some(id) => {
+                    id.leave();
+                    cm::abi::rdma_destroy_qp(id.raw)
+                }
+                None => abi::ibv_destroy_qp(self.raw),
+            }
+        };
+    }
+}

@@ -1,0 +1,102 @@
+//! Moving a queue pair from reset to ready. Each step takes an exact set of attributes.
+
+use super::{Access, AddressVector, QueuePair, queue_abi as abi};
+use crate::model::{Mtu, QpState, QpType};
+use crate::sys::Result;
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct QpMask: u32 {
+        const STATE = 1;
+        const ACCESS_FLAGS = 1 << 3;
+        const PKEY_INDEX = 1 << 4;
+        const PORT = 1 << 5;
+        const QKEY = 1 << 6;
+        const AV = 1 << 7;
+        const PATH_MTU = 1 << 8;
+        const TIMEOUT = 1 << 9;
+        const RETRY_CNT = 1 << 10;
+        const RNR_RETRY = 1 << 11;
+        const RQ_PSN = 1 << 12;
+        const MAX_QP_RD_ATOMIC = 1 << 13;
+        const MIN_RNR_TIMER = 1 << 15;
+        const SQ_PSN = 1 << 16;
+        const MAX_DEST_RD_ATOMIC = 1 << 17;
+        const DEST_QPN = 1 << 20;
+    }
+}
+
+impl QpMask {
+    /// What the kernel requires of a step up to `state`.
+    pub fn required(kind: QpType, state: QpState) -> Self {
+        use QpType as Kind;
+        let path = Self::AV | Self::PATH_MTU | Self::DEST_QPN | Self::RQ_PSN;
+        let retries = Self::TIMEOUT | Self::RETRY_CNT | Self::RNR_RETRY | Self::MAX_QP_RD_ATOMIC;
+        Self::STATE
+            | match (state, kind) {
+                (QpState::INIT, Kind::RAW_PACKET) => Self::PORT,
+                (QpState::INIT, Kind::UD) => Self::PORT | Self::PKEY_INDEX | Self::QKEY,
+                (QpState::INIT, _) => Self::PORT | Self::PKEY_INDEX | Self::ACCESS_FLAGS,
+                (QpState::RTR, Kind::UC | Kind::XRC_SEND) => path,
+                (QpState::RTR, Kind::RC | Kind::XRC_RECV) => {
+                    path | Self::MAX_DEST_RD_ATOMIC | Self::MIN_RNR_TIMER
+                }
+                (QpState::RTS, Kind::UC | Kind::UD) => Self::SQ_PSN,
+                (QpState::RTS, Kind::RC | Kind::XRC_SEND) => Self::SQ_PSN | retries,
+                (QpState::RTS, Kind::XRC_RECV) => Self::SQ_PSN | Self::TIMEOUT,
+                _ => Self::empty(),
+            }
+    }
+}
+
+/// The attributes of all three steps. Each step takes those that it needs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct QpSettings {
+    /// Its port is the queue pair's.
+    pub path: AddressVector,
+    pub pkey_index: u16,
+    pub qkey: u32,
+    pub access: Access,
+    pub mtu: Mtu,
+    pub peer_qpn: u32,
+    pub receive_psn: u32,
+    pub send_psn: u32,
+}
+
+impl QueuePair {
+    pub fn advance(&self, state: QpState, settings: &QpSettings) -> Result<()> {
+        self.modify(state, settings, QpMask::required(self.shape.kind, state))
+    }
+
+    /// From `init` to ready to send.
+    pub fn connect(&self, settings: &QpSettings) -> Result<()> {
+        self.advance(QpState::RTR, settings)?;
+        self.advance(QpState::RTS, settings)
+    }
+
+    pub fn modify(&self, state: QpState, settings: &QpSettings, mask: QpMask) -> Result<()> {
+        let mut attr = abi::QpAttr {
+            qp_state: state.0,
+            path_mtu: settings.mtu.0,
+            qkey: settings.qkey,
+            rq_psn: settings.receive_psn,
+            sq_psn: settings.send_psn,
+            dest_qp_num: settings.peer_qpn,
+            qp_access_flags: settings.access.bits(),
+            ah_attr: (&settings.path).into(),
+            pkey_index: settings.pkey_index,
+            port_num: settings.path.port,
+            max_rd_atomic: 1,
+            max_dest_rd_atomic: 1,
+            // Seven more tries, 67 ms apart.
+            timeout: 14,
+            retry_cnt: 7,
+            // Six more tries, 41 ms apart: seven would mean for ever.
+            min_rnr_timer: 24,
+            rnr_retry: 6,
+            ..Default::default()
+        };
+        // SAFETY: the queue pair is alive.
+        unsafe { abi::ibv_modify_qp(self.raw, &mut attr, mask.bits()) }
+    }
+}

@@ -1,0 +1,33 @@
+//! Traffic tests: one pingpong loop and one multicast loop, over an [`Endpoint`].
+
+mod endpoint;
+pub mod ends;
+mod explain;
+pub mod mcast;
+mod pairing;
+pub mod pingpong;
+mod verbs;
+mod witness;
+
+pub use endpoint::{Arrival, Card, Endpoint, HalfOpen, Membership, Role, Setup, Waiting};
+
+use std::net::SocketAddr;
+
+use crate::model::{End, Gid};
+
+/// What a test tells its caller while it runs.
+pub enum Progress<'a> {
+    Listening(SocketAddr),
+    /// A TCP client that was turned away, and why.
+    Dropped(SocketAddr, &'a str),
+    /// With a stock peer: what we tell it, and then what it told us.
+    LocalCard(&'a Card),
+    PeerCard(&'a Card),
+    Joined(Gid, &'a End),
+    Advanced {
+        done: u64,
+        total: u64,
+    },
+}
+
+pub type Observer<'a> = &'a mut dyn FnMut(Progress);

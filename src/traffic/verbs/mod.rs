@@ -1,0 +1,7 @@
+//! The endpoint of a real device. `channel` moves the messages; the others connect it.
+
+mod channel;
+pub mod direct;
+pub mod group;
+pub mod managed;
+mod queues;

@@ -1,0 +1,4 @@
+//! Bytes to values and back, with no I/O. No input makes a parser here panic.
+
+pub mod payload;
+pub mod stock;

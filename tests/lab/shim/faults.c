@@ -1,0 +1,160 @@
+/* Stands between ibv and the real libibverbs (LD_PRELOAD), to add what Soft-RoCE never does.
+ *
+ * SHIM_FAIL=VERB      that verb fails with EIO; SHIM_CRASH and SHIM_HANG likewise
+ * SHIM_REFUSE=VERB    that verb says that it is not supported
+ * SHIM_CORRUPT=N      the last byte of every Nth message sent is changed
+ * SHIM_XRC=1          XRC exists, made of RC and a shared queue; its calls are logged on stderr
+ * SHIM_TWICE=1        each multicast attach is made twice
+ * SHIM_MALLOCS=1      the number of allocations is printed at exit
+ */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <infiniband/verbs.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SRQ_NUMBER 0x5151
+
+static void *library;
+static void *real(const char *name) { return dlsym(library, name); }
+#define REAL(name) ((typeof(&name))real(#name))
+
+static struct ibv_context_ops provider;
+static int (*provider_query)(struct ibv_context *, const struct ibv_query_device_ex_input *,
+			     struct ibv_device_attr_ex *, size_t);
+static __thread struct ibv_srq *xrc_queue;
+static __thread struct ibv_cq *xrc_completions;
+static __thread struct ibv_qp *xrc_sender, *xrc_receiver;
+
+static struct ibv_xrcd *open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
+{
+	fprintf(stderr, "open_xrcd mask=%u fd=%d\n", attr->comp_mask, attr->fd);
+	return calloc(1, sizeof(struct ibv_xrcd));
+}
+
+static int close_xrcd(struct ibv_xrcd *xrcd) { return fprintf(stderr, "close_xrcd\n") < 0; }
+static int get_srq_num(struct ibv_srq *srq, uint32_t *number) { return !(*number = SRQ_NUMBER); }
+
+static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr)
+{
+	struct ibv_srq_init_attr plain = {.attr = attr->attr};
+	fprintf(stderr, "create_srq_ex type=%d mask=%u xrcd=%d\n", attr->srq_type, attr->comp_mask, !!attr->xrcd);
+	xrc_completions = attr->cq;
+	return xrc_queue = REAL(ibv_create_srq)(attr->pd, &plain);
+}
+
+static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+{
+	struct ibv_qp_init_attr plain = {.qp_type = IBV_QPT_RC, .send_cq = xrc_completions,
+					 .recv_cq = xrc_completions, .cap = {64, 1, 1, 1, 220}};
+	fprintf(stderr, "create_qp_ex type=%d mask=%u\n", attr->qp_type, attr->comp_mask);
+	if (attr->qp_type == IBV_QPT_XRC_SEND)
+		return xrc_sender = REAL(ibv_create_qp)(attr->pd, &plain);
+	plain.srq = xrc_queue;
+	return xrc_receiver = REAL(ibv_create_qp)(xrc_queue->pd, &plain);
+}
+
+static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	if (qp == xrc_sender || qp == xrc_receiver) {
+		fprintf(stderr, "modify %s state=%d mask=%#x\n", qp == xrc_sender ? "sender" : "receiver",
+			attr->qp_state, mask);
+		if (attr->qp_state == IBV_QPS_RTR)
+			mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+		if (attr->qp_state == IBV_QPS_RTS)
+			mask |= IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+	}
+	return REAL(ibv_modify_qp)(qp, attr, mask);
+}
+
+static int query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
+			   struct ibv_device_attr_ex *attr, size_t size)
+{
+	int error = provider_query(context, input, attr, size);
+	attr->orig_attr.device_cap_flags |= IBV_DEVICE_XRC;
+	return error;
+}
+
+static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	static int sends;
+	const char *every = getenv("SHIM_CORRUPT");
+	if (qp == xrc_receiver || (qp == xrc_sender && wr->qp_type.xrc.remote_srqn != SRQ_NUMBER))
+		return EINVAL;
+	if (every && wr->num_sge && ++sends % atoi(every) == 0)
+		((char *)wr->sg_list->addr)[wr->sg_list->length - 1] += 1;
+	return provider.post_send(qp, wr, bad);
+}
+
+static struct ibv_context *open_device(struct ibv_device *device)
+{
+	struct ibv_context *context = REAL(ibv_open_device)(device);
+	struct verbs_context *extended = verbs_get_ctx(context);
+	provider = context->ops;
+	context->ops.post_send = post_send;
+	if (getenv("SHIM_XRC")) {
+		provider_query = extended->query_device_ex;
+		extended->query_device_ex = query_device_ex;
+		extended->open_xrcd = open_xrcd;
+		extended->close_xrcd = close_xrcd;
+		extended->create_srq_ex = create_srq_ex;
+		extended->get_srq_num = get_srq_num;
+		extended->create_qp_ex = create_qp_ex;
+	}
+	return context;
+}
+
+/* librdmacm calls this one. */
+int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+	library = dlopen("libibverbs.so.1", RTLD_NOW);
+	if (getenv("SHIM_TWICE"))
+		fprintf(stderr, "extra attach: %d\n", REAL(ibv_attach_mcast)(qp, gid, lid));
+	return REAL(ibv_attach_mcast)(qp, gid, lid);
+}
+
+/* For verbs that return a pointer. */
+static void *fail(void) { errno = EIO; return NULL; }
+static void *refuse(void) { errno = EOPNOTSUPP; return NULL; }
+static void crash(void) { raise(SIGABRT); }
+static void hang(void) { for (;;) pause(); }
+
+static int chosen(const char *setting, const char *name)
+{
+	return getenv(setting) && !strcmp(getenv(setting), name);
+}
+
+void *dlvsym(void *handle, const char *name, const char *version)
+{
+	if (!strncmp(name, "ibv_", 4))
+		library = handle;
+	if (chosen("SHIM_FAIL", name))
+		return fail;
+	if (chosen("SHIM_REFUSE", name))
+		return refuse;
+	if (chosen("SHIM_CRASH", name))
+		return crash;
+	if (chosen("SHIM_HANG", name))
+		return hang;
+	if (!strcmp(name, "ibv_open_device"))
+		return open_device;
+	if (!strcmp(name, "ibv_modify_qp"))
+		return modify_qp;
+	return ((typeof(&dlvsym))dlsym(RTLD_NEXT, "dlvsym"))(handle, name, version);
+}
+
+static _Atomic long mallocs;
+void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
+void *malloc(size_t size) { mallocs++; return __libc_malloc(size); }
+void *calloc(size_t count, size_t size) { mallocs++; return __libc_calloc(count, size); }
+void *realloc(void *old, size_t size) { mallocs++; return __libc_realloc(old, size); }
+
+__attribute__((destructor)) static void report(void)
+{
+	if (getenv("SHIM_MALLOCS"))
+		fprintf(stderr, "mallocs %ld\n", (long)mallocs);
+}

@@ -1,0 +1,177 @@
+//! Pingpong on a broken link, or with a broken peer.
+
+use std::io::Write;
+use std::net::TcpStream;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::*;
+
+fn across(arguments: &str) -> Ran {
+    ibv(&format!("pingpong --loopback -d rxe0 --peer-device rxe1 {arguments}")).run()
+}
+
+/// A server and a client, once their messages flow.
+fn endless_run(arguments: &str) -> (Running, Running) {
+    let packets = || {
+        sh("cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts")
+            .trim()
+            .parse::<u64>()
+            .unwrap()
+    };
+    let (before, server) = (packets(), serve(&mut ibv("pingpong -d rxe0")));
+    let client = ibv(&format!("pingpong 127.0.0.1 -d rxe1 -n 1000000000 {arguments}")).start();
+    wait_until("messages flow", || packets() > before + 100);
+    (server, client)
+}
+
+#[test]
+#[ignore = "lab"]
+fn loss_on_ud_is_counted() {
+    let (_clean, _loss) = (nothing_left(), lose(15, "lab0"));
+    let json = across("--transport ud -n 100 --json").exits(1).json();
+    let (received, lost) = (json["received"].as_u64().unwrap(), json["lost"].as_u64().unwrap());
+    assert!((2..45).contains(&lost) && received + lost == 100, "{json:#}");
+    assert_has(&json, json!({"ok": false, "corrupt": 0, "server_received": received}));
+}
+
+#[test]
+#[ignore = "lab"]
+fn loss_on_rc_is_survived() {
+    let _loss = (lose(5, "lab0"), lose(5, "lab1"));
+    across("-n 100 -s 64").ok().says("100 received, 0 lost");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_black_hole_is_explained_with_both_ends_counters() {
+    across("-n 1").ok();
+    let (_clean, _loss) = (nothing_left(), lose(100, "lab1"));
+    across("")
+        .exits(1)
+        .says("transport retry counter exceeded (12)")
+        .says("4791")
+        .says("retry_exceeded_err+1")
+        .says("moved there:");
+    across("--transport ud --timeout 2s").exits(1).says("no reply to a message");
+    sh("ip neigh flush all");
+    across("").exits(1).says("no neighbour reply");
+}
+
+#[test]
+#[ignore = "lab"]
+fn corruption_is_counted() {
+    let server = serve(&mut shimmed("SHIM_CORRUPT", "10", "pingpong -d rxe0"));
+    ibv("pingpong 127.0.0.1 -d rxe1 -n 50").run().exits(1).says("50 received, 0 lost, 5 corrupt");
+    server.finish().exits(1);
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_killed_peer_ends_the_run() {
+    let _clean = nothing_left();
+    let (server, client) = endless_run("--transport ud");
+    drop(server);
+    client.finish().exits(1).says("the server is gone");
+    let (server, client) = endless_run("");
+    drop(client);
+    server.finish().exits(1);
+}
+
+#[test]
+#[ignore = "lab"]
+fn ctrl_c_prints_the_results_so_far() {
+    let (server, client) = endless_run("");
+    client.signal(Signal::INT).finish().ok().says("0 lost, 0 corrupt (interrupted)").says("P50");
+    server.finish().ok();
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_link_flap_is_named() {
+    let _clean = nothing_left();
+    let (server, client) = endless_run("--timeout 3s");
+    let _down = change("ip link set lab1 down", "ip link set lab1 up");
+    client.finish().exits(1).says("port rxe1/1 is down");
+    server.finish().exits(1);
+    across("").exits(2).says("port rxe0/1 is down");
+}
+
+#[test]
+#[ignore = "lab"]
+fn the_smaller_mtu_is_agreed() {
+    let _jumbo = change("ip link set lab0 mtu 9000", "ip link set lab0 mtu 1500");
+    assert_eq!(
+        ibv("devinfo -d rxe0 --json").run().json()["devices"][0]["ports"][0]["active_mtu"],
+        4096
+    );
+    assert_has(&across("-n 20 -s 9000 --json").ok().json(), json!({"mtu": 1024, "received": 20}));
+    across("--transport ud -s 2k").exits(1).says("larger than the MTU, 1024");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_sweep_shows_where_a_hop_drops_large_packets() {
+    let _small = change(
+        "tc qdisc add dev lab0 root tbf rate 1gbit burst 500 limit 100000",
+        "tc qdisc del dev lab0 root",
+    );
+    across("--sweep -n 3").exits(1).says("it starts to fail at 512 B");
+}
+
+#[test]
+#[ignore = "lab"]
+fn ipv6_alone_is_enough() {
+    let _ipv6 = change(
+        "for n in 0 1; do ip -4 addr flush lab$n; ip addr add 2001:db8::$((n + 1))/64 dev lab$n; done",
+        "for n in 0 1; do ip addr flush lab$n scope global; ip addr add 192.0.2.$((n + 1))/24 dev lab$n; done",
+    );
+    wait_until("both have a GID", || ibv("gid").run().stdout.matches("2001:db8").count() == 2);
+    let server = serve(&mut ibv("pingpong -d rxe0"));
+    ibv("pingpong 2001:db8::1 -d rxe1 -n 20").run().ok().says("(2001:db8::2)");
+    server.finish().ok();
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_gid_family_mismatch_is_named_on_both_ends() {
+    let server = serve(&mut ibv("pingpong -d rxe0 -g 0"));
+    ibv("pingpong 127.0.0.1 -d rxe1 -g 1").run().exits(1).says("the GID families differ");
+    server.finish().exits(1).says("has IPv4 192.0.2.2, the server's rxe0/1 has IPv6");
+    let server = serve(&mut ibv("pingpong -d rxe0 -g 0"));
+    command("ibv_rc_pingpong", "-d rxe1 -g 1 127.0.0.1").run().exits(1);
+    server.finish().exits(1).says("the GID families differ");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_tiny_memlock_limit_is_named() {
+    let _clean = nothing_left();
+    let script = "ulimit -l 4; setpriv --reuid 65534 $IBV pingpong --loopback";
+    shell(script)
+        .run()
+        .exits(1)
+        .says("ibv_reg_mr: Cannot allocate memory")
+        .says("the memlock limit is 4 KiB");
+}
+
+#[test]
+#[ignore = "lab"]
+fn strays_are_dropped_and_the_server_goes_on() {
+    let server = serve(&mut ibv("pingpong -d rxe0"));
+    let greedy =
+        r#"{"hello":{"version":1,"ends":[],"plan":{"size":4000000000,"cm":false,"sweep":false,
+        "events":false,"sl":0,"traffic_class":0,"on_demand":false}}}"#
+            .replace('\n', "")
+            + "\n";
+    let strays =
+        ["", "00", "GET / HTTP/1.0\r\n\r\n", "{\"hello\":", "{}\n", &greedy].map(|words| {
+            let mut stream = TcpStream::connect("127.0.0.1:18515").unwrap();
+            stream.write_all(words.as_bytes()).unwrap();
+            stream
+        });
+    ibv("pingpong 127.0.0.1 -d rxe1 -n 5").run().ok();
+    server.finish().ok().says("it is not a pingpong client").says("--size is at most 64 MiB");
+    drop(strays);
+}
