@@ -35,49 +35,161 @@ complete -c ibv -n "__fish_ibv_needs_command" -f -a "devices" -d 'List the RDMA 
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "devinfo" -d 'Show device and port attributes'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "gid" -d 'List each port\'s GIDs'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "pkey" -d 'List each port\'s partition keys'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "asyncwatch" -d 'Report port and device events as they happen'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "pingpong" -d 'Time round trips to another host, checking every byte'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "mcast" -d 'Test multicast delivery'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "snapshot" -d 'Save all that is known of this host, for --from and diff'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "install-links" -d 'Link the stock tools\' names to this program'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c ibv -n "__fish_ibv_using_subcommand devices" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
-complete -c ibv -n "__fish_ibv_using_subcommand devices" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand devices" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand devices" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
-complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s l -l list -d 'Show only the devices\' names'
-complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s v -l verbose -d 'Show every attribute, and why any could not be read'
+complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s l -l list -d 'Show only the devices\' names'
+complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s v -l verbose -d 'Show every attribute, and why any could not be read'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand gid" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
-complete -c ibv -n "__fish_ibv_using_subcommand gid" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand gid" -s a -l all -d 'Show the empty slots too'
+complete -c ibv -n "__fish_ibv_using_subcommand gid" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand gid" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand gid" -s a -l all -d 'Show the empty slots too'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s a -l all -d 'Show the empty slots too'
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s a -l all -d 'Show the empty slots too'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -s o -l output -d 'Replace this file, whole or not at all [default: stdout]' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s d -l device -d 'Watch only this device or port; may be repeated' -r
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s n -l count -d 'Stop after this many events' -r
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l duration -d 'Stop after this long' -r
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s g -l gid-idx -d 'The GID index [default: one that can reach the peer]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l pkey -d 'The partition, as a key [default: one that both can use]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l bind -d 'The local IP address: it picks the port, and a server listens only there' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s p -l port -d 'The TCP port of the rendezvous' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l peer-device -d 'The other end\'s device in a loopback run [default: the same]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l transport -d '[default: rc; ud on EFA]' -r -f -a "rc\t''
+uc\t''
+ud\t''
+srq\t''
+xrc\t''"
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l op -d '[default: send]' -r -f -a "send\t''
+write\t''
+read\t''"
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s n -l iters -d 'Round trips of each size [default: 1000; 100 in a sweep]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s s -l size -d 'The message size, or a sweep\'s largest [default: 4k; 1MiB in a sweep; the MTU on UD]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s m -l mtu -d 'The largest path MTU [default: the smaller port\'s]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s q -l num-qp -d 'Queue pairs, for SRQ [default: 16]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s r -l rx-depth -d 'Receives kept posted [default: 64]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l send-flags -d 'Send with exactly these flags [default: selective, and inline when it fits]' -r -f -a "inline\t''
+solicited\t''
+fence\t''
+signaled\t''
+selective\t''"
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s l -l sl -d 'The service level' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l tclass -d 'The traffic class: the DSCP times 4' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l hop-limit -d 'The most routers to cross [default: 64]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l timeout -d 'The longest wait [default: 10s; 10min for a server\'s client]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l loopback -d 'Run both ends in this process'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l stock -d 'The server is one of rdma-core\'s pingpongs'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l cm -d 'Connect through the connection manager, as iWARP always does'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sweep -d 'Try each power of two up to the size'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s e -l events -d 'Sleep until each completion, instead of polling'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -f -a "send" -d 'Send numbered messages to a group'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -f -a "recv" -d 'Count each sender\'s lost, duplicate, reordered and corrupt messages'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -f -a "loopback" -d 'Send and receive in this process'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s b -l bind -d 'The local IP address, which picks the port' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s s -l size -d 'The size of each message [default: 100]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l rate -d 'Messages a second; 0 is as fast as they go' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l stock -d 'The other end is mckey: send 10 messages, or count unnumbered ones'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s b -l bind -d 'The local IP address, which picks the port' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s s -l size -d 'The size of each message [default: 100]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l rate -d 'Messages a second; 0 is as fast as they go' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l stock -d 'The other end is mckey: send 10 messages, or count unnumbered ones'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l peer-device -d 'The receiving device [default: another in the sender\'s subnet, or the same]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s b -l bind -d 'The local IP address, which picks the port' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s s -l size -d 'The size of each message [default: 100]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l rate -d 'Messages a second; 0 is as fast as they go' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l stock -d 'The other end is mckey: send 10 messages, or count unnumbered ones'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "send" -d 'Send numbered messages to a group'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "recv" -d 'Count each sender\'s lost, duplicate, reordered and corrupt messages'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "loopback" -d 'Send and receive in this process'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -s o -l output -d 'Replace this file, whole or not at all [default: stdout]' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l demo -d 'Use a built-in example host'
@@ -94,11 +206,14 @@ complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l json -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey snapshot completions install-links help" -f -a "devices" -d 'List the RDMA ports, one row each'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey snapshot completions install-links help" -f -a "devinfo" -d 'Show device and port attributes'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey snapshot completions install-links help" -f -a "gid" -d 'List each port\'s GIDs'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey snapshot completions install-links help" -f -a "pkey" -d 'List each port\'s partition keys'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey snapshot completions install-links help" -f -a "snapshot" -d 'Save all that is known of this host, for --from and diff'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey snapshot completions install-links help" -f -a "completions" -d 'Print a shell\'s completion script'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey snapshot completions install-links help" -f -a "install-links" -d 'Link the stock tools\' names to this program'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey snapshot completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "devices"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "devinfo"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "gid"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "pkey"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "asyncwatch"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "pingpong"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "mcast"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "snapshot"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "completions"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "install-links"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -11,6 +11,7 @@ mod host;
 mod model;
 mod render;
 mod snapshot;
+mod soft;
 #[allow(unsafe_code)]
 mod sys;
 mod traffic;

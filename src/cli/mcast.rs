@@ -1,4 +1,4 @@
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
 use clap::Subcommand;
@@ -95,14 +95,25 @@ impl Args {
 
 impl Test {
     fn run(
-        self,
+        mut self,
         group: Gid,
         (sends, receives): (bool, bool),
-        peer: Option<String>,
+        mut peer: Option<String>,
         global: &Global,
         console: &mut Console,
     ) -> Outcome {
-        global.require_live("mcast")?;
+        let is_loopback = sends && receives;
+        if global.demo && is_loopback {
+            (self.choice.device, peer) = (Some(SOFT.into()), None);
+        } else {
+            global.require_live("mcast")?;
+        }
+        let on_lo = is_loopback
+            && self.choice.is_soft()
+            && peer.as_deref().is_none_or(|device| device == SOFT);
+        if on_lo {
+            self.bind = Some(Ipv4Addr::LOCALHOST.into());
+        }
         let Self { count, size, timeout, send_only, stock, .. } = self;
         let interval = Duration::from_secs(1).checked_div(self.rate).unwrap_or_default();
         let settings = Settings { group, count, size, interval, timeout, send_only, stock };
@@ -118,7 +129,7 @@ impl Test {
         };
         let ends = find(&own)?;
         own.require_bound(&ends)?;
-        let receiving = match (&ends[..], sends && receives) {
+        let receiving = match (&ends[..], is_loopback && !on_lo) {
             ([sender, ..], true) => {
                 let others = find(&Constraints {
                     selector: Selector { device: peer.clone(), port: None },

@@ -109,6 +109,10 @@ pub struct Choice {
 }
 
 impl Choice {
+    pub fn is_soft(&self) -> bool {
+        self.device.as_deref() == Some(crate::model::SOFT)
+    }
+
     pub fn selector(&self) -> Selector {
         Selector { device: self.device.clone(), port: self.ib_port }
     }

@@ -1,4 +1,4 @@
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
 use clap::ValueEnum;
@@ -10,7 +10,7 @@ use crate::render::pingpong::Pingpong;
 use crate::sys::wait;
 use crate::traffic::ends::{self, Constraints};
 use crate::traffic::pingpong::{self, Lobby, Plan, Server, stock};
-use crate::traffic::{Observer, Progress};
+use crate::traffic::{Observer, Progress, soft};
 
 /// How long a server waits for a person to start the client.
 pub const WAIT_FOR_CLIENT: Duration = Duration::from_secs(600);
@@ -25,7 +25,8 @@ pub const WAIT_FOR_CLIENT: Duration = Duration::from_secs(600);
   ibv pingpong                  # on one host
   ibv pingpong gpu-017          # on the other
   ibv pingpong gpu-017 --transport ud --sweep
-  ibv pingpong --loopback -d mlx5_0 --peer-device mlx5_1"))]
+  ibv pingpong --loopback -d mlx5_0 --peer-device mlx5_1
+  ibv pingpong gpu-017 -d soft  # from a host with no adapter"))]
 pub struct Args {
     /// The server's name or address, on any network
     #[arg(conflicts_with = "loopback", value_hint = clap::ValueHint::Hostname)]
@@ -152,10 +153,21 @@ impl Test {
 }
 
 impl Args {
-    pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        global.require_live("pingpong")?;
+    pub fn run(mut self, global: &Global, console: &mut Console) -> Outcome {
+        if global.demo && self.host.is_none() {
+            (self.choice.device, self.peer_device, self.loopback) = (Some(SOFT.into()), None, true);
+        } else {
+            global.require_live("pingpong")?;
+        }
         let plan = self.test.plan();
         plan.check()?;
+        if self.choice.is_soft() {
+            soft::check(plan.transport, plan.op, plan.cm)?;
+            if self.loopback && self.peer_device.as_deref().is_none_or(|device| device == SOFT) {
+                (self.bind, self.peer_device) =
+                    (self.bind.or(Some(Ipv4Addr::LOCALHOST.into())), None);
+            }
+        }
         if self.stock {
             stock::check(&plan)?;
         }

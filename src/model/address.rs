@@ -140,6 +140,9 @@ codes! {
 }
 
 impl PKey {
+    /// Full membership of the default partition.
+    pub const DEFAULT: Self = Self(0xffff);
+
     /// The key without its membership bit.
     pub fn partition(self) -> Self {
         Self(self.0 & 0x7fff)

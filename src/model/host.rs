@@ -94,7 +94,10 @@ impl Host {
             }
             None => ("sysfs lists none under class/infiniband".into(), SOFT_ROCE.into()),
         };
-        let hint = format!("{fix}\nto see an example host:\n  ibv --demo devices");
+        let hint = format!(
+            "{fix}\nto see an example host:\n  ibv --demo devices\n\
+             pingpong and mcast also run with no device: -d soft"
+        );
         Failure::new("find_device", format!("no RDMA device: {cause}"), hint)
     }
 }

@@ -50,7 +50,14 @@ pub struct End {
     pub pkeys: Vec<PKeyEntry>,
 }
 
+/// The device name of the built-in RoCE v2 endpoint.
+pub const SOFT: &str = "soft";
+
 impl End {
+    pub fn is_soft(&self) -> bool {
+        self.device == SOFT
+    }
+
     pub fn port_name(&self) -> String {
         format!("{}/{}", self.device, self.port)
     }
@@ -119,6 +126,8 @@ pub struct PingpongResult {
     /// After a failure or a loss, the port counters that moved.
     pub counters: Vec<CounterChange>,
     pub peer_counters: Vec<CounterChange>,
+    /// What the soft endpoint dropped or sent again.
+    pub soft_counters: Vec<CounterChange>,
     pub notes: Vec<String>,
 }
 
@@ -163,6 +172,8 @@ pub struct McastResult {
     pub senders: Vec<SenderReception>,
     /// Messages to the group that are not ours.
     pub foreign: u64,
+    /// What a soft receiver dropped.
+    pub soft_counters: Vec<CounterChange>,
     pub interrupted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,

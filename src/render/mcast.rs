@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::pingpong::describe;
+use super::pingpong::{describe, draw_counters};
 use super::{Cell, Page, Report, Table, Tone};
 use crate::model::*;
 
@@ -57,6 +57,7 @@ impl Report for Mcast<'_> {
             page.table(&Table::new(titles, result.senders.iter().map(row)));
             page.gap();
         }
+        draw_counters(page, "moved here: ", &result.soft_counters);
         let counts = [
             (result.sent, "sent"),
             (self.received, "received"),

@@ -61,6 +61,13 @@ pub(super) fn describe(end: &End) -> String {
     text::list(parts)
 }
 
+pub(super) fn draw_counters(page: &mut Page, label: &str, counters: &[CounterChange]) {
+    let moved = counters.iter().map(|counter| format!("{}+{}", counter.name, counter.change));
+    if !counters.is_empty() {
+        page.hanging((Tone::Faint, label), (Tone::Plain, &text::short_list(moved, 24)));
+    }
+}
+
 /// Three or four digits are all that a measurement has.
 fn rounded(microseconds: f64) -> String {
     let decimals = [10.0, 1000.0].iter().filter(|&&bound| microseconds < bound).count();
@@ -90,15 +97,12 @@ impl Report for Pingpong<'_> {
             self.draw_verdict(page);
         }
         result.notes.iter().for_each(|note| page.paragraph(Tone::Faint, note));
-        for (label, counters) in
-            [("moved here:  ", &result.counters), ("moved there: ", &result.peer_counters)]
-        {
-            let moved =
-                counters.iter().map(|counter| format!("{}+{}", counter.name, counter.change));
-            if !counters.is_empty() {
-                page.hanging((Tone::Faint, label), (Tone::Plain, &text::short_list(moved, 24)));
-            }
-        }
+        draw_counters(
+            page,
+            "moved here:  ",
+            &[&result.counters[..], &result.soft_counters].concat(),
+        );
+        draw_counters(page, "moved there: ", &result.peer_counters);
         if let Some(failure) = &result.peer_error {
             page.hanging((Tone::Bad, "the peer: "), (Tone::Plain, &failure.message));
         }

@@ -1,7 +1,9 @@
-//! The IP addresses of this network namespace.
+//! The interfaces and addresses of this network namespace.
 
 use std::ffi::CStr;
+use std::io;
 use std::net::{IpAddr, SocketAddr, SocketAddrV6};
+use std::os::fd::AsRawFd;
 
 pub struct InterfaceAddress {
     pub interface: String,
@@ -48,6 +50,35 @@ pub fn scoped(ip: IpAddr, port: u16, interface: Option<&str>) -> SocketAddr {
         }
         _ => SocketAddr::new(ip, port),
     }
+}
+
+/// Asks the kernel, since sysfs may show another network namespace.
+pub fn mtu(interface: &str) -> Option<u32> {
+    let socket = std::os::unix::net::UnixDatagram::unbound().ok()?;
+    // SAFETY: zeroes are a valid `ifreq`, its name stays terminated, and the call fills its MTU.
+    unsafe {
+        let mut request: libc::ifreq = std::mem::zeroed();
+        let name = request.ifr_name.iter_mut().take(libc::IFNAMSIZ - 1);
+        name.zip(interface.bytes()).for_each(|(slot, byte)| *slot = byte as _);
+        let answered = libc::ioctl(socket.as_raw_fd(), libc::SIOCGIFMTU as _, &mut request) == 0;
+        answered.then_some(request.ifr_ifru.ifru_mtu as u32)
+    }
+}
+
+/// RoCE leaves the UDP checksum zero, which IPv6 otherwise refuses.
+pub fn accept_zero_udp_checksums(socket: &impl AsRawFd) -> io::Result<()> {
+    let (on, size) = (1i32, size_of::<i32>() as libc::socklen_t);
+    // SAFETY: the value is as long as we say.
+    let status = unsafe {
+        libc::setsockopt(
+            socket.as_raw_fd(),
+            libc::SOL_UDP,
+            libc::UDP_NO_CHECK6_RX,
+            (&raw const on).cast(),
+            size,
+        )
+    };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 /// `address` is null, or as long as its family says.

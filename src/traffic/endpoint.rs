@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::verbs;
+use super::{soft, verbs};
 use crate::model::*;
 use crate::sys::verbs::RemoteMemory;
 
@@ -33,6 +33,10 @@ pub trait Endpoint {
     fn read(&self, arrival: Arrival, into: &mut [u8]);
     /// Waits for the sends that report their completion.
     fn flush(&mut self) -> Result<(), Failure>;
+    /// What an endpoint with no port to count for it has counted itself.
+    fn own_counters(&self) -> Vec<CounterChange> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,6 +66,8 @@ pub struct Setup {
     pub traffic_class: u8,
     pub hop_limit: u8,
     pub on_demand: bool,
+    /// For the soft endpoint: RoCE's own port, or 0 for a free one.
+    pub udp_port: u16,
     pub timeout: Duration,
 }
 
@@ -85,6 +91,8 @@ pub struct Card {
     pub srq: u32,
     /// Where the connection manager listens.
     pub listener: Option<SocketAddr>,
+    /// Where a soft endpoint listens.
+    pub udp_port: Option<u16>,
 }
 
 type Connect = dyn FnOnce(&Card) -> Result<Box<dyn Endpoint>, Failure>;
@@ -95,22 +103,35 @@ pub struct HalfOpen {
     pub connect: Box<Connect>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Receiver,
+    Sender,
+    /// A sender to which the fabric delivers nothing.
+    SendOnly,
+}
+
 /// An endpoint in a multicast group, which it leaves when dropped.
 pub struct Membership {
     pub mgid: Gid,
     pub mlid: Lid,
+    pub udp_port: u16,
     pub endpoint: Box<dyn Endpoint>,
 }
 
 impl Membership {
-    pub fn join(setup: &Setup, group: Gid, send_only: bool) -> Result<Self, Failure> {
-        verbs::group::join(setup, group, send_only)
+    pub fn join(setup: &Setup, group: Gid, part: Part) -> Result<Self, Failure> {
+        match setup.end.is_soft() {
+            true => soft::join(setup, group, part != Part::Receiver),
+            false => verbs::group::join(setup, group, part == Part::SendOnly),
+        }
     }
 }
 
 impl HalfOpen {
     pub fn new(setup: &Setup, role: Role) -> Result<Self, Failure> {
         match setup.cm {
+            _ if setup.end.is_soft() => soft::open(setup),
             true => verbs::managed::open(setup, role),
             false => verbs::direct::open(setup),
         }

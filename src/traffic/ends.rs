@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use super::soft;
 use crate::host::{Machine, Scope};
 use crate::model::*;
 use crate::sys::interfaces::{self, InterfaceAddress};
@@ -35,6 +36,10 @@ impl Constraints {
 
 /// The usable ends, best first; or the first reason that there is none.
 pub fn find(constraints: &Constraints) -> Result<Vec<End>, Failure> {
+    if constraints.selector.device.as_deref() == Some(SOFT) {
+        return soft::ends(constraints.bind, constraints.pkey)
+            .map(|ends| ends.into_iter().take(MOST_ENDS).collect());
+    }
     let scope = Scope { stack: false, ..Scope::ALL };
     let mut host = Machine::live()?.read(scope, constraints.selector.device.as_deref())?;
     constraints.selector.narrow(&mut host)?;

@@ -6,10 +6,11 @@ mod explain;
 pub mod mcast;
 mod pairing;
 pub mod pingpong;
+pub mod soft;
 mod verbs;
 mod witness;
 
-pub use endpoint::{Arrival, Card, Endpoint, HalfOpen, Membership, Role, Setup, Waiting};
+pub use endpoint::{Arrival, Card, Endpoint, HalfOpen, Membership, Part, Role, Setup, Waiting};
 
 use std::net::SocketAddr;
 

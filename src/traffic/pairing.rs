@@ -45,7 +45,7 @@ fn obstacle(a: &End, b: &End, cm: bool) -> Option<Obstacle> {
     }
 }
 
-/// Higher is better. `rendezvous` holds the TCP connection's two addresses.
+/// Higher is better. `rendezvous` holds the server's TCP address, then the client's.
 fn merit(a: &End, b: &End, rendezvous: &[IpAddr]) -> impl Ord + use<> {
     let routable = [a, b].iter().filter(|end| !is_roce(end) || !end.gid.is_link_local()).count();
     let near = match a.protocol {
@@ -53,9 +53,12 @@ fn merit(a: &End, b: &End, rendezvous: &[IpAddr]) -> impl Ord + use<> {
         _ => a.gid.prefix() == b.gid.prefix(),
     };
     let rate = a.rate_gbps.into_iter().chain(b.rate_gbps).map(|gbps| gbps as u32).min();
-    let named =
-        [a, b].iter().filter(|end| end.ip.is_some_and(|ip| rendezvous.contains(&ip))).count();
-    (routable, near, a.gid_type != Some(GidType::ROCE_V1), rate, named, a.gid.is_ipv4())
+    let is_named = |end: &End, at: usize| end.ip.is_some() && end.ip.as_ref() == rendezvous.get(at);
+    let ends = [(a, is_named(a, 1)), (b, is_named(b, 0))];
+    let named = ends.iter().filter(|(_, named)| *named).count();
+    // A soft endpoint goes where the kernel routes it, as the rendezvous did.
+    let routed = ends.iter().all(|(end, named)| *named || !end.is_soft());
+    (routed, routable, near, a.gid_type != Some(GidType::ROCE_V1), rate, named, a.gid.is_ipv4())
 }
 
 /// The client's end and the server's, each left with the one key that it will use.

@@ -1,4 +1,5 @@
 //! Bytes to values and back, with no I/O. No input makes a parser here panic.
 
 pub mod payload;
+pub mod roce;
 pub mod stock;

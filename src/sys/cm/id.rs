@@ -154,7 +154,7 @@ impl CmId {
             private_data_len: private.len().min(255) as u8,
             responder_resources: 1,
             initiator_depth: 1,
-            retry_count: 7,
+            retry_count: 6,
             rnr_retry_count: 6,
             qp_num: qpn,
             ..Default::default()

@@ -66,7 +66,7 @@ impl From<&abi::AhAttr> for AddressVector {
 
 pub struct AddressHandle {
     pub(super) raw: *mut abi::Ah,
-    domain: Rc<ProtectionDomain>,
+    _domain: Rc<ProtectionDomain>,
 }
 
 impl AddressHandle {
@@ -74,7 +74,7 @@ impl AddressHandle {
     pub fn new(domain: &Rc<ProtectionDomain>, vector: &AddressVector) -> Result<Self> {
         // SAFETY: the domain is alive.
         let raw = unsafe { abi::ibv_create_ah(domain.raw, &mut vector.into()) }?;
-        Ok(Self { raw, domain: domain.clone() })
+        Ok(Self { raw, _domain: domain.clone() })
     }
 
     /// The way back to a datagram's sender. `header` is what came before its payload.

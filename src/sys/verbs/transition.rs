@@ -88,10 +88,10 @@ impl QueuePair {
             port_num: settings.path.port,
             max_rd_atomic: 1,
             max_dest_rd_atomic: 1,
-            // Seven more tries, 67 ms apart.
-            timeout: 14,
-            retry_cnt: 7,
-            // Six more tries, 41 ms apart: seven would mean for ever.
+            // Six more tries, 268 ms apart: to Soft-RoCE, seven means for ever.
+            timeout: 16,
+            retry_cnt: 6,
+            // Six more tries, 41 ms apart: to every device, seven means for ever.
             min_rnr_timer: 24,
             rnr_retry: 6,
             ..Default::default()

@@ -5,10 +5,11 @@ mod ledger;
 use std::time::{Duration, Instant};
 
 use super::pingpong::Plan;
-use super::{Membership, Observer, Progress, Setup, Waiting, pairing};
+use super::{Membership, Observer, Part, Progress, Setup, Waiting, pairing};
 use crate::model::*;
 use crate::sys::wait;
 use crate::wire::payload::Numbered;
+use crate::wire::roce::UDP_PORT;
 use ledger::Ledger;
 
 const GLANCE: Duration = Duration::from_millis(100);
@@ -63,10 +64,11 @@ impl Settings {
     fn join(
         &self,
         end: &End,
-        size: Option<u32>,
+        part: Part,
         receive_depth: u32,
-        send_only: bool,
+        udp_port: u16,
     ) -> Result<Membership, Failure> {
+        let size = (part != Part::Receiver).then(|| self.size());
         let plan = Plan {
             transport: Some(Transport::UD),
             cm: true,
@@ -75,15 +77,10 @@ impl Settings {
             ..Plan::default()
         };
         let setup = plan.settle(end, end.mtu)?;
-        let slots = receive_depth as usize;
-        let setup = Setup {
-            receive_depth,
-            slots,
-            flags: SendFlags::SIGNALED,
-            waiting: Waiting::Sleep,
-            ..setup
-        };
-        Membership::join(&setup, self.group, send_only)
+        let (slots, flags) = (receive_depth as usize, SendFlags::SIGNALED);
+        let setup =
+            Setup { receive_depth, slots, flags, udp_port, waiting: Waiting::Sleep, ..setup };
+        Membership::join(&setup, self.group, part)
     }
 }
 
@@ -166,17 +163,19 @@ pub fn run(
     receiving: Option<&End>,
     observer: Observer,
 ) -> Result<McastResult, Failure> {
-    let sender =
-        sending.map(|end| settings.join(end, Some(settings.size()), 1, settings.send_only));
-    let mut sender = sender.transpose()?;
+    let both_soft = sending.is_some_and(End::is_soft) && receiving.is_some_and(End::is_soft);
     let receiver = receiving.map(|end| {
+        let join =
+            |depth| settings.join(end, Part::Receiver, depth, if both_soft { 0 } else { UDP_PORT });
         // A deep queue rides out bursts, and a shallow one fits a container's memlock limit.
-        let membership =
-            settings.join(end, None, 512, false).or_else(|_| settings.join(end, None, 8, false))?;
+        let membership = join(512).or_else(|_| join(8))?;
         let ledger = Ledger::new(settings.stock);
         Ok(Receiver { membership, ledger, message: vec![0; 4096], last_heard: Instant::now() })
     });
     let mut receiver = receiver.transpose()?;
+    let udp_port = receiver.as_ref().map_or(UDP_PORT, |receiver| receiver.membership.udp_port);
+    let part = if settings.send_only { Part::SendOnly } else { Part::Sender };
+    let mut sender = sending.map(|end| settings.join(end, part, 1, udp_port)).transpose()?;
 
     let mut result = McastResult {
         sending_end: sending.cloned(),
@@ -201,6 +200,7 @@ pub fn run(
         let cut_short = wait::stop_requested();
         let expected = result.sent.or(settings.count.map(u64::from)).filter(|_| !cut_short);
         receiver.ledger.report(expected, cut_short, &mut result);
+        result.soft_counters = receiver.membership.endpoint.own_counters();
         if receiver.ledger.received() == 0 {
             outcome = outcome.and(Err(nothing_heard(&result)));
         }

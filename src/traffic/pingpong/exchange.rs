@@ -71,6 +71,9 @@ impl Pinger<'_> {
         let warm_up = (count / 10).min(100);
         let reliable = self.setup.transport.is_reliable();
         for number in 0..count {
+            if number == warm_up {
+                round.statistics.clear();
+            }
             round.progress.0 += 1;
             let sequence = round.progress.0;
             (round.fill)(&mut round.expected, sequence);
@@ -82,8 +85,7 @@ impl Pinger<'_> {
             let wait =
                 if reliable { self.setup.timeout } else { round.loss_wait.min(self.setup.timeout) };
             match self.await_reply(round, start + wait)? {
-                Some(arrived) if number >= warm_up => round.statistics.add(arrived - start),
-                Some(_) => {}
+                Some(arrived) => round.statistics.add(arrived - start),
                 None if wait::stop_requested() => round.tally.sent -= 1,
                 None if reliable || round.last_reply.elapsed() >= self.setup.timeout => {
                     return Err(self.silence(round));

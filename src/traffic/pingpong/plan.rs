@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::*;
 use crate::traffic::{Setup, Waiting};
+use crate::wire::roce;
 
 /// These bound what a client can make a server allocate: three buffers of the largest size.
 const LARGEST_MESSAGE: u32 = 64 << 20;
@@ -136,6 +137,7 @@ impl Plan {
             traffic_class: self.traffic_class,
             hop_limit: self.hop_limit.unwrap_or(64),
             on_demand: self.on_demand,
+            udp_port: roce::UDP_PORT,
             timeout: self.timeout(),
         })
     }

@@ -22,7 +22,10 @@ impl Run {
     pub fn settle(&mut self, plan: &Plan, end: &End, mtu: Mtu) -> Result<Setup, Failure> {
         let result = &mut self.result;
         result.local = Some(end.clone());
-        let setup = plan.settle(end, mtu)?;
+        let mut setup = plan.settle(end, mtu)?;
+        if result.peer.as_ref().is_some_and(End::is_soft) && end.is_soft() {
+            setup.udp_port = 0;
+        }
         (result.transport, result.op, result.cm, result.mtu) =
             (Some(setup.transport), Some(setup.op), setup.cm, Some(setup.mtu));
         self.witness = Some(Witness::of(end));
@@ -33,6 +36,8 @@ impl Run {
     pub fn close(&mut self, outcome: Result<(), Failure>) {
         self.result.interrupted = wait::stop_requested();
         self.result.error = outcome.err();
+        self.result.soft_counters =
+            self.endpoint.iter().flat_map(|endpoint| endpoint.own_counters()).collect();
         if let Some(witness) = &self.witness {
             self.result.counters = witness.moved_counters();
             self.result.error = self.result.error.take().map(|failure| witness.add_cause(failure));
@@ -59,7 +64,7 @@ impl Run {
         let result = &mut self.result;
         let own = Farewell {
             error: result.error.clone(),
-            counters: result.counters.clone(),
+            counters: [&result.counters[..], &result.soft_counters].concat(),
             sizes: result.sizes.clone(),
             server_received: result.server_received,
             interrupted: result.interrupted,

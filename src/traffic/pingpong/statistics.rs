@@ -39,6 +39,11 @@ impl Statistics {
         Self { counts: vec![0; bin(LONGEST) + 1], count: 0, total: 0, min: u64::MAX, max: 0 }
     }
 
+    pub fn clear(&mut self) {
+        self.counts.fill(0);
+        (self.count, self.total, self.min, self.max) = (0, 0, u64::MAX, 0);
+    }
+
     pub fn add(&mut self, time: Duration) {
         let time = time.as_nanos().min(LONGEST.into()) as u64;
         self.counts[bin(time)] += 1;
@@ -84,7 +89,10 @@ impl Statistics {
             bound *= ratio;
             let top = if number == BUCKETS { self.max } else { (bound as u64).min(self.max) };
             let up_to: u64 = self.counts[..=bin(top)].iter().sum();
-            Bucket { up_to_us: self.microseconds(top), count: up_to - std::mem::replace(&mut below, up_to) }
+            Bucket {
+                up_to_us: self.microseconds(top),
+                count: up_to - std::mem::replace(&mut below, up_to),
+            }
         };
         (1..=BUCKETS).map(bucket).collect()
     }

@@ -33,5 +33,10 @@ pub fn join(setup: &Setup, group: Gid, send_only: bool) -> Result<Membership, Fa
     })?;
     let (path, ..) = event.datagram;
     let mgid = path.grh.map_or(group, |grh| grh.dgid);
-    Ok(Membership { mgid, mlid: path.dlid, endpoint: managed::datagram_channel(queues, &event)? })
+    Ok(Membership {
+        mgid,
+        mlid: path.dlid,
+        udp_port: setup.udp_port,
+        endpoint: managed::datagram_channel(queues, &event)?,
+    })
 }

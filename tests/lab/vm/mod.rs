@@ -6,6 +6,7 @@ mod inventory;
 mod mcast;
 mod pingpong;
 mod pingpong_faults;
+mod soft;
 
 use std::path::Path;
 use std::process::Command;
@@ -67,7 +68,7 @@ fn serve(server: &mut Command) -> Running {
 
 /// The kernel's own count of queue pairs, regions and the like.
 fn resources() -> String {
-    sh("rdma resource")
+    sh("rdma resource | cut -d' ' -f2-")
 }
 
 /// Checks, when dropped, that the kernel holds what it held at the start.

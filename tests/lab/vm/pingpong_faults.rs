@@ -114,7 +114,7 @@ fn the_smaller_mtu_is_agreed() {
 #[ignore = "lab"]
 fn a_sweep_shows_where_a_hop_drops_large_packets() {
     let _small = change(
-        "tc qdisc add dev lab0 root tbf rate 1gbit burst 500 limit 100000",
+        "modprobe sch_tbf; tc qdisc add dev lab0 root tbf rate 1gbit burst 500 limit 100000",
         "tc qdisc del dev lab0 root",
     );
     across("--sweep -n 3").exits(1).says("it starts to fail at 512 B");
@@ -123,13 +123,14 @@ fn a_sweep_shows_where_a_hop_drops_large_packets() {
 #[test]
 #[ignore = "lab"]
 fn ipv6_alone_is_enough() {
+    // Soft-RoCE cannot route between two global addresses of one host; soft.rs has those.
     let _ipv6 = change(
-        "for n in 0 1; do ip -4 addr flush lab$n; ip addr add 2001:db8::$((n + 1))/64 dev lab$n; done",
-        "for n in 0 1; do ip addr flush lab$n scope global; ip addr add 192.0.2.$((n + 1))/24 dev lab$n; done",
+        "for n in 0 1; do ip -4 addr flush lab$n; done",
+        "for n in 0 1; do ip addr add 192.0.2.$((n + 1))/24 dev lab$n; done",
     );
-    wait_until("both have a GID", || ibv("gid").run().stdout.matches("2001:db8").count() == 2);
+    wait_until("the IPv4 GIDs have gone", || !ibv("gid").run().stdout.contains("192"));
     let server = serve(&mut ibv("pingpong -d rxe0"));
-    ibv("pingpong 2001:db8::1 -d rxe1 -n 20").run().ok().says("(2001:db8::2)");
+    ibv("pingpong fe80::ff:fe00:1%lab1 -d rxe1 -n 20").run().ok().says("(fe80::ff:fe00:2)");
     server.finish().ok();
 }
 

@@ -1,0 +1,93 @@
+//! Puts a connection's packets back together into messages, and on RC answers them.
+
+use super::{Dropped, distance};
+use crate::wire::roce::{Answer, NUMBER_MASK, Packet};
+
+/// Asks a sender to wait 41 ms.
+const NOT_READY_CODE: u8 = 24;
+const INVALID_REQUEST: u8 = 1;
+
+pub struct Receiver {
+    pub message: Vec<u8>,
+    /// Whether `message` is whole. It stays so until the user has taken it.
+    pub ready: bool,
+    /// What to tell the sender, and about which packet.
+    pub answer: Option<(Answer, u32)>,
+    pub messages: u32,
+    largest: usize,
+    expected_psn: u32,
+    in_message: bool,
+    /// A gap is reported once; after that the sender's timer mends it.
+    gap_reported: bool,
+}
+
+impl Receiver {
+    pub fn new(expected_psn: u32, largest: usize) -> Self {
+        let message = Vec::with_capacity(largest);
+        Self {
+            message,
+            ready: false,
+            answer: None,
+            messages: 0,
+            largest,
+            expected_psn,
+            in_message: false,
+            gap_reported: false,
+        }
+    }
+
+    pub fn reliable(&mut self, packet: &Packet, first: bool, last: bool) -> Result<(), Dropped> {
+        let expected = self.expected_psn;
+        match distance(expected, packet.psn) {
+            0 => {}
+            ahead if ahead <= NUMBER_MASK / 2 => {
+                if !std::mem::replace(&mut self.gap_reported, true) {
+                    self.answer = Some((Answer::OutOfSequence, expected));
+                }
+                return Err(Dropped::Stale);
+            }
+            _ => {
+                // Our acknowledgement was lost.
+                self.answer.get_or_insert((Answer::Ack, expected.wrapping_sub(1)));
+                return Err(Dropped::Stale);
+            }
+        }
+        let taken = if first == self.in_message {
+            Err(Dropped::Malformed)
+        } else {
+            self.append(packet, first, last)
+        };
+        self.gap_reported = taken.is_err();
+        match taken {
+            Ok(()) if !packet.ack_request && !last => {}
+            Ok(()) => self.answer = Some((Answer::Ack, expected)),
+            Err(Dropped::NotReady) => {
+                self.answer = Some((Answer::NotReady(NOT_READY_CODE), expected))
+            }
+            Err(_) => self.answer = Some((Answer::Refused(INVALID_REQUEST), expected)),
+        }
+        taken
+    }
+
+    /// A gap loses the whole message, and the next first packet starts afresh.
+    pub fn unreliable(&mut self, packet: &Packet, first: bool, last: bool) -> Result<(), Dropped> {
+        let follows = self.in_message && distance(self.expected_psn, packet.psn) == 0;
+        self.in_message = false;
+        if first || follows { self.append(packet, first, last) } else { Err(Dropped::Stale) }
+    }
+
+    fn append(&mut self, packet: &Packet, first: bool, last: bool) -> Result<(), Dropped> {
+        let kept = if first { 0 } else { self.message.len() };
+        if self.ready {
+            return Err(Dropped::NotReady);
+        } else if kept + packet.payload.len() > self.largest {
+            return Err(Dropped::Malformed);
+        }
+        self.message.truncate(kept);
+        self.message.extend(packet.payload);
+        (self.expected_psn, self.in_message, self.ready) =
+            (packet.psn.wrapping_add(1), !last, last);
+        self.messages = self.messages.wrapping_add(last.into());
+        Ok(())
+    }
+}
