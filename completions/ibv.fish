@@ -37,7 +37,9 @@ complete -c ibv -n "__fish_ibv_needs_command" -f -a "gid" -d 'List each port\'s 
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "pkey" -d 'List each port\'s partition keys'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "asyncwatch" -d 'Report port and device events as they happen'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "pingpong" -d 'Time round trips to another host, checking every byte'
-complete -c ibv -n "__fish_ibv_needs_command" -f -a "mcast" -d 'Test multicast delivery'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "mcast" -d 'Test multicast delivery, and list or join groups'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "fabric" -d 'Sweep the InfiniBand subnet for its nodes, links and faults'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "dm" -d 'Query, find or be a Device Management agent'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "snapshot" -d 'Save all that is known of this host, for --from and diff'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "install-links" -d 'Link the stock tools\' names to this program'
@@ -73,6 +75,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l sysfs -d 'Read a captur
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l peer -d 'Compare with another InfiniBand port; the exit status is 1 if the two cannot talk' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l demo -d 'Use a built-in example host'
@@ -86,6 +89,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l duration -d 'Stop
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l subnet -d 'Also report the InfiniBand subnet\'s ports and groups as they come and go'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l from -d 'Read a saved file; - is stdin' -r -F
@@ -127,16 +131,18 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l cm -d 'Connect thro
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sweep -d 'Try each power of two up to the size'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s e -l events -d 'Sleep until each completion, instead of polling'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -l json -d 'Print JSON, failures included'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -l demo -d 'Use a built-in example host'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -f -a "send" -d 'Send numbered messages to a group'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -f -a "recv" -d 'Count each sender\'s lost, duplicate, reordered and corrupt messages'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -f -a "loopback" -d 'Send and receive in this process'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "send" -d 'Send numbered messages to a group'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "recv" -d 'Count each sender\'s lost, duplicate, reordered and corrupt messages'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "loopback" -d 'Send and receive in this process'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "groups" -d 'List the InfiniBand subnet\'s multicast groups'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "join" -d 'Join or create an InfiniBand multicast group, hold it, and leave'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s b -l bind -d 'The local IP address, which picks the port' -r
@@ -183,10 +189,86 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l sm-key -d 'The subnet administrator\'s key, with which it tells the members (opensm\'s default is 1)' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l duration -d 'How long to stay [default: until Ctrl-C]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l pkey -d 'A new group\'s partition [default: the one in the MGID, or the default partition]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l qkey -d 'A new group\'s Q_Key' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l mtu -d 'The group\'s MTU [default: the subnet administrator\'s choice]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "send" -d 'Send numbered messages to a group'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "recv" -d 'Count each sender\'s lost, duplicate, reordered and corrupt messages'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "loopback" -d 'Send and receive in this process'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "groups" -d 'List the InfiniBand subnet\'s multicast groups'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "join" -d 'Join or create an InfiniBand multicast group, hold it, and leave'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l errors -d 'Read the error counters at both ends of every link'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s v -l verbose -d 'List every link'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l dot -d 'Print a graph for Graphviz'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l topology -d 'Print the file format of ibnetdiscover'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "query" -d 'List an agent\'s controllers and all their services'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "discover" -d 'Find the subnet\'s agents, by their ports\' capability bit'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "serve" -d 'Answer as an I/O unit of 16 slots; SIGHUP reloads the file'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l pkey -d 'The partition to ask in [default: the default partition]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l pkey -d 'The partition to ask in [default: the default partition]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l probe -d 'Also ask each port: an agent in user space cannot set the bit'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from help" -f -a "query" -d 'List an agent\'s controllers and all their services'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from help" -f -a "discover" -d 'Find the subnet\'s agents, by their ports\' capability bit'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from help" -f -a "serve" -d 'Answer as an I/O unit of 16 slots; SIGHUP reloads the file'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -s o -l output -d 'Replace this file, whole or not at all [default: stdout]' -r -F
@@ -206,14 +288,16 @@ complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l json -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "devices"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "devinfo"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "gid"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "pkey"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "asyncwatch"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "pingpong"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "mcast"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "snapshot"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "completions"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "install-links"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast snapshot completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "devices"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "devinfo"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "gid"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "pkey"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "asyncwatch"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "pingpong"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "mcast"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "fabric"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "dm"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "snapshot"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "completions"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "install-links"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

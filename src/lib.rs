@@ -7,11 +7,14 @@
 compile_error!("ibv declares the libibverbs ABI of 64-bit Linux only");
 
 mod cli;
+mod config;
+mod doctor;
 mod host;
 mod model;
 mod render;
 mod snapshot;
 mod soft;
+mod subnet;
 #[allow(unsafe_code)]
 mod sys;
 mod traffic;

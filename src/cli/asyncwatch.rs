@@ -8,6 +8,8 @@ use crate::model::*;
 use crate::render::Tone;
 use crate::render::events::Summary;
 use crate::snapshot::{demo, event_log};
+use crate::subnet::events::Subscription;
+use crate::subnet::{self, Need};
 use crate::sys::wait;
 
 /// Report port and device events as they happen
@@ -29,6 +31,9 @@ pub struct Args {
     /// Stop after this long
     #[arg(long, value_parser = duration)]
     duration: Option<Duration>,
+    /// Also report the InfiniBand subnet's ports and groups as they come and go
+    #[arg(long)]
+    subnet: bool,
 }
 
 type Events<'a> = Box<dyn Iterator<Item = Result<Event, Failure>> + 'a>;
@@ -79,10 +84,15 @@ impl Args {
     }
 
     fn live(&self, console: &Console) -> anyhow::Result<Events<'_>> {
+        let selector = Selector { device: self.device.first().cloned(), port: None };
+        let client =
+            self.subnet.then(|| subnet::open(&selector, None, Need::Subnet)).transpose()?;
         let machine = Machine::live()?;
         let mut host = machine.read(Scope { verbs: true, ..Scope::LISTING }, None)?;
         let mut wanted: Vec<Wanted> = Vec::new();
-        for name in &self.device {
+        // Under a simulator, libibumad has a port that sysfs has not.
+        let only_subnet = self.subnet && host.devices.is_empty();
+        for name in self.device.iter().filter(|_| !only_subnet) {
             let mut chosen = host.clone();
             Selector { device: Some(name.clone()), port: None }.narrow(&mut chosen)?;
             wanted.extend(
@@ -102,15 +112,27 @@ impl Args {
             Some(Failure::new("open_device", message, fault.fix()))
         };
         let faults: Vec<_> = host.devices.iter().filter_map(fault).collect();
-        if let Some(first) = faults.first().filter(|_| faults.len() == host.devices.len()) {
+        if let Some(first) =
+            faults.first().filter(|_| faults.len() == host.devices.len() && !self.subnet)
+        {
             return Err(first.clone().into());
         }
 
         let mut watcher = Watcher::new(machine, wanted);
         wait::catch_stop_signals()?;
+        if self.subnet {
+            wait::stop_on_hangup_too()?;
+        }
+        let mut subscription = client.map(Subscription::new).transpose()?;
+        let mut names: Vec<_> = watcher.watching().into_iter().map(str::to_owned).collect();
+        names.extend(
+            subscription
+                .iter()
+                .map(|subscription| format!("the subnet of {}", subscription.port_name())),
+        );
         console.aside(|page| {
             faults.iter().for_each(|failure| page.paragraph(Tone::Warning, &failure.message));
-            match &watcher.watching()[..] {
+            match &names[..] {
                 [] => page.paragraph(
                     Tone::Warning,
                     format!("Watching for a device to appear; {}.", host.why_no_device()),
@@ -120,6 +142,22 @@ impl Args {
             }
         });
         let deadline = self.duration.map(|duration| Instant::now() + duration);
-        Ok(Box::new(std::iter::from_fn(move || watcher.next(deadline).map(Ok))))
+        Ok(Box::new(std::iter::from_fn(move || {
+            let Some(subscription) = &mut subscription else {
+                return watcher.next(deadline).map(Ok);
+            };
+            // libibumad's descriptor cannot always be polled with others, so the two take turns.
+            while !wait::stop_requested()
+                && deadline.is_none_or(|deadline| Instant::now() < deadline)
+            {
+                let own = watcher.next(Some(Instant::now() + Duration::from_millis(1))).map(Ok);
+                if let Some(event) =
+                    own.or_else(|| subscription.next(Duration::from_millis(200)).transpose())
+                {
+                    return Some(event);
+                }
+            }
+            None
+        })))
     }
 }

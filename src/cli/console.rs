@@ -66,7 +66,16 @@ impl Console {
         self.show_as(report, Layout::Indented)
     }
 
-    /// One item of a stream.
+    /// For a command whose failure to get an answer is its finding.
+    pub fn show_or_fail<R: Report>(&mut self, report: Result<R, Failure>) -> Outcome {
+        match &report {
+            Ok(report) => self.show(report)?,
+            Err(failure) => self.fail(failure),
+        }
+        Ok(Exit::passed(report.is_ok()))
+    }
+
+    /// One item of a stream, or a report too large to indent.
     pub fn show_line(&mut self, report: &impl Report) -> io::Result<()> {
         self.show_as(report, Layout::OneLine)
     }

@@ -4,14 +4,14 @@ use std::time::Duration;
 use clap::Subcommand;
 
 use super::options::{Choice, duration};
-use super::{Console, Exit, Global, Outcome, progress};
+use super::{Console, Exit, Global, Outcome, groups, progress};
 use crate::model::*;
 use crate::render::mcast::Mcast;
 use crate::sys::wait;
 use crate::traffic::ends::{self, Constraints};
 use crate::traffic::mcast::{self, Settings};
 
-/// Test multicast delivery
+/// Test multicast delivery, and list or join groups
 #[derive(clap::Args)]
 #[command(after_help = examples!("
   ibv mcast recv 239.1.1.1      # on each receiver, first
@@ -52,6 +52,8 @@ enum Action {
         #[command(flatten)]
         test: Test,
     },
+    Groups(groups::List),
+    Join(groups::Join),
 }
 
 #[derive(clap::Args)]
@@ -84,6 +86,8 @@ struct Test {
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         match self.action {
+            Action::Groups(args) => args.run(global, console),
+            Action::Join(args) => args.run(global, console),
             Action::Send { group, test } => test.run(group, (true, false), None, global, console),
             Action::Recv { group, test } => test.run(group, (false, true), None, global, console),
             Action::Loopback { group, peer_device, test } => {

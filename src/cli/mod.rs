@@ -18,7 +18,10 @@ mod completions;
 mod console;
 mod devices;
 mod devinfo;
+mod dm;
+mod fabric;
 mod gid;
+mod groups;
 mod install_links;
 mod mcast;
 mod options;
@@ -57,6 +60,8 @@ enum Command {
     Asyncwatch(asyncwatch::Args),
     Pingpong(pingpong::Args),
     Mcast(mcast::Args),
+    Fabric(fabric::Args),
+    Dm(dm::Args),
     Snapshot(snapshot::Args),
     Completions(completions::Args),
     InstallLinks(install_links::Args),
@@ -120,6 +125,8 @@ fn run(arguments: &[OsString]) -> Exit {
             Command::Asyncwatch(args) => args.run(&global, console),
             Command::Pingpong(args) => args.run(&global, console),
             Command::Mcast(args) => args.run(&global, console),
+            Command::Fabric(args) => args.run(&global, console),
+            Command::Dm(args) => args.run(&global, console),
             Command::Snapshot(args) => args.run(&global, console),
             Command::Completions(args) => args.run(console),
             Command::InstallLinks(args) => args.run(console),

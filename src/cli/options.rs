@@ -9,8 +9,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::Console;
 use crate::host::{Machine, Scope};
-use crate::model::{Failure, Host, Selector, Source, text};
+use crate::model::{Failure, Host, Mtu, PKey, Selector, Source, text};
 use crate::snapshot;
+use crate::subnet::{self, Client, Need};
+use crate::sys::wait;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Global options")]
@@ -113,6 +115,19 @@ impl Choice {
         self.device.as_deref() == Some(crate::model::SOFT)
     }
 
+    /// Opens the chosen port for management datagrams. A signal then ends the work tidily.
+    pub fn open_subnet(
+        &self,
+        global: &Global,
+        pkey: Option<PKey>,
+        need: Need,
+    ) -> anyhow::Result<Client> {
+        global.require_live("this command")?;
+        let client = subnet::open(&self.selector(), pkey, need)?;
+        wait::catch_stop_signals()?;
+        Ok(client)
+    }
+
     pub fn selector(&self) -> Selector {
         Selector { device: self.device.clone(), port: self.ib_port }
     }
@@ -137,4 +152,8 @@ where
 {
     PossibleValuesParser::new(known.iter().map(|(_, name)| name.to_lowercase()))
         .try_map(|name| name.parse())
+}
+
+pub fn mtu(text: &str) -> Result<Mtu, String> {
+    Mtu::from_bytes(text::size(text)?).ok_or("an MTU is 256, 512, 1024, 2048 or 4096".into())
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 
-use super::options::{Choice, code, duration};
+use super::options::{Choice, code, duration, mtu};
 use super::{Console, Exit, Global, Outcome, progress};
 use crate::model::*;
 use crate::render::pingpong::Pingpong;
@@ -117,10 +117,6 @@ enum SendFlag {
     Signaled,
     #[value(alias = "unsignaled", alias = "unsignalled")]
     Selective,
-}
-
-fn mtu(text: &str) -> Result<Mtu, String> {
-    Mtu::from_bytes(text::size(text)?).ok_or("an MTU is 256, 512, 1024, 2048 or 4096".into())
 }
 
 impl Test {

@@ -1,23 +1,42 @@
 use super::options::Choice;
-use super::{Console, Global, Outcome};
+use super::{Console, Exit, Global, Outcome};
 use crate::host::Scope;
+use crate::model::{Device, Host, Target};
+use crate::render::partitions::Partitions;
 use crate::render::pkey::PKeys;
+use crate::subnet::{Need, peer};
 
 /// List each port's partition keys
 #[derive(clap::Args)]
 #[command(after_help = examples!("
   ibv pkey
-  ibv pkey -d mlx5_0 --all"))]
+  ibv pkey -d mlx5_0 --all
+  ibv pkey --peer 12"))]
 pub struct Args {
     #[command(flatten)]
     choice: Choice,
     /// Show the empty slots too
     #[arg(short, long)]
     all: bool,
+    /// Compare with another InfiniBand port; the exit status is 1 if the two cannot talk
+    #[arg(long, value_name = "LID|GUID|GID", conflicts_with = "all")]
+    peer: Option<Target>,
 }
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        if let Some(target) = self.peer {
+            let mut client = self.choice.open_subnet(global, None, Need::Subnet)?;
+            let peer = peer::partitions(&mut client, target)?;
+            let device = Device {
+                ports: vec![client.local.port.clone()],
+                ..Device::named(&client.local.device)
+            };
+            let host = Host { devices: vec![device], ..Host::default() };
+            let report = Partitions::new(&host, &peer);
+            console.show(&report)?;
+            return Ok(Exit::passed(report.can_talk()));
+        }
         let scope = Scope { pkeys: true, ..Scope::INVENTORY };
         let host = global.host(scope, &self.choice.selector(), console)?;
         console.show_listing(&host, &PKeys::new(&host, self.all))

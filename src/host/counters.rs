@@ -3,24 +3,7 @@
 use super::Machine;
 use super::sysfs::number;
 use crate::model::Counter;
-
-/// The widths of InfiniBand's fixed counters, which stop at their largest value.
-fn bits(name: &str) -> u32 {
-    match name {
-        "local_link_integrity_errors" | "excessive_buffer_overrun_errors" => 4,
-        "link_downed"
-        | "link_error_recovery"
-        | "port_xmit_constraint_errors"
-        | "port_rcv_constraint_errors" => 8,
-        "symbol_error"
-        | "port_rcv_errors"
-        | "port_rcv_remote_physical_errors"
-        | "port_rcv_switch_relay_errors"
-        | "port_xmit_discards"
-        | "VL15_dropped" => 16,
-        _ => 32,
-    }
-}
+use crate::wire::mad::performance;
 
 impl Machine {
     pub fn counters(&self, device: &str, port: u8) -> Vec<Counter> {
@@ -34,7 +17,7 @@ impl Machine {
             // `lifespan` is a setting: how long the kernel caches the others.
             for name in dir.list(".").into_iter().filter(|name| name != "lifespan") {
                 let raw = dir.get(&name, number::<u64>);
-                let saturated = folder == "counters" && raw == Some((1 << bits(&name)) - 1);
+                let saturated = folder == "counters" && raw == Some(performance::ceiling(&name));
                 let in_words =
                     name.starts_with("port_xmit_data") || name.starts_with("port_rcv_data");
                 let value = raw.and_then(|raw| raw.checked_mul(if in_words { 4 } else { 1 }));

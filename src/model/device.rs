@@ -202,6 +202,10 @@ impl Port {
         self.pkeys.as_deref().unwrap_or_default()
     }
 
+    pub fn pkey_for(&self, partition: PKey) -> Option<PKeyEntry> {
+        PKeyEntry::best(self.pkeys(), partition)
+    }
+
     pub fn netdev_name(&self) -> Option<&str> {
         self.netdev.as_ref().map(|netdev| netdev.name.as_str())
     }
@@ -249,4 +253,12 @@ impl GidEntry {
 pub struct PKeyEntry {
     pub index: u16,
     pub pkey: PKey,
+}
+
+impl PKeyEntry {
+    /// A table's entry for a partition: the full member's, if it has both.
+    pub fn best(table: &[Self], partition: PKey) -> Option<Self> {
+        let entries = table.iter().filter(|entry| entry.pkey.partition() == partition.partition());
+        entries.min_by_key(|entry| !entry.pkey.is_full()).copied()
+    }
 }

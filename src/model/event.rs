@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 codes! {
-    /// The codes below 1000 are those of libibverbs.
+    /// The codes below 1000 are those of libibverbs. The last four are 1000 more than their traps.
     EventKind(u32) {
         CQ_ERR = 0, QP_FATAL = 1, QP_REQ_ERR = 2, QP_ACCESS_ERR = 3, COMM_EST = 4, SQ_DRAINED = 5,
         PATH_MIG = 6, PATH_MIG_ERR = 7, DEVICE_FATAL = 8, PORT_ACTIVE = 9, PORT_ERR = 10,
@@ -14,6 +14,7 @@ codes! {
         QP_LAST_WQE_REACHED = 16, CLIENT_REREGISTER = 17, GID_CHANGE = 18, WQ_FATAL = 19,
         DEVICE_SPEED_CHANGE = 20,
         DEVICE_ADDED = 1000, DEVICE_REMOVED = 1001, SUMMARY = 1002,
+        GID_IN_SERVICE = 1064, GID_OUT_OF_SERVICE = 1065, GROUP_CREATED = 1066, GROUP_DELETED = 1067,
     }
 }
 
@@ -35,12 +36,29 @@ pub struct Event {
     pub device: Option<String>,
     pub port: Option<u8>,
     pub event: EventKind,
+    /// The port or group that an event of the subnet is about.
+    pub gid: Option<super::Gid>,
     #[serde(default)]
     pub changes: Vec<Change>,
     /// On `port_active`: how long the port was down, if it was seen to go.
     pub down_s: Option<f64>,
     /// What it means for running jobs.
     pub note: Option<String>,
+}
+
+impl Event {
+    pub fn new(time: String, device: &str, port: Option<u8>, event: EventKind) -> Self {
+        Self {
+            time,
+            device: Some(device.into()),
+            port,
+            event,
+            gid: None,
+            changes: Vec::new(),
+            down_s: None,
+            note: None,
+        }
+    }
 }
 
 /// A value before and after an event. An empty slot is null.

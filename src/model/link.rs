@@ -78,6 +78,12 @@ pub fn link_gbps(width: Width, speed: Speed) -> Option<f64> {
     Some(f64::from(width.lanes()?) * speed.lane_gbps()?)
 }
 
+/// A link as cable labels give it: `4X NDR`.
+pub fn link_label(width: Width, speed: Speed) -> String {
+    let lanes = width.lanes().map_or_else(|| width.to_string(), |lanes| format!("{lanes}X"));
+    format!("{lanes} {}", speed.name().map_or_else(|| speed.to_string(), str::to_owned))
+}
+
 /// A path MTU, held as its code and written in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "MtuJson", try_from = "MtuJson")]

@@ -9,11 +9,14 @@ mod caps;
 mod counter;
 mod device;
 mod event;
+mod fabric;
 mod failure;
+mod finding;
 mod host;
 mod link;
 mod queue;
 mod selector;
+mod subnet;
 pub mod text;
 mod traffic;
 
@@ -23,11 +26,14 @@ pub use caps::*;
 pub use counter::*;
 pub use device::*;
 pub use event::*;
+pub use fabric::*;
 pub use failure::*;
+pub use finding::*;
 pub use host::*;
 pub use link::*;
 pub use queue::*;
 pub use selector::*;
+pub use subnet::*;
 pub use traffic::*;
 
 /// Settings for property tests: seeded, so that a failure repeats.

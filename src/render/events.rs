@@ -19,7 +19,8 @@ impl Report for Event {
         };
         let down =
             self.down_s.map(|seconds| format!(" after {seconds:.1} s down")).unwrap_or_default();
-        page.line(tone, format!("{}  {place}  {}{down}", self.time, self.event));
+        let gid = self.gid.map(|gid| format!(" {gid}")).unwrap_or_default();
+        page.line(tone, format!("{}  {place}  {}{gid}{down}", self.time, self.event));
         for Change { field, index, old, new } in &self.changes {
             let index = index.map(|index| format!(" {index}")).unwrap_or_default();
             let [old, new] = [old, new].map(|value| value.as_deref().unwrap_or("empty"));

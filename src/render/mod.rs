@@ -2,11 +2,16 @@
 
 pub mod devices;
 pub mod devinfo;
+pub mod dm;
 pub mod events;
+pub mod fabric;
+pub mod findings;
 pub mod gid;
+pub mod groups;
 pub mod json;
 pub mod mcast;
 mod page;
+pub mod partitions;
 pub mod pingpong;
 pub mod pkey;
 pub mod saved;

@@ -205,14 +205,8 @@ fn attributes(part: u32) -> DeviceAttributes {
 
 /// The night on which `mlx5_3` flapped and then stayed down.
 pub fn events() -> Vec<Event> {
-    let event = |time: &str, number: u8, event| Event {
-        time: format!("2026-03-14T03:{time}Z"),
-        device: Some(format!("mlx5_{number}")),
-        port: Some(1),
-        event,
-        changes: Vec::new(),
-        down_s: None,
-        note: None,
+    let event = |time: &str, number: u8, kind| {
+        Event::new(format!("2026-03-14T03:{time}Z"), &format!("mlx5_{number}"), Some(1), kind)
     };
     let lost_address = |index| Change {
         field: "gid".into(),

@@ -9,14 +9,12 @@ pub mod cm;
 pub mod getopt;
 pub mod interfaces;
 pub mod isolate;
+#[cfg(target_env = "gnu")]
+mod linkage;
 #[cfg(test)]
 mod probe;
+pub mod umad;
 pub mod verbs;
 pub mod wait;
-
-// The unwinder is linked in: loading libgcc_s would be a tenth of a listing's whole cost.
-#[cfg(target_env = "gnu")]
-#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
-unsafe extern "C" {}
 
 pub use call::{Error, Result};

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use bitflags::Flags;
 
-use super::{cm, verbs};
+use super::{cm, umad, verbs};
 use crate::model::*;
 
 const PRELUDE: &str = "
@@ -99,6 +99,7 @@ fn declarations_match_the_headers() {
         verbs::queue_abi::declarations(),
         verbs::queue_abi::slot_declarations(),
         cm::abi::declarations(),
+        umad::abi::declarations(),
         model_declarations(),
     ]
     .concat();

@@ -25,6 +25,19 @@ pub fn catch_stop_signals() -> io::Result<()> {
     Ok(())
 }
 
+/// A flag that SIGHUP sets.
+pub fn catch_hangup() -> io::Result<Arc<AtomicBool>> {
+    let flag = Arc::default();
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(&flag)).map(|_| flag)
+}
+
+/// For work that must be undone even if its terminal goes away.
+pub fn stop_on_hangup_too() -> io::Result<()> {
+    STOP.get().map_or(Ok(()), |(flag, _)| {
+        signal_hook::flag::register(signal_hook::consts::SIGHUP, flag.clone()).map(drop)
+    })
+}
+
 pub fn stop_requested() -> bool {
     STOP.get().is_some_and(|(flag, _)| flag.load(Ordering::Relaxed))
 }

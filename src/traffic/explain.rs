@@ -16,6 +16,18 @@ pub fn verb(stage: &str, end: &End, error: &sys::Error) -> Failure {
             "load rdma_ucm, and pass /dev/infiniband/rdma_cm into the container".into()
         }
         (
+            sys::Error::Call {
+                call: "rdma_connect" | "rdma_listen" | "rdma_accept",
+                errno: libc::ETIMEDOUT,
+            },
+            _,
+        ) => {
+            format!(
+                "{}; see that the GSI queue pair is not in ERR:\n  rdma resource show qp",
+                silence(end)
+            )
+        }
+        (
             sys::Error::Call { errno: libc::ENOMEM | libc::EPERM | libc::EAGAIN, .. },
             Some(limit),
         ) => format!(

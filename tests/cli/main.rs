@@ -8,6 +8,7 @@ mod asyncwatch;
 mod captures;
 mod devices;
 mod devinfo;
+mod dm;
 mod frame;
 mod generated;
 mod gid;

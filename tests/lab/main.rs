@@ -5,6 +5,7 @@
 mod common;
 
 mod shim;
+mod subnet;
 mod vm;
 
 use std::os::unix::process::CommandExt;

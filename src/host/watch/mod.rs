@@ -42,15 +42,7 @@ pub fn now() -> String {
 }
 
 fn event(device: &str, port: Option<u8>, kind: EventKind) -> Event {
-    Event {
-        time: now(),
-        device: Some(device.into()),
-        port,
-        event: kind,
-        changes: Vec::new(),
-        down_s: None,
-        note: None,
-    }
+    Event::new(now(), device, port, kind)
 }
 
 impl Watcher {

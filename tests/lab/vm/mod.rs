@@ -2,6 +2,7 @@
 //! The tests run one at a time, and each puts back what it changes.
 
 mod asyncwatch;
+mod dm;
 mod inventory;
 mod mcast;
 mod pingpong;
@@ -91,4 +92,13 @@ fn shimmed(setting: &str, value: &str, arguments: &str) -> Command {
     let mut command = ibv(arguments);
     command.env("LD_PRELOAD", Path::new(IBV).with_file_name("faults.so")).env(setting, value);
     command
+}
+
+/// A flap can leave Soft-RoCE's QP 1 in error for good, and with it every connection manager and
+/// management datagram, whoever sends it.
+fn renew_devices() {
+    drop(change(
+        "rdma link del rxe0; rdma link del rxe1",
+        "rdma link add rxe0 type rxe netdev lab0; rdma link add rxe1 type rxe netdev lab1",
+    ));
 }

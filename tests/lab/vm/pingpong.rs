@@ -34,6 +34,7 @@ fn two_ends_need_no_flags() {
 #[test]
 #[ignore = "lab"]
 fn every_transport_operation_and_flag() {
+    renew_devices();
     let _clean = nothing_left();
     for test in [
         "--op write",

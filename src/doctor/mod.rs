@@ -1,0 +1,3 @@
+//! Judgement: facts in, findings out.
+
+pub mod fabric;

@@ -1,0 +1,105 @@
+//! The nodes of a subnet and the cables between them.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::*;
+
+#[derive(Clone, Debug, Default)]
+pub struct Fabric {
+    /// The local node comes first.
+    pub nodes: Vec<Node>,
+    pub links: Vec<Link>,
+    /// What did not answer, in words.
+    pub unreached: Vec<String>,
+    pub master_sm: Option<Lid>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Node {
+    pub guid: Guid,
+    #[serde(rename = "type")]
+    pub kind: NodeType,
+    pub description: Option<String>,
+    /// A switch's own, or that of the port by which the node was found.
+    pub lid: Option<Lid>,
+    pub port_count: u8,
+    pub sys_image_guid: Guid,
+    pub vendor_id: u32,
+    pub device_id: u16,
+    #[serde(skip)]
+    pub enhanced_port_0: bool,
+}
+
+impl Node {
+    pub fn is_switch(&self) -> bool {
+        self.kind == NodeType::SWITCH
+    }
+
+    pub fn name(&self) -> String {
+        let description =
+            self.description.as_deref().map(str::trim).filter(|text| !text.is_empty());
+        description.map_or_else(|| self.guid.to_string(), str::to_owned)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Link {
+    pub ends: [LinkEnd; 2],
+    pub state: PortState,
+    pub width: Width,
+    pub speed: Speed,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LinkEnd {
+    /// A position in `Fabric::nodes`.
+    pub node: usize,
+    pub port: u8,
+    pub port_guid: Guid,
+    /// A switch's ports share its LID, and have none here.
+    pub lid: Option<Lid>,
+    pub lmc: u8,
+    pub caps: PortCaps,
+    /// The widest and fastest that the port may train to, where it was asked.
+    pub best: Option<(Width, Speed)>,
+    /// The error counters that are not zero, where they were read.
+    pub errors: Option<Vec<PortError>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct PortError {
+    pub name: &'static str,
+    pub value: u16,
+    pub saturated: bool,
+}
+
+impl Link {
+    pub fn rate_gbps(&self) -> Option<f64> {
+        link_gbps(self.width, self.speed)
+    }
+}
+
+impl Fabric {
+    pub fn lid_of(&self, end: &LinkEnd) -> Option<Lid> {
+        let node = &self.nodes[end.node];
+        if node.is_switch() { node.lid } else { end.lid }.filter(|lid| lid.0 != 0)
+    }
+
+    /// `sw2[3]`.
+    pub fn port_name(&self, end: &LinkEnd) -> String {
+        format!("{}[{}]", self.nodes[end.node].name(), end.port)
+    }
+
+    pub fn link_name(&self, link: &Link) -> String {
+        link.ends.each_ref().map(|end| self.port_name(end)).join(" <-> ")
+    }
+
+    /// The cabled ports that are not a switch's.
+    pub fn end_ports(&self) -> impl Iterator<Item = &LinkEnd> {
+        self.links
+            .iter()
+            .flat_map(|link| &link.ends)
+            .filter(|end| !self.nodes[end.node].is_switch())
+    }
+}

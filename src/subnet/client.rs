@@ -1,0 +1,314 @@
+//! Requests and their replies: identifiers, deadlines, retries, and many in flight at once.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use super::port::MadPort;
+use crate::model::*;
+use crate::sys;
+use crate::wire::mad::envelope::{Address, Envelope, GENERAL_QKEY};
+use crate::wire::mad::{self, Attribute, ClassPortInfo, Mad, class, method, smp, status};
+
+const WINDOW: usize = 64;
+
+/// A switch has little room for management datagrams, and drops a flood of them.
+pub const PER_NODE: usize = 4;
+
+const BUSY_PAUSE: Duration = Duration::from_millis(50);
+
+pub struct Request {
+    pub to: Address,
+    pub mad: Mad,
+    /// Requests with one number here share a cap: it names the node that must handle them.
+    pub node: usize,
+    pub tries: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum NoAnswer {
+    #[error("no reply")]
+    Silence,
+    #[error("it stayed busy, or kept redirecting")]
+    Busy,
+    #[error("{}", mad::describe_status(*class, *status))]
+    Status { class: u8, status: u16 },
+    #[error("its reply is malformed")]
+    Malformed,
+    #[error("{0}")]
+    Port(String),
+}
+
+pub type Answer = Result<Vec<u8>, NoAnswer>;
+
+pub fn attribute<A: Attribute>(answer: Answer) -> Result<A, NoAnswer> {
+    mad::data(&answer?).ok_or(NoAnswer::Malformed)
+}
+
+struct Flight {
+    tag: u64,
+    request: Request,
+    /// When to give up on this try or, for one that is not `sent`, to make it.
+    due: Instant,
+    sent: bool,
+}
+
+pub struct Client {
+    port: Box<dyn MadPort>,
+    pub local: LocalPort,
+    pub pkey: PKeyEntry,
+    transaction: u32,
+    flights: Vec<Flight>,
+    /// For each node, how many of its requests are in `ready` or in flight, and the rest.
+    nodes: HashMap<usize, (usize, VecDeque<(u64, Request)>)>,
+    ready: VecDeque<(u64, Request)>,
+    finished: VecDeque<(u64, Answer)>,
+    unsolicited: VecDeque<(Address, Mad)>,
+}
+
+impl Request {
+    pub fn new(to: Address, mad: Mad) -> Self {
+        let tries = if mad.header.class == class::ADMINISTRATION { 5 } else { 8 };
+        Self { node: to.lid.0.into(), to, mad, tries }
+    }
+
+    pub fn directed<A: Attribute>(route: &[u8], modifier: u32) -> Self {
+        Self::new(
+            Address { lid: smp::PERMISSIVE_LID, ..Address::default() },
+            smp::directed::<A>(route, modifier),
+        )
+    }
+
+    /// A Get from the subnet management agent at a LID.
+    pub fn routed<A: Attribute>(lid: Lid, modifier: u32) -> Self {
+        Self::new(
+            Address { lid, ..Address::default() },
+            Mad::request::<A>(class::SUBNET, method::GET, modifier),
+        )
+    }
+
+    fn timeout(&self) -> Duration {
+        Duration::from_millis(if self.mad.header.class == class::ADMINISTRATION {
+            1500
+        } else {
+            300
+        })
+    }
+}
+
+impl Client {
+    /// Without `pkey`, datagrams go in the default partition.
+    pub(super) fn new(
+        port: Box<dyn MadPort>,
+        local: LocalPort,
+        pkey: Option<PKey>,
+    ) -> Result<Self, Failure> {
+        let usual = local.port.pkey_for(PKey::DEFAULT).or(local.port.pkeys().first().copied());
+        let pkey = match pkey {
+            None => usual.unwrap_or(PKeyEntry { index: 0, pkey: PKey::DEFAULT }),
+            Some(key) => local.port.pkey_for(key).ok_or_else(|| {
+                Failure::new(
+                    "partition",
+                    format!("{} is not in partition {}", local.name(), key.partition()),
+                    "ibv pkey lists its partitions",
+                )
+            })?,
+        };
+        let (flights, nodes, ready, finished, unsolicited) = Default::default();
+        Ok(Self {
+            port,
+            local,
+            pkey,
+            transaction: fastrand::u32(..),
+            flights,
+            nodes,
+            ready,
+            finished,
+            unsolicited,
+        })
+    }
+
+    /// The general services of a port.
+    pub fn address(&self, lid: Lid) -> Address {
+        Address {
+            lid,
+            qpn: 1,
+            qkey: GENERAL_QKEY,
+            pkey_index: self.pkey.index,
+            ..Address::default()
+        }
+    }
+
+    /// The subnet administrator is in the default partition, whatever others are asked in.
+    pub fn administrator(&self) -> Address {
+        let port = &self.local.port;
+        let pkey_index = port.pkey_for(PKey::DEFAULT).unwrap_or(self.pkey).index;
+        Address {
+            sl: port.sm_sl.unwrap_or(0),
+            pkey_index,
+            ..self.address(port.sm_lid.unwrap_or_default())
+        }
+    }
+
+    pub fn submit(&mut self, tag: u64, request: Request) {
+        let (admitted, waiting) = self.nodes.entry(request.node).or_default();
+        if *admitted < PER_NODE {
+            *admitted += 1;
+            self.ready.push_back((tag, request));
+        } else {
+            waiting.push_back((tag, request));
+        }
+    }
+
+    /// The next answer to anything submitted; `None` once there is nothing left.
+    pub fn next_answer(&mut self) -> Option<(u64, Answer)> {
+        while self.finished.is_empty() {
+            while self.flights.len() < WINDOW
+                && let Some((tag, request)) = self.ready.pop_front()
+            {
+                self.launch(tag, request);
+            }
+            let Some(due) = self.flights.iter().map(|flight| flight.due).min() else { break };
+            self.wait(due);
+        }
+        self.finished.pop_front()
+    }
+
+    /// One request, with nothing else under way.
+    pub fn call(&mut self, request: Request) -> Answer {
+        self.submit(0, request);
+        self.next_answer().map_or(Err(NoAnswer::Silence), |(_, answer)| answer)
+    }
+
+    pub fn listen(&mut self, class: u8, methods: u64) -> sys::Result<()> {
+        self.port.listen(class, methods)
+    }
+
+    /// The next request from another port, if one comes in time.
+    pub fn next_request(&mut self, patience: Duration) -> sys::Result<Option<(Address, Mad)>> {
+        if self.unsolicited.is_empty()
+            && let Some(envelope) = self.port.receive(patience)?
+        {
+            self.accept(envelope);
+        }
+        Ok(self.unsolicited.pop_front())
+    }
+
+    /// A reply that cannot be sent is as if lost: the other port will ask again.
+    pub fn reply(&mut self, to: &Address, mad: &Mad) {
+        let _ = self.port.send(to, mad, Duration::ZERO);
+    }
+
+    /// Each try has an identifier of its own, so that a late reply to an earlier one is dropped.
+    fn launch(&mut self, tag: u64, mut request: Request) {
+        self.transaction = self.transaction.wrapping_add(1);
+        request.mad.header.transaction = self.transaction.into();
+        request.tries = request.tries.saturating_sub(1);
+        match self.port.send(&request.to, &request.mad, request.timeout()) {
+            Ok(()) => self.flights.push(Flight {
+                tag,
+                due: Instant::now() + request.timeout(),
+                request,
+                sent: true,
+            }),
+            Err(error) => self.finish(tag, request.node, Err(NoAnswer::Port(error.to_string()))),
+        }
+    }
+
+    fn finish(&mut self, tag: u64, node: usize, answer: Answer) {
+        self.finished.push_back((tag, answer));
+        if let Some((admitted, waiting)) = self.nodes.get_mut(&node) {
+            match waiting.pop_front() {
+                Some(next) => self.ready.push_back(next),
+                None if *admitted == 1 => _ = self.nodes.remove(&node),
+                None => *admitted -= 1,
+            }
+        }
+    }
+
+    fn try_again(&mut self, flight: Flight, pause: Duration, otherwise: NoAnswer) {
+        match flight.request.tries {
+            0 => self.finish(flight.tag, flight.request.node, Err(otherwise)),
+            _ if pause.is_zero() => self.launch(flight.tag, flight.request),
+            _ => self.flights.push(Flight { due: Instant::now() + pause, sent: false, ..flight }),
+        }
+    }
+
+    fn wait(&mut self, due: Instant) {
+        let now = Instant::now();
+        match self.port.receive(due.saturating_duration_since(now)) {
+            Ok(envelope) => envelope.into_iter().for_each(|envelope| self.accept(envelope)),
+            Err(error) => {
+                for flight in std::mem::take(&mut self.flights) {
+                    self.finish(
+                        flight.tag,
+                        flight.request.node,
+                        Err(NoAnswer::Port(error.to_string())),
+                    );
+                }
+            }
+        }
+        while due <= now
+            && let Some(at) = self.flights.iter().position(|flight| flight.due <= now)
+        {
+            let flight = self.flights.swap_remove(at);
+            self.try_again(flight, Duration::ZERO, NoAnswer::Silence);
+        }
+    }
+
+    fn accept(&mut self, Envelope { from, returned, bytes }: Envelope) {
+        let Ok((header, _)) = <mad::Header as zerocopy::FromBytes>::read_from_prefix(&bytes) else {
+            return;
+        };
+        if !returned && !header.is_response() {
+            self.unsolicited.extend(
+                Mad::parse(&bytes)
+                    .filter(|_| self.unsolicited.len() < WINDOW)
+                    .map(|mad| (from, mad)),
+            );
+            return;
+        }
+        let is_its = |flight: &Flight| {
+            let asked = &flight.request.mad.header;
+            flight.sent
+                && asked.transaction == header.transaction
+                && (asked.class, asked.attribute) == (header.class, header.attribute)
+        };
+        let Some(at) = self.flights.iter().position(is_its) else { return };
+        let mut flight = self.flights.swap_remove(at);
+        let (tag, node, class) = (flight.tag, flight.request.node, header.class);
+        match header.outcome() {
+            _ if returned => self.try_again(flight, Duration::ZERO, NoAnswer::Silence),
+            0 => self.finish(tag, node, Ok(bytes)),
+            outcome if outcome & status::BUSY != 0 => {
+                self.try_again(flight, BUSY_PAUSE, NoAnswer::Busy)
+            }
+            outcome if outcome & status::REDIRECT != 0 && flight.request.to.qpn != 0 => {
+                match mad::data(&bytes) {
+                    Some(info) => {
+                        flight.request.to = self.redirected(flight.request.to, &info);
+                        self.try_again(flight, Duration::ZERO, NoAnswer::Busy);
+                    }
+                    None => self.finish(tag, node, Err(NoAnswer::Malformed)),
+                }
+            }
+            status => self.finish(tag, node, Err(NoAnswer::Status { class, status })),
+        }
+    }
+
+    fn redirected(&self, old: Address, info: &ClassPortInfo) -> Address {
+        let gid = Some(Gid(info.redirect_gid)).filter(|gid| *gid != Gid::default());
+        Address {
+            lid: Some(Lid(info.redirect_lid.get())).filter(|lid| lid.0 != 0).unwrap_or(old.lid),
+            qpn: info.redirect_qpn.get() & 0xff_ffff,
+            qkey: info.redirect_qkey.get(),
+            sl: (info.redirect_flow.get() >> 20) as u8 & 15,
+            global: gid.map(|gid| (gid, old.global.map_or(0, |(_, index)| index))).or(old.global),
+            pkey_index: self
+                .local
+                .port
+                .pkey_for(PKey(info.redirect_pkey.get()))
+                .map_or(old.pkey_index, |key| key.index),
+            ..old
+        }
+    }
+}

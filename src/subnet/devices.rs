@@ -1,0 +1,110 @@
+//! Asking Device Management agents what they offer, and finding them.
+
+use super::client::{Client, NoAnswer, Request, attribute};
+use super::peer;
+use crate::host::{Machine, Scope};
+use crate::model::*;
+use crate::wire::mad::dm::{Profile, SERVICES_PER_REPLY, Services, UnitInfo};
+use crate::wire::mad::envelope::Address;
+use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, status};
+
+pub fn address_of(client: &mut Client, target: Target) -> Result<Address, Failure> {
+    if !client.local.port.is_ethernet() {
+        return peer::lid_of(client, target).map(|lid| client.address(lid));
+    }
+    let name = client.local.name();
+    let Target::Gid(gid) = target else {
+        return Err(Failure::new(
+            "find_peer",
+            format!("{name} is RoCE, which has no subnet manager to find {target}"),
+            "give a GID",
+        ));
+    };
+    let device = Machine::live()?
+        .complete(Device::named(&client.local.device), Scope { gids: true, ..Scope::LISTING });
+    let entries = device.port(client.local.port.port).map(Port::gids).unwrap_or_default().iter();
+    let alike = entries.filter(|entry| entry.gid.is_ipv4() == gid.is_ipv4() && entry.index < 256);
+    let source = alike
+        .min_by_key(|entry| (entry.gid.is_link_local() != gid.is_link_local(), entry.preference()));
+    let source = source.ok_or_else(|| {
+        Failure::new(
+            "gid",
+            format!("{name} has no GID of the family of {gid}"),
+            "ibv gid lists its GIDs",
+        )
+    })?;
+    Ok(Address { global: Some((gid, source.index as u8)), ..client.address(Lid(0)) })
+}
+
+fn request<A: Attribute>(to: Address, modifier: u32) -> Request {
+    Request::new(to, Mad::request::<A>(class::DEVICE, method::GET, modifier))
+}
+
+fn get<A: Attribute>(
+    client: &mut Client,
+    to: Address,
+    what: &str,
+    modifier: u32,
+) -> Result<A, Failure> {
+    attribute(client.call(request::<A>(to, modifier))).map_err(|cause| {
+        let target = to.global.map_or(Target::Lid(to.lid), |(gid, _)| Target::Gid(gid));
+        let hint = match cause {
+            NoAnswer::Silence | NoAnswer::Status { status: status::BAD_ATTRIBUTE, .. } => {
+                "see that an agent runs there, and in this partition (--pkey)"
+            }
+            _ => "the agent may have changed while it was read; try again",
+        };
+        Failure::new("query", format!("cannot read {what} of {target}: {cause}"), hint)
+    })
+}
+
+pub fn query(client: &mut Client, to: Address) -> Result<IoUnit, Failure> {
+    let class: ClassPortInfo = get(client, to, "the Device Management class", 0)?;
+    let unit: UnitInfo = get(client, to, "the I/O unit", 0)?;
+    let mut controllers = Vec::new();
+    for slot in unit.present() {
+        let profile: Profile = get(client, to, &format!("controller {slot}"), slot.into())?;
+        let mut controller = profile.controller(slot);
+        for chunk in Vec::from_iter(0..profile.service_count).chunks(SERVICES_PER_REPLY) {
+            let modifier = Services::modifier(slot, chunk[0], chunk[chunk.len() - 1]);
+            let services: Services =
+                get(client, to, &format!("the services in controller {slot}"), modifier)?;
+            controller.services.extend(services.iter().take(chunk.len()));
+        }
+        controllers.push(controller);
+    }
+    let class_info = ClassInfo {
+        base_version: class.base_version,
+        class_version: class.class_version,
+        capability_mask: class.capability_mask.get(),
+        resp_time_value: class.response_time.get() as u8 & 31,
+    };
+    Ok(IoUnit { class_info, change_id: unit.change_id.get(), slots: unit.slots, controllers })
+}
+
+/// The agents among a fabric's ports. A probe leaves the master subnet manager's port alone.
+pub fn discover(client: &mut Client, fabric: &Fabric, probe: bool) -> Vec<Agent> {
+    let ports: Vec<_> =
+        fabric.end_ports().filter_map(|end| Some((end, fabric.lid_of(end)?))).collect();
+    let mut found: Vec<_> =
+        ports.iter().map(|(end, _)| end.caps.contains(PortCaps::DEVICE_MGMT_SUP)).collect();
+    for (at, (_, lid)) in ports
+        .iter()
+        .enumerate()
+        .filter(|(at, (_, lid))| probe && !found[*at] && Some(*lid) != fabric.master_sm)
+    {
+        client.submit(
+            at as u64,
+            Request { tries: 3, ..request::<UnitInfo>(client.address(*lid), 0) },
+        );
+    }
+    while let Some((at, answer)) = client.next_answer() {
+        found[at as usize] = answer.is_ok();
+    }
+    let agent = |&(end, lid): &(&LinkEnd, Lid)| {
+        let unit = query(client, client.address(lid));
+        let description = fabric.nodes[end.node].description.clone();
+        Agent { lid, guid: end.port_guid, description, error: unit.clone().err(), unit: unit.ok() }
+    };
+    ports.iter().zip(found).filter_map(|(port, found)| found.then_some(port)).map(agent).collect()
+}

@@ -1,0 +1,15 @@
+//! The subnet, through management datagrams. Only a join or a subscription changes anything.
+
+pub mod agent;
+mod client;
+pub mod devices;
+pub mod events;
+pub mod fabric;
+pub mod groups;
+pub mod peer;
+mod port;
+#[cfg(test)]
+mod scripted;
+
+pub use client::Client;
+pub use port::{Need, open};

@@ -1,0 +1,168 @@
+//! The port that datagrams go through: choosing it, opening it, and saying why that failed.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::Client;
+use crate::host::{Machine, Scope};
+use crate::model::*;
+use crate::sys;
+use crate::sys::umad::{self, UmadPort};
+use crate::wire::mad::envelope::{Address, Envelope};
+use crate::wire::mad::{Mad, class};
+
+/// Sending and receiving are apart, so that many requests can be in flight.
+pub trait MadPort {
+    /// Asks for the requests of a class whose method's bit is in `methods`. It must come before
+    /// any send in that class.
+    fn listen(&mut self, class: u8, methods: u64) -> sys::Result<()>;
+    /// `timeout` is zero for what expects no reply.
+    fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> sys::Result<()>;
+    fn receive(&mut self, timeout: Duration) -> sys::Result<Option<Envelope>>;
+}
+
+struct Kernel {
+    port: UmadPort,
+    agents: Vec<(u8, u32)>,
+}
+
+impl Kernel {
+    fn agent(&mut self, class: u8, methods: u64) -> sys::Result<u32> {
+        if let Some((_, agent)) = self.agents.iter().find(|(known, _)| *known == class) {
+            return Ok(*agent);
+        }
+        let agent = self.port.register(
+            class,
+            class::version(class),
+            class == class::ADMINISTRATION,
+            methods,
+        )?;
+        self.agents.push((class, agent));
+        Ok(agent)
+    }
+}
+
+impl MadPort for Kernel {
+    fn listen(&mut self, class: u8, methods: u64) -> sys::Result<()> {
+        self.agent(class, methods).map(drop)
+    }
+
+    fn send(&mut self, to: &Address, mad: &Mad, timeout: Duration) -> sys::Result<()> {
+        let agent = self.agent(mad.header.class, 0)?;
+        self.port.send(agent, to, mad.bytes(), timeout)
+    }
+
+    fn receive(&mut self, timeout: Duration) -> sys::Result<Option<Envelope>> {
+        self.port.receive(timeout)
+    }
+}
+
+/// What a command needs of its port.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// An InfiniBand link, even one that no subnet manager has configured.
+    Link,
+    /// An active InfiniBand port.
+    Subnet,
+    /// An active port: RoCE carries datagrams too, addressed by GID.
+    AnyPort,
+}
+
+pub fn open(selector: &Selector, pkey: Option<PKey>, need: Need) -> Result<Client, Failure> {
+    let local = choose(selector, need)?;
+    let port = UmadPort::open(&local).map_err(|error| why_not_open(&local, &error))?;
+    Client::new(Box::new(Kernel { port, agents: Vec::new() }), local, pkey)
+}
+
+fn choose(selector: &Selector, need: Need) -> Result<LocalPort, Failure> {
+    let listed = umad::ports();
+    // libibumad's view comes first; sysfs knows the other names of a device, and other kinds.
+    let mut host =
+        Machine::live().and_then(|machine| machine.read(Scope::LISTING, None)).unwrap_or_default();
+    for local in listed.iter().flatten() {
+        if !host.devices.iter().any(|device| device.name == local.device) {
+            host.devices.push(Device::named(&local.device));
+        }
+        let lacks_it = |device: &&mut Device| {
+            device.name == local.device && device.port(local.port.port).is_none()
+        };
+        host.devices
+            .iter_mut()
+            .filter(lacks_it)
+            .for_each(|device| device.ports.push(local.port.clone()));
+    }
+    selector.narrow(&mut host)?;
+
+    let is_up = |port: &Port| {
+        port.is_active() || (need == Need::Link && port.state != Some(PortState::DOWN))
+    };
+    let distance = |(device, port): &(&Device, &Port)| {
+        (device.protocol(port) != Some(Protocol::INFINIBAND), !is_up(port), !port.is_active())
+    };
+    let Some((device, port)) = host.ports().min_by_key(distance) else {
+        return Err(host.why_no_device());
+    };
+    let name = device.port_name(port);
+    match device.protocol(port) {
+        Some(Protocol::INFINIBAND) => {}
+        Some(Protocol::ROCE) if need == Need::AnyPort => {}
+        protocol => {
+            let kind = protocol.map_or("not InfiniBand", Protocol::label);
+            let lack = if protocol == Some(Protocol::OMNI_PATH) {
+                "is managed differently"
+            } else {
+                "has no subnet manager"
+            };
+            return Err(Failure::new(
+                "port",
+                format!("{name} is {kind}, which {lack}"),
+                "this needs an InfiniBand port; ibv devices lists the ports",
+            ));
+        }
+    }
+    if !is_up(port) {
+        let (problem, fix) = port.why_inactive();
+        return Err(Failure::new("port", format!("port {name} {problem}"), fix));
+    }
+    let listed = listed.map_err(|error| {
+        Failure::new("open_port", error, "apt install libibumad3, or dnf install libibumad")
+    })?;
+    let local = listed
+        .into_iter()
+        .find(|local| local.device == device.name && local.port.port == port.port);
+    local.ok_or_else(|| {
+        Failure::new(
+            "open_port",
+            format!("libibumad cannot read {name}"),
+            "ibv devinfo -v shows what cannot be read",
+        )
+    })
+}
+
+/// libibumad answers EIO, whatever the cause.
+fn why_not_open(local: &LocalPort, error: &sys::Error) -> Failure {
+    let class = Path::new("/sys/class/infiniband_mad");
+    let holds = |folder: &Path, file, value: &str| {
+        std::fs::read_to_string(folder.join(file)).is_ok_and(|text| text.trim() == value)
+    };
+    let own = std::fs::read_dir(class).into_iter().flatten().flatten().find(|entry| {
+        entry.file_name().to_string_lossy().starts_with("umad")
+            && holds(&entry.path(), "ibdev", &local.device)
+            && holds(&entry.path(), "port", &local.port.port.to_string())
+    });
+    let file = own.map(|entry| Path::new("/dev/infiniband").join(entry.file_name()));
+    let refusal = file.and_then(|file| {
+        Some((std::fs::File::options().read(true).write(true).open(&file).err()?, file))
+    });
+    let (cause, hint) = match refusal {
+        _ if !class.exists() => {
+            ("the kernel module ib_umad is not loaded".into(), "on the host: modprobe ib_umad")
+        }
+        Some((error, file)) => (
+            format!("{}: {}", file.display(), text::cause(&error)),
+            "management datagrams need root, and a container needs /dev/infiniband passed in",
+        ),
+        None => (error.to_string(), "a virtual function may not be allowed management datagrams"),
+    };
+    Failure::new("open_port", format!("cannot open {}: {cause}", local.name()), hint)
+}

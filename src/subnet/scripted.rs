@@ -1,0 +1,209 @@
+//! What the simulated subnet cannot show, against a port that plays a script.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::time::Duration;
+
+use zerocopy::{FromZeros, IntoBytes};
+
+use super::client::{NoAnswer, PER_NODE, Request};
+use super::port::MadPort;
+use super::{Client, agent, events, groups};
+use crate::model::*;
+use crate::sys;
+use crate::wire::mad::dm::{Profile, Services, UnitInfo};
+use crate::wire::mad::envelope::{Address, Envelope};
+use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, sa};
+
+#[derive(Default)]
+struct Log {
+    sent: Vec<(Address, Mad)>,
+    inbox: VecDeque<Envelope>,
+    most_waiting: usize,
+}
+
+/// Gives the datagrams that come back for a request, and for its number among those sent.
+type Script = fn(Mad, usize) -> Vec<Vec<u8>>;
+
+struct Scripted(Rc<RefCell<Log>>, Script);
+
+impl MadPort for Scripted {
+    fn listen(&mut self, _: u8, _: u64) -> sys::Result<()> {
+        Ok(())
+    }
+
+    fn send(&mut self, to: &Address, mad: &Mad, _: Duration) -> sys::Result<()> {
+        let log = &mut *self.0.borrow_mut();
+        let replies = self.1(mad.clone(), log.sent.len());
+        log.inbox.extend(replies.into_iter().map(|bytes| Envelope {
+            from: *to,
+            returned: false,
+            bytes,
+        }));
+        log.most_waiting = log.most_waiting.max(log.inbox.len());
+        log.sent.push((*to, mad.clone()));
+        Ok(())
+    }
+
+    fn receive(&mut self, timeout: Duration) -> sys::Result<Option<Envelope>> {
+        let envelope = self.0.borrow_mut().inbox.pop_front();
+        std::thread::sleep(if envelope.is_some() { Duration::ZERO } else { timeout });
+        Ok(envelope)
+    }
+}
+
+fn client(pkey: Option<u16>, script: Script) -> (Client, Rc<RefCell<Log>>) {
+    let pkeys = [0xffff, 0x0010, 0x8010]
+        .into_iter()
+        .zip(0..)
+        .map(|(key, index)| PKeyEntry { index, pkey: PKey(key) });
+    let port =
+        Port { port: 1, sm_lid: Some(Lid(1)), pkeys: Some(pkeys.collect()), ..Port::default() };
+    let (local, log) = (LocalPort { device: "mlx5_0".into(), port }, Rc::<RefCell<Log>>::default());
+    (Client::new(Box::new(Scripted(log.clone(), script)), local, pkey.map(PKey)).unwrap(), log)
+}
+
+fn get<A: Attribute>(modifier: u32) -> Mad {
+    Mad::request::<A>(class::DEVICE, method::GET, modifier)
+}
+
+fn one(mad: Mad) -> Vec<Vec<u8>> {
+    vec![mad.bytes().to_vec()]
+}
+
+#[test]
+fn a_busy_agent_is_asked_again_and_a_redirect_is_followed() {
+    let (mut client, log) = client(Some(0x10), |request, number| {
+        let (redirect_lid, redirect_qpn, redirect_pkey) = (9.into(), 77.into(), 0xffff.into());
+        one(match number {
+            0 => request.reply(1),
+            1 => request.reply(2).with(&ClassPortInfo {
+                redirect_lid,
+                redirect_qpn,
+                redirect_pkey,
+                ..Default::default()
+            }),
+            _ => request.reply(0),
+        })
+    });
+    assert!(client.call(Request::new(client.address(Lid(5)), get::<UnitInfo>(0))).is_ok());
+    let went: Vec<_> =
+        log.borrow().sent.iter().map(|(to, _)| (to.lid.0, to.qpn, to.pkey_index)).collect();
+    assert_eq!(went, [(5, 1, 2), (5, 1, 2), (9, 77, 0)]);
+}
+
+#[test]
+fn short_late_and_unasked_replies_are_dropped() {
+    let (mut client, log) = client(None, |request, _| {
+        let (mut late, mut other) = (request.clone().reply(0), request.clone().reply(0));
+        late.header.transaction = late.header.transaction.get().wrapping_sub(1).into();
+        other.header.attribute = 0x99.into();
+        [vec![request.reply(0).bytes()[..10].to_vec()], one(late), one(other)].concat()
+    });
+    let request = Request { tries: 2, ..Request::new(client.address(Lid(5)), get::<UnitInfo>(0)) };
+    assert_eq!((client.call(request), log.borrow().sent.len()), (Err(NoAnswer::Silence), 2));
+}
+
+#[test]
+fn one_node_gets_only_a_few_requests_at_a_time() {
+    for (nodes, most) in [(1, PER_NODE), (100, 64)] {
+        let (mut client, log) = client(None, |request, _| one(request.reply(0)));
+        (0..300).for_each(|tag| {
+            client.submit(
+                tag,
+                Request::new(client.address(Lid(tag as u16 % nodes)), get::<UnitInfo>(0)),
+            )
+        });
+        assert_eq!(std::iter::from_fn(|| client.next_answer()).count(), 300);
+        assert_eq!(log.borrow().most_waiting, most);
+    }
+}
+
+#[test]
+fn a_table_of_many_segments_is_read_whole() {
+    let (mut client, _) = client(None, |request, _| {
+        let mut bytes = request.reply(0).bytes()[..56].to_vec();
+        bytes[45] = 7;
+        for group in 1..=40 {
+            bytes.extend(
+                sa::Member::full(Gid([group; 16]), Gid::default()).as_bytes().iter().chain(&[0; 4]),
+            );
+        }
+        vec![bytes]
+    });
+    let (groups, complete) = groups::list(&mut client, None).unwrap();
+    assert_eq!((groups.len(), groups[39].mgid, complete), (40, Gid([40; 16]), true));
+}
+
+#[test]
+fn a_report_is_answered_and_told_once_and_the_subscription_is_undone() {
+    let (client, log) =
+        client(
+            None,
+            |mad, _| if mad.header.is_response() { Vec::new() } else { one(mad.reply(0)) },
+        );
+    let mut subscription = events::Subscription::new(client).unwrap();
+    let mut notice = sa::Notice::new_zeroed();
+    (notice.generic_and_producer, notice.trap, notice.gid) = ((1 << 31).into(), 65.into(), [7; 16]);
+    let report = Mad::request::<sa::Notice>(class::ADMINISTRATION, method::REPORT, 0).with(&notice);
+    let heard = [66, 1, 1].map(|lid| {
+        let from = Address { lid: Lid(lid), ..Address::default() };
+        log.borrow_mut().inbox.push_back(Envelope {
+            from,
+            returned: false,
+            bytes: report.bytes().to_vec(),
+        });
+        subscription.next(Duration::ZERO).unwrap().map(|event| (event.event, event.gid))
+    });
+    assert_eq!(heard, [None, Some((EventKind::GID_OUT_OF_SERVICE, Some(Gid([7; 16])))), None]);
+    drop(subscription);
+    let sent: Vec<_> =
+        log.borrow().sent.iter().map(|(_, mad)| (mad.header.method, mad.bytes()[79])).collect();
+    assert_eq!(sent, [&[(2, 1); 4][..], &[(0x86, 7); 2], &[(2, 0); 4]].concat());
+}
+
+#[test]
+fn the_agent_answers_each_request_as_it_should_and_in_its_partition() {
+    let (client, log) = client(None, |_, _| Vec::new());
+    let services = vec![Service { name: "s".into(), id: ServiceId(1) }; 6];
+    let controller = Controller { slot: 2, vendor_id: 0x02c9, services, ..Controller::default() };
+    let mut server = agent::Server::new(client, vec![controller]).unwrap();
+    let from = Address { lid: Lid(5), qpn: 1, sl: 3, pkey_index: 2, ..Address::default() };
+    let mut ask = |request: Mad| {
+        log.borrow_mut().inbox.push_back(Envelope {
+            from,
+            returned: false,
+            bytes: request.bytes().to_vec(),
+        });
+        server.serve_one(Duration::ZERO).unwrap();
+        log.borrow_mut().sent.pop().map(|(to, reply)| {
+            assert_eq!(to, from);
+            reply
+        })
+    };
+    let entries = |slot, first, last| get::<Services>(Services::modifier(slot, first, last));
+    let by = |method| Mad::request::<UnitInfo>(class::DEVICE, method, 0);
+    for (request, status) in [
+        (get::<ClassPortInfo>(0), 0),
+        (by(method::SET), 0x0c),
+        (get::<sa::Notice>(0), 0x0c),
+        (by(3), 0x08),
+        (get::<Profile>(0), 0x1c),
+        (get::<Profile>(17), 0x1c),
+        (get::<Profile>(1), 0x100),
+        (entries(1, 0, 0), 0x100),
+        (entries(2, 2, 5), 0),
+        (entries(2, 1, 0), 0x1c),
+        (entries(2, 0, 4), 0x1c),
+        (entries(2, 5, 6), 0x1c),
+    ] {
+        assert_eq!(ask(request).unwrap().header.status, status);
+    }
+    assert!(ask(by(0x81)).is_none());
+    assert_eq!(
+        ask(get::<UnitInfo>(0)).unwrap().bytes()[64..77],
+        [0, 1, 16, 0, 0x01, 0, 0, 0, 0, 0, 0, 0, 0xff]
+    );
+    assert_eq!(ask(get::<Profile>(2)).unwrap().bytes()[72..76], [0, 0x02, 0xc9, 0]);
+}

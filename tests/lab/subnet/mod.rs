@@ -1,0 +1,61 @@
+//! A simulated InfiniBand subnet under the real subnet manager. Each test starts its own.
+
+mod fabric;
+mod records;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use rustix::process::Signal;
+
+use crate::common::*;
+
+struct Subnet {
+    keeper: Option<Running>,
+    variables: Vec<(String, String)>,
+    folder: tempfile::TempDir,
+}
+
+impl Subnet {
+    /// `options` are those of `ib-subnet`.
+    fn start(options: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let mut script = command(&format!("{ROOT}/tests/lab/ib-subnet"), options);
+        script.args(["--", "sh", "-c", "env; echo started; exec sleep 300"]).current_dir(&folder);
+        let keeper = script.start().awaiting("started");
+        let wanted = |line: &&str| {
+            ["LD_PRELOAD", "IBSIM_", "IB_SUBNET_"].iter().any(|start| line.starts_with(start))
+        };
+        let pair =
+            |line: &str| line.split_once('=').map(|(name, value)| (name.into(), value.into()));
+        let variables = keeper.printed().lines().filter(wanted).filter_map(pair).collect();
+        Self { keeper: Some(keeper), variables, folder }
+    }
+
+    fn on(&self, host: &str, program: &str, arguments: &str) -> Command {
+        let mut command = command(program, arguments);
+        command.envs(self.variables.clone()).env("SIM_HOST", host).current_dir(&self.folder);
+        command
+    }
+
+    fn ibv(&self, host: &str, arguments: &str) -> Command {
+        self.on(host, IBV, arguments)
+    }
+
+    /// Gives the simulator a command, and waits until it has taken it.
+    fn console(&self, line: &str) {
+        let path = |name| {
+            PathBuf::from(&self.variables.iter().find(|(known, _)| known == name).unwrap().1)
+        };
+        let mark = format!("# done {}.", fastrand::u64(..));
+        std::fs::write(path("IB_SUBNET_CONSOLE"), format!("{line}\n{mark}\n")).unwrap();
+        let log = path("IB_SUBNET_DIR").join("console.log");
+        wait_until(line, || std::fs::read_to_string(&log).unwrap().contains(&mark));
+    }
+}
+
+impl Drop for Subnet {
+    fn drop(&mut self) {
+        self.keeper.take().map(|keeper| keeper.signal(Signal::TERM).finish());
+    }
+}
