@@ -22,14 +22,23 @@ _ibv() {
             ibv,completions)
                 cmd="ibv__subcmd__completions"
                 ;;
+            ibv,counters)
+                cmd="ibv__subcmd__counters"
+                ;;
             ibv,devices)
                 cmd="ibv__subcmd__devices"
                 ;;
             ibv,devinfo)
                 cmd="ibv__subcmd__devinfo"
                 ;;
+            ibv,diff)
+                cmd="ibv__subcmd__diff"
+                ;;
             ibv,dm)
                 cmd="ibv__subcmd__dm"
+                ;;
+            ibv,doctor)
+                cmd="ibv__subcmd__doctor"
                 ;;
             ibv,fabric)
                 cmd="ibv__subcmd__fabric"
@@ -85,14 +94,23 @@ _ibv() {
             ibv__subcmd__help,completions)
                 cmd="ibv__subcmd__help__subcmd__completions"
                 ;;
+            ibv__subcmd__help,counters)
+                cmd="ibv__subcmd__help__subcmd__counters"
+                ;;
             ibv__subcmd__help,devices)
                 cmd="ibv__subcmd__help__subcmd__devices"
                 ;;
             ibv__subcmd__help,devinfo)
                 cmd="ibv__subcmd__help__subcmd__devinfo"
                 ;;
+            ibv__subcmd__help,diff)
+                cmd="ibv__subcmd__help__subcmd__diff"
+                ;;
             ibv__subcmd__help,dm)
                 cmd="ibv__subcmd__help__subcmd__dm"
+                ;;
+            ibv__subcmd__help,doctor)
+                cmd="ibv__subcmd__help__subcmd__doctor"
                 ;;
             ibv__subcmd__help,fabric)
                 cmd="ibv__subcmd__help__subcmd__fabric"
@@ -161,7 +179,7 @@ _ibv() {
 
     case "${cmd}" in
         ibv)
-            opts="-h -V --json --wide --sysfs --from --demo --help --version devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help"
+            opts="-h -V --json --wide --sysfs --from --demo --help --version devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -255,6 +273,59 @@ _ibv() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ibv__subcmd__counters)
+            opts="-d -i -a -o -h --json --wide --sysfs --from --demo --device --ib-port --interval --all --prometheus --output --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --sysfs)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --device)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -d)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ib-port)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -i)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --interval)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ibv__subcmd__devices)
             opts="-d -i -h --json --wide --sysfs --from --demo --device --ib-port --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -327,6 +398,31 @@ _ibv() {
                     return 0
                     ;;
                 -i)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__diff)
+            opts="-h --json --wide --sysfs --from --demo --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --sysfs)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --from)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -563,6 +659,75 @@ _ibv() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ibv__subcmd__doctor)
+            opts="-d -i -v -h --json --wide --sysfs --from --demo --device --ib-port --verbose --summary --env --interval --expect --expect-ports --expect-rate --expect-link-layer --ignore-rule --ignore-port --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --sysfs)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --device)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -d)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ib-port)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -i)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --interval)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --expect)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --expect-ports)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --expect-rate)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --expect-link-layer)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore-rule)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore-port)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ibv__subcmd__fabric)
             opts="-d -i -v -h --json --wide --sysfs --from --demo --device --ib-port --errors --verbose --dot --topology --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -646,7 +811,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__help)
-            opts="devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help"
+            opts="devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -674,6 +839,20 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__help__subcmd__completions)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__help__subcmd__counters)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -715,7 +894,35 @@ _ibv() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ibv__subcmd__help__subcmd__diff)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ibv__subcmd__help__subcmd__dm)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__help__subcmd__doctor)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1501,7 +1708,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__snapshot)
-            opts="-o -h --json --wide --sysfs --from --demo --output --help"
+            opts="-o -h --json --wide --sysfs --from --demo --output --counters --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -33,14 +33,17 @@ complete -c ibv -n "__fish_ibv_needs_command" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_needs_command" -s V -l version -d 'Print version'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "devices" -d 'List the RDMA ports, one row each'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "devinfo" -d 'Show device and port attributes'
-complete -c ibv -n "__fish_ibv_needs_command" -f -a "gid" -d 'List each port\'s GIDs'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "gid" -d 'List each port\'s GIDs, and which of them NCCL and UCX will take'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "pkey" -d 'List each port\'s partition keys'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "doctor" -d 'Say why this node will fail, and what to do about it'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "counters" -d 'Show port and hardware counters'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "asyncwatch" -d 'Report port and device events as they happen'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "pingpong" -d 'Time round trips to another host, checking every byte'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "mcast" -d 'Test multicast delivery, and list or join groups'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "fabric" -d 'Sweep the InfiniBand subnet for its nodes, links and faults'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "dm" -d 'Query, find or be a Device Management agent'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "snapshot" -d 'Save all that is known of this host, for --from and diff'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "diff" -d 'Compare snapshots: before and after, or a whole cluster'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "install-links" -d 'Link the stock tools\' names to this program'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
@@ -81,6 +84,36 @@ complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l wide -d 'Show every col
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s a -l all -d 'Show the empty slots too'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l interval -d 'Read the counters twice, this far apart, and judge their rise' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect -d 'What this kind of node should have, in TOML; the options below add to it' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-ports -d 'How many ports should be active, or their names' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-rate -d 'The least rate of those ports' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-link-layer -d 'Their link layer: infiniband or ethernet' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-rule -d 'Skip a rule, or a group such as ucx' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-port -d 'Leave out a device or a port' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s v -l verbose -d 'Also show the rules that passed or were skipped'
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l summary -d 'Print the summary line alone'
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l env -d 'Print settings under which NCCL and UCX will work, for a shell'
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l interval -d 'Read them twice, this far apart, and show the rates' -r
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -s o -l output -d 'Replace this file with that, whole or not at all' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -s a -l all -d 'Also show those that are zero or cannot be read'
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l prometheus -d 'Print the text format of Prometheus'
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s d -l device -d 'Watch only this device or port; may be repeated' -r
@@ -202,7 +235,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l duration -d 'How long to stay [default: until Ctrl-C]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l pkey -d 'A new group\'s partition [default: the one in the MGID, or the default partition]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l qkey -d 'A new group\'s Q_Key' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l qkey -d 'A new group\'s Q_Key [default: IPoIB\'s for one of its MGIDs, else 0x01234567]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l mtu -d 'The group\'s MTU [default: the subnet administrator\'s choice]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l from -d 'Read a saved file; - is stdin' -r -F
@@ -275,7 +308,14 @@ complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -s o -l output -d 'Rep
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l counters -d 'Also read the counters'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -s h -l help -d 'Print help'
+complete -c ibv -n "__fish_ibv_using_subcommand diff" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand diff" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand diff" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand diff" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand diff" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand diff" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l json -d 'Print JSON, failures included'
@@ -288,16 +328,19 @@ complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l json -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "devices"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "devinfo"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "gid"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "pkey"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "asyncwatch"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "pingpong"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "mcast"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "fabric"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "dm"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "snapshot"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "completions"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "install-links"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey asyncwatch pingpong mcast fabric dm snapshot completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "devices"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "devinfo"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "gid"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "pkey"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "doctor"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "counters"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "asyncwatch"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "pingpong"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "mcast"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "fabric"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "dm"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "snapshot"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "diff"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "completions"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "install-links"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -14,7 +14,7 @@ const DEFAULT_WIDTH: usize = 80;
 
 pub struct Console {
     pub json: bool,
-    source: Source,
+    pub source: Source,
     wide: bool,
     /// Whether the next page must say that it shows the demo.
     demo_pending: bool,

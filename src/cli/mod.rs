@@ -16,9 +16,13 @@ macro_rules! examples {
 mod asyncwatch;
 mod completions;
 mod console;
+mod counters;
 mod devices;
 mod devinfo;
+mod diff;
 mod dm;
+mod doctor;
+mod environment;
 mod fabric;
 mod gid;
 mod groups;
@@ -36,7 +40,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::model::Failure;
+use crate::model::{Failure, Source};
 use console::Console;
 use options::Global;
 
@@ -57,12 +61,15 @@ enum Command {
     Devinfo(devinfo::Args),
     Gid(gid::Args),
     Pkey(pkey::Args),
+    Doctor(doctor::Args),
+    Counters(counters::Args),
     Asyncwatch(asyncwatch::Args),
     Pingpong(pingpong::Args),
     Mcast(mcast::Args),
     Fabric(fabric::Args),
     Dm(dm::Args),
     Snapshot(snapshot::Args),
+    Diff(diff::Args),
     Completions(completions::Args),
     InstallLinks(install_links::Args),
 }
@@ -115,7 +122,15 @@ fn run(arguments: &[OsString]) -> Exit {
             );
         }
     };
+    let could_not_run = if matches!(command, Some(Command::Doctor(_))) {
+        doctor::COULD_NOT_RUN
+    } else {
+        Exit::COULD_NOT_RUN
+    };
     let console = &mut Console::new(&global);
+    if matches!(command, Some(Command::Diff(_))) {
+        console.source = Source::FILE;
+    }
     let outcome = global.check().map_err(Into::into).and_then(|()| {
         match command.unwrap_or(Command::Devices(devices::Args::default())) {
             Command::Devices(args) => args.run(&global, console),
@@ -127,12 +142,15 @@ fn run(arguments: &[OsString]) -> Exit {
             Command::Mcast(args) => args.run(&global, console),
             Command::Fabric(args) => args.run(&global, console),
             Command::Dm(args) => args.run(&global, console),
+            Command::Doctor(args) => args.run(&global, console),
+            Command::Counters(args) => args.run(&global, console),
+            Command::Diff(args) => args.run(console),
             Command::Snapshot(args) => args.run(&global, console),
             Command::Completions(args) => args.run(console),
             Command::InstallLinks(args) => args.run(console),
         }
     });
-    console.finish(outcome).unwrap_or(Exit::COULD_NOT_RUN)
+    console.finish(outcome).unwrap_or(could_not_run)
 }
 
 /// Help, or a mistake in the arguments. A script that asked for JSON gets it even then.
@@ -147,5 +165,9 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> Exit {
     } else {
         let _ = error.print();
     }
-    if error.use_stderr() { Exit::COULD_NOT_RUN } else { Exit::FINE }
+    match error.use_stderr() {
+        true if has("doctor") => doctor::COULD_NOT_RUN,
+        true => Exit::COULD_NOT_RUN,
+        false => Exit::FINE,
+    }
 }

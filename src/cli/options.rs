@@ -96,6 +96,9 @@ impl Global {
             self.machine()?.read(scope, choice.device.as_deref())?
         };
         choice.narrow(&mut host)?;
+        if scope.gids {
+            super::environment::apply(&mut host, self.source() == Source::LIVE);
+        }
         Ok(host)
     }
 }

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Console, Exit, Global, Outcome};
 use crate::host::Scope;
@@ -16,23 +16,34 @@ pub struct Args {
     /// Replace this file, whole or not at all [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Also read the counters
+    #[arg(long)]
+    counters: bool,
 }
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        let host = global.host(Scope::ALL, &Selector::default(), console)?;
+        let host = global.host(
+            Scope { counters: self.counters, ..Scope::ALL },
+            &Selector::default(),
+            console,
+        )?;
         let line =
             console.object(&SnapshotFile { kind: snapshot::KIND, host: &host }, Layout::OneLine)?;
         let Some(path) = self.output.filter(|path| path.as_path() != "-") else {
             console.write(&line)?;
             return Ok(Exit::FINE);
         };
-        let file = path.display().to_string();
-        snapshot::write_atomically(&path, line.as_bytes()).map_err(|error| {
-            let message = format!("cannot write {file}: {}", text::cause(&error));
-            Failure::new("write", message, "choose a folder that exists, with room to write in it")
-        })?;
-        console.show(&Saved { file, device_count: host.devices.len() })?;
+        save(&path, &line)?;
+        console
+            .show(&Saved { file: path.display().to_string(), device_count: host.devices.len() })?;
         Ok(Exit::FINE)
     }
+}
+
+pub fn save(path: &Path, content: &str) -> Result<(), Failure> {
+    snapshot::write_atomically(path, content.as_bytes()).map_err(|error| {
+        let message = format!("cannot write {}: {}", path.display(), text::cause(&error));
+        Failure::new("write", message, "choose a folder that exists, with room to write in it")
+    })
 }

@@ -1,6 +1,7 @@
 //! The TOML files that people write. Every refusal names its line.
 
 pub mod controllers;
+pub mod expectations;
 
 use std::ops::Range;
 use std::path::Path;

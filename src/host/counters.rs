@@ -18,12 +18,14 @@ impl Machine {
             for name in dir.list(".").into_iter().filter(|name| name != "lifespan") {
                 let raw = dir.get(&name, number::<u64>);
                 let saturated = folder == "counters" && raw == Some(performance::ceiling(&name));
-                let in_words =
-                    name.starts_with("port_xmit_data") || name.starts_with("port_rcv_data");
-                let value = raw.and_then(|raw| raw.checked_mul(if in_words { 4 } else { 1 }));
                 let taken = counters.iter().any(|counter| counter.name == name);
                 let name = if taken { format!("hw_{name}") } else { name };
-                counters.push(Counter { device: device.to_owned(), port, name, value, saturated });
+                let counter =
+                    Counter { device: device.to_owned(), port, name, value: raw, saturated };
+                // The kernel counts data in words of four bytes.
+                let value =
+                    raw.and_then(|raw| raw.checked_mul(if counter.counts_bytes() { 4 } else { 1 }));
+                counters.push(Counter { value, ..counter });
             }
         }
         counters

@@ -22,7 +22,12 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     }
 
     match dir.dir("device") {
-        Ok(hardware) => pci::read(&hardware, device),
+        Ok(hardware) => {
+            pci::read(&hardware, device);
+            if scope.stack && !device.is_vf() {
+                device.pcie = pci::links(&hardware);
+            }
+        }
         // Only Soft-RoCE names its interface in a file, and software iWARP has no bus either.
         Err(_) if dir.has("parent") => {
             let iwarp = device.node_type == Some(NodeType::RNIC);

@@ -12,9 +12,7 @@ pub struct Hotplug {
 impl Hotplug {
     pub fn listen() -> Self {
         let open = || {
-            // The kernel sends no uevents into a user namespace.
-            let map = std::fs::read_to_string("/proc/self/uid_map").unwrap_or_default();
-            if !map.is_empty() && !map.trim_end().ends_with("4294967295") {
+            if super::stack::in_user_namespace() {
                 return None;
             }
             let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;

@@ -1,10 +1,11 @@
 //! This machine's devices. sysfs gives the inventory and libibverbs adds to it; a failure of
 //! either is recorded beside the fact that it hid, since a broken stack is when we are needed.
 
-pub mod counters;
+mod counters;
 mod device;
 pub mod hotplug;
 mod netdev;
+mod network;
 mod pci;
 mod stack;
 pub mod sysfs;
@@ -31,13 +32,22 @@ pub struct Scope {
     pub gids: bool,
     pub pkeys: bool,
     pub stack: bool,
+    pub counters: bool,
 }
 
 impl Scope {
     pub const LISTING: Self = Self { details: false, ..Self::INVENTORY };
-    pub const INVENTORY: Self =
-        Self { details: true, verbs: false, gids: false, pkeys: false, stack: false };
-    pub const ALL: Self = Self { details: true, verbs: true, gids: true, pkeys: true, stack: true };
+    pub const INVENTORY: Self = Self {
+        details: true,
+        verbs: false,
+        gids: false,
+        pkeys: false,
+        stack: false,
+        counters: false,
+    };
+    /// All but the counters, which some firmware logs each read of.
+    pub const ALL: Self =
+        Self { verbs: true, gids: true, pkeys: true, stack: true, ..Self::INVENTORY };
 }
 
 /// A sysfs tree: this host's own, or a captured one, for which nothing else is consulted.
@@ -110,6 +120,7 @@ impl Machine {
             host.stack = stack::read(&self.root, self.live);
         }
         if self.live {
+            host.addresses = scope.stack.then(|| network::addresses(&host));
             let system = rustix::system::uname();
             host.hostname = Some(system.nodename().to_string_lossy().into_owned());
             host.kernel = Some(system.release().to_string_lossy().into_owned());
@@ -128,6 +139,15 @@ impl Machine {
     /// Adds what sysfs has to what is known of a device, in this process.
     pub fn complete(&self, mut device: Device, scope: Scope) -> Device {
         device::read(&self.root, &mut device, scope);
+        if scope.counters {
+            device.counters = Some(
+                device
+                    .ports
+                    .iter()
+                    .flat_map(|port| self.counters(&device.name, port.port))
+                    .collect(),
+            );
+        }
         device
     }
 }

@@ -1,7 +1,7 @@
 //! The network interface behind a port.
 
 use super::Scope;
-use super::sysfs::{Dir, number, string};
+use super::sysfs::{Dir, number, parsed, string};
 use crate::model::{Netdev, Port};
 
 pub fn read(root: &Dir, device: &Dir, name: String, scope: Scope) -> Netdev {
@@ -16,6 +16,7 @@ pub fn read(root: &Dir, device: &Dir, name: String, scope: Scope) -> Netdev {
         let carrier = dir.get("carrier", number::<u8>).map(|carrier| carrier == 1);
         netdev.up = carrier.or_else(|| dir.get("operstate", |state| Some(state == "up")));
         netdev.mac = dir.get("address", string);
+        netdev.pkey = dir.get("pkey", parsed);
     }
     netdev
 }

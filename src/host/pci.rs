@@ -1,7 +1,7 @@
 //! Where a device sits on PCI, and the adapters there that have no RDMA device.
 
-use super::sysfs::{Dir, number};
-use crate::model::{Device, Function, IdleAdapter};
+use super::sysfs::{Dir, number, parsed};
+use crate::model::{Device, Function, Gpu, IdleAdapter, PciLink};
 
 /// `0000:82:00.0`; a virtual machine's domain may be longer.
 fn is_address(name: &str) -> bool {
@@ -24,6 +24,50 @@ pub fn read(hardware: &Dir, device: &mut Device) {
         device.physfn = hardware.link_name("physfn");
         device.function = Some(if device.physfn.is_some() { Function::VF } else { Function::PF });
     }
+}
+
+/// The links from a device up to the root.
+pub fn links(hardware: &Dir) -> Vec<PciLink> {
+    let link = |path: &std::path::Path| {
+        let (address, dir) =
+            (path.file_name()?.to_str().filter(|name| is_address(name))?, Dir::open(path).ok()?);
+        // `16.0 GT/s PCIe`, or `Unknown`.
+        let speed = |file| {
+            dir.get(file, |text| {
+                parsed(text.split(' ').next()?).filter(|gts: &f64| gts.is_finite())
+            })
+        };
+        Some(PciLink {
+            pci_address: address.to_owned(),
+            speed_gts: speed("current_link_speed"),
+            width: dir.get("current_link_width", number),
+            max_speed_gts: speed("max_link_speed"),
+            max_width: dir.get("max_link_width", number),
+            acs_redirect: dir.read_bytes("config").ok().and_then(|config| acs_redirect(&config)),
+        })
+    };
+    hardware.real_path().ancestors().filter_map(link).collect()
+}
+
+/// Walks the extended capabilities, which the kernel shows to root alone.
+fn acs_redirect(config: &[u8]) -> Option<bool> {
+    const ACS: u16 = 0x000d;
+    const REDIRECTS: u16 = 0b1100;
+    let word = |at: usize| Some(u16::from_le_bytes(*config.get(at..)?.first_chunk()?));
+    let next = |&at: &usize| Some(usize::from(word(at + 2)? >> 4)).filter(|&next| next >= 0x100);
+    word(0x100)?;
+    let capability =
+        std::iter::successors(Some(0x100), next).take(256).find(|&at| word(at) == Some(ACS));
+    Some(capability.and_then(|at| word(at + 6)).is_some_and(|control| control & REDIRECTS != 0))
+}
+
+pub fn nvidia_gpus(root: &Dir) -> Vec<Gpu> {
+    let gpu = |pci_address: String| {
+        let read = |file| root.get(&format!("bus/pci/devices/{pci_address}/{file}"), number::<u32>);
+        (read("class")? >> 16 == 0x03 && read("vendor")? == 0x10de)
+            .then(|| Gpu { numa_node: read("numa_node"), pci_address: pci_address.clone() })
+    };
+    root.list("bus/pci/devices").into_iter().filter_map(gpu).collect()
 }
 
 /// `None` where the tree has no PCI bus to look at.

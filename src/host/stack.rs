@@ -1,10 +1,13 @@
-//! The layers under the devices: kernel modules, adapters, and whether this is a container.
+//! The layers around the devices: kernel modules, adapters, GPUs, and this process's limits.
 
 use std::path::Path;
 
+use rustix::process::{Resource, getrlimit};
+use rustix::thread::{CapabilitySet, capabilities};
+
 use super::pci;
 use super::sysfs::Dir;
-use crate::model::Stack;
+use crate::model::{Gpus, Memlock, Stack};
 
 pub fn read(root: &Dir, live: bool) -> Stack {
     // A capture often leaves folders out, so absence means something only if it kept the modules.
@@ -19,6 +22,10 @@ pub fn read(root: &Dir, live: bool) -> Stack {
         ib_umad: loaded("infiniband_mad", "ib_umad"),
         idle_adapters: pci::idle_adapters(root),
         container: live.then(in_container),
+        shared_namespaces: root
+            .get("module/ib_core/parameters/netns_mode", |mode| Some(mode == "Y")),
+        memlock: live.then(memlock),
+        gpus: gpus(root),
     }
 }
 
@@ -26,4 +33,31 @@ fn in_container() -> bool {
     let markers =
         ["/.dockerenv", "/run/.containerenv", "/.singularity.d", "/run/secrets/kubernetes.io"];
     markers.iter().any(|marker| Path::new(marker).exists())
+}
+
+/// A user namespace has no say over the host's memory, and gets no uevents.
+pub fn in_user_namespace() -> bool {
+    std::fs::read_to_string("/proc/self/uid_map")
+        .is_ok_and(|map| !map.trim_end().ends_with("4294967295"))
+}
+
+fn memlock() -> Memlock {
+    let limit = getrlimit(Resource::Memlock);
+    let capable =
+        capabilities(None).is_ok_and(|sets| sets.effective.contains(CapabilitySet::IPC_LOCK));
+    Memlock {
+        soft_bytes: limit.current,
+        hard_bytes: limit.maximum,
+        cap_ipc_lock: capable && !in_user_namespace(),
+    }
+}
+
+fn gpus(root: &Dir) -> Option<Gpus> {
+    let devices = Some(pci::nvidia_gpus(root)).filter(|devices| !devices.is_empty())?;
+    let modules = ["module/nvidia_peermem", "module/nv_peer_mem", "kernel/mm/memory_peers/nv_mem"];
+    let peer_memory =
+        root.has("module/nvidia").then(|| modules.iter().any(|module| root.has(module)));
+    // The proprietary driver taints the kernel with a P.
+    let dma_buf = root.read("module/nvidia/taint").ok().map(|taint| !taint.contains('P'));
+    Some(Gpus { devices, peer_memory, dma_buf })
 }

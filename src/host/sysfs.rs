@@ -53,13 +53,19 @@ impl Dir {
         self.path.canonicalize().unwrap_or_else(|_| self.path.clone())
     }
 
-    /// An attribute without its line end. The kernel gives at most a page, in one read.
-    pub fn read(&self, name: &str) -> io::Result<String> {
+    /// The kernel gives at most a page, in one read.
+    pub fn read_bytes(&self, name: &str) -> io::Result<Vec<u8>> {
         let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
         let file = fs::openat(&self.fd, name, flags, Mode::empty())?;
         let mut page = [std::mem::MaybeUninit::uninit(); 4096];
-        let (bytes, _) = rustix::io::read(file, &mut page)?;
-        Ok(String::from_utf8_lossy(bytes).trim_end_matches(['\n', '\r', '\0']).to_owned())
+        Ok(rustix::io::read(file, &mut page)?.0.to_vec())
+    }
+
+    /// An attribute without its line end.
+    pub fn read(&self, name: &str) -> io::Result<String> {
+        Ok(String::from_utf8_lossy(&self.read_bytes(name)?)
+            .trim_end_matches(['\n', '\r', '\0'])
+            .to_owned())
     }
 
     /// An attribute's value, or the reason that there is none.

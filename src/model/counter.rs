@@ -22,6 +22,10 @@ pub struct CounterChange {
 }
 
 impl Counter {
+    pub fn counts_bytes(&self) -> bool {
+        self.name.starts_with("port_xmit_data") || self.name.starts_with("port_rcv_data")
+    }
+
     /// The rise since an earlier reading. Unknown if the counter is stuck or was reset.
     pub fn since(&self, earlier: &[Counter]) -> Option<u64> {
         let same = |other: &&Self| {

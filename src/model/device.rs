@@ -28,6 +28,11 @@ pub struct Device {
     /// The PCI address of a virtual function's parent.
     pub physfn: Option<String>,
     pub numa_node: Option<u32>,
+    /// The device's own PCIe link, then those of the bridges above it.
+    #[serde(default)]
+    pub pcie: Vec<PciLink>,
+    /// Null unless they were asked for.
+    pub counters: Option<Vec<Counter>>,
     /// Whether libibverbs can use the device; null where it was not asked.
     pub verbs: Option<VerbsAccess>,
     pub attributes: Option<Box<DeviceAttributes>>,
@@ -39,53 +44,6 @@ pub struct Device {
 codes! {
     /// A PCI physical function, or one of its SR-IOV virtual functions.
     Function(u8) { PF = 0, VF = 1 }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct VerbsAccess {
-    pub state: VerbsState,
-    /// The cause, in words.
-    pub detail: Option<String>,
-}
-
-codes! {
-    /// The first layer between a program and a device that is missing or broken.
-    VerbsState(u8) {
-        USABLE = 0, NO_UVERBS = 1, NO_DEVICE_FILE = 2, DENIED = 3, NO_LIBRARY = 4, NO_PROVIDER = 5,
-        WRONG_ABI = 6, FAILED = 7, CRASHED = 8, HUNG = 9,
-    }
-}
-
-impl VerbsAccess {
-    pub const USABLE: Self = Self { state: VerbsState::USABLE, detail: None };
-
-    pub fn broken(state: VerbsState, detail: impl ToString) -> Self {
-        Self { state, detail: Some(detail.to_string()) }
-    }
-
-    /// What to do about it.
-    pub fn fix(&self) -> &'static str {
-        match self.state {
-            VerbsState::NO_UVERBS => "on the host: modprobe ib_uverbs",
-            VerbsState::NO_DEVICE_FILE => {
-                "pass the files into the container (docker run --device /dev/infiniband, or \
-                 request the pod's RDMA resource); on a host: udevadm trigger"
-            }
-            VerbsState::DENIED => {
-                "chmod a+rw /dev/infiniband/uverbs*, and allow the files in the device cgroup"
-            }
-            VerbsState::NO_LIBRARY => {
-                "apt install libibverbs1 ibverbs-providers, or dnf install libibverbs"
-            }
-            VerbsState::NO_PROVIDER => "apt install ibverbs-providers, or dnf install libibverbs",
-            VerbsState::WRONG_ABI => {
-                "mount the host's provider into the container, or install the vendor's \
-                 user-space package that matches the host's driver"
-            }
-            VerbsState::CRASHED => "reinstall libibverbs and its providers from one release",
-            _ => "look for driver or firmware errors: dmesg | tail",
-        }
-    }
 }
 
 impl Device {
@@ -175,7 +133,7 @@ impl Port {
             ),
             (Some(PortState::DOWN), _) if self.is_ethernet() => (
                 "is down",
-                format!("check the cable, and bring the interface up: ip link set {netdev} up"),
+                format!("check the cable, and bring the interface up:\n  ip link set {netdev} up"),
             ),
             (Some(PortState::DOWN), Some(PhysState::DISABLED)) => (
                 "is down: it is disabled",
@@ -200,6 +158,11 @@ impl Port {
 
     pub fn pkeys(&self) -> &[PKeyEntry] {
         self.pkeys.as_deref().unwrap_or_default()
+    }
+
+    /// The first partition of which it is a full member.
+    pub fn full_pkey(&self) -> Option<PKeyEntry> {
+        self.pkeys().iter().find(|entry| entry.pkey.is_full()).copied()
     }
 
     pub fn pkey_for(&self, partition: PKey) -> Option<PKeyEntry> {
@@ -230,6 +193,8 @@ pub struct Netdev {
     pub mtu: Option<u32>,
     pub speed_gbps: Option<f64>,
     pub mac: Option<String>,
+    /// An IPoIB interface's partition.
+    pub pkey: Option<PKey>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -261,4 +226,15 @@ impl PKeyEntry {
         let entries = table.iter().filter(|entry| entry.pkey.partition() == partition.partition());
         entries.min_by_key(|entry| !entry.pkey.is_full()).copied()
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PciLink {
+    pub pci_address: String,
+    pub speed_gts: Option<f64>,
+    pub width: Option<u8>,
+    pub max_speed_gts: Option<f64>,
+    pub max_width: Option<u8>,
+    /// Whether Access Control Services send traffic between peers up to the root. Root can tell.
+    pub acs_redirect: Option<bool>,
 }

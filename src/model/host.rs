@@ -1,5 +1,8 @@
 //! One machine: its devices and the software stack under them.
 
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -19,52 +22,37 @@ pub struct Host {
     pub devices: Vec<Device>,
     #[serde(default)]
     pub stack: Stack,
-}
-
-/// The layers between an adapter and a program. Each is null where the source cannot tell.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Stack {
-    pub ib_core: Option<bool>,
-    pub ib_uverbs: Option<bool>,
-    pub ib_umad: Option<bool>,
-    /// PCI functions that could do RDMA and have no RDMA device.
-    pub idle_adapters: Option<Vec<IdleAdapter>>,
-    pub container: Option<bool>,
+    /// The IP addresses behind the RoCE GIDs.
+    pub addresses: Option<Vec<RoceAddress>>,
+    /// The variables that sway NCCL and UCX.
+    #[serde(default)]
+    pub environment: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct IdleAdapter {
-    pub pci_address: String,
-    pub function: Function,
-    /// The driver bound to it.
-    pub driver: Option<String>,
-    /// The kernel module that would give it an RDMA device.
-    pub module: Option<String>,
-}
-
-impl IdleAdapter {
-    pub fn problem(&self) -> String {
-        let address = &self.pci_address;
-        match &self.driver {
-            None => format!("the adapter at PCI {address} has no driver"),
-            Some(driver) => {
-                format!("the adapter at PCI {address} is bound to {driver} but has no RDMA device")
-            }
-        }
-    }
-
-    pub fn fix(&self) -> String {
-        match &self.module {
-            Some(module) => format!("on the host: modprobe {module}, then dmesg | tail"),
-            None => format!("install the vendor's driver: lspci -k -s {}", self.pci_address),
-        }
-    }
+pub struct RoceAddress {
+    pub interface: String,
+    pub ip: IpAddr,
+    pub prefix_len: u8,
+    /// Whether its interface answers ARP only for its own addresses.
+    pub own_arp: bool,
+    /// Whether a policy rule routes what is sent from it.
+    pub own_route: bool,
 }
 
 impl Host {
     /// Every port, with its device.
     pub fn ports(&self) -> impl Iterator<Item = (&Device, &Port)> + Clone {
         self.devices.iter().flat_map(|device| device.ports.iter().map(move |port| (device, port)))
+    }
+
+    pub fn counters(&self) -> impl Iterator<Item = &Counter> {
+        self.devices.iter().flat_map(|device| device.counters.iter().flatten())
+    }
+
+    /// A variable that is set and not empty.
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.environment.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
     /// Physical functions first, then by name.

@@ -20,6 +20,11 @@ fn matched(wanted: &str, device: &Device) -> Option<Option<u8>> {
     names_device(name, device).then(|| text::number(port).ok().map(Some))?
 }
 
+/// Whether `wanted` names this port, or its whole device.
+pub fn names_port(wanted: &str, device: &Device, port: &Port) -> bool {
+    matched(wanted.trim(), device).is_some_and(|only| only.is_none_or(|number| number == port.port))
+}
+
 fn names_device(wanted: &str, device: &Device) -> bool {
     let is_pci_address = |address: &str| {
         [Some(address), address.strip_prefix("0000:")]
@@ -87,6 +92,12 @@ fn keep_port(devices: &mut [Device], number: u8) -> Result<(), Failure> {
             "ports count from 1; ibv devices lists them",
         ));
     }
-    devices.iter_mut().for_each(|device| device.ports.retain(|port| port.port == number));
+    for device in devices {
+        device.ports.retain(|port| port.port == number);
+        device
+            .counters
+            .iter_mut()
+            .for_each(|counters| counters.retain(|counter| counter.port == number));
+    }
     Ok(())
 }

@@ -25,6 +25,7 @@ struct GidRow<'a> {
     kind: Option<GidType>,
     netdev: Option<&'a str>,
     scope: Option<GidScope>,
+    picked_by: Vec<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -35,7 +36,11 @@ enum GidScope {
 }
 
 impl<'a> Gids<'a> {
-    pub fn new(host: &'a Host, all: bool) -> Self {
+    pub fn new(
+        host: &'a Host,
+        all: bool,
+        picked_by: impl Fn(&Device, &Port, u32) -> Vec<&'static str>,
+    ) -> Self {
         let mut gids = Vec::new();
         for (device, port) in host.ports() {
             let filled = port.gids().iter().map(|entry| (entry.index, entry));
@@ -54,6 +59,7 @@ impl<'a> Gids<'a> {
                     kind: entry.and_then(|entry| entry.kind),
                     netdev: entry.and_then(|entry| entry.netdev.as_deref()),
                     scope: entry.map(scope),
+                    picked_by: picked_by(device, port, index),
                 });
             }
         }
@@ -77,13 +83,16 @@ impl Report for Gids<'_> {
                     Some(GidScope::LinkLocal) => Cell::of("link-local"),
                     scope => Cell::maybe(scope.map(|_| "routable")).toned(Tone::Good),
                 },
+                Cell::maybe(Some(row.picked_by.join(",")).filter(|picks| !picks.is_empty())),
             ]
         };
-        let titles = ["PORT", "INDEX", "GID", "TYPE", "NETDEV", "SCOPE"];
+        let titles = ["PORT", "INDEX", "GID", "TYPE", "NETDEV", "SCOPE", "PICKED BY"];
         if !self.gids.is_empty() {
-            page.table(
-                &Table::new(titles, self.gids.iter().map(row)).optional(&["SCOPE", "NETDEV"]),
-            );
+            page.table(&Table::new(titles, self.gids.iter().map(row)).optional(&[
+                "NETDEV",
+                "SCOPE",
+                "PICKED BY",
+            ]));
         }
         self.notes.iter().for_each(|note| page.paragraph(Tone::Warning, note));
     }

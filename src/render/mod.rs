@@ -1,8 +1,11 @@
 //! Facts as text. A file a report: its JSON form is a struct, and `Report` draws it for people.
 
+pub mod counters;
 pub mod devices;
 pub mod devinfo;
+pub mod diff;
 pub mod dm;
+pub mod doctor;
 pub mod events;
 pub mod fabric;
 pub mod findings;

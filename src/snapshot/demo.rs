@@ -2,7 +2,7 @@
 //!
 //! It has four InfiniBand ports and a RoCE function with two VFs. Its faults: `mlx5_2` trained at
 //! half width, `mlx5_3` has lost its link, the job partition is not at index 0, and `mlx5_10` has
-//! no IP address.
+//! no IP address, though `mlx5_1` in `NCCL_IB_HCA` matches it.
 
 use std::net::Ipv4Addr;
 
@@ -11,6 +11,10 @@ use crate::model::*;
 pub fn host() -> Host {
     let mut devices: Vec<_> = (0..4).map(infiniband).collect();
     devices.extend([roce(4, 0, Some(17)), roce(9, 2, Some(18)), roce(10, 3, None)]);
+
+    for device in &mut devices {
+        device.counters = Some(counters(device));
+    }
 
     let narrow = &mut devices[2].ports[0];
     (narrow.active_width, narrow.rate_gbps) = (Some(Width::X2), Some(200.0));
@@ -30,7 +34,12 @@ pub fn host() -> Host {
             ib_umad: Some(true),
             idle_adapters: Some(Vec::new()),
             container: Some(false),
+            shared_namespaces: Some(true),
+            memlock: Some(Memlock { soft_bytes: None, hard_bytes: None, cap_ipc_lock: false }),
+            gpus: None,
         },
+        addresses: None,
+        environment: [("NCCL_IB_HCA".into(), "mlx5_0,mlx5_1,mlx5_2,mlx5_3".into())].into(),
     }
 }
 
@@ -102,8 +111,26 @@ fn roce(number: u8, function: u8, host_number: Option<u8>) -> Device {
     device
 }
 
+fn counters(device: &Device) -> Vec<Counter> {
+    let (narrow, down) = (u64::from(device.name == "mlx5_2"), u64::from(device.name == "mlx5_3"));
+    let values = [
+        ("link_downed", 2 * down),
+        ("port_rcv_data", 81_604_378_624),
+        ("port_xmit_data", 77_309_411_328),
+        ("symbol_error", 65535 * narrow),
+    ];
+    let counter = |(name, value): (&str, u64)| Counter {
+        device: device.name.clone(),
+        port: 1,
+        name: name.into(),
+        value: Some(value),
+        saturated: value == 65535,
+    };
+    values.map(counter).into()
+}
+
 fn netdev(name: String, mtu: u32, gbps: f64) -> Netdev {
-    Netdev { name, up: Some(true), mtu: Some(mtu), speed_gbps: Some(gbps), mac: None }
+    Netdev { name, up: Some(true), mtu: Some(mtu), speed_gbps: Some(gbps), ..Netdev::default() }
 }
 
 fn pkeys(keys: &[u16]) -> Vec<PKeyEntry> {

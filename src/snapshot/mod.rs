@@ -1,6 +1,7 @@
 //! A host saved as a file: one line of JSON, so that many can be piped one after another.
 
 pub mod demo;
+pub mod diff;
 pub mod event_log;
 pub mod input;
 
@@ -14,6 +15,8 @@ use serde::Deserialize;
 use crate::model::{Failure, Host, SCHEMA_VERSION, Source, text};
 
 pub const MOST_BYTES: u64 = 256 << 20;
+
+const TRUNCATED: &str = "it is truncated";
 
 /// Each JSON object becomes a far larger struct. A host with 1,280 functions has 40,000.
 const MOST_OBJECTS: usize = 250_000;
@@ -56,7 +59,7 @@ pub fn parse(content: &str) -> Result<Snapshot, String> {
         return Err(format!("it holds more than {MOST_OBJECTS} objects"));
     }
     let explain = |error: serde_json::Error| match error.classify() {
-        serde_json::error::Category::Eof => "it is truncated".to_owned(),
+        serde_json::error::Category::Eof => TRUNCATED.to_owned(),
         serde_json::error::Category::Syntax => format!("it is not one JSON object: {error}"),
         _ => format!("{:.200}", error.to_string()),
     };

@@ -6,9 +6,12 @@ mod common;
 
 mod asyncwatch;
 mod captures;
+mod counters;
 mod devices;
 mod devinfo;
+mod diff;
 mod dm;
+mod doctor;
 mod frame;
 mod generated;
 mod gid;

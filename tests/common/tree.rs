@@ -32,8 +32,8 @@ impl Tree {
     }
 
     pub fn ibv(&self, arguments: &str) -> Command {
-        let mut command = super::ibv(arguments);
-        command.arg("--sysfs").arg(self.path(""));
+        let mut command = super::ibv("--sysfs");
+        command.arg(self.path("")).args(arguments.split_whitespace());
         command
     }
 

@@ -5,16 +5,19 @@
  * SHIM_CORRUPT=N      the last byte of every Nth message sent is changed
  * SHIM_XRC=1          XRC exists, made of RC and a shared queue; its calls are logged on stderr
  * SHIM_TWICE=1        each multicast attach is made twice
+ * SHIM_NO_NETLINK=1   libibverbs must learn of devices from sysfs, which a test can cover
  * SHIM_MALLOCS=1      the number of allocations is printed at exit
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <infiniband/verbs.h>
+#include <linux/netlink.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define SRQ_NUMBER 0x5151
@@ -115,6 +118,13 @@ int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 	if (getenv("SHIM_TWICE"))
 		fprintf(stderr, "extra attach: %d\n", REAL(ibv_attach_mcast)(qp, gid, lid));
 	return REAL(ibv_attach_mcast)(qp, gid, lid);
+}
+
+int socket(int domain, int type, int protocol)
+{
+	if (getenv("SHIM_NO_NETLINK") && domain == AF_NETLINK && protocol == NETLINK_RDMA)
+		return -(errno = EPROTONOSUPPORT, 1);
+	return ((typeof(&socket))dlsym(RTLD_NEXT, "socket"))(domain, type, protocol);
 }
 
 /* For verbs that return a pointer. */

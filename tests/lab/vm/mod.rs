@@ -3,6 +3,7 @@
 
 mod asyncwatch;
 mod dm;
+mod doctor;
 mod inventory;
 mod mcast;
 mod pingpong;

@@ -1,0 +1,141 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::options::{Choice, duration};
+use super::{Console, Exit, Global, Outcome, counters};
+use crate::config::expectations;
+use crate::doctor::middleware::{self, nccl, ucx};
+use crate::doctor::{self, Facts};
+use crate::host::Scope;
+use crate::model::*;
+use crate::render::doctor::{Diagnosis, Settings};
+use crate::render::json::Layout;
+
+/// Nagios's "unknown".
+pub const COULD_NOT_RUN: Exit = Exit(3);
+
+/// Say why this node will fail, and what to do about it
+///
+/// Checks the software stack, the ports, RoCE addresses and partitions, and what NCCL and UCX will
+/// choose in the present environment. The first line suits a drain reason.
+#[derive(clap::Args)]
+#[command(after_help = examples!(r#"
+  ibv doctor
+  ibv doctor --interval 10s --expect-ports 8 --expect-rate 400
+  eval "$(ibv doctor --env)"
+  cat > gpu-node.toml <<END
+  ports = 8                       # or their names: ["mlx5_0", "mlx5_1/1"]
+  rate_gbps = 400
+  link_layer = "infiniband"
+  ignore_ports = ["mlx5_bond_0"]
+  ignore_rules = ["ucx", "port.pcie"]
+  thresholds = { symbol_error = 1.0 }    # the rise a second
+  END
+  ibv doctor --expect gpu-node.toml"#,
+"  0  ok
+  1  warning
+  2  critical
+  3  could not run"))]
+pub struct Args {
+    #[command(flatten)]
+    choice: Choice,
+    /// Also show the rules that passed or were skipped
+    #[arg(short, long)]
+    verbose: bool,
+    /// Print the summary line alone
+    #[arg(long)]
+    summary: bool,
+    /// Print settings under which NCCL and UCX will work, for a shell
+    #[arg(long, conflicts_with = "summary")]
+    env: bool,
+    /// Read the counters twice, this far apart, and judge their rise
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    interval: Option<Duration>,
+    /// What this kind of node should have, in TOML; the options below add to it
+    #[arg(long, value_name = "FILE")]
+    expect: Option<PathBuf>,
+    /// How many ports should be active, or their names
+    #[arg(long, value_name = "N|NAMES", value_parser = expected_ports)]
+    expect_ports: Option<ExpectedPorts>,
+    /// The least rate of those ports
+    #[arg(long, value_name = "GBPS", value_parser = rate)]
+    expect_rate: Option<f64>,
+    /// Their link layer: infiniband or ethernet
+    #[arg(long, value_name = "LAYER", value_parser = expectations::link_layer)]
+    expect_link_layer: Option<LinkLayer>,
+    /// Skip a rule, or a group such as ucx
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = doctor::check_rule_name)]
+    ignore_rule: Vec<String>,
+    /// Leave out a device or a port
+    #[arg(long, value_name = "PORT", value_delimiter = ',')]
+    ignore_port: Vec<String>,
+}
+
+fn expected_ports(text: &str) -> Result<ExpectedPorts, String> {
+    Ok(text::number(text).map_or_else(
+        |_| ExpectedPorts::Named(text.split(',').map(str::to_owned).collect()),
+        ExpectedPorts::AtLeast,
+    ))
+}
+
+fn rate(text: &str) -> Result<f64, String> {
+    expectations::amount(text.parse().map_err(|_| format!("'{text}' is not a number of Gb/s"))?)
+}
+
+impl Args {
+    pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        let file = self.expect.as_deref().map(expectations::load).transpose()?.unwrap_or_default();
+        let expected = Expectations {
+            ports: self.expect_ports.or(file.ports),
+            rate_gbps: self.expect_rate.or(file.rate_gbps),
+            link_layer: self.expect_link_layer.or(file.link_layer),
+            ignore_rules: [file.ignore_rules, self.ignore_rule].concat(),
+            ignore_ports: [file.ignore_ports, self.ignore_port].concat(),
+            thresholds: file.thresholds,
+        };
+        let (mut host, earlier) =
+            counters::read_twice(Scope::ALL, self.interval, &self.choice, global, console)?;
+        doctor::drop_ignored(&mut host, &expected.ignore_ports);
+        if self.env {
+            return settings(&host, console);
+        }
+        let earlier = earlier.as_ref().map(|(counters, interval)| (&counters[..], *interval));
+        let findings = doctor::examine(&Facts { host: &host, expected: &expected, earlier });
+        let diagnosis = Diagnosis::new(
+            &findings,
+            [("nccl", nccl::VERSION), ("ucx", ucx::VERSION)].into(),
+            self.verbose,
+        );
+        match self.summary && !console.json {
+            true => console.write(&format!("{}\n", diagnosis.summary))?,
+            false => console.show(&diagnosis)?,
+        }
+        Ok(Exit(diagnosis.status.0 - Status::OK.0))
+    }
+}
+
+fn settings(host: &Host, console: &mut Console) -> Outcome {
+    let settings = middleware::working_settings(host);
+    if settings.is_empty() {
+        console.fail(&Failure::new(
+            "settings",
+            "no port is fit for a job, so no settings will work",
+            "ibv doctor says why",
+        ));
+        return Ok(Exit(2));
+    }
+    let line = |(name, value): &(&str, Option<String>)| match value {
+        Some(value) => format!("export {name}={}\n", middleware::quoted(&text::printable(value))),
+        None => format!("unset {name}\n"),
+    };
+    let script = format!(
+        "# for NCCL {} and UCX {}\n{}",
+        nccl::VERSION,
+        ucx::VERSION,
+        settings.iter().map(line).collect::<String>()
+    );
+    let json = console
+        .object(&Settings { environment: settings.into_iter().collect() }, Layout::Indented)?;
+    console.write(if console.json { &json } else { &script })?;
+    Ok(Exit::FINE)
+}

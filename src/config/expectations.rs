@@ -1,0 +1,72 @@
+//! The file of `ibv doctor --expect`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::doctor;
+use crate::model::{Expectations, ExpectedPorts, Failure, LinkLayer};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    ports: Option<ExpectedPorts>,
+    #[serde(alias = "rate")]
+    rate_gbps: Option<Spanned<f64>>,
+    link_layer: Option<Spanned<String>>,
+    #[serde(default)]
+    ignore_rules: Vec<Spanned<String>>,
+    #[serde(default)]
+    ignore_ports: Vec<String>,
+    #[serde(default)]
+    thresholds: BTreeMap<String, Spanned<f64>>,
+}
+
+pub fn load(path: &Path) -> Result<Expectations, Failure> {
+    super::load(path, "ibv doctor --help shows the format", parse)
+}
+
+pub fn link_layer(name: &str) -> Result<LinkLayer, String> {
+    match &*name.trim().to_lowercase() {
+        "infiniband" | "ib" => Ok(LinkLayer::INFINIBAND),
+        "ethernet" | "roce" => Ok(LinkLayer::ETHERNET),
+        _ => Err(format!("'{name}' is not infiniband or ethernet")),
+    }
+}
+
+pub fn amount(value: f64) -> Result<f64, String> {
+    Some(value)
+        .filter(|value| value.is_finite() && *value >= 0.0)
+        .ok_or_else(|| format!("{value} is not an amount"))
+}
+
+pub fn parse(content: &str) -> Result<Expectations, String> {
+    fn checked<T, U>(
+        value: Spanned<T>,
+        check: impl Fn(T) -> Result<U, String>,
+    ) -> Result<U, super::Mistake> {
+        let place = value.span();
+        check(value.into_inner()).map_err(|problem| (place, problem))
+    }
+    super::parse(content, |file: File| {
+        let rules = file
+            .ignore_rules
+            .into_iter()
+            .map(|name| checked(name, |name| doctor::check_rule_name(&name)));
+        let thresholds =
+            file.thresholds.into_iter().map(|(name, limit)| Ok((name, checked(limit, amount)?)));
+        Ok(Expectations {
+            ports: file.ports,
+            rate_gbps: file.rate_gbps.map(|rate| checked(rate, amount)).transpose()?,
+            link_layer: file
+                .link_layer
+                .map(|name| checked(name, |name| link_layer(&name)))
+                .transpose()?,
+            ignore_rules: rules.collect::<Result<_, _>>()?,
+            ignore_ports: file.ignore_ports,
+            thresholds: thresholds.collect::<Result<_, _>>()?,
+        })
+    })
+}

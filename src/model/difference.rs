@@ -1,0 +1,14 @@
+//! Where a host departs from another, or from the majority.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Difference {
+    pub host: String,
+    /// `host`, a device, or `DEV/PORT`.
+    pub subject: String,
+    pub field: String,
+    pub value: String,
+    pub expected: String,
+}

@@ -1,0 +1,121 @@
+//! The layers between an adapter and a program, and what is wrong with them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Function;
+
+/// Each is null where the source cannot tell.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stack {
+    pub ib_core: Option<bool>,
+    pub ib_uverbs: Option<bool>,
+    pub ib_umad: Option<bool>,
+    /// PCI functions that could do RDMA and have no RDMA device.
+    pub idle_adapters: Option<Vec<IdleAdapter>>,
+    pub container: Option<bool>,
+    /// Whether every network namespace sees every device.
+    pub shared_namespaces: Option<bool>,
+    pub memlock: Option<Memlock>,
+    /// Null where there is no NVIDIA GPU.
+    pub gpus: Option<Gpus>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IdleAdapter {
+    pub pci_address: String,
+    pub function: Function,
+    /// The driver bound to it.
+    pub driver: Option<String>,
+    /// The kernel module that would give it an RDMA device.
+    pub module: Option<String>,
+}
+
+impl IdleAdapter {
+    pub fn problem(&self) -> String {
+        let address = &self.pci_address;
+        match &self.driver {
+            None => format!("the adapter at PCI {address} has no driver"),
+            Some(driver) => {
+                format!("the adapter at PCI {address} is bound to {driver} but has no RDMA device")
+            }
+        }
+    }
+
+    pub fn fix(&self) -> String {
+        match &self.module {
+            Some(module) => format!("on the host:\n  modprobe {module}; dmesg | tail"),
+            None => format!("install the vendor's driver: lspci -k -s {}", self.pci_address),
+        }
+    }
+}
+
+/// The limit on locked memory, which registration counts against. Null is no limit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Memlock {
+    pub soft_bytes: Option<u64>,
+    pub hard_bytes: Option<u64>,
+    pub cap_ipc_lock: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Gpus {
+    pub devices: Vec<Gpu>,
+    /// Whether a peer-memory module is loaded.
+    pub peer_memory: Option<bool>,
+    /// Whether the driver is the open one, which offers dma-buf.
+    pub dma_buf: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Gpu {
+    pub pci_address: String,
+    pub numa_node: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct VerbsAccess {
+    pub state: VerbsState,
+    /// The cause, in words.
+    pub detail: Option<String>,
+}
+
+codes! {
+    /// The first layer between a program and a device that is missing or broken.
+    VerbsState(u8) {
+        USABLE = 0, NO_UVERBS = 1, NO_DEVICE_FILE = 2, DENIED = 3, NO_LIBRARY = 4, NO_PROVIDER = 5,
+        WRONG_ABI = 6, FAILED = 7, CRASHED = 8, HUNG = 9,
+    }
+}
+
+impl VerbsAccess {
+    pub const USABLE: Self = Self { state: VerbsState::USABLE, detail: None };
+
+    pub fn broken(state: VerbsState, detail: impl ToString) -> Self {
+        Self { state, detail: Some(detail.to_string()) }
+    }
+
+    /// What to do about it.
+    pub fn fix(&self) -> &'static str {
+        match self.state {
+            VerbsState::NO_UVERBS => "on the host:\n  modprobe ib_uverbs",
+            VerbsState::NO_DEVICE_FILE => {
+                "pass the files into the container (docker run --device /dev/infiniband, or \
+                 request the pod's RDMA resource); on a host: udevadm trigger"
+            }
+            VerbsState::DENIED => {
+                "chmod a+rw /dev/infiniband/uverbs*, and allow the files in the device cgroup"
+            }
+            VerbsState::NO_LIBRARY => {
+                "apt install libibverbs1 ibverbs-providers, or dnf install libibverbs"
+            }
+            VerbsState::NO_PROVIDER => "apt install ibverbs-providers, or dnf install libibverbs",
+            VerbsState::WRONG_ABI => {
+                "mount the host's provider into the container, or install the vendor's \
+                 user-space package that matches the host's driver"
+            }
+            VerbsState::CRASHED => "reinstall libibverbs and its providers from one release",
+            _ => "look for driver or firmware errors: dmesg | tail",
+        }
+    }
+}

@@ -1,0 +1,71 @@
+use super::*;
+
+#[test]
+#[ignore = "lab"]
+fn a_healthy_host_raises_no_alarm() {
+    ibv("doctor -v --interval 100ms")
+        .run()
+        .ok()
+        .says("NCCL takes GID 1 (192.0.2.1)")
+        .says("shared: every namespace");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_containers_missing_layers_are_named() {
+    let hidden = hide_device_files();
+    ibv("doctor").run().exits(2).says("critical stack.device_files").says("uverbs0 is missing");
+    sh(
+        "n=$(cat /sys/class/infiniband_verbs/uverbs0/dev); mknod /dev/infiniband/uverbs0 c ${n/:/ }",
+    );
+    ibv("doctor").run().exits(1).says("only 1 of 2 devices");
+    drop(hidden);
+    let provider = change("mount -t tmpfs none /etc/libibverbs.d", "umount /etc/libibverbs.d");
+    ibv("doctor")
+        .run()
+        .exits(2)
+        .says("critical stack.provider")
+        .says("apt install ibverbs-providers");
+    drop(provider);
+    shimmed("SHIM_CRASH", "ibv_open_device", "doctor")
+        .run()
+        .exits(2)
+        .says("the provider: crashed (SIGABRT)");
+    shell("ulimit -l 64; setpriv --reuid 65534 $IBV doctor").run().exits(1).says("may lock 64 KiB");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_provider_of_the_wrong_abi_is_named_with_both_numbers() {
+    let files = "/sys/class/infiniband_verbs/uverbs0/abi_version";
+    let _abi = change(
+        &format!("echo 99 > /tmp/abi; mount --bind /tmp/abi {files}"),
+        &format!("umount {files}"),
+    );
+
+    let ran = shimmed("SHIM_NO_NETLINK", "1", "doctor").run();
+    ran.exits(2)
+        .says("does not support the kernel ABI of 99 (supports")
+        .says("mount the host's provider");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_shared_subnet_needs_arp_or_routing_settings() {
+    let _flux = change(
+        "sysctl -q net.ipv4.conf.all.arp_ignore=0",
+        "sysctl -q net.ipv4.conf.all.arp_ignore=1",
+    );
+    ibv("doctor").run().exits(1).says("lab0 (192.0.2.1/24) shares its subnet with lab1");
+    let rules = |verb| format!("for n in 1 2; do ip rule {verb} from 192.0.2.$n table 10$n; done");
+    let _routed = change(&rules("add"), &rules("del"));
+    ibv("doctor").run().ok();
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_flap_during_the_interval_is_critical() {
+    let doctor = ibv("doctor --interval 6s").start();
+    drop(change("sleep 3; ip link set lab0 down", "ip link set lab0 up"));
+    doctor.finish().exits(2).says("link_downed rose by");
+}
