@@ -12,6 +12,7 @@ mod doctor;
 mod host;
 mod model;
 mod render;
+mod selftest;
 mod snapshot;
 mod soft;
 mod subnet;

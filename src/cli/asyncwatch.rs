@@ -102,16 +102,8 @@ impl Args {
         host.devices.retain(|device| {
             wanted.is_empty() || wanted.iter().any(|(name, _)| *name == device.name)
         });
-        let fault = |device: &Device| {
-            let fault = device.verbs_fault()?;
-            let message = format!(
-                "cannot watch {}: {}",
-                device.name,
-                fault.detail.as_deref().unwrap_or_default()
-            );
-            Some(Failure::new("open_device", message, fault.fix()))
-        };
-        let faults: Vec<_> = host.devices.iter().filter_map(fault).collect();
+        let faults: Vec<_> =
+            host.devices.iter().filter_map(|device| device.require_usable().err()).collect();
         if let Some(first) =
             faults.first().filter(|_| faults.len() == host.devices.len() && !self.subnet)
         {

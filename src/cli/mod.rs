@@ -32,6 +32,7 @@ mod options;
 mod pingpong;
 mod pkey;
 mod progress;
+mod selftest;
 mod snapshot;
 mod stock;
 
@@ -66,6 +67,7 @@ enum Command {
     Asyncwatch(asyncwatch::Args),
     Pingpong(pingpong::Args),
     Mcast(mcast::Args),
+    Selftest(selftest::Args),
     Fabric(fabric::Args),
     Dm(dm::Args),
     Snapshot(snapshot::Args),
@@ -140,6 +142,7 @@ fn run(arguments: &[OsString]) -> Exit {
             Command::Asyncwatch(args) => args.run(&global, console),
             Command::Pingpong(args) => args.run(&global, console),
             Command::Mcast(args) => args.run(&global, console),
+            Command::Selftest(args) => args.run(&global, console),
             Command::Fabric(args) => args.run(&global, console),
             Command::Dm(args) => args.run(&global, console),
             Command::Doctor(args) => args.run(&global, console),

@@ -9,7 +9,7 @@ use crate::model::*;
 use crate::render::pingpong::Pingpong;
 use crate::sys::wait;
 use crate::traffic::ends::{self, Constraints};
-use crate::traffic::pingpong::{self, Lobby, Plan, Server, stock};
+use crate::traffic::pingpong::{self, Lobby, Plan, Server, stock, stock_cm};
 use crate::traffic::{Observer, Progress, soft};
 
 /// How long a server waits for a person to start the client.
@@ -42,16 +42,16 @@ pub struct Args {
     /// The local IP address: it picks the port, and a server listens only there
     #[arg(long, value_name = "ADDR")]
     bind: Option<IpAddr>,
-    /// The TCP port of the rendezvous
-    #[arg(short, long, default_value = "18515", value_parser = text::number::<u16>)]
-    port: u16,
+    /// The port of the rendezvous [default: 18515; 7174 with --cm --stock]
+    #[arg(short, long, value_parser = text::number::<u16>)]
+    port: Option<u16>,
     /// Run both ends in this process
     #[arg(long)]
     loopback: bool,
     /// The other end's device in a loopback run [default: the same]
     #[arg(long, value_name = "DEVICE", requires = "loopback")]
     peer_device: Option<String>,
-    /// The server is one of rdma-core's pingpongs
+    /// The peer is one of rdma-core's pingpongs; with --cm, rping or (on UD) udaddy
     #[arg(long, conflicts_with = "loopback")]
     stock: bool,
     #[command(flatten)]
@@ -195,23 +195,28 @@ impl Args {
             wait::catch_stop_signals()?;
             return Ok(pingpong::loopback(plan, &ends, peers.as_ref().unwrap_or(&ends), observer)?);
         }
+        let with_stock_cm = self.stock && plan.cm;
+        let port = self.port.unwrap_or(if with_stock_cm { stock_cm::PORT } else { stock::PORT });
         let Some(host) = &self.host else {
-            let mut lobby = Lobby::open(self.bind, self.port)?;
+            let patience = plan.timeout.unwrap_or(WAIT_FOR_CLIENT);
             wait::catch_stop_signals()?;
+            if with_stock_cm {
+                return Ok(stock_cm::server(self.bind, port, plan, &ends, patience, observer)?);
+            }
+            let mut lobby = Lobby::open(self.bind, port)?;
             lobby.address().into_iter().for_each(|address| observer(Progress::Listening(address)));
-            return Ok(pingpong::server(
-                &mut lobby,
-                plan,
-                &ends,
-                plan.timeout.unwrap_or(WAIT_FOR_CLIENT),
-                observer,
-            )?);
+            return Ok(pingpong::server(&mut lobby, plan, &ends, patience, observer)?);
         };
         own.require_bound(&ends)?;
-        let server = Server::resolve(host, self.port, plan.timeout())?;
+        let server = Server::resolve(host, port, plan.timeout())?;
         wait::catch_stop_signals()?;
-        Ok(if self.stock { stock::client } else { pingpong::client }(
-            &server, plan, &ends, observer,
-        )?)
+        let client = if with_stock_cm {
+            stock_cm::client
+        } else if self.stock {
+            stock::client
+        } else {
+            pingpong::client
+        };
+        Ok(client(&server, plan, &ends, observer)?)
     }
 }

@@ -46,7 +46,7 @@ pub fn narrator(console: &Console) -> impl FnMut(Progress) {
         let line = match progress {
             Progress::Advanced { done, total } => return bar.show(done, total),
             Progress::Listening(address) => {
-                format!("Listening on TCP port {} for a client.", address.port())
+                format!("Listening on port {} for a client.", address.port())
             }
             Progress::Dropped(address, why) => format!("Dropped {address}: {why}."),
             Progress::Joined(group, end) => {

@@ -81,6 +81,17 @@ impl Device {
         })
     }
 
+    pub fn require_usable(&self) -> Result<(), Failure> {
+        self.verbs_fault().map_or(Ok(()), |fault| {
+            let cause = fault.detail.as_deref().unwrap_or_default();
+            Err(Failure::new(
+                "open_device",
+                format!("cannot use {}: {cause}", self.name),
+                fault.fix(),
+            ))
+        })
+    }
+
     /// Why libibverbs cannot use the device, if it is known not to.
     pub fn verbs_fault(&self) -> Option<&VerbsAccess> {
         self.verbs.as_ref().filter(|access| access.state != VerbsState::USABLE)

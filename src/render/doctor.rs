@@ -69,9 +69,7 @@ impl Report for Diagnosis<'_> {
         let more = if self.verbose { "" } else { "; -v shows them" };
         page.paragraph(
             Tone::Faint,
-            format!(
-                "{passed} rules passed and {skipped} were skipped{more}. Modelled: {versions}."
-            ),
+            format!("Rules: {passed} passed, {skipped} skipped{more}. Models: {versions}."),
         );
     }
 }

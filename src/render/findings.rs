@@ -22,13 +22,16 @@ pub fn draw(page: &mut Page, findings: &[Finding]) {
         let Finding { rule, status, fix, .. } = &group[0];
         page.gap();
         page.hanging((tone(*status), &format!("{status} ")), (Tone::Heading, rule));
-        for finding in group.iter().take(MOST_SHOWN) {
+        let alike: Vec<_> = group.chunk_by(|a, b| a.message == b.message).collect();
+        for findings in alike.iter().take(MOST_SHOWN) {
+            let subjects =
+                text::short_list(findings.iter().map(|finding| &finding.subject), MOST_SHOWN);
             page.hanging(
                 (Tone::Plain, "  "),
-                (Tone::Plain, &format!("{}: {}", finding.subject, finding.message)),
+                (Tone::Plain, &format!("{subjects}: {}", findings[0].message)),
             );
         }
-        if let Some(more @ 1..) = group.len().checked_sub(MOST_SHOWN) {
+        if let Some(more @ 1..) = alike.len().checked_sub(MOST_SHOWN) {
             page.line(
                 Tone::Faint,
                 format!("  and {}; --json has them all", text::count(more, "other")),

@@ -15,7 +15,11 @@ const PRELUDE: &str = "
 #include <infiniband/ib.h>
 #include <infiniband/umad.h>
 #include <infiniband/verbs.h>
+#include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/rdma_cma.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+#define create_flow ibv_create_flow
+#define destroy_flow ibv_destroy_flow
 #define ops_slot(name) (offsetof(struct ibv_context_ops, name) / sizeof(void *))
 #define before_slot(name) ((offsetof(struct verbs_context, context) - \\
     offsetof(struct verbs_context, name)) / sizeof(void *))

@@ -75,14 +75,7 @@ fn of_port(
     constraints: &Constraints,
 ) -> Result<Vec<End>, Failure> {
     let name = device.port_name(port);
-    if let Some(fault) = device.verbs_fault() {
-        let cause = fault.detail.as_deref().unwrap_or_default();
-        return Err(Failure::new(
-            "open_device",
-            format!("cannot use {}: {cause}", device.name),
-            fault.fix(),
-        ));
-    }
+    device.require_usable()?;
     let (protocol, attributes) = (device.protocol(port), port.attributes.unwrap_or_default());
     let (true, Some(protocol), Some(mtu)) = (port.is_active(), protocol, attributes.active_mtu)
     else {

@@ -20,6 +20,13 @@ pub fn fill_for_stock(message: &mut [u8], sequence: u64) {
     message.iter_mut().step_by(4096).for_each(|byte| *byte = 0);
 }
 
+/// As [`fill`], but letters that end in a NUL: `rping` sends back only that far.
+pub fn fill_text(message: &mut [u8], sequence: u64) {
+    fill(message, sequence);
+    message.iter_mut().for_each(|byte| *byte = b'a' + *byte % 26);
+    message.last_mut().into_iter().for_each(|byte| *byte = 0);
+}
+
 /// The start of a multicast message. The total lets a receiver see a loss at the tail.
 #[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]

@@ -18,5 +18,6 @@ mod gid;
 mod mcast;
 mod pingpong;
 mod pkey;
+mod selftest;
 mod snapshot;
 mod stock;

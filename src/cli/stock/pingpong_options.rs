@@ -4,7 +4,7 @@ use super::Call;
 use crate::model::*;
 use crate::sys::getopt::{Spec, c_number};
 use crate::traffic::ends::Constraints;
-use crate::traffic::pingpong::Plan;
+use crate::traffic::pingpong::{Plan, stock};
 
 const SPECS: &[Spec] = &[
     (c"port", 'p', true),
@@ -103,7 +103,7 @@ impl Options {
             selector: Selector { device: None, port: Some(1) },
             ..Default::default()
         };
-        let (mut port, mut features) = (18515, String::new());
+        let (mut port, mut features) = (stock::PORT, String::new());
         for (letter, value) in parsed.options {
             let number = c_number(&value);
             match letter {

@@ -6,7 +6,7 @@ use libc::sockaddr_storage;
 
 use crate::sys::call::{Library, Status};
 use crate::sys::verbs::abi::{Context, RawGid};
-use crate::sys::verbs::queue_abi::{AhAttr, Pd, Qp, QpInitAttr};
+use crate::sys::verbs::queue_abi::{AhAttr, Pd, Qp, QpAttr, QpInitAttr};
 
 c_abi! {
     struct Channel as "struct rdma_event_channel" {
@@ -77,6 +77,10 @@ c_abi! {
     const RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS: u32 = 2;
     const RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER: u32 = 1;
     const RDMA_OPTION_ID: u32 = 0;
+    const RDMA_OPTION_ID_TOS: u32 = 0;
+    const RDMA_OPTION_ID_REUSEADDR: u32 = 1;
+    const RDMA_OPTION_ID_AFONLY: u32 = 2;
+    const RDMA_OPTION_ID_ACK_TIMEOUT: u32 = 3;
 }
 
 static LIBRARY: Library = Library::new("librdmacm.so.1");
@@ -98,6 +102,11 @@ c_functions! { LIBRARY;
     "RDMACM_1.0" fn rdma_listen(id: *mut Id, backlog: c_int) -> Status;
     "RDMACM_1.0" fn rdma_connect(id: *mut Id, param: *mut ConnParam) -> Status;
     "RDMACM_1.0" fn rdma_accept(id: *mut Id, param: *mut ConnParam) -> Status;
+    "RDMACM_1.0" fn rdma_reject(id: *mut Id, private: *const u8, length: u8) -> Status;
+    "RDMACM_1.0" fn rdma_notify(id: *mut Id, event: u32) -> Status;
+    "RDMACM_1.0" fn rdma_disconnect(id: *mut Id) -> Status;
+    "RDMACM_1.2" fn rdma_establish(id: *mut Id) -> Status;
+    "RDMACM_1.2" fn rdma_init_qp_attr(id: *mut Id, attr: *mut QpAttr, mask: *mut u32) -> Status;
     "RDMACM_1.0" fn rdma_get_cm_event(channel: *mut Channel, event: *mut *mut Event) -> Status;
     "RDMACM_1.0" fn rdma_ack_cm_event(event: *mut Event) -> Status;
     "RDMACM_1.0" fn rdma_join_multicast(id: *mut Id, group: *const sockaddr_storage, tag: *mut c_void) -> Status;

@@ -31,6 +31,10 @@ pub enum Group {
 #[derive(Clone, Copy, Debug)]
 pub enum CmOption {
     TypeOfService(u8),
+    ReuseAddress,
+    OwnFamilyOnly,
+    /// 4.096 us times two to this power.
+    AckTimeout(u8),
 }
 
 fn storage(address: SocketAddr) -> sockaddr_storage {
@@ -108,7 +112,10 @@ impl CmId {
 
     pub fn set(&self, option: CmOption) -> Result<()> {
         let (name, value) = match option {
-            CmOption::TypeOfService(tos) => (0, vec![tos]),
+            CmOption::TypeOfService(tos) => (abi::RDMA_OPTION_ID_TOS, vec![tos]),
+            CmOption::ReuseAddress => (abi::RDMA_OPTION_ID_REUSEADDR, 1i32.to_ne_bytes().into()),
+            CmOption::OwnFamilyOnly => (abi::RDMA_OPTION_ID_AFONLY, 1i32.to_ne_bytes().into()),
+            CmOption::AckTimeout(exponent) => (abi::RDMA_OPTION_ID_ACK_TIMEOUT, vec![exponent]),
         };
         // SAFETY: the identifier is alive, and the value is as long as we say.
         unsafe {
@@ -145,30 +152,6 @@ impl CmId {
         // SAFETY: as above.
         unsafe { abi::rdma_resolve_route(self.raw, timeout_ms) }?;
         self.expect("rdma_resolve_route", Kind::ROUTE_RESOLVED, patience).map(drop)
-    }
-
-    /// `qpn` is the queue pair's, whoever manages it.
-    fn parameters(qpn: u32, private: &[u8]) -> abi::ConnParam {
-        abi::ConnParam {
-            private_data: private.as_ptr(),
-            private_data_len: private.len().min(255) as u8,
-            responder_resources: 1,
-            initiator_depth: 1,
-            retry_count: 6,
-            rnr_retry_count: 6,
-            qp_num: qpn,
-            ..Default::default()
-        }
-    }
-
-    pub fn connect(&self, qpn: u32, private: &[u8]) -> Result<()> {
-        // SAFETY: the identifier is alive, and `private` outlives the call.
-        unsafe { abi::rdma_connect(self.raw, &mut Self::parameters(qpn, private)) }
-    }
-
-    pub fn accept(&self, qpn: u32, private: &[u8]) -> Result<()> {
-        // SAFETY: as in `connect`.
-        unsafe { abi::rdma_accept(self.raw, &mut Self::parameters(qpn, private)) }
     }
 
     /// Fetching the join's event attaches the identifier's queue pair, unless it only sends.

@@ -1,6 +1,7 @@
 //! librdmacm: connections and multicast groups by IP address.
 
 pub(super) mod abi;
+mod connection;
 mod event;
 mod id;
 

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::abi::RawGid;
-use super::{Completion, ProtectionDomain, queue_abi as abi};
+use super::{Completion, Context, ProtectionDomain, queue_abi as abi};
 use crate::model::{GRH_BYTES, Gid, Lid};
-use crate::sys::Result;
+use crate::sys::{Error, Result};
 
 /// How to reach a peer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -25,6 +25,30 @@ pub struct GlobalRoute {
     pub sgid_index: u8,
     pub hop_limit: u8,
     pub traffic_class: u8,
+}
+
+impl AddressVector {
+    /// The field at fault in a vector that the device has refused.
+    fn fault(&self, context: &Context) -> Option<String> {
+        let Ok(port) = context.query_port(self.port) else {
+            return Some(format!("port_num {} is not one of the device's ports", self.port));
+        };
+        let is_filled = |index: u8| {
+            context.query_gid_table().ok().map(|table| {
+                table.iter().any(|(port, entry)| (*port, entry.index) == (self.port, index.into()))
+            })
+        };
+        match self.grh {
+            Some(grh) if is_filled(grh.sgid_index) == Some(false) => {
+                Some(format!("sgid_index {} names no GID", grh.sgid_index))
+            }
+            None if port.is_ethernet() || self.dlid.0 >= 0xc000 => {
+                Some("is_global must be set on RoCE, and for multicast".into())
+            }
+            None if self.dlid.0 == 0 => Some("dlid is 0".into()),
+            _ => None,
+        }
+    }
 }
 
 impl From<&AddressVector> for abi::AhAttr {
@@ -66,15 +90,39 @@ impl From<&abi::AhAttr> for AddressVector {
 
 pub struct AddressHandle {
     pub(super) raw: *mut abi::Ah,
-    _domain: Rc<ProtectionDomain>,
+    domain: Rc<ProtectionDomain>,
+    vector: AddressVector,
 }
 
 impl AddressHandle {
     /// On RoCE this asks for the peer's MAC address, and the kernel gives up after a second.
     pub fn new(domain: &Rc<ProtectionDomain>, vector: &AddressVector) -> Result<Self> {
+        let refuse = |detail| Error::Refused { call: "ibv_create_ah", detail };
+        // Drivers mask these two, and so would send other than what was asked.
+        if vector.sl > 15 {
+            return Err(refuse(format!("sl {} is above 15", vector.sl)));
+        } else if !matches!(vector.static_rate, 0 | 2..=24) {
+            return Err(refuse(format!("static_rate {} is no rate's code", vector.static_rate)));
+        }
         // SAFETY: the domain is alive.
-        let raw = unsafe { abi::ibv_create_ah(domain.raw, &mut vector.into()) }?;
-        Ok(Self { raw, _domain: domain.clone() })
+        let raw = unsafe { abi::ibv_create_ah(domain.raw, &mut vector.into()) };
+        let raw = raw.map_err(|error| vector.fault(&domain.context).map_or(error, refuse))?;
+        Ok(Self { raw, domain: domain.clone(), vector: *vector })
+    }
+
+    pub fn query(&self) -> &AddressVector {
+        &self.vector
+    }
+
+    /// Replaces every attribute, or on a refusal none.
+    pub fn modify(&mut self, vector: &AddressVector) -> Result<()> {
+        Self::new(&self.domain, vector).map(|new| *self = new)
+    }
+
+    /// As dropping it does, but with the outcome.
+    pub fn destroy(mut self) -> Result<()> {
+        // SAFETY: the handle is ours, and the null keeps `drop` from destroying it again.
+        unsafe { abi::ibv_destroy_ah(std::mem::take(&mut self.raw)) }
     }
 
     /// The way back to a datagram's sender. `header` is what came before its payload.
@@ -103,7 +151,9 @@ impl AddressHandle {
 
 impl Drop for AddressHandle {
     fn drop(&mut self) {
-        // SAFETY: the handle is ours. A send that still names it fails with a completion error.
-        let _ = unsafe { abi::ibv_destroy_ah(self.raw) };
+        if !self.raw.is_null() {
+            // SAFETY: the handle is ours. A send that still names it fails with a completion error.
+            let _ = unsafe { abi::ibv_destroy_ah(self.raw) };
+        }
     }
 }

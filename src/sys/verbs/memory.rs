@@ -4,6 +4,7 @@
 //! they are copied in and out. A region is deregistered before it is unmapped, so a request that
 //! outlives it ends in a protection error and touches nothing.
 
+use std::ops::Range;
 use std::ptr;
 use std::rc::Rc;
 
@@ -17,20 +18,28 @@ use crate::sys::{Error, Result};
 pub struct ProtectionDomain {
     pub(in crate::sys) raw: *mut abi::Pd,
     pub context: Rc<Context>,
+    /// Whether it is another process's, and so not ours to destroy.
+    pub(super) imported: bool,
 }
 
 impl ProtectionDomain {
     pub fn new(context: &Rc<Context>) -> Result<Rc<Self>> {
         // SAFETY: the context is open.
         let raw = unsafe { abi::ibv_alloc_pd(context.raw) }?;
-        Ok(Rc::new(Self { raw, context: context.clone() }))
+        Ok(Rc::new(Self { raw, context: context.clone(), imported: false }))
     }
 }
 
 impl Drop for ProtectionDomain {
     fn drop(&mut self) {
         // SAFETY: all that was made in the domain holds it, so nothing is left in it.
-        let _ = unsafe { abi::ibv_dealloc_pd(self.raw) };
+        let _ = unsafe {
+            if self.imported {
+                abi::ibv_unimport_pd(self.raw)
+            } else {
+                abi::ibv_dealloc_pd(self.raw)
+            }
+        };
     }
 }
 
@@ -66,6 +75,10 @@ impl Buffer {
 
     pub fn address(&self) -> u64 {
         self.start as u64
+    }
+
+    pub fn length(&self) -> usize {
+        self.length
     }
 
     /// How much of `length` bytes at `offset` lies inside.
@@ -111,8 +124,10 @@ pub struct RemoteMemory {
 }
 
 impl RemoteMemory {
-    pub fn to_bytes(self) -> Vec<u8> {
-        [&self.address.to_be_bytes()[..], &self.rkey.to_be_bytes()].concat()
+    pub fn to_bytes(self) -> [u8; 12] {
+        zerocopy::transmute!(
+            [(self.address >> 32) as u32, self.address as u32, self.rkey].map(u32::to_be_bytes)
+        )
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
@@ -138,11 +153,18 @@ pub struct Span<'region> {
 impl Region {
     /// Registers a new buffer.
     pub fn new(domain: &Rc<ProtectionDomain>, length: usize, access: Access) -> Result<Self> {
-        Self::over(domain, Buffer::new(length)?, access)
+        Self::over(domain, Buffer::new(length)?, 0..usize::MAX, access)
     }
 
-    pub fn over(domain: &Rc<ProtectionDomain>, buffer: Rc<Buffer>, access: Access) -> Result<Self> {
-        let (start, length) = (buffer.start.cast(), buffer.length);
+    /// Registers part of a buffer. Offsets still count from the buffer's start.
+    pub fn over(
+        domain: &Rc<ProtectionDomain>,
+        buffer: Rc<Buffer>,
+        part: Range<usize>,
+        access: Access,
+    ) -> Result<Self> {
+        let (start, length) =
+            (buffer.start.wrapping_add(part.start).cast(), buffer.clip(part.start, part.len()));
         // SAFETY: the domain is alive, and the region holds the buffer until it is deregistered.
         // Only `ibv_reg_mr_iova2` is sure to know the optional flags.
         let raw = unsafe {

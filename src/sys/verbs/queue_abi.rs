@@ -7,6 +7,7 @@ use crate::sys::call::{Count, Status};
 
 /// Structs that we only pass along.
 pub type Ah = c_void;
+pub type Flow = c_void;
 pub type Srq = c_void;
 pub type Xrcd = c_void;
 
@@ -46,6 +47,7 @@ c_abi! {
         srq: *mut Srq,
         handle: u32,
         qp_num: u32,
+        state: u32,
         ..more
     }
     struct Wc as "struct ibv_wc" {
@@ -198,6 +200,66 @@ c_abi! {
         remote_qpn: u32,
         remote_qkey: u32,
     }
+    struct FlowAttr as "struct ibv_flow_attr" {
+        comp_mask: u32,
+        kind as "type": u32,
+        size: u16,
+        priority: u16,
+        num_of_specs: u8,
+        port: u8,
+        flags: u32,
+    }
+    struct FlowEthFilter as "struct ibv_flow_eth_filter" {
+        dst_mac: [u8; 6],
+        src_mac: [u8; 6],
+        ether_type: u16,
+        vlan_tag: u16,
+    }
+    struct FlowSpecEth as "struct ibv_flow_spec_eth" {
+        kind as "type": u32,
+        size: u16,
+        val: FlowEthFilter,
+        mask: FlowEthFilter,
+    }
+    struct IoctlHeader as "struct ib_uverbs_ioctl_hdr" {
+        length: u16,
+        object_id: u16,
+        method_id: u16,
+        num_attrs: u16,
+        reserved1: u64,
+        driver_id: u32,
+        reserved2: u32,
+    }
+    struct IoctlAttribute as "struct ib_uverbs_attr" {
+        attr_id: u16,
+        len: u16,
+        flags: u16,
+        attr_data: u16,
+        data: u64,
+    }
+    struct RegisterRequest as "struct ib_uverbs_reg_mr" {
+        response: u64,
+        start: u64,
+        length: u64,
+        hca_va: u64,
+        pd_handle: u32,
+        access_flags: u32,
+    }
+    struct RegisterReply as "struct ib_uverbs_reg_mr_resp" {
+        mr_handle: u32,
+        lkey: u32,
+        rkey: u32,
+    }
+    const IBV_WR_ATOMIC_CMP_AND_SWP: u32 = 5;
+    const IBV_WR_ATOMIC_FETCH_AND_ADD: u32 = 6;
+    const IBV_SRQ_LIMIT: u32 = 2;
+    const IBV_FLOW_SPEC_ETH: u32 = 0x20;
+    const RDMA_VERBS_IOCTL: u32 = 0xc018_1b01;
+    const UVERBS_ATTR_CORE_IN: u32 = 0;
+    const UVERBS_ATTR_CORE_OUT: u32 = 1;
+    const UVERBS_ATTR_WRITE_CMD: u32 = 2;
+    const IB_USER_VERBS_CMD_REG_MR: u32 = 9;
+    const IB_USER_VERBS_CMD_DEREG_MR: u32 = 13;
     const IBV_WR_RDMA_WRITE: u32 = 0;
     const IBV_WR_RDMA_WRITE_WITH_IMM: u32 = 1;
     const IBV_WR_SEND: u32 = 2;
@@ -251,6 +313,13 @@ c_functions! { LIBRARY;
         context: *mut Context, port: u8, wc: *mut Wc, grh: *mut c_void, attr: *mut AhAttr
     ) -> Status;
     "IBVERBS_1.1" fn ibv_destroy_ah(ah: *mut Ah) -> Status;
+    "IBVERBS_1.1" fn ibv_query_qp(qp: *mut Qp, attr: *mut QpAttr, mask: u32, shape: *mut QpInitAttr) -> Status;
+    "IBVERBS_1.1" fn ibv_modify_srq(srq: *mut Srq, attr: *mut SrqAttr, mask: u32) -> Status;
+    "IBVERBS_1.1" fn ibv_attach_mcast(qp: *mut Qp, mgid: *const RawGid, mlid: u16) -> Status;
+    "IBVERBS_1.1" fn ibv_detach_mcast(qp: *mut Qp, mgid: *const RawGid, mlid: u16) -> Status;
+    "IBVERBS_1.10" fn ibv_import_device(descriptor: c_int) -> *mut Context;
+    "IBVERBS_1.10" fn ibv_import_pd(context: *mut Context, handle: u32) -> *mut Pd;
+    "IBVERBS_1.10" fn ibv_unimport_pd(pd: *mut Pd) -> ();
 }
 
 c_slots! {
@@ -264,4 +333,6 @@ c_slots! {
     before 5 fn create_srq_ex(context: *mut Context, attr: *mut SrqInitAttrEx) -> *mut Srq;
     before 6 fn get_srq_num(srq: *mut Srq, number: *mut u32) -> Status;
     before 7 fn create_qp_ex(context: *mut Context, attr: *mut QpInitAttrEx) -> *mut Qp;
+    before 10 fn create_flow(qp: *mut Qp, rule: *mut FlowAttr) -> *mut Flow;
+    before 12 fn destroy_flow(flow: *mut Flow) -> Status;
 }

@@ -22,7 +22,7 @@ pub struct QpShape {
 
 /// A send completes visibly only if it asks to, or fails.
 pub struct QueuePair {
-    pub(super) raw: *mut abi::Qp,
+    pub(in crate::sys) raw: *mut abi::Qp,
     pub shape: QpShape,
     /// The connection that made it, and moves it through its states.
     manager: Option<Rc<CmId>>,

@@ -77,6 +77,18 @@ impl SharedQueue {
         unsafe { abi::get_srq_num(self.domain.context.raw, self.raw, &mut number) }.map(|()| number)
     }
 
+    /// Asks for one event when fewer receives than this are left.
+    pub fn set_limit(&self, srq_limit: u32) -> Result<()> {
+        // SAFETY: the queue is alive.
+        unsafe {
+            abi::ibv_modify_srq(
+                self.raw,
+                &mut abi::SrqAttr { srq_limit, ..Default::default() },
+                abi::IBV_SRQ_LIMIT,
+            )
+        }
+    }
+
     pub fn post_receive(&self, id: u64, into: Span) -> Result<()> {
         // SAFETY: the queue is alive, and the request outlives the call.
         work::with_receive(id, into, |request, bad| unsafe {

@@ -2,7 +2,7 @@
 
 use super::{Access, AddressVector, QueuePair, queue_abi as abi};
 use crate::model::{Mtu, QpState, QpType};
-use crate::sys::Result;
+use crate::sys::{Error, Result};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,25 @@ bitflags::bitflags! {
 }
 
 impl QpMask {
+    /// What is wrong with a step that the kernel has refused with a bare EINVAL.
+    fn fault(self, kind: QpType, from: QpState, to: QpState) -> Option<String> {
+        let optional = match to {
+            QpState::RTR => Self::ACCESS_FLAGS | Self::PKEY_INDEX | Self::QKEY,
+            QpState::RTS => Self::ACCESS_FLAGS | Self::MIN_RNR_TIMER | Self::QKEY,
+            _ => Self::empty(),
+        };
+        let required = Self::required(kind, to);
+        let first = |bits: Self, what| {
+            bits.iter_names().next().map(|(name, _)| format!("{name} is {what} on the way to {to}"))
+        };
+        match to.0.checked_sub(from.0).filter(|_| to <= QpState::RTS)? {
+            0 => None,
+            1 => first(required - self, "missing")
+                .or_else(|| first(self - required - optional, "not allowed")),
+            _ => Some(format!("there is no step from {from} to {to}")),
+        }
+    }
+
     /// What the kernel requires of a step up to `state`.
     pub fn required(kind: QpType, state: QpState) -> Self {
         use QpType as Kind;
@@ -97,6 +116,35 @@ impl QueuePair {
             ..Default::default()
         };
         // SAFETY: the queue pair is alive.
-        unsafe { abi::ibv_modify_qp(self.raw, &mut attr, mask.bits()) }
+        let (from, outcome) = unsafe {
+            (QpState((*self.raw).state), abi::ibv_modify_qp(self.raw, &mut attr, mask.bits()))
+        };
+        outcome.map_err(|error| {
+            match mask
+                .fault(self.shape.kind, from, state)
+                .filter(|_| error.errno() == Some(libc::EINVAL))
+            {
+                Some(detail) => Error::Refused { call: "ibv_modify_qp", detail },
+                None => error,
+            }
+        })
     }
+
+    pub fn query(&self) -> Result<QpStatus> {
+        let (mut attr, mask) = (abi::QpAttr::default(), QpMask::all().bits());
+        // SAFETY: the queue pair is alive, and both structs are writable.
+        unsafe { abi::ibv_query_qp(self.raw, &mut attr, mask, &mut Default::default()) }?;
+        let (state, mtu, path) =
+            (QpState(attr.qp_state), Mtu(attr.path_mtu), (&attr.ah_attr).into());
+        Ok(QpStatus { state, mtu, path, peer_qpn: attr.dest_qp_num, timeout: attr.timeout })
+    }
+}
+
+/// What the device says of a queue pair.
+pub struct QpStatus {
+    pub state: QpState,
+    pub mtu: Mtu,
+    pub path: AddressVector,
+    pub peer_qpn: u32,
+    pub timeout: u8,
 }

@@ -19,6 +19,9 @@ pub enum Action<'a> {
     SendTo(&'a Datagram),
     Write(RemoteMemory),
     Read(RemoteMemory),
+    FetchAdd(RemoteMemory, u64),
+    /// If the word is the first value, it becomes the second.
+    CompareSwap(RemoteMemory, u64, u64),
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +77,16 @@ impl QueuePair {
             Action::Read(remote) => {
                 request.wr.rdma = rdma(remote);
                 abi::IBV_WR_RDMA_READ
+            }
+            Action::FetchAdd(RemoteMemory { address, rkey }, compare_add) => {
+                request.wr.atomic =
+                    abi::AtomicTarget { remote_addr: address, compare_add, swap: 0, rkey };
+                abi::IBV_WR_ATOMIC_FETCH_AND_ADD
+            }
+            Action::CompareSwap(RemoteMemory { address, rkey }, compare_add, swap) => {
+                request.wr.atomic =
+                    abi::AtomicTarget { remote_addr: address, compare_add, swap, rkey };
+                abi::IBV_WR_ATOMIC_CMP_AND_SWP
             }
         };
         // SAFETY: the queue pair is alive, and the request and all that it names outlive the call.

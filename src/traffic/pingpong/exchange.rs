@@ -9,7 +9,6 @@ use super::statistics::Statistics;
 use crate::model::*;
 use crate::sys::wait;
 use crate::traffic::{Arrival, Endpoint, Observer, Progress, Setup, explain};
-use crate::wire::payload;
 
 /// How often the loops look up from the traffic: at the peer, at Ctrl-C, at the progress bar.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -24,6 +23,8 @@ const LATE_WINDOW: usize = 32;
 pub struct Pinger<'a> {
     pub endpoint: &'a mut dyn Endpoint,
     pub setup: &'a Setup,
+    /// Makes the message of a sequence number.
+    pub fill: fn(&mut [u8], u64),
     /// `None` with a stock server.
     pub control: Option<&'a mut Control>,
     pub observer: Observer<'a>,
@@ -55,9 +56,8 @@ impl Pinger<'_> {
     ) -> Result<(), Failure> {
         let total = count.saturating_mul(sizes.len() as u64);
         for (&size, position) in sizes.iter().zip(0..).take_while(|_| !wait::stop_requested()) {
-            let fill = if self.control.is_some() { payload::fill } else { payload::fill_for_stock };
             let mut round =
-                Round::new(size, fill, (count.saturating_mul(position), total), self.setup);
+                Round::new(size, self.fill, (count.saturating_mul(position), total), self.setup);
             let outcome = self.play(&mut round, count);
             let (rtt_us, histogram) = (round.statistics.summary(), round.statistics.histogram());
             let lost = round.tally.sent - round.tally.received;

@@ -8,6 +8,7 @@ mod plan;
 mod session;
 mod statistics;
 pub mod stock;
+pub mod stock_cm;
 
 pub use dial::Server;
 pub use lobby::Lobby;

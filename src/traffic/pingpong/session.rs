@@ -9,6 +9,7 @@ use crate::model::*;
 use crate::sys::wait;
 use crate::traffic::witness::Witness;
 use crate::traffic::{Endpoint, HalfOpen, Observer, Progress, Role, Setup, pairing};
+use crate::wire::payload;
 
 /// A run's result as it grows, and what must stay alive until the peer has finished too.
 #[derive(Default)]
@@ -133,7 +134,8 @@ fn ping(
     let Message::Ready = control.receive(plan.timeout())? else { return Err(control.unexpected()) };
 
     let start = Instant::now();
-    let mut pinger = Pinger { endpoint, setup: &setup, control: Some(control), observer };
+    let mut pinger =
+        Pinger { endpoint, setup: &setup, fill: payload::fill, control: Some(control), observer };
     let outcome = pinger.run(&plan.sizes(&setup), plan.count(), &mut run.result.sizes);
     run.result.seconds = start.elapsed().as_secs_f64();
     outcome

@@ -11,7 +11,10 @@ use super::{Lobby, Plan, Server};
 use crate::model::*;
 use crate::sys::wait;
 use crate::traffic::{Card, HalfOpen, Observer, Progress, Role, Setup, explain, pairing};
+use crate::wire::payload;
 use crate::wire::stock::{DONE, Record, SRQ_RECORDS};
+
+pub const PORT: u16 = 18515;
 
 /// Refuses what the stock tools have no way to agree to.
 pub fn check(plan: &Plan) -> Result<(), Failure> {
@@ -19,7 +22,7 @@ pub fn check(plan: &Plan) -> Result<(), Failure> {
         Some(Transport::XRC) => "--transport xrc",
         _ if plan.op.is_some_and(|op| op != Operation::SEND) => "--op write or read",
         _ if plan.sweep => "--sweep",
-        _ if plan.cm => "--cm",
+
         _ => return Ok(()),
     };
     Err(Failure::new(
@@ -112,7 +115,13 @@ pub fn client(
         pairing::toward(std::slice::from_ref(&end), Some(peer.gid), &[])?;
         let endpoint = run.endpoint.insert((half.connect)(&peer)?).as_mut();
         let start = Instant::now();
-        let mut pinger = Pinger { endpoint, setup: &setup, control: None, observer };
+        let mut pinger = Pinger {
+            endpoint,
+            setup: &setup,
+            fill: payload::fill_for_stock,
+            control: None,
+            observer,
+        };
         let outcome = pinger.run(&[setup.largest], plan.count(), &mut run.result.sizes);
         run.result.seconds = start.elapsed().as_secs_f64();
         outcome

@@ -65,16 +65,16 @@ pub fn open(setup: &Setup, role: Role) -> Result<HalfOpen, Failure> {
             connect: Box::new(move |peer| Ok(connect(&setup, peer)?)),
         },
         Role::Server => {
-            let listener = listen(&setup, 0)?;
+            let listener = listen(&setup, address(&setup.end, 0)?)?;
             let card = Card { listener: listener.local_address(), ..Card::default() };
             HalfOpen { card, connect: Box::new(move |_| Ok(accept(&setup, &listener)?)) }
         }
     })
 }
 
-pub fn listen(setup: &Setup, port: u16) -> Result<Rc<CmId>, Failure> {
+pub fn listen(setup: &Setup, address: SocketAddr) -> Result<Rc<CmId>, Failure> {
     let id = new_id(setup)?;
-    id.bind(address(&setup.end, port)?).and_then(|()| id.listen()).map_err(failed(setup))?;
+    id.bind(address).and_then(|()| id.listen()).map_err(failed(setup))?;
     Ok(id)
 }
 
@@ -91,34 +91,57 @@ fn connect(setup: &Setup, peer: &Card) -> Result<Box<Channel>, Failure> {
             "run one release of ibv on both ends",
         )
     })?;
-    let server = interfaces::scoped(server.ip(), server.port(), setup.end.netdev.as_deref());
-    let id = new_id(setup)?;
-    let resolved = id.resolve(Some(address(&setup.end, 0)?), server, setup.timeout);
-    resolved.map_err(|error| explain::path(&setup.end, server.ip().into(), &error))?;
-    let queues = queues_for(&id, setup)?;
-    id.connect(queues.pairs[0].number(), &queues.shared_memory().to_bytes())
-        .map_err(failed(setup))?;
-    let event = id
-        .expect("rdma_connect", CmEventKind::ESTABLISHED, setup.timeout)
-        .map_err(failed(setup))?;
+    let (_, queues, event) = dial(setup, server, true)?;
     match setup.transport {
         Transport::UD => datagram_channel(queues, &event),
         _ => Ok(Channel::new(queues, card_from(&event), None)),
     }
 }
 
+fn private_data(queues: &Queues, with_key: bool) -> Vec<u8> {
+    if with_key { queues.shared_memory().to_bytes().into() } else { Vec::new() }
+}
+
+/// Connects, and gives the event that says so.
+pub fn dial(
+    setup: &Setup,
+    server: SocketAddr,
+    with_key: bool,
+) -> Result<(Rc<CmId>, Queues, CmEvent), Failure> {
+    let server = interfaces::scoped(server.ip(), server.port(), setup.end.netdev.as_deref());
+    let id = new_id(setup)?;
+    let resolved = id.resolve(Some(address(&setup.end, 0)?), server, setup.timeout);
+    resolved.map_err(|error| explain::path(&setup.end, server.ip().into(), &error))?;
+    let queues = queues_for(&id, setup)?;
+    id.connect(queues.pairs[0].number(), &private_data(&queues, with_key))
+        .map_err(failed(setup))?;
+    let event = id
+        .expect("rdma_connect", CmEventKind::ESTABLISHED, setup.timeout)
+        .map_err(failed(setup))?;
+    Ok((id, queues, event))
+}
+
+/// Accepts a request.
+pub fn answer(setup: &Setup, id: &Rc<CmId>, with_key: bool) -> Result<Queues, Failure> {
+    let queues = queues_for(id, setup)?;
+    id.accept(queues.pairs[0].number(), &private_data(&queues, with_key)).map_err(failed(setup))?;
+    if setup.transport != Transport::UD {
+        id.expect("rdma_accept", CmEventKind::ESTABLISHED, setup.timeout).map_err(failed(setup))?;
+    }
+    Ok(queues)
+}
+
+/// A UD server's channel.
+pub fn replying_channel(queues: Queues) -> Box<Channel> {
+    Channel::new(queues, Card::default(), Some(Destination::FirstSender { qkey: CM_QKEY }))
+}
+
 fn accept(setup: &Setup, listener: &CmId) -> Result<Box<Channel>, Failure> {
     let (id, request) = listener.next_request(setup.timeout).map_err(failed(setup))?;
-    let queues = queues_for(&id, setup)?;
-    id.accept(queues.pairs[0].number(), &queues.shared_memory().to_bytes())
-        .map_err(failed(setup))?;
-    if setup.transport == Transport::UD {
-        return Ok(Channel::new(
-            queues,
-            Card::default(),
-            Some(Destination::FirstSender { qkey: CM_QKEY }),
-        ));
-    }
-    id.expect("rdma_accept", CmEventKind::ESTABLISHED, setup.timeout).map_err(failed(setup))?;
-    Ok(Channel::new(queues, card_from(&request), None))
+    let queues = answer(setup, &id, true)?;
+    Ok(if setup.transport == Transport::UD {
+        replying_channel(queues)
+    } else {
+        Channel::new(queues, card_from(&request), None)
+    })
 }

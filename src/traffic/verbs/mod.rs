@@ -5,3 +5,4 @@ pub mod direct;
 pub mod group;
 pub mod managed;
 mod queues;
+pub mod rping;

@@ -52,7 +52,7 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq
 
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
-	struct ibv_qp_init_attr plain = {.qp_type = IBV_QPT_RC, .send_cq = xrc_completions,
+	struct ibv_qp_init_attr plain = {.qp_type = IBV_QPT_RC, .send_cq = attr->send_cq ?: xrc_completions,
 					 .recv_cq = xrc_completions, .cap = {64, 1, 1, 1, 220}};
 	fprintf(stderr, "create_qp_ex type=%d mask=%u\n", attr->qp_type, attr->comp_mask);
 	if (attr->qp_type == IBV_QPT_XRC_SEND)

@@ -8,6 +8,7 @@ mod inventory;
 mod mcast;
 mod pingpong;
 mod pingpong_faults;
+mod selftest;
 mod soft;
 
 use std::path::Path;

@@ -155,3 +155,33 @@ fn the_loop_allocates_nothing() {
     });
     assert!((many - few).abs() < 40, "{few} allocations for 100 round trips, {many} for 2100");
 }
+
+#[test]
+#[ignore = "lab"]
+fn rping_and_udaddy_in_both_roles() {
+    renew_devices();
+    let _clean = nothing_left();
+    let listening = |mut command: Command| {
+        let running = command.start();
+        wait_until("it listens", || sh("rdma resource show cm_id").contains("LISTEN"));
+        running
+    };
+    for (transport, server, client, said) in [
+        (
+            "rc",
+            "rping -s -a 192.0.2.1",
+            "rping -c -I 192.0.2.2 -a 192.0.2.1 -C 10 -V -v",
+            "rdma-ping-9",
+        ),
+        ("ud", "udaddy -b 192.0.2.1", "udaddy -b 192.0.2.2 -s 192.0.2.1", "return status 0"),
+    ] {
+        let ours =
+            |rest| ibv(&format!("pingpong --cm --stock -n 10 --transport {transport} {rest}"));
+        let theirs = listening(command("env", server));
+        ours("192.0.2.1 -d rxe1").run().ok().says("10 sent, 10 received, 0 lost, 0 corrupt");
+        theirs.finish().ok();
+        let server = ours("").start().awaiting("Listening");
+        assert!(!command("env", client).run().ok().says(said).stderr.contains("mismatch"));
+        server.finish().ok().says("10 received");
+    }
+}

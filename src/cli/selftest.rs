@@ -1,0 +1,91 @@
+use super::options::Choice;
+use super::progress::Bar;
+use super::{Console, Exit, Global, Outcome};
+use crate::host::Scope;
+use crate::model::{Failure, Selector, Verdict};
+use crate::render::selftest::{Catalogue, Entry, Selftest};
+use crate::selftest::{self, Subject};
+use crate::traffic::ends::{self, Constraints};
+use crate::traffic::mcast;
+
+/// Prove each verb on a device, with real data
+///
+/// A check is unsupported only where the device refuses what it does not claim. Nothing leaves the
+/// port but a few multicast packets, and nothing is left behind.
+#[derive(clap::Args)]
+#[command(after_help = examples!("
+  ibv selftest
+  ibv selftest -d mlx5_1 qp.rc cm
+  ibv selftest --list"))]
+pub struct Args {
+    /// Checks, or groups of them such as mr [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    #[command(flatten)]
+    choice: Choice,
+    /// Explain each check, and run none
+    #[arg(short, long)]
+    list: bool,
+}
+
+impl Args {
+    pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        let checks = selftest::select(&self.names)?;
+        if self.list {
+            let checks = checks
+                .iter()
+                .map(|check| Entry { name: check.name, description: check.about })
+                .collect();
+            console.show(&Catalogue { checks })?;
+            return Ok(Exit::FINE);
+        }
+        global.require_live("selftest")?;
+        let subject = self.subject(global, console)?;
+        let mut bar = Bar::new();
+        let results =
+            selftest::run(&subject, &checks, &mut |done| bar.show(done, checks.len() as u64));
+        drop(bar);
+        let (ok, port) = (
+            results.iter().all(|check| check.status != Verdict::FAIL),
+            subject.device.ports.first(),
+        );
+        console.show(&Selftest {
+            ok,
+            port: port.map(|port| port.port),
+            device: subject.device.name.clone(),
+            checks: results,
+        })?;
+        Ok(Exit::passed(ok))
+    }
+
+    /// The first port that can be used and is active, or failing that the nearest to it.
+    fn subject(&self, global: &Global, console: &mut Console) -> Result<Subject, Failure> {
+        let host =
+            global.host(Scope { stack: false, ..Scope::ALL }, &self.choice.selector(), console)?;
+        let chosen = host
+            .ports()
+            .min_by_key(|(device, port)| (device.verbs_fault().is_some(), !port.is_active()));
+        let (device, port) = chosen.ok_or_else(|| host.why_no_device())?;
+        device.require_usable()?;
+        let selector = Selector { device: Some(device.name.clone()), port: Some(port.port) };
+        let best = |ends: Vec<_>| {
+            mcast::suitable(&ends, std::net::IpAddr::from([0; 4]).into()).swap_remove(0)
+        };
+        let end = ends::find(&Constraints { selector, ..Constraints::default() }).map(best);
+        let others = if device.is_software() {
+            ends::find(&Constraints::default()).unwrap_or_default()
+        } else {
+            Vec::new()
+        };
+        let neighbour = end
+            .as_ref()
+            .ok()
+            .map(|end| mcast::neighbour(end, &others).clone())
+            .filter(|other| other.device != device.name);
+        Ok(Subject {
+            device: crate::model::Device { ports: vec![port.clone()], ..device.clone() },
+            end,
+            neighbour,
+        })
+    }
+}

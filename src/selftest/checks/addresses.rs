@@ -1,0 +1,74 @@
+use crate::model::{CM_QKEY, GRH_BYTES, QpType};
+use crate::selftest::rig::*;
+use crate::sys::verbs::*;
+
+fn rig(subject: &Subject) -> Checked<(Side, Side, Datagram)> {
+    let (a, b) = subject.pair(QpType::UD)?;
+    let to_b = a.datagram((subject.settings(0)?.path, b.qp.number(), CM_QKEY))?;
+    Ok((a, b, to_b))
+}
+
+pub fn create(subject: &Subject) -> Checked {
+    let (a, b, to_b) = rig(subject)?;
+    a.sends_to(&b, 1, Action::SendTo(&to_b))?;
+    to_b.handle.destroy()?;
+    Ok("created, used and destroyed".into())
+}
+
+pub fn from_completion(subject: &Subject) -> Checked {
+    let (a, b, to_b) = rig(subject)?;
+    let arrival = a.sends_to(&b, 1, Action::SendTo(&to_b))?;
+    let mut header = [0; GRH_BYTES];
+    b.region.buffer.read(INBOX - GRH_BYTES, &mut header);
+    let handle =
+        AddressHandle::to_sender(&b.qp.shape.domain, subject.end()?.port, &arrival, &header)?;
+    b.sends_to(
+        &a,
+        2,
+        Action::SendTo(&Datagram { handle, qpn: arrival.source_qpn(), qkey: CM_QKEY }),
+    )?;
+    Ok("the reply reached the sender".into())
+}
+
+pub fn query(subject: &Subject) -> Checked {
+    let path = AddressVector { sl: 1, ..subject.settings(0)?.path };
+    ensure(
+        *AddressHandle::new(&subject.domain()?, &path)?.query() == path,
+        "other attributes came back",
+    )?;
+    Ok("as stored; the kernel has no such query".into())
+}
+
+pub fn modify(subject: &Subject) -> Checked {
+    let (a, b, mut to_b) = rig(subject)?;
+    let old = *to_b.handle.query();
+    // The code of 10 Gb/s.
+    let new = AddressVector { static_rate: 3, ..old };
+    to_b.handle.modify(&new)?;
+    refused_naming(to_b.handle.modify(&AddressVector { sl: 16, ..old }), "sl")?;
+    ensure(*to_b.handle.query() == new, "the handle lost its attributes")?;
+    a.sends_to(&b, 1, Action::SendTo(&to_b))?;
+    Ok("made anew, and carried a datagram".into())
+}
+
+pub fn invalid(subject: &Subject) -> Checked {
+    let (domain, good) = (subject.domain()?, subject.settings(0)?.path);
+    let port = subject.device.ports.first().cloned().unwrap_or_default();
+    let empty = (0..=u8::MAX)
+        .find(|&index| port.gids().iter().all(|entry| entry.index != u32::from(index)));
+    let grh = Some(GlobalRoute {
+        sgid_index: empty.unwrap_or(u8::MAX),
+        dgid: subject.end()?.gid,
+        ..good.grh.unwrap_or_default()
+    });
+    for (field, bad) in [
+        ("port_num", AddressVector { port: 0, ..good }),
+        ("port_num", AddressVector { port: u8::MAX, ..good }),
+        ("static_rate", AddressVector { static_rate: 1, ..good }),
+        ("sl", AddressVector { sl: 16, ..good }),
+        ("sgid_index", AddressVector { grh, ..good }),
+    ] {
+        refused_naming(AddressHandle::new(&domain, &bad), field)?;
+    }
+    Ok("port_num, static_rate, sl and sgid_index".into())
+}

@@ -1,0 +1,93 @@
+use std::time::Instant;
+
+use crate::model::{QpType, text};
+use crate::selftest::rig::*;
+use crate::sys::verbs::*;
+
+const READABLE: Access = Access::LOCAL_WRITE.union(Access::REMOTE_READ);
+
+fn filled(side: &Side, access: Access) -> Checked<Region> {
+    let region = Region::new(&side.qp.shape.domain, MESSAGE, access)?;
+    region.buffer.write(0, &pattern(1, MESSAGE));
+    Ok(region)
+}
+
+pub fn register(subject: &Subject) -> Checked {
+    let domain = subject.domain()?;
+    let both = [Region::new(&domain, 4096, READABLE)?, Region::new(&domain, 4096, READABLE)?];
+    ensure(both[0].remote().rkey != both[1].remote().rkey, "two regions have one key")?;
+    refused_naming(Region::new(&domain, 4096, Access::REMOTE_WRITE), "ibv_reg_mr")?;
+    Ok("remote write without local write is refused".into())
+}
+
+pub fn access(subject: &Subject) -> Checked {
+    let (a, b) = subject.pair(QpType::RC)?;
+    let region = filled(&b, READABLE)?;
+    a.reads(region.remote(), 1)?;
+    a.is_denied(&a.outgoing(2, Action::Write(region.remote())))?;
+    let mut after = vec![0; MESSAGE];
+    region.buffer.read(0, &mut after);
+    ensure(after == pattern(1, MESSAGE), "a write that was refused changed the memory")?;
+    Ok("read allowed, write refused".into())
+}
+
+pub fn stale_key(subject: &Subject) -> Checked {
+    let (a, b) = subject.pair(QpType::RC)?;
+    let region = filled(&b, READABLE)?;
+    let (remote, _still_mapped) = (region.remote(), region.buffer.clone());
+    a.reads(remote, 1)?;
+    drop(region);
+    a.is_denied(&a.incoming(Action::Read(remote), MESSAGE))?;
+    Ok("remote access error".into())
+}
+
+pub fn relaxed_ordering(subject: &Subject) -> Checked {
+    let (a, b) = subject.pair(QpType::RC)?;
+    let region = filled(&b, READABLE | Access::RELAXED_ORDERING)?;
+    a.reads(region.remote(), 1)?;
+    Ok("requested; no query tells whether it is in effect".into())
+}
+
+pub fn largest(subject: &Subject) -> Checked {
+    const CAP: usize = 256 << 20;
+    let (domain, page) = (subject.domain()?, rustix::param::page_size());
+    let fits = |pages: usize| match Region::new(&domain, pages * page, Access::LOCAL_WRITE) {
+        Err(error) if pages > 1 && error.errno() == Some(libc::ENOMEM) => Ok(false),
+        other => other.map(|_| true),
+    };
+    let (mut good, mut bad) = (1, CAP / page);
+    if fits(good)? && fits(bad)? {
+        return Ok(format!("at least {}, where the probe stops", text::bytes(CAP as u64)));
+    }
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        *(if fits(middle)? { &mut good } else { &mut bad }) = middle;
+    }
+    Ok(text::bytes((good * page) as u64))
+}
+
+pub fn relaxed(subject: &Subject) -> Checked {
+    const ROUNDS: u32 = 20;
+    let (a, b) = subject.pair(QpType::RC)?;
+    let (domain, page) = (&b.qp.shape.domain, rustix::param::page_size());
+    let (buffer, mut regions) = (Buffer::new(page)?, RelaxedRegions::new(domain, READABLE));
+    buffer.write(page - MESSAGE, &pattern(1, MESSAGE));
+    let remote = regions.register(&buffer, 10..20)?.remote().offset(page - MESSAGE);
+    // Past the range that was asked for, and after the region was let go of.
+    a.reads(remote, 1)?;
+    ensure(
+        regions.register(&buffer, 100..200)?.remote().rkey == remote.rkey,
+        "a cached region was not used again",
+    )?;
+
+    let cost = |register: &mut dyn FnMut() -> crate::sys::Result<()>| -> Checked<f64> {
+        let start = Instant::now();
+        (0..ROUNDS).try_for_each(|_| register())?;
+        Ok((start.elapsed() / ROUNDS).as_secs_f64() * 1e6)
+    };
+    let cached = cost(&mut || regions.register(&buffer, 10..20).map(drop))?;
+    let plain = cost(&mut || Region::over(domain, buffer.clone(), 10..20, READABLE).map(drop))?;
+    regions.flush();
+    a.is_denied(&a.incoming(Action::Read(remote), MESSAGE))?;
+    Ok(format!("{cached:.2} us when cached, {plain:.1} us plain"))
+}

@@ -1,0 +1,149 @@
+use std::time::Instant;
+
+use crate::model::*;
+use crate::selftest::rig::*;
+use crate::sys::verbs::*;
+
+fn sends_and_writes(subject: &Subject, kind: QpType) -> Checked<(Side, Side)> {
+    let (a, b) = subject.pair(kind)?;
+    let read_back = a.qp.query()?;
+    ensure(
+        (read_back.peer_qpn, read_back.mtu) == (b.qp.number(), subject.end()?.mtu),
+        "ibv_query_qp gives another peer or MTU",
+    )?;
+    a.sends_to(&b, 1, Action::Send)?;
+    b.post_receive()?;
+    a.run(&Work {
+        immediate: Some(7),
+        ..a.outgoing(2, Action::Write(b.region.remote().offset(INBOX)))
+    })?;
+    ensure(b.receives(2)?.immediate() == Some(7), "a write lost its immediate data")?;
+    Ok((a, b))
+}
+
+pub fn reliable(subject: &Subject) -> Checked {
+    let (a, b) = sends_and_writes(subject, QpType::RC)?;
+    a.reads(b.region.remote().offset(INBOX), 2)?;
+    if subject.attributes().atomic_cap == Some(AtomicCap::NONE) {
+        return Ok("send, write, read; the device has no atomics".into());
+    }
+    let word = Region::new(&b.qp.shape.domain, 8, Access::LOCAL_WRITE | Access::REMOTE_ATOMIC)?;
+    // Alike in every byte, since adapters differ in the byte order of atomics.
+    let [ones, twos, nines] = [1, 2, 9].map(|byte| u64::from_ne_bytes([byte; 8]));
+    let remote = word.remote();
+    for (action, before) in [
+        (Action::FetchAdd(remote, ones), 0),
+        (Action::CompareSwap(remote, twos, nines), ones),
+        (Action::CompareSwap(remote, ones, nines), ones),
+        (Action::FetchAdd(remote, 0), nines),
+    ] {
+        a.run(&a.incoming(action, 8))?;
+        ensure(a.inbox(8) == before.to_ne_bytes(), "an atomic gave a wrong value")?;
+    }
+    Ok("send, write, read, fetch-and-add, compare-and-swap".into())
+}
+
+pub fn unreliable(subject: &Subject) -> Checked {
+    sends_and_writes(subject, QpType::UC).map(|_| "send, write".into())
+}
+
+pub fn datagram(subject: &Subject) -> Checked {
+    let (a, b) = subject.pair(QpType::UD)?;
+    let to = |qkey| a.datagram((subject.settings(0)?.path, b.qp.number(), qkey));
+    b.post_receive()?;
+    a.run(&a.outgoing(1, Action::SendTo(&to(CM_QKEY + 1)?)))?;
+    a.run(&a.outgoing(2, Action::SendTo(&to(CM_QKEY)?)))?;
+    ensure(b.receives(2)?.source_qpn() == a.qp.number(), "a datagram names another sender")?;
+    Ok("send; a wrong Q_Key is dropped".into())
+}
+
+pub fn extended(subject: &Subject) -> Checked {
+    let domain = subject.domain()?;
+    let receiving = shape(&domain, QpType::XRC_RECV)?;
+    let shared = SharedQueue::xrc(&domain, 8, &receiving.completions)?;
+    let (a, b) = (
+        Side::new(&domain, QpType::XRC_SEND)?,
+        Side::of(QpShape { shared: Some(shared.clone()), ..receiving }, None)?,
+    );
+    subject.connect(&a, &b)?;
+    b.post_receive()?;
+    a.run(&Work { remote_srq: shared.number()?, ..a.outgoing(1, Action::Send) })?;
+    b.receives(1).map(|_| "send".into())
+}
+
+pub fn raw_packet(subject: &Subject) -> Checked {
+    // A locally administered group, and the EtherType for experiments.
+    const GROUP: [u8; 6] = [0x03, 0x69, 0x62, 0x76, 0, 1];
+    let domain = subject.domain()?;
+    let (a, b) = (Side::new(&domain, QpType::RAW_PACKET)?, Side::new(&domain, QpType::RAW_PACKET)?);
+    subject.connect(&a, &b)?;
+    let _attached = b.qp.attach_mac(subject.end()?.port, GROUP)?;
+    b.post_receive()?;
+    let (work, mut frame) = (a.outgoing(1, Action::Send), pattern(1, MESSAGE));
+    frame[..14]
+        .copy_from_slice(&[&GROUP[..], &[0x02, 0x69, 0x62, 0x76, 0, 2, 0x88, 0xb5]].concat());
+    a.region.buffer.write(0, &frame);
+    a.run(&work)?;
+    b.completes_with(WcStatus::SUCCESS)?;
+    ensure(b.inbox(MESSAGE) == frame, "the frame that arrived is not what was sent")
+        .map(|()| "a frame to a multicast MAC".into())
+}
+
+pub fn transition(subject: &Subject) -> Checked {
+    let (settings, side) = (subject.settings(2)?, Side::new(&subject.domain()?, QpType::RC)?);
+    let required = QpMask::required(QpType::RC, QpState::INIT);
+    refused_naming(
+        side.qp.modify(QpState::INIT, &settings, required - QpMask::PKEY_INDEX),
+        "PKEY_INDEX is missing",
+    )?;
+    refused_naming(
+        side.qp.modify(QpState::INIT, &settings, required | QpMask::SQ_PSN),
+        "SQ_PSN is not allowed",
+    )?;
+    refused_naming(side.qp.advance(QpState::RTS, &settings), "from reset to rts")?;
+    Ok("a missing attribute, a needless one, a skipped state".into())
+}
+
+pub fn shared(subject: &Subject) -> Checked {
+    let domain = subject.domain()?;
+    let queue = SharedQueue::new(&domain, 8)?;
+    let link = || -> Checked<_> {
+        let sides = (
+            Side::new(&domain, QpType::RC)?,
+            Side::of(QpShape { shared: Some(queue.clone()), ..shape(&domain, QpType::RC)? }, None)?,
+        );
+        subject.connect(&sides.0, &sides.1).map(|()| sides)
+    };
+    let ((a, first), (c, second)) = (link()?, link()?);
+    // Receives are taken in order, whichever queue pair needs one.
+    [&first, &second, &second].iter().try_for_each(|side| side.post_receive())?;
+    queue.set_limit(2)?;
+    let limit_event = |patience| -> Checked<bool> {
+        let deadline = Instant::now() + patience;
+        while let Some((kind, _)) = domain.context.next_event(deadline)? {
+            if kind == EventKind::SRQ_LIMIT_REACHED {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    };
+    a.run(&a.outgoing(1, Action::Send))?;
+    first.receives(1)?;
+    ensure(!limit_event(QUIET)?, "the limit event came while two receives were left")?;
+    c.run(&c.outgoing(2, Action::Send))?;
+    second.receives(2)?;
+    ensure(limit_event(WAIT)?, "ibv_get_async_event: no limit event came")
+        .map(|()| "two queue pairs; the limit event".into())
+}
+
+pub fn channel(subject: &Subject) -> Checked {
+    let (a, b) = subject.pair(QpType::RC)?;
+    let queue = &b.qp.shape.completions;
+    queue.arm(false)?;
+    ensure(!queue.sleep(Instant::now())?, "the channel woke with no completion")?;
+    a.sends_to(&b, 1, Action::Send)?;
+    ensure(queue.sleep(Instant::now() + WAIT)?, "ibv_get_cq_event: no event came")?;
+    a.sends_to(&b, 2, Action::Send)?;
+    ensure(!queue.sleep(Instant::now() + QUIET)?, "the channel woke without being armed")
+        .map(|()| "one event for one arming".into())
+}

@@ -1,0 +1,83 @@
+//! Proof that a device does each verb: one small check a verb, on real data.
+
+mod checks;
+mod rig;
+
+use std::time::{Duration, Instant};
+
+use crate::model::*;
+use crate::sys::isolate::Steps;
+use checks::CHECKS;
+use rig::Fault;
+pub use rig::Subject;
+
+/// For one check. Each of its own waits is shorter, and says what it waited for.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+pub struct Check {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// Whether the device says that it can. If not, a refusal is no failure.
+    claimed: fn(&Subject) -> bool,
+    run: fn(&Subject) -> Result<String, Fault>,
+}
+
+/// The checks that are named, or whose group is; all of them if there are no names.
+pub fn select(names: &[String]) -> Result<Vec<&'static Check>, Failure> {
+    let is_named = |check: &Check, name: &String| {
+        check
+            .name
+            .strip_prefix(name.trim_end_matches('.'))
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    if let Some(unknown) =
+        names.iter().find(|name| !CHECKS.iter().any(|check| is_named(check, name)))
+    {
+        return Err(Failure::new(
+            "arguments",
+            format!("no check is called '{unknown}'"),
+            "ibv selftest --list names them",
+        ));
+    }
+    Ok(CHECKS
+        .iter()
+        .filter(|check| names.is_empty() || names.iter().any(|name| is_named(check, name)))
+        .collect())
+}
+
+/// Runs the checks in a child process, which is replaced after one that hangs or crashes.
+pub fn run(
+    subject: &Subject,
+    checks: &[&'static Check],
+    progress: &mut dyn FnMut(u64),
+) -> Vec<CheckResult> {
+    let mut steps = Steps::new(PATIENCE, |index| {
+        let check = checks.get(index)?;
+        Some(match (check.run)(subject) {
+            Ok(detail) => (Verdict::PASS, detail),
+            Err(fault) if fault.is_refusal() && !(check.claimed)(subject) => {
+                (Verdict::UNSUPPORTED, fault.to_string())
+            }
+            Err(fault) => (Verdict::FAIL, fault.to_string()),
+        })
+    });
+    let mut results = Vec::new();
+    for check in checks {
+        let start = Instant::now();
+        let Some(outcome) = steps.next() else { break };
+        let (status, detail) = outcome.unwrap_or_else(|lost| {
+            if matches!(lost, crate::sys::isolate::Lost::Hung(_)) {
+                steps.lose_patience();
+            }
+            (Verdict::FAIL, lost.to_string())
+        });
+        results.push(CheckResult {
+            name: check.name,
+            status,
+            detail,
+            duration_ms: start.elapsed().as_millis() as u64,
+        });
+        progress(results.len() as u64);
+    }
+    results
+}
