@@ -40,6 +40,7 @@ complete -c ibv -n "__fish_ibv_needs_command" -f -a "counters" -d 'Show port and
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "asyncwatch" -d 'Report port and device events as they happen'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "pingpong" -d 'Time round trips to another host, checking every byte'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "mcast" -d 'Test multicast delivery, and list or join groups'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "selftest" -d 'Prove each verb on a device, with real data'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "fabric" -d 'Sweep the InfiniBand subnet for its nodes, links and faults'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "dm" -d 'Query, find or be a Device Management agent'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "snapshot" -d 'Save all that is known of this host, for --from and diff'
@@ -49,7 +50,7 @@ complete -c ibv -n "__fish_ibv_needs_command" -f -a "install-links" -d 'Link the
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand devices" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand devices" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -57,7 +58,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand devices" -l demo -d 'Use a built
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -67,7 +68,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s v -l verbose -d 'Sho
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand gid" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand gid" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -76,7 +77,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand gid" -s a -l all -d 'Show the em
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l peer -d 'Compare with another InfiniBand port; the exit status is 1 if the two cannot talk' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l json -d 'Print JSON, failures included'
@@ -86,7 +87,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s a -l all -d 'Show the e
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l interval -d 'Read the counters twice, this far apart, and judge their rise' -r
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect -d 'What this kind of node should have, in TOML; the options below add to it' -r -F
@@ -104,7 +105,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l env -d 'Print setting
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand counters" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l interval -d 'Read them twice, this far apart, and show the rates' -r
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s o -l output -d 'Replace this file with that, whole or not at all' -r -F
@@ -116,7 +117,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand counters" -l prometheus -d 'Prin
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s d -l device -d 'Watch only this device or port; may be repeated' -r
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s d -l device -d 'Watch only this device or port; may be repeated' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s n -l count -d 'Stop after this many events' -r
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l duration -d 'Stop after this long' -r
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l json -d 'Print JSON, failures included'
@@ -126,13 +127,13 @@ complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l subnet -d 'Also r
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s g -l gid-idx -d 'The GID index [default: one that can reach the peer]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l pkey -d 'The partition, as a key [default: one that both can use]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l bind -d 'The local IP address: it picks the port, and a server listens only there' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s p -l port -d 'The TCP port of the rendezvous' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l peer-device -d 'The other end\'s device in a loopback run [default: the same]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s p -l port -d 'The port of the rendezvous [default: 18515; 7174 with --cm --stock]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l peer-device -d 'The other end\'s device in a loopback run [default: the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l transport -d '[default: rc; ud on EFA]' -r -f -a "rc\t''
 uc\t''
 ud\t''
@@ -159,7 +160,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l json -d 'Print JSON
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l loopback -d 'Run both ends in this process'
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l stock -d 'The server is one of rdma-core\'s pingpongs'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l stock -d 'The peer is one of rdma-core\'s pingpongs; with --cm, rping or (on UD) udaddy'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l cm -d 'Connect through the connection manager, as iWARP always does'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sweep -d 'Try each power of two up to the size'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s e -l events -d 'Sleep until each completion, instead of polling'
@@ -176,7 +177,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subco
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "groups" -d 'List the InfiniBand subnet\'s multicast groups'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "join" -d 'Join or create an InfiniBand multicast group, hold it, and leave'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s b -l bind -d 'The local IP address, which picks the port' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
@@ -191,7 +192,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s b -l bind -d 'The local IP address, which picks the port' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
@@ -206,8 +207,8 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l peer-device -d 'The receiving device [default: another in the sender\'s subnet, or the same]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l peer-device -d 'The receiving device [default: another in the sender\'s subnet, or the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s b -l bind -d 'The local IP address, which picks the port' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
@@ -222,7 +223,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l sm-key -d 'The subnet administrator\'s key, with which it tells the members (opensm\'s default is 1)' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
@@ -231,7 +232,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l duration -d 'How long to stay [default: until Ctrl-C]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l pkey -d 'A new group\'s partition [default: the one in the MGID, or the default partition]' -r
@@ -249,9 +250,18 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "groups" -d 'List the InfiniBand subnet\'s multicast groups'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "join" -d 'Join or create an InfiniBand multicast group, hold it, and leave'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s l -l list -d 'Explain each check, and run none'
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -271,7 +281,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcomma
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "discover" -d 'Find the subnet\'s agents, by their ports\' capability bit'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "serve" -d 'Answer as an I/O unit of 16 slots; SIGHUP reloads the file'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l pkey -d 'The partition to ask in [default: the default partition]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
@@ -280,7 +290,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l pkey -d 'The partition to ask in [default: the default partition]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
@@ -290,7 +300,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l from -d 'Read a saved file; - is stdin' -r -F
@@ -328,19 +338,20 @@ complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l json -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "devices"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "devinfo"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "gid"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "pkey"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "doctor"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "counters"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "asyncwatch"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "pingpong"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "mcast"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "fabric"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "dm"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "snapshot"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "diff"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "completions"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "install-links"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast fabric dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devices"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devinfo"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "gid"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pkey"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "doctor"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "counters"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "asyncwatch"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pingpong"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "mcast"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "selftest"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "fabric"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "dm"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "snapshot"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "diff"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "completions"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "install-links"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

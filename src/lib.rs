@@ -9,6 +9,9 @@ compile_error!("ibv declares the libibverbs ABI of 64-bit Linux only");
 mod cli;
 mod config;
 mod doctor;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod host;
 mod model;
 mod render;
@@ -24,3 +27,5 @@ mod wire;
 #[doc(hidden)]
 pub use cli::command;
 pub use cli::main;
+#[doc(hidden)]
+pub use render::schemas::schemas;

@@ -1,3 +1,4 @@
+use clap::{Arg, Command};
 use clap_complete::Shell;
 
 use super::{Console, Exit, Outcome};
@@ -12,11 +13,33 @@ pub struct Args {
     shell: Shell,
 }
 
+/// Stands in the definition for the names that the shell is to ask us for.
+const DEVICES: &str = "IBV_DEVICE_NAMES";
+const ASK: &str = "ibv devinfo --list 2>/dev/null";
+
+fn with_devices(command: Command) -> Command {
+    let offer = |arg: Arg| match arg.get_id().as_str() {
+        "device" | "peer_device" => arg.value_parser([DEVICES]),
+        _ => arg,
+    };
+    command.mut_args(offer).mut_subcommands(with_devices)
+}
+
 impl Args {
     pub fn run(self, console: &mut Console) -> Outcome {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut super::command(), "ibv", &mut script);
-        console.write(&String::from_utf8_lossy(&script))?;
+        clap_complete::generate(
+            self.shell,
+            &mut with_devices(super::command()),
+            "ibv",
+            &mut script,
+        );
+        let (written, wanted) = match self.shell {
+            Shell::Zsh => (format!("({DEVICES})"), format!("{{compadd -- $({ASK})}}")),
+            Shell::Fish => (format!("{DEVICES}\\t''"), format!("({ASK})")),
+            _ => (DEVICES.into(), format!("$({ASK})")),
+        };
+        console.write(&String::from_utf8_lossy(&script).replace(&written, &wanted))?;
         Ok(Exit::FINE)
     }
 }

@@ -22,8 +22,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        let whole = !self.list && (self.verbose || console.json);
-        let scope = Scope { verbs: !self.list, gids: whole, pkeys: whole, ..Scope::INVENTORY };
+        let whole = self.verbose || console.json;
+        let scope = if self.list {
+            Scope::LISTING
+        } else {
+            Scope { verbs: true, gids: whole, pkeys: whole, ..Scope::INVENTORY }
+        };
         let host = global.host(scope, &self.choice.selector(), console)?;
         match self.list {
             true => console.show_listing(&host, &Names::new(&host)),

@@ -97,6 +97,8 @@ pub fn command() -> clap::Command {
     let examples = examples!(
         "
   ibv devices
+  ibv doctor
+  ibv pingpong -d soft --loopback
   ibv --demo devinfo -d mlx5_2"
     );
     let names: Vec<_> = stock::names().collect();
@@ -165,8 +167,12 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> Exit {
         let message = message.split_whitespace().collect::<Vec<_>>().join(" ");
         let global = Global { json: true, demo: has("--demo"), ..Global::default() };
         Console::new(&global).fail(&Failure::new("arguments", message, "see ibv --help"));
-    } else {
-        let _ = error.print();
+    } else if let Err(why) = error.print()
+        && why.kind() != std::io::ErrorKind::BrokenPipe
+        && !error.use_stderr()
+    {
+        Console::new(&Global::default()).finish(Err(why.into()));
+        return Exit::COULD_NOT_RUN;
     }
     match error.use_stderr() {
         true if has("doctor") => doctor::COULD_NOT_RUN,

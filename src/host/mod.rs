@@ -6,7 +6,7 @@ mod device;
 pub mod hotplug;
 mod netdev;
 mod network;
-mod pci;
+pub mod pci;
 mod stack;
 pub mod sysfs;
 mod tables;
@@ -85,13 +85,14 @@ impl Machine {
 
     /// Reads each device in a child process, so that one that hangs costs only its own facts.
     pub fn read(&self, scope: Scope, only: Option<&str>) -> Result<Host, Failure> {
-        if let Err(error) = self.root.dir("class/infiniband")
+        let mut names = self.device_names();
+        if names.is_empty()
+            && let Err(error) = self.root.dir("class/infiniband")
             && error.kind() != std::io::ErrorKind::NotFound
         {
             let message = format!("cannot list class/infiniband: {}", text::cause(&error));
             return Err(Failure::new("read_sysfs", message, "check the folder's permissions"));
         }
-        let mut names = self.device_names();
         if let Some(only) = only.filter(|only| names.iter().any(|name| name == only)) {
             names.retain(|name| name == only);
         }
@@ -106,7 +107,6 @@ impl Machine {
         for device in &known {
             host.devices.push(match steps.next() {
                 Some(Err(lost)) => {
-                    steps.lose_patience();
                     let unreadable = [("sysfs".to_owned(), lost.to_string())].into();
                     Device { unreadable, ..device.clone() }
                 }

@@ -50,7 +50,7 @@ pub fn links(hardware: &Dir) -> Vec<PciLink> {
 }
 
 /// Walks the extended capabilities, which the kernel shows to root alone.
-fn acs_redirect(config: &[u8]) -> Option<bool> {
+pub fn acs_redirect(config: &[u8]) -> Option<bool> {
     const ACS: u16 = 0x000d;
     const REDIRECTS: u16 = 0b1100;
     let word = |at: usize| Some(u16::from_le_bytes(*config.get(at..)?.first_chunk()?));

@@ -47,10 +47,7 @@ pub fn survey(wanted: impl Fn(&str) -> bool, gids: bool) -> Survey {
     for device in devices.iter_mut().flatten().filter(|device| wanted(&device.name)) {
         match steps.next() {
             Some(Ok(Step::Queried(queried))) if queried.name == device.name => *device = *queried,
-            Some(Err(lost)) => {
-                steps.lose_patience();
-                device.verbs = Some(lost_access("the provider", &lost));
-            }
+            Some(Err(lost)) => device.verbs = Some(lost_access("the provider", &lost)),
             _ => device.verbs = Some(VerbsAccess::broken(VerbsState::FAILED, "it left the list")),
         }
     }

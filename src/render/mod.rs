@@ -18,6 +18,7 @@ pub mod partitions;
 pub mod pingpong;
 pub mod pkey;
 pub mod saved;
+pub mod schemas;
 pub mod selftest;
 mod slots;
 pub mod stock;

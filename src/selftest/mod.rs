@@ -65,12 +65,7 @@ pub fn run(
     for check in checks {
         let start = Instant::now();
         let Some(outcome) = steps.next() else { break };
-        let (status, detail) = outcome.unwrap_or_else(|lost| {
-            if matches!(lost, crate::sys::isolate::Lost::Hung(_)) {
-                steps.lose_patience();
-            }
-            (Verdict::FAIL, lost.to_string())
-        });
+        let (status, detail) = outcome.unwrap_or_else(|lost| (Verdict::FAIL, lost.to_string()));
         results.push(CheckResult {
             name: check.name,
             status,

@@ -98,10 +98,11 @@ impl Sender {
                 .get_or_insert(now + (FIRST_WAIT * (1 << self.retries)).min(LONGEST_WAIT));
         } else {
             self.acknowledged = self.next;
-            self.resume = (!last && self.next % WINDOW == 0).then(|| now + UNRELIABLE_PAUSE);
+            self.resume =
+                (!last && self.next.is_multiple_of(WINDOW)).then(|| now + UNRELIABLE_PAUSE);
         }
         let payload = self.message.chunks(self.mtu).nth(index as usize).unwrap_or_default();
-        let ack_request = self.reliable && (last || self.next % (WINDOW / 2) == 0);
+        let ack_request = self.reliable && (last || self.next.is_multiple_of(WINDOW / 2));
         Some(Part {
             psn: self.first_psn.wrapping_add(index),
             first: index == 0,

@@ -56,7 +56,7 @@ impl Server {
     }
 }
 
-fn answer(unit: &IoUnit, request: &Mad) -> Result<Mad, u16> {
+pub fn answer(unit: &IoUnit, request: &Mad) -> Result<Mad, u16> {
     let (header, reply) = (request.header, request.clone().reply(0));
     let controller = |slot: u32| match (1..=unit.slots.into()).contains(&slot) {
         true => unit

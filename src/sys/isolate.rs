@@ -32,15 +32,11 @@ pub struct Steps<F> {
 }
 
 impl<T: Serialize + DeserializeOwned, F: FnMut(usize) -> Option<T>> Steps<F> {
-    /// `patience` is for each step.
+    /// `patience` is for each step. A hang halves it, so that a hundred dead devices do not take a
+    /// hundred full waits.
     pub fn new(patience: Duration, step: F) -> Self {
         let stderr = rustix::fs::memfd_create("stderr", rustix::fs::MemfdFlags::CLOEXEC);
         Self { step, next: 0, patience, child: None, stderr: stderr.ok().map(File::from) }
-    }
-
-    /// Halves the patience, so that a hundred dead devices do not take a hundred full waits.
-    pub fn lose_patience(&mut self) {
-        self.patience = (self.patience / 2).max(Duration::from_millis(100));
     }
 
     /// Ends the child, and gives what the steps wrote to stderr.
@@ -85,6 +81,9 @@ impl<T: Serialize + DeserializeOwned, F: FnMut(usize) -> Option<T>> Iterator for
         };
         if result.is_err() {
             self.child = None;
+        }
+        if let Err(Lost::Hung(_)) = result {
+            self.patience = (self.patience / 2).max(Duration::from_millis(100));
         }
         result.transpose()
     }

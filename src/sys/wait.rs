@@ -13,11 +13,11 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 /// Set by a signal, and readable from then on, so that no wait can miss it.
 static STOP: OnceLock<(Arc<AtomicBool>, UnixStream)> = OnceLock::new();
 
-/// From now on SIGINT and SIGTERM ask the work to stop; a second one ends the process.
+/// From now on SIGINT and SIGTERM ask the work to stop. A second one is no more urgent:
+/// `timeout` sends two, and what was joined must still be left.
 pub fn catch_stop_signals() -> io::Result<()> {
     let (flag, (reader, writer)) = (Arc::new(AtomicBool::new(false)), UnixStream::pair()?);
     for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, flag.clone())?;
         signal_hook::flag::register(signal, flag.clone())?;
         signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
     }

@@ -4,7 +4,7 @@ mod endpoint;
 pub mod ends;
 mod explain;
 pub mod mcast;
-mod pairing;
+pub mod pairing;
 pub mod pingpong;
 pub mod soft;
 mod verbs;

@@ -35,13 +35,64 @@ fn a_mistake_in_the_arguments_is_json_when_asked() {
 
 #[test]
 fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
-    for arguments in ["--demo devinfo -v", "--demo snapshot", "completions bash", "show_gids"] {
+    for arguments in [
+        "--demo devices",
+        "--demo devinfo -v",
+        "--demo gid --json",
+        "--demo pkey",
+        "--demo snapshot",
+        "--demo counters --prometheus",
+        "--demo doctor --env",
+        "--demo asyncwatch",
+        "--demo pingpong -n 1",
+        "selftest --list",
+        "completions bash",
+        "show_gids",
+        "--help",
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = ibv(arguments).stdout(writer).output().unwrap();
         assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]), "{arguments}");
         let full =
             shell(&format!("$IBV {arguments} >/dev/full")).run().says("No space left on device");
-        assert!(matches!(full.code, Some(1 | 2)));
+        assert!(matches!(full.code, Some(1..=3)), "{arguments}");
     }
+}
+
+#[test]
+fn completion_offers_this_hosts_devices() {
+    let tree = crate::common::tree::Tree::new();
+    let script = r#"PATH=${IBV%/*}:$PATH; source <(ibv completions bash)
+        COMP_WORDS=(ibv mcast send -d mlx5_1) COMP_CWORD=4; _ibv ibv mlx5_1 -d; echo "${COMPREPLY[*]}""#;
+    let ran = shell(script)
+        .env("SYSFS_PATH", tree.infiniband(1).infiniband(2).infiniband(10).path(""))
+        .run();
+    assert_eq!(ran.ok().stdout, "mlx5_1 mlx5_10\n");
+    for shell in ["zsh", "fish"] {
+        assert!(
+            !ibv("completions")
+                .arg(shell)
+                .run()
+                .says("ibv devinfo --list")
+                .stdout
+                .contains("IBV_DEVICE")
+        );
+    }
+}
+
+#[test]
+fn a_signal_ends_a_waiting_server_with_a_message() {
+    for signal in [rustix::process::Signal::INT, rustix::process::Signal::TERM] {
+        let server =
+            ibv("pingpong -d soft --bind 127.0.0.1 -p 0 --json").start().awaiting("Listening");
+        assert_eq!(server.signal(signal).finish().exits(2).json()["error"]["stage"], "interrupted");
+    }
+}
+
+#[test]
+fn the_binary_needs_the_c_library_alone() {
+    let loaded = ibv("--version").env("LD_DEBUG", "files").run().ok().stderr;
+    let needed: Vec<_> = loaded.lines().filter(|line| line.contains("needed by")).collect();
+    assert!(needed.iter().all(|line| line.contains("file=libc.so")), "{needed:?}");
 }

@@ -80,3 +80,39 @@ fn the_readme_shows_real_output() {
         "UPDATE=1 cargo test generated"
     );
 }
+
+#[test]
+fn schemas_are_fresh() {
+    let file = |(name, schema): (&str, schemars::Schema)| {
+        (format!("{name}.json"), format!("{:#}\n", schema.as_value()))
+    };
+    assert_folder_holds("schemas", ibv::schemas().into_iter().map(file).collect());
+}
+
+#[test]
+fn the_package_has_a_link_for_each_stock_name() {
+    let (ours, packaged) = (tempfile::tempdir().unwrap(), Path::new(ROOT).join("packaging/links"));
+    ibv("install-links --json").arg(ours.path()).run().ok().json();
+    let names = |folder: &Path| {
+        fs::read_dir(folder)
+            .unwrap()
+            .flatten()
+            .map(|link| link.file_name())
+            .collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(names(ours.path()), names(&packaged));
+}
+
+/// The forms that no other test reads as JSON.
+#[test]
+fn every_form_of_output_fits_its_schema() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for arguments in [
+        "devinfo --list",
+        "doctor --env",
+        "counters",
+        &format!("snapshot --output {}", file.path().display()),
+    ] {
+        assert_eq!(ibv(&format!("--demo --json {arguments}")).run().ok().json()["source"], "demo");
+    }
+}

@@ -1,6 +1,7 @@
 //! Running the real binary, and making the sysfs trees that it reads.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+mod schema;
 pub mod tree;
 
 use std::io::Read;
@@ -187,15 +188,22 @@ impl Ran {
         self
     }
 
+    /// Stdout, which must be one object that fits a schema of its command.
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| {
-            panic!("{error}: {}\n{}{}", self.command, self.stdout, self.stderr)
-        })
+        self.checked(&self.stdout)
     }
 
     pub fn json_lines(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.stdout.lines().map(|line| self.checked(line)).collect()
+    }
+
+    #[track_caller]
+    fn checked(&self, text: &str) -> Value {
+        let json = serde_json::from_str(text)
+            .unwrap_or_else(|error| panic!("{error}: {}\n{text}{}", self.command, self.stderr));
+        schema::assert_fits(&self.command, &json);
+        json
     }
 }
 

@@ -56,27 +56,36 @@ impl Sender {
 }
 
 /// A port that has joined a group, and a queue pair that is not attached to it.
-fn member(subject: &Subject) -> Checked<(Sender, Side, (Gid, Lid), Rc<CmId>)> {
+struct Member {
+    sender: Sender,
+    side: Side,
+    mgid: Gid,
+    mlid: Lid,
+    _joined: Rc<CmId>,
+}
+
+fn member(subject: &Subject) -> Checked<Member> {
     let (group, id) = (new_group(), bound(subject.end()?, QpType::UD)?);
     let (path, ..) = join(&id, group)?.datagram;
     let (side, _) = subject.pair(QpType::UD)?;
-    Ok((Sender::new(subject, group)?, side, (path.grh.unwrap_or_default().dgid, path.dlid), id))
+    let (mgid, mlid) = (path.grh.unwrap_or_default().dgid, path.dlid);
+    Ok(Member { sender: Sender::new(subject, group)?, side, mgid, mlid, _joined: id })
 }
 
 pub fn attach(subject: &Subject) -> Checked {
-    let (sender, side, (mgid, mlid), _joined) = member(subject)?;
+    let Member { sender, side, mgid, mlid, _joined } = member(subject)?;
     let _attached = side.qp.attach(mgid, mlid)?;
     sender.delivers(&side, true)
 }
 
 pub fn attach_twice(subject: &Subject) -> Checked {
-    let (sender, side, (mgid, mlid), _joined) = member(subject)?;
+    let Member { sender, side, mgid, mlid, _joined } = member(subject)?;
     let _attached = (side.qp.attach(mgid, mlid)?, side.qp.attach(mgid, mlid)?);
     sender.delivers(&side, true)
 }
 
 pub fn detach(subject: &Subject) -> Checked {
-    let (sender, side, (mgid, mlid), _joined) = member(subject)?;
+    let Member { sender, side, mgid, mlid, _joined } = member(subject)?;
     let attached = side.qp.attach(mgid, mlid)?;
     sender.delivers(&side, true)?;
     drop(attached);

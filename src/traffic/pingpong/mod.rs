@@ -1,6 +1,6 @@
 //! Round trips between two ends: a rendezvous over TCP, then one loop for every transport.
 
-mod control;
+pub mod control;
 mod dial;
 mod exchange;
 mod lobby;

@@ -117,6 +117,10 @@ fn query_and_discover_read_serve_across_reloads() {
         json!({"name": "a name that fills all its forty bytes...", "id": "0xffffffffffffffff"})
     );
     subnet.ibv("host1", "dm discover").run().ok().says("Found 0 agents");
+    assert_eq!(
+        subnet.ibv("host1", "dm discover --probe --json").run().json()["agents"][0]["lid"],
+        3
+    );
     subnet
         .ibv("host1", "dm discover --probe")
         .run()

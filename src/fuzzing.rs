@@ -1,0 +1,189 @@
+//! Each parser, and what is done with its result, as a function of bytes. `fuzz/` calls these.
+
+use std::time::Instant;
+
+use crate::doctor::{self, Facts, middleware};
+use crate::model::*;
+use crate::render::{self, Page, Report};
+use crate::snapshot::{self, diff::Comparison, event_log};
+use crate::soft::{Connection, QueuePair};
+use crate::traffic::pairing;
+use crate::traffic::pingpong::control::Message;
+use crate::wire::mad::{self, Mad, dm, envelope::Envelope, performance, sa, smp};
+use crate::wire::{payload::Numbered, roce, stock};
+use crate::{config, host, subnet};
+
+/// Draws a report, and checks that nothing in it can sway a terminal.
+fn shown(report: &impl Report) {
+    let mut page = Page::new(80, false);
+    report.draw(&mut page);
+    let json = render::json::object(Source::FILE, report, render::json::Layout::OneLine)
+        .unwrap_or_default();
+    assert!(!(page.into_text() + &json).replace('\n', "").contains(text::is_unprintable));
+}
+
+pub fn rendezvous(bytes: &[u8]) {
+    assert!(
+        stock::Record::parse(bytes)
+            .is_none_or(|record| record.to_bytes().eq_ignore_ascii_case(bytes))
+    );
+    match serde_json::from_slice(bytes) {
+        Ok(Message::Hello(hello)) if hello.check().is_ok() => {
+            let paired = pairing::pair(&hello.ends, &hello.ends, &[], hello.plan.cm);
+            if let Ok(setup) =
+                paired.and_then(|(client, server)| hello.plan.settle(&server, client.mtu))
+            {
+                assert!(
+                    setup.largest * (setup.slots + 1) <= 192 << 20
+                        && !hello.plan.sizes(&setup).is_empty()
+                );
+            }
+        }
+        Ok(Message::Farewell(farewell)) => {
+            let result = PingpongResult {
+                sizes: farewell.sizes,
+                peer_error: farewell.error,
+                peer_counters: farewell.counters,
+                ..Default::default()
+            };
+            shown(&render::pingpong::Pingpong::new(&result));
+        }
+        _ => {}
+    }
+}
+
+pub fn mads(bytes: &[u8]) {
+    let _ = Envelope::parse(bytes, 64);
+    let _ = sa::table::<sa::Member>(bytes)
+        .map(|table| table.records.iter().map(sa::Member::group).collect::<Vec<_>>());
+    let _ = mad::data::<smp::PortInfo>(bytes).map(|info| info.link(None));
+    let _ = mad::data::<performance::PortCounters>(bytes).map(|counters| counters.errors());
+    let _ = mad::data::<dm::UnitInfo>(bytes).map(|unit| unit.present().count());
+    let (Some(request), Some(profile), Some(services)) =
+        (Mad::parse(bytes), mad::data::<dm::Profile>(bytes), mad::data::<dm::Services>(bytes))
+    else {
+        return;
+    };
+    let controller = Controller { services: services.iter().collect(), ..profile.controller(1) };
+    let unit = IoUnit { slots: IoUnit::SLOTS, controllers: vec![controller], ..IoUnit::default() };
+    shown(&unit);
+    assert!(
+        subnet::agent::answer(&unit, &request).is_err()
+            || request.header.method == mad::method::GET
+    );
+}
+
+/// The input is a series of packets, each after its length.
+pub fn roce_packets(bytes: &[u8]) {
+    for transport in [Transport::RC, Transport::UC, Transport::UD] {
+        let (pkey, own, peer) = (PKey::DEFAULT, (0, 0), (0, 0));
+        let mut pair = QueuePair::new(Connection {
+            transport,
+            mtu: 256,
+            largest: 300,
+            pkey,
+            qkey: 0,
+            solicited: false,
+            own,
+            peer,
+        });
+        pair.sender.message.resize(10_000, 0);
+        pair.sender.start();
+        let (mut rest, now) = (bytes, Instant::now());
+        while let Some((packet, after)) =
+            rest.split_first().and_then(|(&length, rest)| rest.split_at_checked(length.into()))
+        {
+            while pair.transmit(now).is_some() {}
+            let _ = (
+                Numbered::read(packet),
+                roce::Packet::parse(packet).map(|packet| pair.handle(&packet, now)),
+            );
+            assert!(pair.receiver.message.len() <= 300);
+            (rest, pair.receiver.ready) = (after, false);
+        }
+    }
+}
+
+pub fn sysfs_values(bytes: &[u8]) {
+    let content = String::from_utf8_lossy(bytes);
+    assert!(host::sysfs::rate(&content).is_none_or(|(gbps, ..)| gbps.is_finite()));
+    let _ = (
+        host::sysfs::code::<u8>(&content),
+        host::sysfs::number::<u64>(&content),
+        host::pci::acs_redirect(bytes),
+    );
+}
+
+pub fn snapshots(bytes: &[u8]) {
+    let Ok(snapshot::Snapshot { host, .. }) = snapshot::parse(&String::from_utf8_lossy(bytes))
+    else {
+        return;
+    };
+    shown(&render::devices::Devices::new(&host));
+    shown(&render::devinfo::DevInfo::new(&host, true));
+    shown(&render::gid::Gids::new(&host, false, middleware::gid_picked_by(&host)));
+    shown(&render::pkey::PKeys::new(&host, false));
+    shown(&render::counters::Counters::new(&host, None, true));
+    let findings =
+        doctor::examine(&Facts { host: &host, expected: &Expectations::default(), earlier: None });
+    shown(&render::doctor::Diagnosis::new(&findings, Default::default(), true));
+    middleware::working_settings(&host);
+    let mut comparison = Comparison::default();
+    [host.clone(), host].into_iter().for_each(|host| comparison.add(String::new(), host));
+    assert_eq!(comparison.differences(), []);
+}
+
+pub fn event_logs(bytes: &[u8]) {
+    let mut tally = FlapTally::default();
+    for event in
+        String::from_utf8_lossy(bytes).lines().filter_map(|line| event_log::parse(line).ok())
+    {
+        shown(&event);
+        tally.add(&event);
+    }
+    shown(&render::events::Summary::new(String::new(), &tally));
+}
+
+/// What users type: addresses, sizes, names of devices, and the two kinds of TOML file.
+pub fn addresses(bytes: &[u8]) {
+    let typed = String::from_utf8_lossy(bytes);
+    assert!(typed.parse::<Guid>().into_iter().all(|guid| guid.to_string().parse() == Ok(guid)));
+    let _ = (
+        typed.parse::<Target>(),
+        typed.parse::<PKey>(),
+        typed.parse::<ServiceId>(),
+        text::size(&typed),
+    );
+    let _ = Selector { device: Some(typed.to_string()), port: None }
+        .narrow(&mut snapshot::demo::host());
+    let _ = (config::controllers::parse(&typed), config::expectations::parse(&typed));
+}
+
+#[cfg(test)]
+mod tests {
+    /// Each folder holds the seeds of one target, and whatever input has ever broken it.
+    #[test]
+    fn the_kept_inputs_pass() {
+        type Target = fn(&[u8]);
+        let targets: [(&str, Target); 7] = [
+            ("rendezvous", super::rendezvous),
+            ("mads", super::mads),
+            ("roce_packets", super::roce_packets),
+            ("sysfs_values", super::sysfs_values),
+            ("snapshots", super::snapshots),
+            ("event_logs", super::event_logs),
+            ("addresses", super::addresses),
+        ];
+        for (name, target) in targets {
+            let folder = std::fs::read_dir(format!(
+                "{}/tests/samples/fuzz/{name}",
+                env!("CARGO_MANIFEST_DIR")
+            ))
+            .unwrap();
+            assert!(
+                folder.map(|file| target(&std::fs::read(file.unwrap().path()).unwrap())).count()
+                    > 0
+            );
+        }
+    }
+}

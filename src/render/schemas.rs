@@ -1,0 +1,47 @@
+//! The JSON Schema of each report, by the name of its file.
+
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema};
+
+use super::json::{Envelope, Failed};
+use super::*;
+use crate::model::{Event, IoUnit};
+
+fn of<T: JsonSchema>(name: &'static str) -> (&'static str, Schema) {
+    let mut schema = SchemaSettings::draft2020_12()
+        .for_serialize()
+        .into_generator()
+        .into_root_schema_for::<Envelope<T>>();
+    schema.insert("title".into(), format!("ibv {name}").into());
+    (name, schema)
+}
+
+/// A name begins with its command's.
+pub fn schemas() -> Vec<(&'static str, Schema)> {
+    vec![
+        of::<Event>("asyncwatch"),
+        of::<events::Summary>("asyncwatch.summary"),
+        of::<counters::Counters>("counters"),
+        of::<devices::Devices>("devices"),
+        of::<devinfo::DevInfo>("devinfo"),
+        of::<devinfo::Names>("devinfo.list"),
+        of::<diff::Diff>("diff"),
+        of::<IoUnit>("dm"),
+        of::<dm::Agents>("dm.discover"),
+        of::<doctor::Diagnosis>("doctor"),
+        of::<doctor::Settings>("doctor.env"),
+        of::<Failed>("error"),
+        of::<fabric::Swept>("fabric"),
+        of::<gid::Gids>("gid"),
+        of::<saved::Links>("install-links"),
+        of::<mcast::Mcast>("mcast"),
+        of::<groups::Groups>("mcast.groups"),
+        of::<pingpong::Pingpong>("pingpong"),
+        of::<pkey::PKeys>("pkey"),
+        of::<partitions::Partitions>("pkey.peer"),
+        of::<selftest::Selftest>("selftest"),
+        of::<selftest::Catalogue>("selftest.list"),
+        of::<saved::SnapshotFile>("snapshot"),
+        of::<saved::Saved>("snapshot.output"),
+    ]
+}
