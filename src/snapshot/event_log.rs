@@ -39,7 +39,11 @@ pub fn read(path: &Path) -> impl Iterator<Item = Result<Event, Failure>> {
         let (number, line) = line.map_err(|error| refuse(text::cause(&error)))?;
         parse(&line).map_err(|cause| refuse(format!("line {number}: {cause}")))
     };
-    input::lines(path, LONGEST_LINE)
+    let mut lines = input::lines(path, LONGEST_LINE);
+    // Even a run that saw no event leaves its summary.
+    let first = lines.next().unwrap_or_else(|| Err(std::io::Error::other("it is empty")));
+    std::iter::once(first)
+        .chain(lines)
         .map(event)
         .filter(|event| !matches!(event, Ok(e) if e.event == EventKind::SUMMARY))
 }

@@ -31,5 +31,6 @@ fn the_demo_can_be_narrowed() {
 fn a_damaged_log_is_shown_up_to_the_line_that_is_named() {
     let cut = shell("$IBV --demo asyncwatch --json | head -c 400 | $IBV asyncwatch --from -").run();
     cut.exits(2).says("client_reregister").says("line 3: it is truncated");
+    ibv("asyncwatch --from /dev/null").run().exits(2).says("it is empty");
     ibv("asyncwatch --from /dev/zero").run().exits(2).says("line 1 is longer than 1 MiB");
 }

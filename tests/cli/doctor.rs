@@ -243,5 +243,6 @@ fn a_typo_in_the_expectations_names_its_line() {
     with("ports = 1\nrate_gpbs = 400").exits(3).says("line 2: unknown field `rate_gpbs`");
     with("\n\nignore_rules = ['port.pice']").exits(3).says("line 3: no rule is called 'port.pice'");
     with("link_layer = 'infinband'").exits(3).says("line 1");
+    with(" \n").exits(3).says("it is empty");
     ibv("doctor --bogus").run().exits(3);
 }
