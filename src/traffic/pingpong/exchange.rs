@@ -64,7 +64,11 @@ impl Pinger<'_> {
             tallies.push(Tally { lost, rtt_us, histogram, ..round.tally });
             outcome?;
         }
-        if self.control.is_none() { self.endpoint.flush() } else { Ok(()) }
+        if self.control.is_none() {
+            // The replies prove delivery. A stock server leaves without repeating a lost ACK.
+            let _ = self.endpoint.flush();
+        }
+        Ok(())
     }
 
     fn play(&mut self, round: &mut Round, count: u64) -> Result<(), Failure> {

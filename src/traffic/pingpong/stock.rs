@@ -244,5 +244,11 @@ fn pong(
         );
         return outcome;
     }
-    outcome.and_then(|()| endpoint.flush())
+    outcome?;
+    if endpoint.flush().is_err() {
+        let note =
+            "The last reply was not acknowledged; a stock client leaves as soon as it has it.";
+        result.notes.push(note.into());
+    }
+    Ok(())
 }

@@ -47,6 +47,11 @@ fn loss_on_rc_is_survived() {
 #[ignore = "lab"]
 fn a_black_hole_is_explained_with_both_ends_counters() {
     across("-n 1").ok();
+    // Left alone, the neighbours would expire at some point of the test.
+    let neighbours = change(
+        "ip neigh change 192.0.2.2 dev lab0 nud permanent; ip neigh change 192.0.2.1 dev lab1 nud permanent",
+        "ip neigh flush nud permanent",
+    );
     let (_clean, _loss) = (nothing_left(), lose(100, "lab1"));
     across("")
         .exits(1)
@@ -55,7 +60,7 @@ fn a_black_hole_is_explained_with_both_ends_counters() {
         .says("retry_exceeded_err+1")
         .says("moved there:");
     across("--transport ud --timeout 2s").exits(1).says("no reply to a message");
-    sh("ip neigh flush all");
+    drop(neighbours);
     across("").exits(1).says("no neighbour reply");
 }
 

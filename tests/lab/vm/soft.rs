@@ -27,14 +27,14 @@ fn far(arguments: &str) -> Command {
 }
 
 /// Runs ours as Debian's client and then as its server.
-fn both_roles(transport: &str, size: u32, near: &str, far_address: &str) {
+fn both_roles(transport: &str, count: u32, size: u32, near: &str, far_address: &str) {
     let gids = ibv("gid -d rxe2 --json").run().json()["gids"].take();
     let entry = gids
         .as_array()
         .unwrap()
         .iter()
         .find(|entry| entry["gid"].as_str().unwrap().ends_with(near));
-    let settings = format!("-n 30 -s {size}");
+    let settings = format!("-n {count} -s {size}");
     let stock = |host| {
         let index = &entry.unwrap()["index"];
         command(
@@ -49,10 +49,10 @@ fn both_roles(transport: &str, size: u32, near: &str, far_address: &str) {
     ours(format!("198.51.100.1 --stock --bind {far_address}"))
         .run()
         .ok()
-        .says("30 received, 0 lost, 0 corrupt");
+        .says(&format!("{count} received, 0 lost, 0 corrupt"));
     server.finish().ok();
     let server = ours(String::new()).start().awaiting("Listening");
-    stock(far_address).run().ok().says("30 iters");
+    stock(far_address).run().ok().says(&format!("{count} iters"));
     server.finish().ok();
 }
 
@@ -61,24 +61,38 @@ fn both_roles(transport: &str, size: u32, near: &str, far_address: &str) {
 fn debians_pingpongs_in_both_roles_over_both_families() {
     let _host = far_host();
     for (transport, size) in [("ud", 1021), ("uc", 3001), ("rc", 20002)] {
-        both_roles(transport, size, "198.51.100.1", "198.51.100.2");
-        both_roles(transport, size, "2001:db8:5::1", "2001:db8:5::2");
+        both_roles(transport, 30, size, "198.51.100.1", "198.51.100.2");
+        both_roles(transport, 30, size, "2001:db8:5::1", "2001:db8:5::2");
     }
+}
+
+/// Loses the UDP packets that `also` matches, each way: a lost ARP reply or SYN would test other things.
+fn lose_udp(percent: u32, also: &str) {
+    sh(&format!(
+        "modprobe -a sch_prio cls_u32
+        for side in '' '-n far'; do
+            dev=$([[ $side ]] && echo far0 || echo near0)
+            tc $side qdisc add dev $dev root handle 1: prio bands 4
+            tc $side qdisc add dev $dev parent 1:4 netem loss {percent}%
+            tc $side filter add dev $dev parent 1: protocol ip u32 match ip protocol 17 0xff {also} flowid 1:4
+        done"
+    ));
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_stock_peer_that_leaves_with_its_last_ack_lost_is_no_failure() {
+    let _host = far_host();
+    lose_udp(100, "match ip src 198.51.100.1 match u8 0x11 0xff at 28");
+    both_roles("rc", 1, 64, "198.51.100.1", "198.51.100.2");
 }
 
 #[test]
 #[ignore = "lab"]
 fn rc_survives_loss_each_way() {
     let _host = far_host();
-    // Only UDP is lost: a lost ARP reply or SYN would test other things.
-    sh("modprobe -a sch_prio cls_u32
-        for side in '' '-n far'; do
-            dev=$([[ $side ]] && echo far0 || echo near0)
-            tc $side qdisc add dev $dev root handle 1: prio
-            tc $side qdisc add dev $dev parent 1:3 netem loss 5%
-            tc $side filter add dev $dev parent 1: protocol ip u32 match ip protocol 17 0xff flowid 1:3
-        done");
-    both_roles("rc", 4097, "198.51.100.1", "198.51.100.2");
+    lose_udp(5, "");
+    both_roles("rc", 30, 4097, "198.51.100.1", "198.51.100.2");
     assert!(
         !sh("tc -s qdisc show dev near0; tc -n far -s qdisc show dev far0")
             .lines()
