@@ -43,6 +43,10 @@ pub fn amount(value: f64) -> Result<f64, String> {
 }
 
 pub fn parse(content: &str) -> Result<Expectations, String> {
+    // A copy that failed would otherwise pass as a file that expects nothing.
+    if content.trim().is_empty() {
+        return Err("it is empty".into());
+    }
     fn checked<T, U>(
         value: Spanned<T>,
         check: impl Fn(T) -> Result<U, String>,

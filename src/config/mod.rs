@@ -34,11 +34,7 @@ fn load<T>(
     parse: impl FnOnce(&str) -> Result<T, String>,
 ) -> Result<T, Failure> {
     let content = input::read(path, MOST_BYTES).map_err(|error| text::cause(&error));
-    // A copy that failed would otherwise pass as a file that expects nothing.
-    let loaded = content.and_then(|content| match content.trim().is_empty() {
-        true => Err("it is empty".to_owned()),
-        false => parse(&content),
-    });
+    let loaded = content.and_then(|content| parse(&content));
     loaded.map_err(|cause| {
         Failure::new("read_config", format!("cannot use {}: {cause}", path.display()), hint)
     })
