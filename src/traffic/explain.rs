@@ -108,3 +108,7 @@ pub fn completion(end: &End, what: &str, status: WcStatus, vendor_error: u32) ->
         hint,
     )
 }
+
+pub fn is_unacknowledged(failure: &Failure) -> bool {
+    failure.message.contains(WcStatus::RETRY_EXC_ERR.words())
+}

@@ -236,18 +236,24 @@ fn pong(
     });
     result.seconds = start.elapsed().as_secs_f64();
     seen.lost = count.filter(|_| outcome.is_err()).map_or(0, |count| count - seen.received);
+    let heard = seen.received;
     result.sizes.push(seen);
     if count.is_none() {
         result.notes.push(
             "A stock client does not say how many messages it sends: -n here checks the count."
                 .into(),
         );
-        return outcome;
     }
-    outcome?;
-    if endpoint.flush().is_err() {
+    // With no count to stop at, the end is a client that has gone, perhaps with replies under way.
+    let left =
+        |failure: &Failure| count.is_none() && heard > 0 && explain::is_unacknowledged(failure);
+    let unacknowledged = match outcome {
+        Err(failure) if left(&failure) => true,
+        outcome => outcome.map(|()| count.is_some() && endpoint.flush().is_err())?,
+    };
+    if unacknowledged {
         let note =
-            "The last reply was not acknowledged; a stock client leaves as soon as it has it.";
+            "The last reply was not acknowledged; a stock client leaves as soon as it has enough.";
         result.notes.push(note.into());
     }
     Ok(())

@@ -85,6 +85,9 @@ fn a_stock_peer_that_leaves_with_its_last_ack_lost_is_no_failure() {
     let _host = far_host();
     lose_udp(100, "match ip src 198.51.100.1 match u8 0x11 0xff at 28");
     both_roles("rc", 1, 64, "198.51.100.1", "198.51.100.2");
+    let uncounted = far("pingpong").start().awaiting("Listening");
+    command("ibv_rc_pingpong", "-d rxe2 -e -g 1 -n 1 198.51.100.2").run().ok();
+    uncounted.finish().ok().says("1 received");
 }
 
 #[test]
