@@ -4,7 +4,10 @@
 mod asyncwatch;
 mod dm;
 mod doctor;
+mod infiniband;
 mod inventory;
+mod iwarp;
+mod many_hosts;
 mod mcast;
 mod pingpong;
 mod pingpong_faults;
@@ -87,6 +90,34 @@ impl Drop for NothingLeft {
             wait_until("the RDMA resources are released", || resources() == self.0);
         }
     }
+}
+
+/// Swaps the lab's devices for Soft-iWARP: siw0 on lab0 and siw1 on lab1.
+fn soft_iwarp() -> Change {
+    let module = Path::new(IBV).with_file_name("siw.ko");
+    let swap = |old: &str, new: &str| {
+        format!(
+            "for n in 0 1; do rdma link del {old}$n; rdma link add {new}$n type {new} netdev lab$n; done"
+        )
+    };
+    sh(&format!("[ -d /sys/module/siw ] || {{ modprobe libcrc32c; insmod {module:?}; }}"));
+    change(&swap("rxe", "siw"), &swap("siw", "rxe"))
+}
+
+/// A script of `tests/lab`, which runs `inner` after its own arguments.
+fn wrapped(script: &str, arguments: &str, inner: &Command) -> Command {
+    let mut outer = command(&format!("{ROOT}/tests/lab/{script}"), arguments);
+    outer.arg(inner.get_program()).args(inner.get_args());
+    outer.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    outer
+}
+
+/// `inner`, for which rxe0 and rxe1 are InfiniBand ports with the LIDs 1 and 2.
+/// The options are those of the script: `--limited`, and `--vf LID`.
+fn as_infiniband(options: &str, inner: &Command) -> Command {
+    let mut outer = wrapped("as-infiniband", &format!("{options} --"), inner);
+    outer.env("AS_INFINIBAND_SO", Path::new(IBV).with_file_name("as-infiniband.so"));
+    outer
 }
 
 /// `ibv` with `shim/faults.c` between it and libibverbs. `tests/lab/run` builds that.
