@@ -135,7 +135,7 @@ impl Subject {
             let settings = self.settings(peer.qp.number())?;
             for state in [QpState::INIT, QpState::RTR, QpState::RTS] {
                 side.qp.advance(state, &settings)?;
-                let read_back = side.qp.query()?.state;
+                let read_back = side.qp.query(QpMask::STATE)?.state;
                 ensure(
                     read_back == state,
                     &format!("ibv_query_qp gives the state {read_back}, not {state}"),

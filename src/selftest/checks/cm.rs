@@ -172,7 +172,7 @@ pub fn options(subject: &Subject) -> Checked {
         connection(subject, QpType::RC, &[CmOption::TypeOfService(32), CmOption::AckTimeout(13)])?
             .a
             .qp
-            .query()?;
+            .query(QpMask::TIMEOUT | QpMask::AV)?;
     ensure(state.timeout == 13, "ACK_TIMEOUT did not reach the queue pair")?;
     let traffic_class = state.path.grh.map(|grh| grh.traffic_class);
     ensure(

@@ -6,7 +6,7 @@ use crate::sys::verbs::*;
 
 fn sends_and_writes(subject: &Subject, kind: QpType) -> Checked<(Side, Side)> {
     let (a, b) = subject.pair(kind)?;
-    let read_back = a.qp.query()?;
+    let read_back = a.qp.query(QpMask::DEST_QPN | QpMask::PATH_MTU)?;
     ensure(
         (read_back.peer_qpn, read_back.mtu) == (b.qp.number(), subject.end()?.mtu),
         "ibv_query_qp gives another peer or MTU",
@@ -139,6 +139,7 @@ pub fn shared(subject: &Subject) -> Checked {
 pub fn channel(subject: &Subject) -> Checked {
     let (a, b) = subject.pair(QpType::RC)?;
     let queue = &b.qp.shape.completions;
+    ensure(queue.has_channel(), "the device has no completion channels")?;
     queue.arm(false)?;
     ensure(!queue.sleep(Instant::now())?, "the channel woke with no completion")?;
     a.sends_to(&b, 1, Action::Send)?;

@@ -8,16 +8,18 @@ use std::time::Instant;
 use super::Context;
 use super::queue_abi as abi;
 use crate::model::WcStatus;
-use crate::sys::{Result, wait};
+use crate::sys::{Error, Result, wait};
 
 pub struct CompletionQueue {
     pub(super) raw: *mut abi::Cq,
-    channel: Channel,
+    /// The first EFAs have none: their queues can only be polled.
+    channel: Option<Channel>,
+    context: Rc<Context>,
 }
 
 struct Channel {
     raw: *mut abi::CompChannel,
-    context: Rc<Context>,
+    _context: Rc<Context>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -56,44 +58,69 @@ impl Completion {
 }
 
 impl CompletionQueue {
+    /// A queue that can be slept on, or where the device has no such queue, one that is polled.
     pub fn new(context: &Rc<Context>, entries: u32) -> Result<Rc<Self>> {
-        // SAFETY: the context is open, and the channel is its own.
-        unsafe {
-            let channel = Channel {
-                raw: abi::ibv_create_comp_channel(context.raw)?,
-                context: context.clone(),
-            };
-            let raw =
-                abi::ibv_create_cq(context.raw, entries as i32, ptr::null_mut(), channel.raw, 0)?;
-            Ok(Rc::new(Self { raw, channel }))
+        match Self::with_channel(context, entries) {
+            Err(error) if error.is_unsupported() => Self::polled(context, entries),
+            outcome => outcome,
         }
+    }
+
+    pub fn with_channel(context: &Rc<Context>, entries: u32) -> Result<Rc<Self>> {
+        // SAFETY: the context is open.
+        let raw = unsafe { abi::ibv_create_comp_channel(context.raw) }?;
+        Self::create(context, entries, Some(Channel { raw, _context: context.clone() }))
+    }
+
+    /// A queue with no completion channel.
+    pub fn polled(context: &Rc<Context>, entries: u32) -> Result<Rc<Self>> {
+        Self::create(context, entries, None)
+    }
+
+    fn create(context: &Rc<Context>, entries: u32, channel: Option<Channel>) -> Result<Rc<Self>> {
+        let raw_channel = channel.as_ref().map_or(ptr::null_mut(), |channel| channel.raw);
+        // SAFETY: the context is open, and the channel is its own.
+        let raw = unsafe {
+            abi::ibv_create_cq(context.raw, entries as i32, ptr::null_mut(), raw_channel, 0)
+        }?;
+        Ok(Rc::new(Self { raw, channel, context: context.clone() }))
+    }
+
+    /// Whether `arm` and `sleep` can be used.
+    pub fn has_channel(&self) -> bool {
+        self.channel.is_some()
+    }
+
+    fn channel(&self, call: &'static str) -> Result<&Channel> {
+        self.channel.as_ref().ok_or(Error::unsupported(call))
     }
 
     #[inline]
     pub fn poll(&self) -> Result<Option<Completion>> {
         let mut completion = Completion::default();
         // SAFETY: the queue is alive, and there is room for one entry.
-        let count =
-            unsafe { abi::poll_cq(self.channel.context.raw, self.raw, 1, &mut completion.0) }?;
+        let count = unsafe { abi::poll_cq(self.context.raw, self.raw, 1, &mut completion.0) }?;
         Ok((count > 0).then_some(completion))
     }
 
     /// Asks to be woken by the next completion, or only by a solicited one.
     pub fn arm(&self, solicited_only: bool) -> Result<()> {
+        self.channel("ibv_req_notify_cq")?;
         // SAFETY: the queue is alive.
-        unsafe { abi::req_notify_cq(self.channel.context.raw, self.raw, solicited_only.into()) }
+        unsafe { abi::req_notify_cq(self.context.raw, self.raw, solicited_only.into()) }
     }
 
     /// Whether an armed queue woke us by the deadline.
     pub fn sleep(&self, deadline: Instant) -> Result<bool> {
+        let channel = self.channel("ibv_get_cq_event")?;
         let (mut queue, mut tag) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: the channel and its descriptor are alive. The event is acknowledged at once,
         // since destroying the queue waits for that.
         unsafe {
-            if !wait::readable(BorrowedFd::borrow_raw((*self.channel.raw).fd), deadline) {
+            if !wait::readable(BorrowedFd::borrow_raw((*channel.raw).fd), deadline) {
                 return Ok(false);
             }
-            abi::ibv_get_cq_event(self.channel.raw, &mut queue, &mut tag)?;
+            abi::ibv_get_cq_event(channel.raw, &mut queue, &mut tag)?;
             abi::ibv_ack_cq_events(queue, 1).map(|()| true)
         }
     }

@@ -85,12 +85,17 @@ impl QueuePair {
         Ok(Self { raw, shape, manager: manager.cloned() })
     }
 
-    /// No query tells how much a device can send inline, so this asks and then does without.
+    /// No query tells how much a device can send inline, so this asks for less until it is granted.
     pub fn with_inline_if_possible(shape: QpShape, manager: Option<&Rc<CmId>>) -> Result<Self> {
-        Self::new(shape.clone(), manager).or_else(|error| match shape.inline {
-            0 => Err(error),
-            _ => Self::new(QpShape { inline: 0, ..shape }, manager),
-        })
+        // What bnxt_re and irdma allow, and what EFA does.
+        const COMMON_LIMITS: [u32; 3] = [96, 32, 0];
+        let smaller = COMMON_LIMITS.into_iter().find(|&limit| limit < shape.inline);
+        match (Self::new(shape.clone(), manager), smaller) {
+            (Err(_), Some(inline)) => {
+                Self::with_inline_if_possible(QpShape { inline, ..shape }, manager)
+            }
+            (outcome, _) => outcome,
+        }
     }
 
     pub fn number(&self) -> u32 {

@@ -130,10 +130,11 @@ impl QueuePair {
         })
     }
 
-    pub fn query(&self) -> Result<QpStatus> {
-        let (mut attr, mask) = (abi::QpAttr::default(), QpMask::all().bits());
+    /// Only the attributes of `mask` are valid. EFA refuses a mask with any that UD lacks.
+    pub fn query(&self, mask: QpMask) -> Result<QpStatus> {
+        let mut attr = abi::QpAttr::default();
         // SAFETY: the queue pair is alive, and both structs are writable.
-        unsafe { abi::ibv_query_qp(self.raw, &mut attr, mask, &mut Default::default()) }?;
+        unsafe { abi::ibv_query_qp(self.raw, &mut attr, mask.bits(), &mut Default::default()) }?;
         let (state, mtu, path) =
             (QpState(attr.qp_state), Mtu(attr.path_mtu), (&attr.ah_attr).into());
         Ok(QpStatus { state, mtu, path, peer_qpn: attr.dest_qp_num, timeout: attr.timeout })

@@ -1,5 +1,6 @@
 /* Stands between ibv and the real libibverbs (LD_PRELOAD), to add what Soft-RoCE never does.
  *
+ * SHIM_PROFILE=NAME   the device acts as mlx5, bnxt_re, irdma, efa or efa-new: see profiles.h
  * SHIM_FAIL=VERB      that verb fails with EIO; SHIM_CRASH and SHIM_HANG likewise
  * SHIM_REFUSE=VERB    that verb says that it is not supported
  * SHIM_CORRUPT=N      the last byte of every Nth message sent is changed
@@ -9,22 +10,39 @@
  * SHIM_MALLOCS=1      the number of allocations is printed at exit
  */
 #define _GNU_SOURCE
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <infiniband/verbs.h>
+#include <limits.h>
 #include <linux/netlink.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SRQ_NUMBER 0x5151
 
-static void *library;
-static void *real(const char *name) { return dlsym(library, name); }
+/* The function of a library that is preloaded after this one, or else that of libibverbs. */
+static void *real(const char *name)
+{
+	static void *library;
+	library = library ?: dlopen("libibverbs.so.1", RTLD_NOW);
+	return dlsym(RTLD_NEXT, name) ?: dlsym(library, name);
+}
 #define REAL(name) ((typeof(&name))real(#name))
+
+#include "profiles.h"
+
+#define LOG_XRC(...) (getenv("SHIM_XRC") ? fprintf(stderr, __VA_ARGS__) : 0)
 
 static struct ibv_context_ops provider;
 static int (*provider_query)(struct ibv_context *, const struct ibv_query_device_ex_input *,
@@ -35,17 +53,17 @@ static __thread struct ibv_qp *xrc_sender, *xrc_receiver;
 
 static struct ibv_xrcd *open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
 {
-	fprintf(stderr, "open_xrcd mask=%u fd=%d\n", attr->comp_mask, attr->fd);
+	LOG_XRC("open_xrcd mask=%u fd=%d\n", attr->comp_mask, attr->fd);
 	return calloc(1, sizeof(struct ibv_xrcd));
 }
 
-static int close_xrcd(struct ibv_xrcd *xrcd) { return fprintf(stderr, "close_xrcd\n") < 0; }
+static int close_xrcd(struct ibv_xrcd *xrcd) { return LOG_XRC("close_xrcd\n") < 0; }
 static int get_srq_num(struct ibv_srq *srq, uint32_t *number) { return !(*number = SRQ_NUMBER); }
 
 static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr)
 {
 	struct ibv_srq_init_attr plain = {.attr = attr->attr};
-	fprintf(stderr, "create_srq_ex type=%d mask=%u xrcd=%d\n", attr->srq_type, attr->comp_mask, !!attr->xrcd);
+	LOG_XRC("create_srq_ex type=%d mask=%u xrcd=%d\n", attr->srq_type, attr->comp_mask, !!attr->xrcd);
 	xrc_completions = attr->cq;
 	return xrc_queue = REAL(ibv_create_srq)(attr->pd, &plain);
 }
@@ -54,7 +72,7 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 {
 	struct ibv_qp_init_attr plain = {.qp_type = IBV_QPT_RC, .send_cq = attr->send_cq ?: xrc_completions,
 					 .recv_cq = xrc_completions, .cap = {64, 1, 1, 1, 220}};
-	fprintf(stderr, "create_qp_ex type=%d mask=%u\n", attr->qp_type, attr->comp_mask);
+	LOG_XRC("create_qp_ex type=%d mask=%u\n", attr->qp_type, attr->comp_mask);
 	if (attr->qp_type == IBV_QPT_XRC_SEND)
 		return xrc_sender = REAL(ibv_create_qp)(attr->pd, &plain);
 	plain.srq = xrc_queue;
@@ -64,14 +82,14 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
 	if (qp == xrc_sender || qp == xrc_receiver) {
-		fprintf(stderr, "modify %s state=%d mask=%#x\n", qp == xrc_sender ? "sender" : "receiver",
+		LOG_XRC("modify %s state=%d mask=%#x\n", qp == xrc_sender ? "sender" : "receiver",
 			attr->qp_state, mask);
 		if (attr->qp_state == IBV_QPS_RTR)
 			mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 		if (attr->qp_state == IBV_QPS_RTS)
 			mask |= IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
 	}
-	return REAL(ibv_modify_qp)(qp, attr, mask);
+	return profile_modify_qp(qp, attr, mask);
 }
 
 static int query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
@@ -93,13 +111,17 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 	return provider.post_send(qp, wr, bad);
 }
 
-static struct ibv_context *open_device(struct ibv_device *device)
+/* librdmacm calls this one, and the next. */
+struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
 	struct ibv_context *context = REAL(ibv_open_device)(device);
+	if (!context)
+		return NULL;
 	struct verbs_context *extended = verbs_get_ctx(context);
+	apply_profile(extended);
 	provider = context->ops;
 	context->ops.post_send = post_send;
-	if (getenv("SHIM_XRC")) {
+	if (getenv("SHIM_XRC") || is(MLX5)) {
 		provider_query = extended->query_device_ex;
 		extended->query_device_ex = query_device_ex;
 		extended->open_xrcd = open_xrcd;
@@ -111,10 +133,10 @@ static struct ibv_context *open_device(struct ibv_device *device)
 	return context;
 }
 
-/* librdmacm calls this one. */
 int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
-	library = dlopen("libibverbs.so.1", RTLD_NOW);
+	if (profile->no_multicast)
+		return EOPNOTSUPP;
 	if (getenv("SHIM_TWICE"))
 		fprintf(stderr, "extra attach: %d\n", REAL(ibv_attach_mcast)(qp, gid, lid));
 	return REAL(ibv_attach_mcast)(qp, gid, lid);
@@ -140,8 +162,6 @@ static int chosen(const char *setting, const char *name)
 
 void *dlvsym(void *handle, const char *name, const char *version)
 {
-	if (!strncmp(name, "ibv_", 4))
-		library = handle;
 	if (chosen("SHIM_FAIL", name))
 		return fail;
 	if (chosen("SHIM_REFUSE", name))
@@ -151,10 +171,10 @@ void *dlvsym(void *handle, const char *name, const char *version)
 	if (chosen("SHIM_HANG", name))
 		return hang;
 	if (!strcmp(name, "ibv_open_device"))
-		return open_device;
+		return ibv_open_device;
 	if (!strcmp(name, "ibv_modify_qp"))
 		return modify_qp;
-	return ((typeof(&dlvsym))dlsym(RTLD_NEXT, "dlvsym"))(handle, name, version);
+	return profile_symbol(name) ?: ((typeof(&dlvsym))dlsym(RTLD_NEXT, "dlvsym"))(handle, name, version);
 }
 
 static _Atomic long mallocs;
