@@ -33,8 +33,14 @@ impl CmId {
             {
                 return Ok(None);
             }
+            *libc::__errno_location() = 0;
             abi::rdma_get_cm_event(self.channel.0, &mut raw)?;
-            let event = *raw;
+            let errno = *libc::__errno_location();
+            let mut event = *raw;
+            // Where the library itself failed to attach or connect, the cause is in errno.
+            if event.status == -1 && errno != 0 {
+                event.status = -errno;
+            }
             let private = match event.private_data.is_null() {
                 true => Vec::new(),
                 false => {
