@@ -207,6 +207,10 @@ impl Channel {
             match waiting {
                 Waiting::Spin => std::hint::spin_loop(),
                 Waiting::Yield => std::thread::yield_now(),
+                // The first EFAs cannot wake us, so a nap stands in for the sleep.
+                Waiting::Sleep if !self.queues.completions.has_channel() => {
+                    std::thread::sleep(std::time::Duration::from_micros(100));
+                }
                 Waiting::Sleep => self.sleep(deadline).map_err(|error| self.failed(error))?,
             }
         }
