@@ -1,12 +1,14 @@
 use super::options::Choice;
 use super::{Console, Global, Outcome};
 use crate::host::Scope;
+use crate::model::Selector;
 use crate::render::devices::Devices;
 
 /// List the RDMA ports, one row each
 ///
 /// Reads sysfs alone, so it works when libibverbs is missing or broken. MTU is the network
-/// interface's; devinfo shows the RDMA one beside it.
+/// interface's; devinfo shows the RDMA one beside it. ROLE is rail for the ports that a job should
+/// use; the others are nvlink_management, bond_member, representor (or RoCE is off), smi and other.
 #[derive(clap::Args, Default)]
 #[command(after_help = examples!("
   ibv devices
@@ -19,7 +21,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        let host = global.host(Scope::LISTING, &self.choice.selector(), console)?;
+        // A port's role depends on the others, so all are read.
+        let mut host = global.host(Scope::LISTING, &Selector::default(), console)?;
+        self.choice.selector().narrow(&mut host)?;
         console.show_listing(&host, &Devices::new(&host))
     }
 }

@@ -26,7 +26,7 @@ impl Args {
         let scope = if self.list {
             Scope::LISTING
         } else {
-            Scope { verbs: true, gids: whole, pkeys: whole, ..Scope::INVENTORY }
+            Scope { verbs: true, pcie: true, gids: whole, pkeys: whole, ..Scope::INVENTORY }
         };
         let host = global.host(scope, &self.choice.selector(), console)?;
         match self.list {

@@ -1,7 +1,7 @@
 //! One device's folder under `class/infiniband`.
 
 use super::sysfs::{self, Dir, Filler, code, number, parsed, string};
-use super::{Scope, netdev, pci, tables};
+use super::{Scope, bond, netdev, pci, tables};
 use crate::model::*;
 
 pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
@@ -14,18 +14,19 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     files.fill(&mut device.node_type, "node_type", |text| code(text).map(NodeType));
     files.fill(&mut device.node_desc, "node_desc", string);
     files.fill(&mut device.fw_ver, "fw_ver", string);
+    files.fill(&mut device.hca_type, "hca_type", string);
+    files.fill(&mut device.board_id, "board_id", string);
     if scope.details {
         files.fill(&mut device.sys_image_guid, "sys_image_guid", parsed);
-        files.fill(&mut device.hca_type, "hca_type", string);
         files.fill(&mut device.hw_rev, "hw_rev", string);
-        files.fill(&mut device.board_id, "board_id", string);
     }
 
-    match dir.dir("device") {
+    let hardware = dir.dir("device");
+    match &hardware {
         Ok(hardware) => {
-            pci::read(&hardware, device);
-            if scope.stack && !device.is_vf() {
-                device.pcie = pci::links(&hardware);
+            pci::read(hardware, device);
+            if (scope.stack || scope.pcie) && !device.is_vf() {
+                device.pcie = pci::links(hardware, scope.stack);
             }
         }
         // Only Soft-RoCE names its interface in a file, and software iWARP has no bus either.
@@ -33,7 +34,7 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
             let iwarp = device.node_type == Some(NodeType::RNIC);
             device.driver = Some(if iwarp { "siw" } else { "rxe" }.into());
         }
-        Err(error) => drop(device.unreadable.insert("device".into(), sysfs::reason(&error))),
+        Err(error) => drop(device.unreadable.insert("device".into(), sysfs::reason(error))),
     }
 
     for number in dir.list("ports").iter().filter_map(|name| name.parse().ok()) {
@@ -46,6 +47,8 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     }
     device.ports.sort_by_key(|port| port.port);
     let only_port = device.ports.len() == 1;
+    let is_iwarp = device.node_type == Some(NodeType::RNIC);
+    let may_be_bonded = !device.is_vf();
     for port in &mut device.ports {
         match dir.dir(&format!("ports/{}", port.port)) {
             Ok(port_dir) => {
@@ -53,9 +56,21 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
                 let interface = tables::read(&port_dir, port, scope);
                 let interface = interface.or_else(|| netdev::name(&dir, port, only_port));
                 port.netdev = interface.map(|name| netdev::read(root, &dir, name, scope));
+                if is_iwarp {
+                    port.address = None;
+                }
+                if port.is_ethernet() && may_be_bonded {
+                    // The GID table of a bond's backup member may name no interface, or a VLAN.
+                    let own = netdev::on_same_adapter(&dir, port, only_port);
+                    let names = port.netdev_name().into_iter().chain(own.as_deref());
+                    port.bond = bond::read(root, names);
+                }
             }
             Err(error) => drop(port.unreadable.insert("sysfs".into(), sysfs::reason(&error))),
         }
+    }
+    if let Ok(hardware) = &hardware {
+        pci::identify(hardware, device);
     }
 }
 
@@ -72,6 +87,9 @@ fn read_port(dir: &Dir, port: &mut Port, scope: Scope) {
         files.fill(&mut port.lmc, "lid_mask_count", number);
         files.fill(&mut port.sm_lid, "sm_lid", |text| number(text).map(Lid));
         files.fill(&mut port.sm_sl, "sm_sl", number);
+    }
+    // On InfiniBand it tells a multi-plane adapter's two devices apart.
+    if scope.details || port.link_layer == Some(LinkLayer::INFINIBAND) {
         files.fill(&mut port.port_cap_flags, "cap_mask", |text| {
             number(text).map(PortCaps::from_bits_retain)
         });

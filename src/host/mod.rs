@@ -1,6 +1,7 @@
 //! This machine's devices. sysfs gives the inventory and libibverbs adds to it; a failure of
 //! either is recorded beside the fact that it hid, since a broken stack is when we are needed.
 
+mod bond;
 mod counters;
 mod device;
 pub mod hotplug;
@@ -31,6 +32,8 @@ pub struct Scope {
     pub verbs: bool,
     pub gids: bool,
     pub pkeys: bool,
+    /// The PCIe links, which `stack` includes.
+    pub pcie: bool,
     pub stack: bool,
     pub counters: bool,
 }
@@ -42,6 +45,7 @@ impl Scope {
         verbs: false,
         gids: false,
         pkeys: false,
+        pcie: false,
         stack: false,
         counters: false,
     };
@@ -115,6 +119,10 @@ impl Machine {
             });
         }
         host.sort_devices();
+        if self.live {
+            network::add_iwarp_addresses(&mut host);
+        }
+        host.assign_roles();
 
         if scope.stack || host.devices.is_empty() {
             host.stack = stack::read(&self.root, self.live);

@@ -28,7 +28,7 @@ pub fn name(device: &Dir, port: &Port, only_port: bool) -> Option<String> {
 
 /// An adapter's interfaces count their ports from 0, in `dev_port` or, on old kernels, `dev_id`.
 /// Partition children and switch representors share the folder, under longer names.
-fn on_same_adapter(device: &Dir, port: &Port, only_port: bool) -> Option<String> {
+pub fn on_same_adapter(device: &Dir, port: &Port, only_port: bool) -> Option<String> {
     let is_this_port = |name: &String| {
         let position = |file| device.get(&format!("device/net/{name}/{file}"), number::<u8>);
         position("dev_port").max(position("dev_id")).unwrap_or(0).checked_add(1) == Some(port.port)

@@ -5,8 +5,20 @@ use std::time::{Duration, Instant};
 
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
 
-use crate::model::{Host, RoceAddress, same_subnet};
+use crate::model::{Gid, Host, NodeType, RoceAddress, same_subnet};
 use crate::sys::{interfaces, wait};
+
+/// An iWARP port's GID is a MAC address, so its IP address is its interface's.
+pub fn add_iwarp_addresses(host: &mut Host) {
+    let iwarp = host.devices.iter_mut().filter(|device| device.node_type == Some(NodeType::RNIC));
+    let mut addresses = None;
+    for port in iwarp.flat_map(|device| &mut device.ports) {
+        let addresses = addresses.get_or_insert_with(interfaces::addresses);
+        let own = addresses.iter().filter(|address| port.netdev_name() == Some(&address.interface));
+        port.address =
+            own.map(|address| address.ip).min_by_key(|&ip| Gid::from(ip).is_link_local());
+    }
+}
 
 /// The addresses of the interfaces that the GID tables name.
 pub fn addresses(host: &Host) -> Vec<RoceAddress> {

@@ -1,10 +1,10 @@
 //! Where a device sits on PCI, and the adapters there that have no RDMA device.
 
 use super::sysfs::{Dir, number, parsed};
-use crate::model::{Device, Function, Gpu, IdleAdapter, PciLink};
+use crate::model::{Device, Function, Gpu, IdleAdapter, PciLink, Port};
 
 /// `0000:82:00.0`; a virtual machine's domain may be longer.
-fn is_address(name: &str) -> bool {
+pub fn is_address(name: &str) -> bool {
     let parts: Vec<_> = name.split([':', '.']).collect();
     matches!(parts[..], [domain, bus, slot, function]
         if domain.len() >= 4 && bus.len() == 2 && slot.len() == 2 && function.len() == 1)
@@ -26,8 +26,34 @@ pub fn read(hardware: &Dir, device: &mut Device) {
     }
 }
 
+/// Reads what tells one model of card from another, once the device's ports are known.
+pub fn identify(hardware: &Dir, device: &mut Device) {
+    const MELLANOX: u16 = 0x15b3;
+    const CONNECTX_7: u16 = 0x1021;
+    if device.function.is_none() {
+        return;
+    }
+    let id = |file| hardware.get(file, number::<u16>);
+    let joined = |vendor: Option<u16>, item: Option<u16>| {
+        vendor.zip(item).map(|(vendor, item)| format!("{vendor:04x}:{item:04x}"))
+    };
+    let (vendor, chip) = (id("vendor"), id("device"));
+    device.pci_id = joined(vendor, chip);
+    device.pci_subsystem = joined(id("subsystem_vendor"), id("subsystem_device"));
+
+    // Product data is slow to read, so only the cards that can manage NVLink are asked.
+    let may_manage_nvlink = vendor == Some(MELLANOX)
+        && chip.is_none_or(|chip| chip >= CONNECTX_7)
+        && !device.is_vf()
+        && !device.ports.iter().any(Port::is_ethernet);
+    if may_manage_nvlink {
+        let vpd = hardware.read("vpd").ok().filter(|vpd| !vpd.is_empty());
+        device.vpd_switch_management = vpd.map(|vpd| vpd.contains("SW_MNG"));
+    }
+}
+
 /// The links from a device up to the root.
-pub fn links(hardware: &Dir) -> Vec<PciLink> {
+pub fn links(hardware: &Dir, with_acs: bool) -> Vec<PciLink> {
     let link = |path: &std::path::Path| {
         let (address, dir) =
             (path.file_name()?.to_str().filter(|name| is_address(name))?, Dir::open(path).ok()?);
@@ -37,13 +63,14 @@ pub fn links(hardware: &Dir) -> Vec<PciLink> {
                 parsed(text.split(' ').next()?).filter(|gts: &f64| gts.is_finite())
             })
         };
+        let config = with_acs.then(|| dir.read_bytes("config").ok()).flatten();
         Some(PciLink {
             pci_address: address.to_owned(),
             speed_gts: speed("current_link_speed"),
             width: dir.get("current_link_width", number),
             max_speed_gts: speed("max_link_speed"),
             max_width: dir.get("max_link_width", number),
-            acs_redirect: dir.read_bytes("config").ok().and_then(|config| acs_redirect(&config)),
+            acs_redirect: config.and_then(|config| acs_redirect(&config)),
         })
     };
     hardware.real_path().ancestors().filter_map(link).collect()

@@ -16,6 +16,10 @@ pub fn read(dir: &Dir, port: &mut Port, scope: Scope) -> Option<String> {
     }
     let mut gids = match port.gids.take() {
         Some(from_verbs) => Some(from_verbs),
+        None if port.is_ethernet() && has_no_slots(dir) => {
+            port.gid_tbl_len = Some(0);
+            Some(Vec::new())
+        }
         None if scope.gids => whole_gid_table(dir, port),
         None if port.is_ethernet() => Some(first_gids(dir, port)),
         None => None,
@@ -40,6 +44,11 @@ pub fn read(dir: &Dir, port: &mut Port, scope: Scope) -> Option<String> {
         });
     }
     interface
+}
+
+/// A representor, or a port with RoCE switched off, has a GID table of length 0.
+fn has_no_slots(dir: &Dir) -> bool {
+    !dir.has("gids/0") && dir.dir("gids").is_ok() && dir.list("gids").is_empty()
 }
 
 /// A table's length and its readable slots.
@@ -70,7 +79,7 @@ fn whole_gid_table(dir: &Dir, port: &mut Port) -> Option<Vec<GidEntry>> {
 }
 
 /// Enough of a RoCE table to know the port's interface and best address.
-fn first_gids(dir: &Dir, port: &Port) -> Vec<GidEntry> {
+fn first_gids(dir: &Dir, port: &mut Port) -> Vec<GidEntry> {
     let mut entries: Vec<GidEntry> = Vec::new();
     let mut absent = 0;
     for index in 0..=u16::MAX.into() {
@@ -87,6 +96,11 @@ fn first_gids(dir: &Dir, port: &Port) -> Vec<GidEntry> {
         if absent >= LONGEST_GAP || entries.last().is_some_and(enough) {
             break;
         }
+    }
+    if entries.is_empty()
+        && let Err(error) = dir.dir("gids")
+    {
+        port.unreadable.insert("gids".into(), super::sysfs::reason(&error));
     }
     entries
 }

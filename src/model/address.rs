@@ -66,6 +66,11 @@ impl Gid {
         self.ip().is_ipv4()
     }
 
+    /// The default GID of a RoCE port is such a one. An address in 169.254/16 was given to it.
+    pub fn is_ipv6_link_local(self) -> bool {
+        self.is_link_local() && !self.is_ipv4()
+    }
+
     pub fn is_link_local(self) -> bool {
         match self.ip() {
             IpAddr::V4(ip) => ip.is_link_local(),

@@ -25,6 +25,12 @@ pub struct Device {
     pub driver: Option<String>,
     pub function: Option<Function>,
     pub pci_address: Option<String>,
+    /// The vendor and the chip, as `15b3:1021`.
+    pub pci_id: Option<String>,
+    /// The vendor and the board, in the same form.
+    pub pci_subsystem: Option<String>,
+    /// Whether the card's product data says that it manages the host's NVLink switches.
+    pub vpd_switch_management: Option<bool>,
     /// The PCI address of a virtual function's parent.
     pub physfn: Option<String>,
     pub numa_node: Option<u32>,
@@ -46,6 +52,23 @@ codes! {
     Function(u8) { PF = 0, VF = 1 }
 }
 
+/// A port with its device.
+pub type PortRef<'a> = (&'a Device, &'a Port);
+
+/// A model of card. Each driver tells another part of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Board<'a> {
+    driver: Option<&'a str>,
+    chip: Option<&'a str>,
+    board: Option<&'a str>,
+}
+
+impl Board<'_> {
+    pub fn has_chip_of(&self, other: &Self) -> bool {
+        (self.driver, self.chip) == (other.driver, other.chip)
+    }
+}
+
 impl Device {
     pub fn named(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
@@ -53,6 +76,36 @@ impl Device {
 
     pub fn is_vf(&self) -> bool {
         self.function == Some(Function::VF)
+    }
+
+    /// Whether it is neither a VF nor a subfunction, which share another function's port.
+    pub fn is_whole_function(&self) -> bool {
+        self.function == Some(Function::PF) || (!self.is_vf() && self.pci_address.is_none())
+    }
+
+    /// What the devices of one card have in common: their PCI slot or, off PCI, nothing.
+    pub fn card(&self) -> &str {
+        self.pci_address.as_deref().map_or(&self.name, pci_slot)
+    }
+
+    /// Which of its card's sockets a port is: the PCI function's number, and the port's.
+    pub fn socket(&self, port: &Port) -> (Option<char>, u8) {
+        (self.pci_address.as_deref().and_then(|address| address.chars().last()), port.port)
+    }
+
+    pub fn board(&self) -> Board<'_> {
+        Board {
+            driver: self.driver.as_deref(),
+            chip: self.hca_type.as_deref().or(self.pci_id.as_deref()),
+            board: self.board_id.as_deref().or(self.pci_subsystem.as_deref()),
+        }
+    }
+
+    /// False only for a RoCE port that is known to have no more than its default GIDs.
+    pub fn has_address(&self, port: &Port) -> bool {
+        self.protocol(port) != Some(Protocol::ROCE)
+            || port.unreadable.contains_key("gids")
+            || port.address.is_some_and(|ip| !Gid::from(ip).is_ipv6_link_local())
     }
 
     /// Whether the kernel does the adapter's work, on a CPU that it shares with us.
@@ -116,7 +169,9 @@ pub struct Port {
     /// The low half of the GID in slot 0.
     pub port_guid: Option<Guid>,
     pub netdev: Option<Netdev>,
-    /// The IP address of a RoCE port's best GID.
+    /// The bond that the port's interface is, or belongs to.
+    pub bond: Option<Bond>,
+    /// The IP address of a RoCE port's best GID, or of an iWARP port's interface.
     pub address: Option<IpAddr>,
     pub gid_tbl_len: Option<u32>,
     /// The filled slots.
@@ -125,6 +180,9 @@ pub struct Port {
     /// The filled slots.
     pub pkeys: Option<Vec<PKeyEntry>>,
     pub attributes: Option<PortAttributes>,
+    /// It follows from the other facts, and so is never saved.
+    #[serde(skip)]
+    pub role: Role,
     #[serde(default)]
     pub unreadable: Unreadable,
 }
@@ -138,6 +196,15 @@ impl Port {
     pub fn why_inactive(&self) -> (&'static str, String) {
         let netdev = self.netdev_name().unwrap_or("its interface");
         match (self.state, self.phys_state) {
+            (Some(PortState::INIT | PortState::ARMED), _)
+                if self.role == Role::NVLINK_MANAGEMENT =>
+            {
+                (
+                    "manages NVLink, and NVIDIA's fabric manager has not configured it",
+                    "on the host:\n  modprobe ib_umad && systemctl restart nvidia-fabricmanager"
+                        .into(),
+                )
+            }
             (Some(PortState::INIT | PortState::ARMED), _) if !self.is_ethernet() => (
                 "has a link, but no subnet manager has configured it",
                 "start a subnet manager (systemctl start opensm), or the switch's own".into(),
@@ -147,8 +214,10 @@ impl Port {
                 format!("check the cable, and bring the interface up:\n  ip link set {netdev} up"),
             ),
             (Some(PortState::DOWN), Some(PhysState::DISABLED)) => (
-                "is down: it is disabled",
-                "enable it with ibportstate, or look in dmesg for a module fault".into(),
+                "is down: it is disabled, as a port with no cable often is",
+                "check that the cable is plugged in; then look in dmesg for a module fault, or \
+                 enable the port with ibportstate"
+                    .into(),
             ),
             (Some(PortState::DOWN), Some(PhysState::POLLING)) => (
                 "is down: it is polling, and nothing answers",
@@ -187,6 +256,23 @@ impl Port {
     /// The rate, unless the link is down.
     pub fn link_rate_gbps(&self) -> Option<f64> {
         self.rate_gbps.filter(|_| self.state != Some(PortState::DOWN))
+    }
+
+    /// What the port carries: a bonded device has the joint rate of the bond's members.
+    pub fn usable_gbps(&self) -> Option<f64> {
+        let own = self.link_rate_gbps()?;
+        let bond = self.bond.as_ref().filter(|_| self.role != Role::BOND_MEMBER);
+        let joint = bond.map(|bond| bond.joint_gbps(own)).filter(|&joint| joint > 0.0);
+        Some(joint.unwrap_or(own))
+    }
+
+    /// Whether someone has put the port to use: it has an address or a bond, or had a LID.
+    pub fn shows_use(&self) -> bool {
+        // irdma gives every Ethernet port LID 1.
+        let had_lid =
+            !self.is_ethernet() && self.lid.is_some_and(|lid| !matches!(lid.0, 0 | 0xffff));
+        let has_address = self.address.is_some_and(|ip| !Gid::from(ip).is_ipv6_link_local());
+        had_lid || has_address || self.bond.is_some()
     }
 
     /// Whether a slot with this GID is in use. InfiniBand leaves the subnet prefix in empty ones.
@@ -237,15 +323,4 @@ impl PKeyEntry {
         let entries = table.iter().filter(|entry| entry.pkey.partition() == partition.partition());
         entries.min_by_key(|entry| !entry.pkey.is_full()).copied()
     }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct PciLink {
-    pub pci_address: String,
-    pub speed_gts: Option<f64>,
-    pub width: Option<u8>,
-    pub max_speed_gts: Option<f64>,
-    pub max_width: Option<u8>,
-    /// Whether Access Control Services send traffic between peers up to the root. Root can tell.
-    pub acs_redirect: Option<bool>,
 }

@@ -42,7 +42,7 @@ pub struct RoceAddress {
 
 impl Host {
     /// Every port, with its device.
-    pub fn ports(&self) -> impl Iterator<Item = (&Device, &Port)> + Clone {
+    pub fn ports(&self) -> impl Iterator<Item = PortRef<'_>> + Clone {
         self.devices.iter().flat_map(|device| device.ports.iter().map(move |port| (device, port)))
     }
 

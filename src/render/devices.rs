@@ -1,5 +1,6 @@
 //! `ibv devices`: one row a port.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 
 use schemars::JsonSchema;
@@ -19,7 +20,14 @@ pub struct Devices<'a> {
 struct DeviceRow<'a> {
     #[serde(flatten)]
     summary: DeviceSummary<'a>,
-    ports: Vec<PortSummary<'a>>,
+    ports: Vec<PortRow<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PortRow<'a> {
+    #[serde(flatten)]
+    summary: PortSummary<'a>,
+    role: Role,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -47,6 +55,36 @@ pub(super) struct PortSummary<'a> {
     netdev_mtu: Option<u32>,
     netdev_speed_gbps: Option<f64>,
     address: Option<IpAddr>,
+    bond: Option<BondSummary<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct BondSummary<'a> {
+    #[serde(flatten)]
+    bond: &'a Bond,
+    /// What its working members carry together. Null if the port is down.
+    rate_gbps: Option<f64>,
+}
+
+impl<'a> BondSummary<'a> {
+    fn of(port: &'a Port) -> Option<Self> {
+        let bond = port.bond.as_ref()?;
+        Some(Self { bond, rate_gbps: port.link_rate_gbps().map(|own| bond.joint_gbps(own)) })
+    }
+}
+
+/// `bond0 (802.3ad, 200 Gb/s) bonds eth0, eth1 (down)`.
+pub(super) fn bond_line(port: &Port) -> Option<String> {
+    let BondSummary { bond, rate_gbps } = BondSummary::of(port)?;
+    let member = |member: &BondMember| match (member.up, member.backup) {
+        (Some(false), _) => format!("{} (down)", member.name),
+        (_, Some(true)) => format!("{} (backup)", member.name),
+        _ => member.name.clone(),
+    };
+    let rate = rate_gbps.map(|gbps| format!("{gbps} Gb/s"));
+    let details = text::list(bond.mode.iter().chain(&rate));
+    let details = if details.is_empty() { details } else { format!(" ({details})") };
+    Some(format!("{}{details} bonds {}", bond.name, text::list(bond.members.iter().map(member))))
 }
 
 impl<'a> DeviceSummary<'a> {
@@ -78,6 +116,7 @@ impl<'a> PortSummary<'a> {
             netdev_mtu: port.netdev.as_ref().and_then(|netdev| netdev.mtu),
             netdev_speed_gbps: port.netdev.as_ref().and_then(|netdev| netdev.speed_gbps),
             address: port.address,
+            bond: BondSummary::of(port),
         }
     }
 }
@@ -86,7 +125,11 @@ impl<'a> Devices<'a> {
     pub fn new(host: &'a Host) -> Self {
         let row = |device: &'a Device| DeviceRow {
             summary: DeviceSummary::new(device),
-            ports: device.ports.iter().map(|port| PortSummary::new(device, port)).collect(),
+            ports: device
+                .ports
+                .iter()
+                .map(|port| PortRow { summary: PortSummary::new(device, port), role: port.role })
+                .collect(),
         };
         Self { devices: host.devices.iter().map(row).collect(), host }
     }
@@ -101,10 +144,17 @@ impl Report for Devices<'_> {
         });
         let titles = [
             "PORT", "STATE", "LINK", "Gb/s", "NETDEV", "MTU", "ADDRESS", "PCI", "NUMA", "FN",
-            "FIRMWARE",
+            "FIRMWARE", "ROLE",
         ];
         let optional = &["FIRMWARE", "NUMA", "PCI", "MTU", "FN", "ADDRESS", "NETDEV"];
         page.table(&Table::new(titles, rows).optional(optional));
+        let mut bonds = HashSet::new();
+        for (_, port) in self.host.ports() {
+            let is_new = port.bond.as_ref().is_some_and(|bond| bonds.insert(&bond.name));
+            if let Some(line) = bond_line(port).filter(|_| is_new) {
+                page.paragraph(Tone::Plain, format!("{line}."));
+            }
+        }
         for device in &self.host.devices {
             if let Some(reason) = device.unreadable.get("sysfs") {
                 page.paragraph(Tone::Warning, format!("{}: cannot read it: {reason}", device.name));
@@ -113,9 +163,11 @@ impl Report for Devices<'_> {
     }
 }
 
-fn row(device: &Device, port: &Port) -> [Cell; 11] {
+fn row(device: &Device, port: &Port) -> [Cell; 12] {
     let protocol = device.protocol(port);
     let lid = port.lid.filter(|lid| lid.0 != 0 && port.state != Some(PortState::DOWN));
+    // irdma gives every Ethernet port LID 1.
+    let lid = lid.filter(|lid| !port.is_ethernet() && lid.0 != 0xffff);
     // A software device maps its interface's speed onto InfiniBand's, badly.
     let netdev = port.netdev.as_ref();
     let wire_speed = netdev.and_then(|netdev| netdev.speed_gbps).filter(|_| device.is_software());
@@ -127,7 +179,7 @@ fn row(device: &Device, port: &Port) -> [Cell; 11] {
         }),
         state(port),
         Cell::maybe(protocol.map(|p| if p == Protocol::INFINIBAND { "IB" } else { p.label() })),
-        Cell::maybe(port.link_rate_gbps().map(|gbps| wire_speed.unwrap_or(gbps))),
+        Cell::maybe(port.usable_gbps().map(|gbps| wire_speed.unwrap_or(gbps))),
         Cell::maybe(port.netdev_name()),
         Cell::maybe(netdev.and_then(|netdev| netdev.mtu)),
         Cell::maybe(port.address.map(|ip| ip.to_string()).or(lid.map(|lid| format!("LID {lid}")))),
@@ -137,6 +189,7 @@ fn row(device: &Device, port: &Port) -> [Cell; 11] {
         Cell::maybe(device.numa_node),
         Cell::maybe(device.function.and_then(Function::name)),
         Cell::maybe(device.fw_ver.as_ref()),
+        Cell::maybe(Some(port.role).filter(|_| !device.ports.is_empty())),
     ]
 }
 

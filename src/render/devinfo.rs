@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::devices::{DeviceSummary, PortSummary};
+use super::devices::{DeviceSummary, PortSummary, bond_line};
 use super::{Page, Report, Tone};
 use crate::model::*;
 
@@ -40,7 +40,8 @@ const BRIEF: &[&str] = &[
 ];
 const IN_HEX: &[&str] =
     &["vendor_id", "hw_ver", "max_mr_size", "page_size_cap", "completion_timestamp_mask"];
-const DRAWN_APART: &[&str] = &["name", "port", "ports", "gids", "verbs", "unreadable"];
+const DRAWN_APART: &[&str] =
+    &["name", "port", "ports", "gids", "verbs", "unreadable", "pcie", "bond"];
 
 #[derive(Serialize, JsonSchema)]
 pub struct DevInfo<'a> {
@@ -59,6 +60,8 @@ struct DeviceDetail<'a> {
     hw_rev: Option<&'a str>,
     board_id: Option<&'a str>,
     physfn: Option<&'a str>,
+    /// The device's own PCIe link, then those of the bridges above it.
+    pcie: &'a [PciLink],
     #[serde(flatten)]
     attributes: DeviceAttributes,
     verbs: Option<&'a VerbsAccess>,
@@ -118,6 +121,7 @@ impl<'a> DeviceDetail<'a> {
             hw_rev: device.hw_rev.as_deref(),
             board_id: device.board_id.as_deref(),
             physfn: device.physfn.as_deref(),
+            pcie: &device.pcie,
             attributes: device.attributes.as_deref().cloned().unwrap_or_default(),
             verbs: device.verbs.as_ref(),
             unreadable: &device.unreadable,
@@ -139,6 +143,7 @@ impl Report for DevInfo<'_> {
                 page.advice("  fix: ", fault.fix());
             }
             let mut fields = self.fields(detail, &device.unreadable);
+            fields.extend(pcie_field(device));
             if self.verbose && device.verbs.is_none() && !device.ports.is_empty() {
                 fields.push(("verbs".into(), "not asked: this source has sysfs alone".into()));
             }
@@ -150,6 +155,7 @@ impl Report for DevInfo<'_> {
                 fields.retain(|(name, _)| {
                     self.verbose || !port.is_ethernet() || !name.ends_with("lid")
                 });
+                fields.extend(bond_line(port).map(|line| ("bond".to_owned(), line)));
                 fields.extend(port.gids().iter().filter(|_| self.verbose).map(gid_field));
                 page.fields(4, &fields);
             }
@@ -187,6 +193,19 @@ fn flatten(name: &str, value: &Value, fields: &mut Vec<(String, String)>) {
         },
     };
     fields.push((name.to_owned(), shown));
+}
+
+fn pcie_field(device: &Device) -> Option<(String, String)> {
+    let link = device.pcie.first()?;
+    let trained = link.trained()?;
+    let mut shown = format!("{trained} ({} Gb/s)", trained.gbps());
+    let ends = [("card", Some(link)), ("slot", device.pcie.get(1))];
+    for (end, link) in ends {
+        if let Some(capable) = link.and_then(PciLink::capable).filter(|most| *most != trained) {
+            shown += &format!("; the {end} allows {capable}");
+        }
+    }
+    Some(("pcie".to_owned(), shown))
 }
 
 fn gid_field(entry: &GidEntry) -> (String, String) {

@@ -23,7 +23,7 @@ pub fn host() -> Host {
     (down.active_speed, down.rate_gbps) = (Some(Speed::SDR), Some(10.0));
     down.netdev.iter_mut().for_each(|netdev| (netdev.up, netdev.speed_gbps) = (Some(false), None));
 
-    Host {
+    let mut host = Host {
         hostname: Some("gpu-017".into()),
         kernel: Some("6.8.0".into()),
         time: Some("2026-03-14T03:07:00Z".into()),
@@ -40,7 +40,9 @@ pub fn host() -> Host {
         },
         addresses: None,
         environment: [("NCCL_IB_HCA".into(), "mlx5_0,mlx5_1,mlx5_2,mlx5_3".into())].into(),
-    }
+    };
+    host.assign_roles();
+    host
 }
 
 fn infiniband(number: u8) -> Device {

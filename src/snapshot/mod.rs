@@ -73,6 +73,7 @@ pub fn parse(content: &str) -> Result<Snapshot, String> {
     }
     let mut host: Host = serde_json::from_str(content).map_err(explain)?;
     host.sort_devices();
+    host.assign_roles();
     Ok(Snapshot { host, is_demo: header.source == Some(Source::DEMO.to_string().into()) })
 }
 

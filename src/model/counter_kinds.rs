@@ -1,0 +1,84 @@
+//! Each driver's names for the counters that show trouble.
+
+/// What a rise of an error counter means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CounterKind {
+    LinkDowned,
+    /// The link met more errors than it is allowed.
+    LinkIntegrity,
+    SymbolError,
+    LinkRecovery,
+    /// A packet arrived damaged.
+    ReceiveError,
+    /// The port dropped a sound packet.
+    Discard,
+    /// A request was sent again, because no acknowledgement came in time.
+    AckTimeout,
+    /// Packets were sent again. These count packets or episodes, as the driver has it.
+    Retransmission,
+    /// The transport slowed down after a loss or an idle spell.
+    SlowRestart,
+    /// A queue pair gave up on its peer.
+    RetriesExceeded,
+    /// The peer had no buffer posted.
+    ReceiverNotReady,
+}
+
+/// By name, as `ibv counters` shows it.
+pub const ERROR_COUNTERS: &[(&str, CounterKind)] = &[
+    // InfiniBand's own, which mlx5 also fills on RoCE.
+    ("link_downed", CounterKind::LinkDowned),
+    ("local_link_integrity_errors", CounterKind::LinkIntegrity),
+    ("excessive_buffer_overrun_errors", CounterKind::LinkIntegrity),
+    ("symbol_error", CounterKind::SymbolError),
+    ("link_error_recovery", CounterKind::LinkRecovery),
+    ("port_rcv_errors", CounterKind::ReceiveError),
+    ("port_xmit_discards", CounterKind::Discard),
+    // mlx5
+    ("local_ack_timeout_err", CounterKind::AckTimeout),
+    ("packet_seq_err", CounterKind::Retransmission),
+    ("implied_nak_seq_err", CounterKind::Retransmission),
+    ("roce_adp_retrans", CounterKind::Retransmission),
+    ("roce_slow_restart", CounterKind::SlowRestart),
+    ("rx_icrc_encapsulated", CounterKind::ReceiveError),
+    ("req_transport_retries_exceeded", CounterKind::RetriesExceeded),
+    ("rnr_nak_retry_err", CounterKind::ReceiverNotReady),
+    ("req_rnr_retries_exceeded", CounterKind::ReceiverNotReady),
+    // bnxt_re
+    ("to_retransmits", CounterKind::AckTimeout),
+    ("seq_err_naks_rcvd", CounterKind::Retransmission),
+    ("max_retry_exceeded", CounterKind::RetriesExceeded),
+    ("rx_roce_errors", CounterKind::ReceiveError),
+    ("rx_roce_discards", CounterKind::Discard),
+    ("tx_roce_discards", CounterKind::Discard),
+    // irdma. Intel's own build of the driver has the second spelling.
+    ("tcpRetransSegs", CounterKind::Retransmission),
+    ("RetransSegs", CounterKind::Retransmission),
+    ("tcpInProtoErrors", CounterKind::ReceiveError),
+    ("InProtoErrors", CounterKind::ReceiveError),
+    ("ip4InTruncatedPkts", CounterKind::ReceiveError),
+    ("ip6InTruncatedPkts", CounterKind::ReceiveError),
+    ("ip4InDiscards", CounterKind::Discard),
+    ("ip6InDiscards", CounterKind::Discard),
+    // EFA
+    ("retrans_pkts", CounterKind::Retransmission),
+    ("retrans_timeout_events", CounterKind::AckTimeout),
+    ("unresponsive_remote_events", CounterKind::RetriesExceeded),
+    ("rx_drops", CounterKind::Discard),
+    // Soft-RoCE, whose `completer_retry_err` counts the retries after a timeout or a NAK.
+    ("completer_retry_err", CounterKind::AckTimeout),
+    ("retry_exceeded_err", CounterKind::RetriesExceeded),
+    ("retry_rnr_exceeded_err", CounterKind::ReceiverNotReady),
+];
+
+impl CounterKind {
+    /// `None` for a counter that is not known to count errors.
+    pub fn of(name: &str) -> Option<Self> {
+        ERROR_COUNTERS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind)
+    }
+
+    /// Whether the counter rises when this port sends something again.
+    pub fn is_retransmission(self) -> bool {
+        matches!(self, Self::AckTimeout | Self::Retransmission)
+    }
+}

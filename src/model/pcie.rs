@@ -1,0 +1,79 @@
+//! The PCIe links between an adapter and the CPU.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What one PCI function says of its end of a link.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PciLink {
+    pub pci_address: String,
+    pub speed_gts: Option<f64>,
+    pub width: Option<u8>,
+    pub max_speed_gts: Option<f64>,
+    pub max_width: Option<u8>,
+    /// Whether Access Control Services send traffic between peers up to the root. Root can tell.
+    pub acs_redirect: Option<bool>,
+}
+
+impl PciLink {
+    pub fn trained(&self) -> Option<PcieRate> {
+        PcieRate::new(self.speed_gts?, self.width?)
+    }
+
+    pub fn capable(&self) -> Option<PcieRate> {
+        PcieRate::new(self.max_speed_gts?, self.max_width?)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PcieRate {
+    pub speed_gts: f64,
+    pub width: u8,
+}
+
+impl PcieRate {
+    /// A function with no link of its own reports a width of 0, or of 63 or 255.
+    fn new(speed_gts: f64, width: u8) -> Option<Self> {
+        (speed_gts > 0.0 && (1..=32).contains(&width)).then_some(Self { speed_gts, width })
+    }
+
+    /// What the link carries each way, after its line code and before packet headers.
+    pub fn gbps(self) -> f64 {
+        let efficiency = match self.speed_gts {
+            ..8.0 => 8.0 / 10.0,
+            ..64.0 => 128.0 / 130.0,
+            _ => 242.0 / 256.0,
+        };
+        (self.speed_gts * f64::from(self.width) * efficiency).round()
+    }
+
+    /// The best that two ends can agree on.
+    pub fn shared_with(self, other: Self) -> Self {
+        Self { speed_gts: self.speed_gts.min(other.speed_gts), width: self.width.min(other.width) }
+    }
+}
+
+impl fmt::Display for PcieRate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} GT/s x{}", self.speed_gts, self.width)
+    }
+}
+
+/// The address without its function number, which the functions of one card share.
+pub fn pci_slot(address: &str) -> &str {
+    address.rsplit_once('.').map_or(address, |(slot, _)| slot)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PcieRate;
+
+    #[test]
+    fn each_generation_has_its_line_code() {
+        let gbps = |speed_gts, width| PcieRate { speed_gts, width }.gbps();
+        assert_eq!([gbps(5.0, 8), gbps(8.0, 16), gbps(32.0, 4)], [32.0, 126.0, 126.0]);
+        assert_eq!([gbps(32.0, 16), gbps(64.0, 16)], [504.0, 968.0]);
+    }
+}

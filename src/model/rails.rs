@@ -1,0 +1,134 @@
+//! Which of a host's ports are alike, and which set of them was built to carry its jobs.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::{Board, Device, Host, Port, PortRef, Protocol};
+
+/// The set of like ports that offers a job the most. Of two that offer the same, the first.
+pub fn best_set<'a>(host: &'a Host, candidates: &[PortRef<'a>]) -> Vec<PortRef<'a>> {
+    let mut ports_on_card = HashMap::<&str, usize>::new();
+    for (device, _) in host.ports().filter(|(device, _)| device.is_whole_function()) {
+        *ports_on_card.entry(device.card()).or_default() += 1;
+    }
+    let ports: Vec<_> = without_shares_of_working_ports(candidates)
+        .map(|(device, port)| (Kind::of(device, port, &ports_on_card), (device, port)))
+        .collect();
+
+    let mut kinds: Vec<&Kind> = Vec::new();
+    for (kind, _) in &ports {
+        if !kinds.contains(&kind) {
+            kinds.push(kind);
+        }
+    }
+    let like = |seed: &Kind| -> Vec<PortRef<'a>> {
+        ports.iter().filter(|(kind, _)| seed.is_like(kind)).map(|(_, port)| *port).collect()
+    };
+    // `max_by_key` keeps the last of a tie.
+    kinds.into_iter().rev().map(like).max_by_key(|set| Offer::of(set)).unwrap_or_default()
+}
+
+/// A VF or a subfunction adds nothing where the port that it shares can be used itself.
+fn without_shares_of_working_ports<'a, 'b>(
+    candidates: &'b [PortRef<'a>],
+) -> impl Iterator<Item = PortRef<'a>> + 'b {
+    let working: HashSet<_> = candidates
+        .iter()
+        .filter(|(device, port)| device.is_whole_function() && device.has_address(port))
+        .filter_map(|(device, _)| device.pci_address.as_deref())
+        .collect();
+    candidates.iter().copied().filter(move |(device, _)| {
+        let parent = device.physfn.as_deref().or(device.pci_address.as_deref());
+        device.is_whole_function() || parent.is_none_or(|parent| !working.contains(parent))
+    })
+}
+
+#[derive(PartialEq)]
+struct Kind<'a> {
+    protocol: Option<Protocol>,
+    is_vf: bool,
+    board: Board<'a>,
+    rate_gbps: Option<f64>,
+    ports_on_card: usize,
+}
+
+impl<'a> Kind<'a> {
+    fn of(device: &'a Device, port: &Port, ports_on_card: &HashMap<&str, usize>) -> Self {
+        let on_card = ports_on_card.get(device.card()).filter(|_| device.is_whole_function());
+        Self {
+            protocol: device.protocol(port),
+            is_vf: device.is_vf(),
+            board: device.board(),
+            rate_gbps: port.link_rate_gbps(),
+            ports_on_card: on_card.copied().unwrap_or(1),
+        }
+    }
+
+    /// Two of board, rate and number of ports must agree. So a rail that is slow or down stays a
+    /// rail, as does a replacement card of the same model, and a storage or NVLink card does not.
+    fn is_like(&self, other: &Self) -> bool {
+        let same_sort = self.protocol == other.protocol
+            && self.is_vf == other.is_vf
+            && self.board.has_chip_of(&other.board);
+        let agreements = [
+            self.board == other.board,
+            self.rate_gbps.is_some() && self.rate_gbps == other.rate_gbps,
+            self.ports_on_card == other.ports_on_card,
+        ];
+        same_sort && agreements.into_iter().filter(|&agrees| agrees).count() >= 2
+    }
+}
+
+/// What a set of ports offers a job. Each field counts only where those above it tie.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Offer {
+    carries_something: bool,
+    is_hardware: bool,
+    /// No collective library connects over iWARP.
+    is_not_iwarp: bool,
+    bandwidth_mbps: u64,
+    has_address: bool,
+    is_infiniband: bool,
+    fastest_port_mbps: u64,
+    ports: usize,
+}
+
+impl Offer {
+    fn of(set: &[PortRef]) -> Self {
+        let mut cards = BTreeMap::<&str, Vec<u64>>::new();
+        for (device, port) in set {
+            cards.entry(device.card()).or_default().push(offered_mbps(device, port));
+        }
+        let fastest = |rates: &[u64]| rates.iter().copied().max().unwrap_or(0);
+        // A card's PCIe link feeds two ports at best.
+        let of_card = |rates: &Vec<u64>| rates.iter().sum::<u64>().min(2 * fastest(rates));
+        let bandwidth_mbps = cards.values().map(of_card).sum();
+        let speaks = |protocol| set.iter().any(|(device, port)| device.protocol(port) == protocol);
+        Self {
+            carries_something: bandwidth_mbps > 0,
+            is_hardware: set.iter().any(|(device, _)| !device.is_software()),
+            is_not_iwarp: !speaks(Some(Protocol::IWARP)),
+            bandwidth_mbps,
+            has_address: set.iter().any(|(device, port)| device.has_address(port)),
+            is_infiniband: speaks(Some(Protocol::INFINIBAND)),
+            fastest_port_mbps: cards.values().map(|rates| fastest(rates)).max().unwrap_or(0),
+            ports: set.len(),
+        }
+    }
+}
+
+/// A port that waits for an address counts half: eight such rails still outweigh a management
+/// NIC, and a cabled spare does not outweigh a working port. One with no GID is not ours to use.
+fn offered_mbps(device: &Device, port: &Port) -> u64 {
+    const FASTEST_CREDIBLE_GBPS: f64 = 1e6;
+    let gbps = match port.usable_gbps() {
+        Some(gbps) => gbps.min(FASTEST_CREDIBLE_GBPS),
+        None if port.is_active() => 1.0,
+        None => 0.0,
+    };
+    let share = match (device.has_address(port), port.address) {
+        (true, _) => 1.0,
+        (false, Some(_)) => 0.5,
+        (false, None) => 0.0,
+    };
+    (gbps * share * 1000.0) as u64
+}

@@ -1,0 +1,166 @@
+//! What each port is for. This is the one place that decides it.
+
+use std::collections::{HashMap, HashSet};
+
+use super::rails::best_set;
+use super::{
+    Bond, BondMember, Device, Function, Guid, Host, Port, PortCaps, PortRef, PortState, pci_slot,
+};
+
+codes! {
+    /// What a port is for, in the order in which a command prefers them as its default port.
+    Role(u8) {
+        RAIL = 0, OTHER = 1, BOND_MEMBER = 2, SMI = 3, NVLINK_MANAGEMENT = 4, REPRESENTOR = 5,
+    }
+}
+
+impl Role {
+    /// Whether the port can carry data to another host, given a link and an address.
+    pub fn reaches_other_hosts(self) -> bool {
+        matches!(self, Self::RAIL | Self::OTHER | Self::BOND_MEMBER)
+    }
+}
+
+/// A port is a rail until its host has been looked at as a whole.
+impl Default for Role {
+    fn default() -> Self {
+        Self::RAIL
+    }
+}
+
+/// IsSMDisabled, for which libibverbs has no name.
+const SM_DISABLED: PortCaps = PortCaps::from_bits_retain(1 << 10);
+
+/// The subsystem of the ConnectX-7 by which an HGX board manages NVLink.
+const NVLINK_BRIDGE: (&str, &str) = ("MT4129", "15b3:0087");
+
+impl Host {
+    /// Gives each port its role among the ports that the host has now.
+    pub fn assign_roles(&mut self) {
+        // A port's rate depends on its role, so earlier roles must not sway the new ones.
+        for port in self.devices.iter_mut().flat_map(|device| &mut device.ports) {
+            port.role = Role::default();
+        }
+        let roles = roles(self);
+        let ports = self.devices.iter_mut().flat_map(|device| &mut device.ports);
+        for (port, role) in ports.zip(roles) {
+            port.role = role;
+        }
+    }
+
+    pub fn rails(&self) -> impl Iterator<Item = PortRef<'_>> + Clone {
+        self.ports().filter(|(_, port)| port.role == Role::RAIL)
+    }
+
+    /// Whether a port is a spare socket of a working card: it is down, nothing shows that it was
+    /// ever used, and most other cards of its kind leave the same socket empty.
+    pub fn is_spare_socket(&self, device: &Device, port: &Port) -> bool {
+        if port.state != Some(PortState::DOWN) || port.shows_use() {
+            return false;
+        }
+        let card_works =
+            self.ports().any(|(other, port)| port.is_active() && other.card() == device.card());
+        let same_socket = self.ports().filter(|(other, other_port)| {
+            other.card() != device.card()
+                && other.board() == device.board()
+                && other.is_vf() == device.is_vf()
+                && other.socket(other_port) == device.socket(port)
+        });
+        let in_use = same_socket.clone().filter(|(_, port)| port.is_active()).count();
+        card_works && 2 * in_use <= same_socket.count()
+    }
+}
+
+/// In the order of `Host::ports`.
+fn roles(host: &Host) -> Vec<Role> {
+    let neighbours = Neighbours::of(host);
+    let special: Vec<_> = host.ports().map(|port| neighbours.special_role(port)).collect();
+    let ordinary = host.ports().zip(&special).filter(|(_, role)| role.is_none());
+    let candidates: Vec<_> = ordinary.map(|(port, _)| port).collect();
+    let rails: HashSet<_> = best_set(host, &candidates)
+        .into_iter()
+        .filter(|(device, port)| !host.is_spare_socket(device, port))
+        .map(|(device, port)| (&device.name, port.port))
+        .collect();
+    let role = |((device, port), special): (PortRef, Option<Role>)| {
+        let is_rail = rails.contains(&(&device.name, port.port));
+        special.unwrap_or(if is_rail { Role::RAIL } else { Role::OTHER })
+    };
+    host.ports().zip(special).map(role).collect()
+}
+
+/// What the host's other ports tell of one port.
+#[derive(Default)]
+struct Neighbours<'a> {
+    ports_in_bond: HashMap<&'a str, usize>,
+    /// A multi-plane adapter disables subnet management on the port that carries data, and
+    /// leaves it to a second device with the same port GUID, on the same PCI function.
+    multi_plane_guids: HashSet<Guid>,
+    multi_plane_functions: HashSet<&'a str>,
+}
+
+impl<'a> Neighbours<'a> {
+    fn of(host: &'a Host) -> Self {
+        let mut neighbours = Self::default();
+        for (device, port) in host.ports().filter(|(device, _)| !device.is_software()) {
+            if let Some(bond) = &port.bond {
+                *neighbours.ports_in_bond.entry(&bond.name).or_default() += 1;
+            }
+            if sm_disabled(port) == Some(true) && !device.is_vf() {
+                neighbours.multi_plane_guids.extend(port.port_guid);
+                neighbours.multi_plane_functions.extend(physical_function(device));
+            }
+        }
+        neighbours
+    }
+
+    /// A role that rules out being a rail.
+    fn special_role(&self, (device, port): PortRef) -> Option<Role> {
+        if manages_nvlink(device) && !port.is_ethernet() {
+            Some(Role::NVLINK_MANAGEMENT)
+        } else if self.is_plane(device, port) {
+            Some(Role::SMI)
+        } else if port.is_ethernet() && port.gid_tbl_len == Some(0) {
+            Some(Role::REPRESENTOR)
+        } else if port.bond.as_ref().is_some_and(|bond| self.is_mere_member(device, bond)) {
+            Some(Role::BOND_MEMBER)
+        } else {
+            None
+        }
+    }
+
+    fn is_plane(&self, device: &Device, port: &Port) -> bool {
+        let shares_guid = port.port_guid.is_some_and(|guid| self.multi_plane_guids.contains(&guid));
+        let shares_function = physical_function(device)
+            .is_some_and(|address| self.multi_plane_functions.contains(address));
+        !port.is_ethernet() && sm_disabled(port) == Some(false) && (shares_guid || shares_function)
+    }
+
+    /// Whether the device stands for one member only, because the driver made no bonded device.
+    fn is_mere_member(&self, device: &Device, bond: &Bond) -> bool {
+        let is_apart = |member: &BondMember| {
+            let has_own_device = member.rdma_device.as_ref().is_some_and(|own| *own != device.name);
+            let slots = member.pci_address.as_deref().zip(device.pci_address.as_deref());
+            has_own_device || slots.is_some_and(|(its, ours)| pci_slot(its) != pci_slot(ours))
+        };
+        let shared = self.ports_in_bond.get(bond.name.as_str()).is_some_and(|&ports| ports > 1);
+        !device.is_software() && (shared || bond.members.iter().any(is_apart))
+    }
+}
+
+fn sm_disabled(port: &Port) -> Option<bool> {
+    port.port_cap_flags.map(|caps| caps.contains(SM_DISABLED))
+}
+
+fn physical_function(device: &Device) -> Option<&str> {
+    device.pci_address.as_deref().filter(|_| device.function == Some(Function::PF))
+}
+
+/// The product data decides where it can be read, which may take root.
+fn manages_nvlink(device: &Device) -> bool {
+    let (model, subsystem) = NVLINK_BRIDGE;
+    device.vpd_switch_management.unwrap_or(
+        device.pci_subsystem.as_deref() == Some(subsystem)
+            && device.hca_type.as_deref().is_none_or(|own| own == model),
+    )
+}
