@@ -14,7 +14,10 @@ pub fn judge(fabric: &Fabric) -> Vec<Finding> {
         slow_links,
         port_errors,
     ];
-    rules.iter().flat_map(|rule| rule(fabric)).collect()
+    let mut findings: Vec<_> = rules.iter().flat_map(|rule| rule(fabric)).collect();
+    // Notes come last, and those that say the same stand together.
+    findings.sort_by_cached_key(|found| (!found.is_problem()).then(|| found.message.clone()));
+    findings
 }
 
 fn finding(
@@ -135,50 +138,86 @@ fn inactive_links(fabric: &Fabric) -> Vec<Finding> {
         .collect()
 }
 
+/// A link's width and speed.
+type Rate = (Width, Speed);
+
+/// What is left for data. Up to QDR the encoding takes a fifth, which is all that FDR10 gains.
+fn data_gbps((width, speed): Rate) -> Option<f64> {
+    let share = if speed <= Speed::QDR { 0.8 } else { 1.0 };
+    link_gbps(width, speed).map(|gbps| gbps * share)
+}
+
+fn is_below(link: &Link, other: Rate) -> bool {
+    let rates = data_gbps((link.width, link.speed)).zip(data_gbps(other));
+    rates.is_some_and(|(own, other)| own < other)
+}
+
+/// The most common rate, and of two as common the faster.
+fn usual_rate<'a>(links: impl Iterator<Item = &'a Link>) -> Option<Rate> {
+    let mut counts = BTreeMap::<Rate, usize>::new();
+    for link in links {
+        *counts.entry((link.width, link.speed)).or_default() += 1;
+    }
+    let order = |&(rate, count): &(Rate, usize)| (count, data_gbps(rate).unwrap_or(0.0) as u32);
+    counts.into_iter().max_by_key(order).map(|(rate, _)| rate)
+}
+
+/// The most that the link can train to, as far as its ends have told.
+fn known_limit(link: &Link) -> Option<Rate> {
+    let limits = || link.ends.iter().filter_map(|end| end.best);
+    let width = limits().map(|(width, _)| width).min_by_key(|width| width.lanes())?;
+    Some((width, limits().map(|(_, speed)| speed).min()?))
+}
+
 /// Links to hosts are compared with each other, and links between switches with each other.
 fn slow_links(fabric: &Fabric) -> Vec<Finding> {
     let is_trunk = |link: &Link| link.ends.iter().all(|end| fabric.nodes[end.node].is_switch());
-    let usual = [false, true].map(|trunk| {
-        let mut counts = BTreeMap::<_, usize>::new();
-        for link in fabric.links.iter().filter(|link| is_trunk(link) == trunk) {
-            *counts
-                .entry((link.rate_gbps().unwrap_or(0.0) as u32, link.width, link.speed))
-                .or_default() += 1;
-        }
-        counts
-            .into_iter()
-            .max_by_key(|(_, count)| *count)
-            .map(|((_, width, speed), _)| (width, speed))
-    });
-    let slow = |link: &Link| {
-        let allowed = link.ends[0]
-            .best
-            .zip(link.ends[1].best)
-            .map(|(a, b)| (std::cmp::min_by_key(a.0, b.0, |width| width.lanes()), a.1.min(b.1)));
-        let faster = |&(width, speed): &(Width, Speed)| link_gbps(width, speed) > link.rate_gbps();
-        let (whose, (width, speed)) =
-            (allowed.filter(faster).map(|best| ("both its ends allow", best))).or_else(|| {
-                Some(("most links like it run", usual[usize::from(is_trunk(link))].filter(faster)?))
-            })?;
-        let rule = if link.width.lanes() < width.lanes() {
-            "fabric.link_narrow"
-        } else {
-            "fabric.link_slow"
-        };
-        let message = format!(
-            "it runs {}, and {whose} {}",
-            link_label(link.width, link.speed),
-            link_label(width, speed)
-        );
-        Some(finding(
-            rule,
-            Status::WARNING,
-            fabric.link_name(link),
-            message,
-            "reseat or replace the cable, and check both ports' settings",
-        ))
+    let usual_trunk = usual_rate(fabric.links.iter().filter(|link| is_trunk(link)));
+    let usual_to_host = usual_rate(fabric.links.iter().filter(|link| !is_trunk(link)));
+    let judge_link = |link: &Link| {
+        slow_link(fabric, link, if is_trunk(link) { usual_trunk } else { usual_to_host })
     };
-    fabric.links.iter().filter_map(slow).collect()
+    fabric.links.iter().filter_map(judge_link).collect()
+}
+
+fn slow_link(fabric: &Fabric, link: &Link, usual: Option<Rate>) -> Option<Finding> {
+    const CABLE_FIX: &str = "reseat or replace the cable, and check both ports' settings";
+    const WIDTH_FIX: &str = "unless that is meant, enable 4X (ibportstate LID PORT width 3) \
+        and reset the port";
+    let runs = link_label(link.width, link.speed);
+    let warning = |whose: &str, (width, speed): Rate, cause: &str, fix| {
+        let is_narrow = link.width.lanes() < width.lanes();
+        let rule = if is_narrow { "fabric.link_narrow" } else { "fabric.link_slow" };
+        let message = format!("it runs {runs}, and {whose} {}{cause}", link_label(width, speed));
+        Some(finding(rule, Status::WARNING, fabric.link_name(link), message, fix))
+    };
+
+    let limit = known_limit(link);
+    let missed_limit = limit.filter(|&limit| is_below(link, limit));
+    if let Some(limit) = missed_limit
+        && link.ends.iter().all(|end| end.best.is_some())
+    {
+        return warning("both its ends allow", limit, "", CABLE_FIX);
+    }
+    let usual = usual.filter(|&usual| is_below(link, usual))?;
+    if limit.is_none() || missed_limit.is_some() {
+        return warning("most links like it run", usual, "", CABLE_FIX);
+    }
+    // One lane is right only for a plane of an XDR port.
+    if let Some(end) = link.ends.iter().find(|end| end.set_to_one_lane)
+        && link.speed < Speed::XDR
+    {
+        let cause = format!("; {} is set to use one lane", fabric.port_name(end));
+        return warning("most links like it run", usual, &cause, WIDTH_FIX);
+    }
+    let usual = link_label(usual.0, usual.1);
+    Some(Finding {
+        rule: "fabric.link_limited",
+        status: Status::OK,
+        subject: fabric.link_name(link),
+        message: format!("it runs {runs}, all that its ports allow; most links run {usual}"),
+        fix: None,
+    })
 }
 
 fn port_errors(fabric: &Fabric) -> Vec<Finding> {
@@ -250,5 +289,55 @@ mod tests {
         assert_eq!(rules(|f| f.links[0].state = PortState::INIT), "fabric.link_inactive");
         assert_eq!(rules(|f| f.links[0].width = Width::X2), "fabric.link_narrow");
         assert_eq!(rules(|f| f.links[0].speed = Speed::HDR), "fabric.link_slow");
+    }
+
+    /// The findings on a fabric of two sound NDR links and a third that runs `rate`.
+    fn third_link(rate: Rate, change: impl Fn(&mut [LinkEnd; 2])) -> Vec<Finding> {
+        let mut fabric = pair();
+        let mut third = fabric.links[0].clone();
+        (third.width, third.speed) = rate;
+        change(&mut third.ends);
+        fabric.links.extend([fabric.links[0].clone(), third]);
+        slow_links(&fabric)
+    }
+
+    #[test]
+    fn a_link_at_its_ports_limit_is_a_note_and_one_below_it_a_warning() {
+        const NOTE: (&str, Status) = ("fabric.link_limited", Status::OK);
+        const SLOW: (&str, Status) = ("fabric.link_slow", Status::WARNING);
+        let four = |speed| (Width::X4, speed);
+        let (ndr, hdr, edr) = (four(Speed::NDR), four(Speed::HDR), four(Speed::EDR));
+        let (fdr10, split) = (four(Speed::FDR10), (Width::X2, Speed::NDR));
+        for (rate, limits, verdict) in [
+            (hdr, [Some(ndr), Some(hdr)], NOTE),
+            (hdr, [Some(hdr), None], NOTE),
+            (split, [Some(split), Some(ndr)], NOTE),
+            (fdr10, [Some(fdr10), Some(edr)], NOTE),
+            (edr, [Some(ndr), Some(hdr)], SLOW),
+            (hdr, [Some(ndr), Some(ndr)], SLOW),
+            (hdr, [Some(ndr), None], SLOW),
+            (four(Speed::QDR), [Some(fdr10), Some(fdr10)], SLOW),
+        ] {
+            let found = third_link(rate, |ends| [ends[0].best, ends[1].best] = limits);
+            let verdicts: Vec<_> = found.iter().map(|found| (found.rule, found.status)).collect();
+            assert_eq!(verdicts, [verdict], "{rate:?} within {limits:?}");
+            assert_eq!(found[0].fix.is_some(), verdict == SLOW);
+        }
+    }
+
+    #[test]
+    fn a_port_set_to_one_lane_is_named_unless_it_is_a_plane() {
+        let rate = (Width::X1, Speed::NDR);
+        let found =
+            third_link(rate, |[_, far]| (far.best, far.set_to_one_lane) = (Some(rate), true));
+        let found = &found[0];
+        assert_eq!((found.rule, found.status), ("fabric.link_narrow", Status::WARNING));
+        assert!(found.message.ends_with("host2[1] is set to use one lane"));
+        let plane = third_link((Width::X1, Speed::XDR), |ends| {
+            for end in ends {
+                (end.best, end.set_to_one_lane) = (Some((Width::X1, Speed::XDR)), true);
+            }
+        });
+        assert_eq!(plane[0].status, Status::OK);
     }
 }

@@ -63,6 +63,8 @@ pub struct LinkEnd {
     pub caps: PortCaps,
     /// The widest and fastest that the port may train to, where it was asked.
     pub best: Option<(Width, Speed)>,
+    /// Whether the port supports four lanes, and is set to use only one.
+    pub set_to_one_lane: bool,
     /// The error counters that are not zero, where they were read.
     pub errors: Option<Vec<PortError>>,
 }

@@ -5,9 +5,10 @@ use std::fmt::Write;
 
 use crate::model::*;
 
-/// For Graphviz. A link with a finding is red.
+/// For Graphviz. A link with a problem is red.
 pub fn dot(fabric: &Fabric, findings: &[Finding]) -> String {
-    let flagged: HashSet<_> = findings.iter().map(|finding| finding.subject.as_str()).collect();
+    let problems = findings.iter().filter(|finding| finding.is_problem());
+    let flagged: HashSet<_> = problems.map(|finding| finding.subject.as_str()).collect();
     let mut out = "graph fabric {\n".to_owned();
     for (at, node) in fabric.nodes.iter().enumerate() {
         let label = text::printable(&node.name())

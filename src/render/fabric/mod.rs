@@ -73,6 +73,18 @@ impl<'a> Swept<'a> {
             verbose,
         }
     }
+
+    /// `complete, 1 finding, 2 notes`.
+    fn summary(&self) -> String {
+        let problems = self.findings.iter().filter(|finding| finding.is_problem()).count();
+        let notes = self.findings.len() - problems;
+        let state = if self.complete { "complete" } else { "incomplete" };
+        let mut parts = vec![state.to_owned(), text::count(problems, "finding")];
+        if notes > 0 {
+            parts.push(text::count(notes, "note"));
+        }
+        parts.join(", ")
+    }
 }
 
 impl Report for Swept<'_> {
@@ -114,14 +126,7 @@ impl Report for Swept<'_> {
                 ("nodes", format!("{} ({kinds})", fabric.nodes.len())),
                 ("links", format!("{} ({rates})", fabric.links.len())),
                 ("manager", manager.unwrap_or("none".into())),
-                (
-                    "sweep",
-                    format!(
-                        "{}, {}",
-                        if self.complete { "complete" } else { "incomplete" },
-                        text::count(self.findings.len(), "finding")
-                    ),
-                ),
+                ("sweep", self.summary()),
             ],
         );
         findings::draw(page, self.findings);

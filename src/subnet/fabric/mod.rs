@@ -1,6 +1,7 @@
 //! The whole subnet in one sweep.
 
 mod counters;
+mod fdr10;
 mod sweep;
 
 pub use counters::read_errors;

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::Progress;
+use super::{Progress, fdr10};
 use crate::model::*;
 use crate::subnet::client::{Answer, Client, NoAnswer, PER_NODE, Request, attribute};
 use crate::sys::wait;
@@ -69,6 +69,8 @@ pub fn sweep(client: &mut Client, progress: Progress) -> Result<Fabric, Failure>
         }
         progress(sweep.made - sweep.jobs.len() as u64, sweep.made);
     }
+    let routes: Vec<_> = sweep.visits.iter().map(|visit| visit.route.clone()).collect();
+    fdr10::tell_from_qdr(sweep.client, &mut sweep.fabric, &routes);
     match wait::stop_requested() {
         true => sweep.fabric.unreached.push("the rest of the subnet: interrupted".into()),
         false => sweep.find_master(),
@@ -192,6 +194,7 @@ impl Sweep<'_> {
         let is_switch = self.fabric.nodes[end.node].is_switch();
         // Until a switch's port 0 has answered, its speeds cannot be read.
         end.best = Some(link.best).filter(|_| !is_switch || self.visits[end.node].port_0.is_some());
+        end.set_to_one_lane = link.set_to_one_lane;
         if !is_switch {
             (end.lid, end.lmc, end.caps) = (Some(Lid(info.lid.get())), info.lmc(), info.caps());
             self.note_addresses(end.node, info, route);

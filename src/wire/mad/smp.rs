@@ -4,7 +4,7 @@ use zerocopy::big_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Attribute, Mad, class, method};
-use crate::model::*;
+use crate::model::{Lid, Mtu, PortCaps, PortState, Speed, Width};
 
 pub const PERMISSIVE_LID: Lid = Lid(0xffff);
 pub const MOST_HOPS: usize = 63;
@@ -90,6 +90,32 @@ pub struct LinkInfo {
     pub state: PortState,
     pub active: (Width, Speed),
     pub best: (Width, Speed),
+    /// Whether the port supports four lanes, and is set to use only one.
+    pub set_to_one_lane: bool,
+}
+
+/// One bit a speed in each of the three fields that PortInfo spreads them over.
+struct SpeedFields {
+    /// SDR, DDR and QDR.
+    basic: u8,
+    /// FDR, EDR, HDR and NDR.
+    extended: u8,
+    /// XDR, and a bit that has no meaning yet.
+    extended_2: u8,
+}
+
+impl SpeedFields {
+    /// An extended field is reserved, and may hold anything, unless `owner` has its capability.
+    fn fastest(&self, owner: &PortInfo) -> Speed {
+        let mut speeds = u32::from(self.basic & 7);
+        if owner.caps().contains(PortCaps::EXTENDED_SPEEDS_SUP) {
+            speeds |= u32::from(self.extended & 15) * Speed::FDR.0;
+            if owner.has_extended_speeds_2() {
+                speeds |= u32::from(self.extended_2 & 3) * Speed::XDR.0;
+            }
+        }
+        Speed(speeds.checked_ilog2().map_or(0, |bit| 1 << bit))
+    }
 }
 
 impl PortInfo {
@@ -105,42 +131,69 @@ impl PortInfo {
         Mtu((self.mtu_and_sm_sl >> 4).into())
     }
 
+    fn has_extended_speeds_2(&self) -> bool {
+        const EXTENDED_SPEEDS_2_SUP: u16 = 1 << 11;
+        self.caps().contains(PortCaps::CAP_MASK2_SUP)
+            && self.capability_mask_2.get() & EXTENDED_SPEEDS_2_SUP != 0
+    }
+
+    fn active_speeds(&self) -> SpeedFields {
+        SpeedFields {
+            basic: self.speed_active_and_enabled >> 4,
+            extended: self.extended_active_and_supported >> 4,
+            extended_2: self.extended_speed_2 >> 5,
+        }
+    }
+
+    /// Those that are both supported and enabled.
+    fn allowed_speeds(&self) -> SpeedFields {
+        const EXTENDED_SPEEDS_OFF: u8 = 30;
+        let extended_enabled = match self.extended_enabled & 31 {
+            EXTENDED_SPEEDS_OFF => 0,
+            enabled => enabled,
+        };
+        SpeedFields {
+            basic: self.speed_active_and_enabled & (self.speed_supported_and_state >> 4),
+            extended: extended_enabled & self.extended_active_and_supported,
+            extended_2: self.extended_speed_2 & (self.extended_speed_2 >> 3),
+        }
+    }
+
     /// A switch keeps the capabilities of all its ports in port 0's information.
     pub fn link(&self, port_0: Option<&Self>) -> LinkInfo {
-        const EXTENDED_SPEEDS_2: u16 = 1 << 11;
         let owner = port_0.unwrap_or(self);
-        let extended = owner.caps().contains(PortCaps::EXTENDED_SPEEDS_SUP);
-        let extended_2 = owner.caps().contains(PortCaps::CAP_MASK2_SUP)
-            && owner.capability_mask_2.get() & EXTENDED_SPEEDS_2 != 0;
-        let fastest = |basic: u8, fdr_to_ndr: u8, xdr: u8| {
-            let mask = u32::from(basic & 7)
-                | if extended { u32::from(fdr_to_ndr & 15) << 4 } else { 0 }
-                | if extended_2 { u32::from(xdr & 2) << 7 } else { 0 };
-            Speed(mask.checked_ilog2().map_or(0, |bit| 1 << bit))
-        };
-        let (speeds, extended_speeds) =
-            (self.speed_active_and_enabled, self.extended_active_and_supported);
-        // 30 switches the extended speeds off.
-        let extended_enabled =
-            Some(self.extended_enabled & 31).filter(|&mask| mask != 30).unwrap_or(0);
         // No cable is wider than 4X, whatever a port claims.
         let widest =
             [Width::X4, Width::X2].into_iter().find(|width| self.width_enabled & width.0 != 0);
         LinkInfo {
             state: PortState((self.speed_supported_and_state & 15).into()),
-            active: (
-                Width(self.width_active),
-                fastest(speeds >> 4, extended_speeds >> 4, self.extended_speed_2 >> 5),
-            ),
-            best: (
-                widest.unwrap_or(Width::X1),
-                fastest(
-                    speeds,
-                    extended_enabled & extended_speeds,
-                    self.extended_speed_2 & self.extended_speed_2 >> 3,
-                ),
-            ),
+            active: (Width(self.width_active), self.active_speeds().fastest(owner)),
+            best: (widest.unwrap_or(Width::X1), self.allowed_speeds().fastest(owner)),
+            set_to_one_lane: self.width_enabled == Width::X1.0
+                && self.width_supported & Width::X4.0 != 0,
         }
+    }
+}
+
+/// Mellanox's own attribute, which alone tells FDR10 from QDR. Each speed is a word's last byte.
+#[derive(FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct MlnxExtPortInfo {
+    state_change_enable: U32,
+    speed_supported: U32,
+    speed_enabled: U32,
+    speed_active: U32,
+}
+
+impl MlnxExtPortInfo {
+    const FDR10: u32 = 1;
+
+    pub fn runs_fdr10(&self) -> bool {
+        self.speed_active.get() & Self::FDR10 != 0
+    }
+
+    pub fn allows_fdr10(&self) -> bool {
+        self.speed_supported.get() & self.speed_enabled.get() & Self::FDR10 != 0
     }
 }
 
@@ -161,4 +214,99 @@ impl SmInfo {
     }
 }
 
-attributes! { NodeDescription = 0x10, NodeInfo = 0x11, SwitchInfo = 0x12, PortInfo = 0x15, PKeyBlock = 0x16, SmInfo = 0x20 }
+attributes! {
+    NodeDescription = 0x10, NodeInfo = 0x11, SwitchInfo = 0x12, PortInfo = 0x15, PKeyBlock = 0x16,
+    SmInfo = 0x20, MlnxExtPortInfo = 0xff90
+}
+
+#[cfg(test)]
+mod tests {
+    use zerocopy::FromBytes;
+
+    use super::{MlnxExtPortInfo, PortInfo};
+    use crate::model::Speed;
+
+    /// Bytes 22 and 60 of PortInfo, which hold the capability bits of the extended speeds.
+    type Capabilities = [u8; 2];
+    const ALL: Capabilities = [0xc0, 0x08];
+    const NONE: Capabilities = [0x00, 0x00];
+
+    /// Bytes 32, 35, 62, 63 and 56 of PortInfo.
+    type Speeds = [u8; 5];
+    const RUNS_XDR: Speeds = [0x74, 0x47, 0x8f, 0x0f, 0x29];
+
+    fn port_info(capabilities: Capabilities, speeds: Speeds) -> PortInfo {
+        let mut bytes = [0; 64];
+        [bytes[22], bytes[60]] = capabilities;
+        [bytes[32], bytes[35], bytes[62], bytes[63], bytes[56]] = speeds;
+        PortInfo::read_from_bytes(&bytes).unwrap()
+    }
+
+    fn active_and_best(port: PortInfo, port_0: Option<PortInfo>) -> (Speed, Speed) {
+        let link = port.link(port_0.as_ref());
+        (link.active.1, link.best.1)
+    }
+
+    #[test]
+    fn every_speed_code_is_read_as_active_and_as_allowed() {
+        for (speeds, active, best) in [
+            ([0x14, 0x11, 0x00, 0x00, 0x00], Speed::SDR, Speed::SDR),
+            ([0x34, 0x23, 0x00, 0x00, 0x00], Speed::DDR, Speed::DDR),
+            ([0x74, 0x47, 0x00, 0x00, 0x00], Speed::QDR, Speed::QDR),
+            ([0x74, 0x47, 0x11, 0x01, 0x00], Speed::FDR, Speed::FDR),
+            ([0x74, 0x47, 0x23, 0x03, 0x00], Speed::EDR, Speed::EDR),
+            ([0x74, 0x47, 0x47, 0x07, 0x00], Speed::HDR, Speed::HDR),
+            ([0x74, 0x47, 0x8f, 0x0f, 0x00], Speed::NDR, Speed::NDR),
+            (RUNS_XDR, Speed::XDR, Speed::XDR),
+            ([0x14, 0x11, 0x08, 0x08, 0x29], Speed::XDR, Speed::XDR),
+            // Trained below what is allowed.
+            ([0x74, 0x17, 0x0f, 0x0f, 0x00], Speed::SDR, Speed::NDR),
+            ([0x74, 0x47, 0x8f, 0x0f, 0x09], Speed::NDR, Speed::XDR),
+            // Supported and not enabled, then the reverse.
+            ([0x74, 0x23, 0x00, 0x00, 0x00], Speed::DDR, Speed::DDR),
+            ([0x74, 0x47, 0x4f, 0x07, 0x00], Speed::HDR, Speed::HDR),
+            ([0x74, 0x47, 0x8f, 0x0f, 0x08], Speed::NDR, Speed::NDR),
+            ([0x34, 0x2f, 0x00, 0x00, 0x00], Speed::DDR, Speed::DDR),
+            ([0x74, 0x47, 0x47, 0x1f, 0x00], Speed::HDR, Speed::HDR),
+            ([0x74, 0x47, 0x8f, 0x0f, 0x07], Speed::NDR, Speed::NDR),
+            // The extended speeds are switched off.
+            ([0x74, 0x47, 0x0f, 0x1e, 0x00], Speed::QDR, Speed::QDR),
+            // The code after XDR's survives as unknown.
+            ([0x74, 0x47, 0x8f, 0x0f, 0x5b], Speed(512), Speed(512)),
+        ] {
+            let read = active_and_best(port_info(ALL, speeds), None);
+            assert_eq!(read, (active, best), "{speeds:02x?}");
+        }
+    }
+
+    #[test]
+    fn capabilities_gate_the_extended_speeds_and_a_switch_has_them_in_port_0() {
+        for (capabilities, speed) in [
+            (NONE, Speed::QDR),
+            ([0x80, 0x08], Speed::QDR),
+            ([0x40, 0x08], Speed::NDR),
+            ([0xc0, 0x04], Speed::NDR),
+            (ALL, Speed::XDR),
+        ] {
+            let adapter = port_info(capabilities, RUNS_XDR);
+            assert_eq!(active_and_best(adapter, None), (speed, speed));
+            let port_0 = port_info(capabilities, [0; 5]);
+            for own in [NONE, ALL] {
+                let read = active_and_best(port_info(own, RUNS_XDR), Some(port_0));
+                assert_eq!(read, (speed, speed));
+            }
+        }
+    }
+
+    #[test]
+    fn fdr10_is_read_from_the_vendors_attribute() {
+        for (bytes, runs, allows) in [
+            ([0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1], true, true),
+            ([0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0], false, true),
+            ([0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0], false, false),
+        ] {
+            let info = MlnxExtPortInfo::read_from_bytes(&bytes).unwrap();
+            assert_eq!((info.runs_fdr10(), info.allows_fdr10()), (runs, allows));
+        }
+    }
+}

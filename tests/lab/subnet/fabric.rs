@@ -66,22 +66,26 @@ fn slow_links_and_errors_are_tied_to_their_cables() {
         subnet.ibv("host1", "fabric --errors --json").run().ok().json()["findings"].take();
     assert_eq!(
         column(&findings, "subject"),
-        json!(["sw2[2] <-> host4[1]", "sw2[3] <-> host5[1]", "sw2[3]"])
+        json!(["sw2[3] <-> host5[1]", "sw2[3]", "sw2[2] <-> host4[1]"])
     );
+    assert_eq!(column(&findings, "status"), json!(["warning", "warning", "ok"]));
     assert_eq!(
-        findings[2]["message"],
+        findings[1]["message"],
         "symbol_error 1234, local_link_integrity_errors 15 or more (its cable goes to host5[1])"
     );
     subnet
         .ibv("host1", "fabric -v")
         .run()
         .ok()
-        .says("it runs 1X SDR, and most links like it run 4X EDR");
+        .says("it runs 1X SDR, and most links like it run 4X EDR; sw2[3] is set to use one lane")
+        .says("it runs 4X QDR, all that its ports allow")
+        .says("complete, 1 finding, 1 note");
     subnet
         .ibv("host1", "fabric --dot")
         .run()
         .ok()
-        .says("label=\"1X SDR\", taillabel=3, headlabel=1, color=red");
+        .says("label=\"1X SDR\", taillabel=3, headlabel=1, color=red")
+        .says("label=\"4X QDR\", taillabel=2, headlabel=1, color=black");
 }
 
 #[test]
@@ -113,4 +117,43 @@ fn duplicates_are_found() {
         .exits(1)
         .says("this GUID belongs to host2, host4")
         .says("fabric.duplicate_lid");
+}
+
+/// A switch with a host on each of `speeds`, all with Mellanox's device IDs or none.
+fn star(speeds: &[&str], is_mellanox: bool) -> Subnet {
+    let identity = |id| format!("vendid=0x2c9\ndevid={}\n", if is_mellanox { id } else { "0x1" });
+    let mut hosts = String::new();
+    let mut switch = identity("0xc738") + "Switch 8 \"sw\" # \"sw\" enhanced port 0 lid 9 lmc 0\n";
+    for (speed, port) in speeds.iter().zip(1..) {
+        hosts += &identity("0x1003");
+        hosts += &format!("Ca 1 \"host{port}\"\n");
+        hosts += &format!("[1] \"sw\"[{port}] # lid {port} lmc 0 \"sw\" lid 9 4x{speed}\n\n");
+        switch += &format!("[{port}] \"host{port}\"[1] # \"host{port}\" lid {port} 4x{speed}\n");
+    }
+    with_topology(&(hosts + &switch))
+}
+
+#[test]
+#[ignore = "lab"]
+fn fdr10_is_told_from_qdr_where_ibnetdiscover_tells_it() {
+    for (is_mellanox, fdr10_links) in [(true, 2), (false, 0)] {
+        let subnet = star(&["FDR", "FDR10", "QDR", "FDR10"], is_mellanox);
+        let theirs = lines(subnet.on("host2", "ibnetdiscover", "").run());
+        assert_eq!(lines(subnet.ibv("host2", "fabric --topology").run()), theirs);
+        let link_info = subnet.on("host2", "iblinkinfo", "").run().ok().stdout;
+        assert_eq!(link_info.matches("(FDR10)").count(), 2 * fdr10_links);
+        let json = subnet.ibv("host2", "fabric --json").run().ok().json();
+        let speeds = column(&json["links"], "speed").to_string().to_lowercase();
+        assert_eq!(speeds.matches("fdr10").count(), fdr10_links);
+        assert!(!json["findings"].to_string().contains("warning"), "{json}");
+    }
+}
+
+#[test]
+#[ignore = "lab"]
+fn an_older_host_at_its_best_is_only_a_note() {
+    let subnet = star(&["HDR", "HDR", "EDR"], true);
+    let findings = subnet.ibv("host1", "fabric --json").run().ok().json()["findings"].take();
+    assert_eq!(column(&findings, "subject"), json!(["sw[3] <-> host3[1]"]));
+    assert_has(&findings[0], json!({"rule": "fabric.link_limited", "status": "ok", "fix": null}));
 }

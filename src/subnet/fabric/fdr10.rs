@@ -1,0 +1,67 @@
+//! Telling FDR10 from QDR, which PortInfo reports alike.
+
+use crate::model::{Fabric, Node, Speed};
+use crate::subnet::client::{Client, Request, attribute};
+use crate::sys::wait;
+use crate::wire::mad::smp::MlnxExtPortInfo;
+
+const BULL: u32 = 0x119f;
+
+/// Links are asked about this many at a time, so that an interrupt is soon obeyed.
+const BATCH: usize = 256;
+
+/// The devices that `ibnetdiscover` asks. Resellers keep Mellanox's device IDs, apart from Bull.
+fn has_the_attribute(node: &Node) -> bool {
+    match node.device_id {
+        // From ConnectX-3 to ConnectX-6, and BlueField.
+        0x1003..=0x101b | 0xa2d2 => true,
+        // From SwitchX to Quantum.
+        0xc738..=0xc73b | 0xc839 | 0xcb20 | 0xcf08 | 0xcf09 | 0xd2f0 => true,
+        // Bull's switches, then its adapters.
+        0x1b02 | 0x1b50 | 0x1ba0 | 0x1bd0..=0x1bd5 | 0x1bf0 => node.vendor_id == BULL,
+        0x1b33 | 0x1b40 | 0x1b41 | 0x1b60 | 0x1b61 | 0x1b73 | 0x1b83 => node.vendor_id == BULL,
+        0x1b93 | 0x1b94 | 0x1bb4 | 0x1bb5 | 0x1bc4..=0x1bc6 => node.vendor_id == BULL,
+        _ => false,
+    }
+}
+
+/// Only links that report QDR are asked about. One whose ends do not answer stays QDR.
+/// `routes` has the directed route to each node.
+pub(super) fn tell_from_qdr(client: &mut Client, fabric: &mut Fabric, routes: &[Vec<u8>]) {
+    let at_qdr: Vec<_> =
+        (0..fabric.links.len()).filter(|&at| fabric.links[at].speed == Speed::QDR).collect();
+    for batch in at_qdr.chunks(BATCH).take_while(|_| !wait::stop_requested()) {
+        for (place, &at) in batch.iter().enumerate() {
+            let [near, far] = &fabric.links[at].ends;
+            let near_route = &routes[near.node];
+            let far_route = [near_route.as_slice(), &[near.port]].concat();
+            for (side, (end, route)) in [(near, near_route), (far, &far_route)].iter().enumerate() {
+                let node = &fabric.nodes[end.node];
+                if has_the_attribute(node) {
+                    let request = Request::directed::<MlnxExtPortInfo>(route, end.port.into());
+                    let handler = if node.is_switch() { end.node } else { near.node };
+                    let tag = (2 * place + side) as u64;
+                    client.submit(tag, Request { node: handler, tries: 4, ..request });
+                }
+            }
+        }
+        let mut ends_allowing = vec![0; batch.len()];
+        while let Some((tag, answer)) = client.next_answer() {
+            let Ok(info) = attribute::<MlnxExtPortInfo>(answer) else { continue };
+            let place = tag as usize / 2;
+            if info.runs_fdr10() {
+                fabric.links[batch[place]].speed = Speed::FDR10;
+            }
+            ends_allowing[place] += usize::from(info.allows_fdr10());
+        }
+        for (&at, ends_allowing) in batch.iter().zip(ends_allowing) {
+            let link = &mut fabric.links[at];
+            // A port that allows a faster speed need not allow FDR10, so both ends must say so.
+            if link.speed == Speed::FDR10 || ends_allowing == 2 {
+                for (_, speed) in link.ends.iter_mut().filter_map(|end| end.best.as_mut()) {
+                    *speed = Speed::FDR10.max(*speed);
+                }
+            }
+        }
+    }
+}
