@@ -291,6 +291,17 @@ mod tests {
         assert_eq!(rules(|f| f.links[0].speed = Speed::HDR), "fabric.link_slow");
     }
 
+    #[test]
+    fn the_planes_of_one_port_are_no_duplicates() {
+        let mut fabric = pair();
+        let mut plane = fabric.links[0].clone();
+        plane.ends.iter_mut().for_each(|end| end.port = 2);
+        fabric.links.push(plane);
+        assert_eq!(judge(&fabric), []);
+        fabric.links[1].ends[0].port_guid = Guid(7);
+        assert_eq!(judge(&fabric)[0].rule, "fabric.duplicate_lid");
+    }
+
     /// The findings on a fabric of two sound NDR links and a third that runs `rate`.
     fn third_link(rate: Rate, change: impl Fn(&mut [LinkEnd; 2])) -> Vec<Finding> {
         let mut fabric = pair();

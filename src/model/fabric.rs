@@ -1,5 +1,7 @@
 //! The nodes of a subnet and the cables between them.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -97,11 +99,14 @@ impl Fabric {
         link.ends.each_ref().map(|end| self.port_name(end)).join(" <-> ")
     }
 
-    /// The cabled ports that are not a switch's.
+    /// The cabled ports that are not a switch's. The planes of a multi-plane port, which have
+    /// numbers of their own and share its GUID and LID, count as one.
     pub fn end_ports(&self) -> impl Iterator<Item = &LinkEnd> {
+        let mut seen = HashSet::new();
         self.links
             .iter()
             .flat_map(|link| &link.ends)
             .filter(|end| !self.nodes[end.node].is_switch())
+            .filter(move |end| seen.insert((end.node, end.port_guid)))
     }
 }

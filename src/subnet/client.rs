@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use super::port::MadPort;
 use crate::model::*;
 use crate::sys;
-use crate::wire::mad::envelope::{Address, Envelope, GENERAL_QKEY};
-use crate::wire::mad::{self, Attribute, ClassPortInfo, Mad, class, method, smp, status};
+use crate::wire::mad::envelope::{Address, Envelope, GENERAL_QKEY, Grh};
+use crate::wire::mad::{self, Attribute, ClassPortInfo, Mad, class, method, sa, smp, status};
 
 const WINDOW: usize = 64;
 
@@ -34,8 +34,28 @@ pub enum NoAnswer {
     Status { class: u8, status: u16 },
     #[error("its reply is malformed")]
     Malformed,
+    #[error("the port has no QP 0")]
+    NoQp0,
+    #[error("the port is not allowed to send subnet management packets")]
+    SmpRefused,
+    #[error("the kernel refuses to send it without a GRH")]
+    GrhRequired,
     #[error("{0}")]
     Port(String),
+}
+
+impl NoAnswer {
+    /// What the kernel means by refusing to send a request.
+    fn from_refusal(request: &Request, error: &sys::Error) -> Self {
+        let is_smp = class::is_subnet_management(request.mad.header.class);
+        match error.errno() {
+            Some(libc::EPROTONOSUPPORT) if is_smp => Self::NoQp0,
+            // A VF's lack of a GRH is noticed before its lack of the right.
+            Some(libc::EPERM | libc::EINVAL) if is_smp => Self::SmpRefused,
+            Some(libc::EINVAL) if request.to.grh.is_none() => Self::GrhRequired,
+            _ => Self::Port(error.to_string()),
+        }
+    }
 }
 
 pub type Answer = Result<Vec<u8>, NoAnswer>;
@@ -55,6 +75,8 @@ struct Flight {
 pub struct Client {
     port: Box<dyn MadPort>,
     pub local: LocalPort,
+    /// The plane that subnet management goes through, on a multi-plane adapter.
+    pub(super) smi: Option<LocalPort>,
     pub pkey: PKeyEntry,
     transaction: u32,
     flights: Vec<Flight>,
@@ -117,6 +139,7 @@ impl Client {
         Ok(Self {
             port,
             local,
+            smi: None,
             pkey,
             transaction: fastrand::u32(..),
             flights,
@@ -146,6 +169,27 @@ impl Client {
             sl: port.sm_sl.unwrap_or(0),
             pkey_index,
             ..self.address(port.sm_lid.unwrap_or_default())
+        }
+    }
+
+    /// The port that subnet management goes through.
+    pub(super) fn smi_name(&self) -> String {
+        self.smi.as_ref().unwrap_or(&self.local).name()
+    }
+
+    /// What to do, if it is our own port that cannot do subnet management.
+    pub(super) fn smi_hint(&self, cause: &NoAnswer) -> Option<String> {
+        const ON_A_VF: &str = "a virtual function cannot do subnet management: run this on its \
+            host, with the physical function";
+        let device = &self.local.device;
+        match cause {
+            NoAnswer::SmpRefused => Some(ON_A_VF.into()),
+            NoAnswer::NoQp0 => Some(format!(
+                "a multi-plane adapter has QP 0 on its smi device, whose umad files a container \
+                 needs too; if ibv devices lists none, add it on the physical function:\n  \
+                 rdma dev add smi-{device} type SMI parent {device}"
+            )),
+            _ => None,
         }
     }
 
@@ -203,14 +247,28 @@ impl Client {
         self.transaction = self.transaction.wrapping_add(1);
         request.mad.header.transaction = self.transaction.into();
         request.tries = request.tries.saturating_sub(1);
-        match self.port.send(&request.to, &request.mad, request.timeout()) {
+        match self.send(&mut request) {
             Ok(()) => self.flights.push(Flight {
                 tag,
                 due: Instant::now() + request.timeout(),
                 request,
                 sent: true,
             }),
-            Err(error) => self.finish(tag, request.node, Err(NoAnswer::Port(error.to_string()))),
+            Err(cause) => self.finish(tag, request.node, Err(cause)),
+        }
+    }
+
+    /// The kernel's refusal is what tells that a port requires a GRH: sysfs does not say, a guest
+    /// cannot see that its device is a VF, and verbs may be broken where these commands are needed.
+    fn send(&mut self, request: &mut Request) -> Result<(), NoAnswer> {
+        let sent = self.port.send(&request.to, &request.mad, request.timeout());
+        match sent.map_err(|error| NoAnswer::from_refusal(request, &error)) {
+            Err(NoAnswer::GrhRequired) if request.mad.header.class == class::ADMINISTRATION => {
+                let gid = Gid::new(self.local.gid().prefix(), sa::WELL_KNOWN_GUID);
+                request.to.grh = Some(Grh { gid, gid_index: 0, hop_limit: 0 });
+                self.send(request)
+            }
+            sent => sent,
         }
     }
 
@@ -297,12 +355,13 @@ impl Client {
 
     fn redirected(&self, old: Address, info: &ClassPortInfo) -> Address {
         let gid = Some(Gid(info.redirect_gid)).filter(|gid| *gid != Gid::default());
+        let gid_index = old.grh.map_or(0, |grh| grh.gid_index);
         Address {
             lid: Some(Lid(info.redirect_lid.get())).filter(|lid| lid.0 != 0).unwrap_or(old.lid),
             qpn: info.redirect_qpn.get() & 0xff_ffff,
             qkey: info.redirect_qkey.get(),
             sl: (info.redirect_flow.get() >> 20) as u8 & 15,
-            global: gid.map(|gid| (gid, old.global.map_or(0, |(_, index)| index))).or(old.global),
+            grh: gid.map(|gid| Grh::routable(gid, gid_index)).or(old.grh),
             pkey_index: self
                 .local
                 .port

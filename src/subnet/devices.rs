@@ -5,12 +5,12 @@ use super::peer;
 use crate::host::{Machine, Scope};
 use crate::model::*;
 use crate::wire::mad::dm::{Profile, SERVICES_PER_REPLY, Services, UnitInfo};
-use crate::wire::mad::envelope::Address;
+use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, status};
 
 pub fn address_of(client: &mut Client, target: Target) -> Result<Address, Failure> {
     if !client.local.port.is_ethernet() {
-        return peer::lid_of(client, target).map(|lid| client.address(lid));
+        return peer::address_of(client, target);
     }
     let name = client.local.name();
     let Target::Gid(gid) = target else {
@@ -33,7 +33,7 @@ pub fn address_of(client: &mut Client, target: Target) -> Result<Address, Failur
             "ibv gid lists its GIDs",
         )
     })?;
-    Ok(Address { global: Some((gid, source.index as u8)), ..client.address(Lid(0)) })
+    Ok(Address { grh: Some(Grh::routable(gid, source.index as u8)), ..client.address(Lid(0)) })
 }
 
 fn request<A: Attribute>(to: Address, modifier: u32) -> Request {
@@ -46,20 +46,28 @@ fn get<A: Attribute>(
     what: &str,
     modifier: u32,
 ) -> Result<A, Failure> {
-    attribute(client.call(request::<A>(to, modifier))).map_err(|cause| {
-        let target = to.global.map_or(Target::Lid(to.lid), |(gid, _)| Target::Gid(gid));
-        let hint = match cause {
-            NoAnswer::Silence | NoAnswer::Status { status: status::BAD_ATTRIBUTE, .. } => {
-                "see that an agent runs there, and in this partition (--pkey)"
-            }
-            _ => "the agent may have changed while it was read; try again",
-        };
-        Failure::new("query", format!("cannot read {what} of {target}: {cause}"), hint)
-    })
+    attribute(client.call(request::<A>(to, modifier))).map_err(|cause| unread(to, what, &cause))
 }
 
-pub fn query(client: &mut Client, to: Address) -> Result<IoUnit, Failure> {
-    let class: ClassPortInfo = get(client, to, "the Device Management class", 0)?;
+fn unread(to: Address, what: &str, cause: &NoAnswer) -> Failure {
+    let target = to.grh.map_or(Target::Lid(to.lid), |grh| Target::Gid(grh.gid));
+    let hint = match cause {
+        NoAnswer::Silence | NoAnswer::Status { status: status::BAD_ATTRIBUTE, .. } => {
+            "see that an agent runs there, and in this partition (--pkey)"
+        }
+        _ => "the agent may have changed while it was read; try again",
+    };
+    Failure::new("query", format!("cannot read {what} of {target}: {cause}"), hint)
+}
+
+pub fn query(client: &mut Client, mut to: Address) -> Result<IoUnit, Failure> {
+    let mut answer = client.call(request::<ClassPortInfo>(to, 0));
+    if answer == Err(NoAnswer::GrhRequired) {
+        to = peer::address_with_grh(client, Target::Lid(to.lid))?;
+        answer = client.call(request::<ClassPortInfo>(to, 0));
+    }
+    let class: ClassPortInfo =
+        attribute(answer).map_err(|cause| unread(to, "the Device Management class", &cause))?;
     let unit: UnitInfo = get(client, to, "the I/O unit", 0)?;
     let mut controllers = Vec::new();
     for slot in unit.present() {

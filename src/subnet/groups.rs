@@ -125,15 +125,15 @@ fn why_refused(
     wished_mtu: Option<Mtu>,
     group: Option<&Group>,
 ) -> (String, &'static str) {
-    let info = attribute::<PortInfo>(
-        client.call(Request::directed::<PortInfo>(&[], client.local.port.port.into())),
-    )
-    .ok();
-    let (name, link) = (client.local.name(), info.map(|info| info.link(None).active));
+    // Port 0 of an adapter stands for the port that the request comes in by.
+    let info = attribute::<PortInfo>(client.call(Request::directed::<PortInfo>(&[], 0))).ok();
+    let name = client.local.name();
     let mtu = wished_mtu.or(group.map(|group| group.mtu));
-    let rates = group
-        .and_then(|group| group.rate_gbps)
-        .zip(link.and_then(|(width, speed)| link_gbps(width, speed)));
+    // A plane tells only its own share of the rate, and a virtual function cannot be asked.
+    let link = info.filter(|_| client.smi.is_none()).map(|info| info.link(None).active);
+    let port_gbps = link.and_then(|(width, speed)| link_gbps(width, speed));
+    let port_gbps = port_gbps.or(client.local.port.rate_gbps);
+    let rates = group.and_then(|group| group.rate_gbps).zip(port_gbps);
     if client.local.port.pkey_for(pkey).is_none() {
         (
             format!("{name} is not in partition {}", pkey.partition()),

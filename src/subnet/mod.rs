@@ -7,6 +7,7 @@ pub mod events;
 pub mod fabric;
 pub mod groups;
 pub mod peer;
+mod planes;
 mod port;
 #[cfg(test)]
 mod scripted;

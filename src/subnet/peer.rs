@@ -4,7 +4,8 @@ use zerocopy::FromZeros;
 
 use super::client::{Client, NoAnswer, Request, attribute};
 use crate::model::*;
-use crate::wire::mad::sa::{self, NodeRecord, Table};
+use crate::wire::mad::envelope::{Address, Grh};
+use crate::wire::mad::sa::{self, NodeRecord, PathRecord, Table};
 use crate::wire::mad::smp::{NodeDescription, NodeInfo, PKeyBlock};
 use crate::wire::mad::{Attribute, method};
 
@@ -29,10 +30,10 @@ pub(super) fn table<A: Attribute>(
     sa::table(&client.call(request)?).ok_or(NoAnswer::Malformed)
 }
 
-/// A GUID may be a port's or a node's.
-pub fn lid_of(client: &mut Client, target: Target) -> Result<Lid, Failure> {
+/// A GUID may be a port's or a node's. A virtual function has no record of its own here.
+fn find_lid(client: &mut Client, target: Target) -> Result<Option<Lid>, Failure> {
     let guid = match target {
-        Target::Lid(lid) => return Ok(lid),
+        Target::Lid(lid) => return Ok(Some(lid)),
         Target::Guid(guid) => guid,
         Target::Gid(gid) => gid.interface_id(),
     };
@@ -43,31 +44,76 @@ pub fn lid_of(client: &mut Client, target: Target) -> Result<Lid, Failure> {
         let found = found
             .map_err(|cause| administrator_failed(client, &format!("look up {target}"), &cause))?;
         if let Some(record) = found.records.first() {
-            return Ok(Lid(record.lid.get()));
+            return Ok(Some(Lid(record.lid.get())));
         }
     }
+    Ok(None)
+}
+
+fn not_found(target: Target) -> Failure {
     let message = format!("the subnet has no port with {target} that shares a partition with ours");
-    Err(Failure::new(
-        "find_peer",
-        message,
-        "ibv fabric --json lists the ports; a LID needs no look-up",
-    ))
+    Failure::new("find_peer", message, "ibv fabric --json lists the ports and their LIDs")
+}
+
+/// The general services of a port. A virtual function shares its LID, and is reached by its GID.
+pub(super) fn address_of(client: &mut Client, target: Target) -> Result<Address, Failure> {
+    match find_lid(client, target)? {
+        Some(lid) => Ok(client.address(lid)),
+        None => address_with_grh(client, target),
+    }
+}
+
+/// The same with a GRH, from the subnet administrator's record of the path.
+pub(super) fn address_with_grh(client: &mut Client, target: Target) -> Result<Address, Failure> {
+    let mut wanted = PathRecord::new_zeroed();
+    wanted.sgid = client.local.gid().0;
+    wanted.pkey = client.pkey.pkey.0.into();
+    wanted.path_count = 1;
+    let destination = match target {
+        Target::Lid(lid) => {
+            wanted.dlid = lid.0.into();
+            PathRecord::DLID
+        }
+        Target::Guid(guid) => {
+            wanted.dgid = Gid::new(client.local.gid().prefix(), guid).0;
+            PathRecord::DGID
+        }
+        Target::Gid(gid) => {
+            wanted.dgid = gid.0;
+            PathRecord::DGID
+        }
+    };
+    let components = destination | PathRecord::SGID | PathRecord::PKEY | PathRecord::PATH_COUNT;
+    let paths = match table(client, 0, components, &wanted) {
+        Ok(found) => found.records,
+        // An unknown port is answered with a status, not with an empty table.
+        Err(NoAnswer::Status { .. }) => Vec::new(),
+        Err(cause) => {
+            let doing = format!("look up the path to {target}");
+            return Err(administrator_failed(client, &doing, &cause));
+        }
+    };
+    let path = paths.first().ok_or_else(|| not_found(target))?;
+    let grh = Grh { gid: Gid(path.dgid), gid_index: 0, hop_limit: path.hop_limit };
+    Ok(Address { sl: path.sl(), grh: Some(grh), ..client.address(Lid(path.dlid.get())) })
 }
 
 pub fn partitions(client: &mut Client, target: Target) -> Result<PeerPort, Failure> {
-    let lid = lid_of(client, target)?;
-    let failed = |cause| {
-        let hint = "check the LID with ibv fabric; a subnet with M_Keys answers only its manager";
+    let lid = find_lid(client, target)?.ok_or_else(|| not_found(target))?;
+    let failed = |client: &Client, cause| {
+        let hint = client.smi_hint(&cause).unwrap_or_else(|| {
+            "check the LID with ibv fabric; a subnet with M_Keys answers only its manager".into()
+        });
         Failure::new("peer", format!("cannot read the partitions of LID {lid}: {cause}"), hint)
     };
-    let node: NodeInfo =
-        attribute(client.call(Request::routed::<NodeInfo>(lid, 0))).map_err(failed)?;
+    let node: NodeInfo = attribute(client.call(Request::routed::<NodeInfo>(lid, 0)))
+        .map_err(|cause| failed(client, cause))?;
     let description = attribute(client.call(Request::routed::<NodeDescription>(lid, 0)));
     let mut pkeys = Vec::new();
     for block in 0..node.partition_cap.get().div_ceil(32) {
         let PKeyBlock(keys) =
             attribute(client.call(Request::routed::<PKeyBlock>(lid, block.into())))
-                .map_err(failed)?;
+                .map_err(|cause| failed(client, cause))?;
         let entries = (block * 32..=u16::MAX)
             .zip(keys)
             .map(|(index, key)| PKeyEntry { index, pkey: PKey(key.get()) });

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Client;
+use super::planes::{PortPair, SplitPort};
 use crate::host::{Machine, Scope};
 use crate::model::*;
 use crate::sys;
@@ -27,6 +28,11 @@ struct Kernel {
 }
 
 impl Kernel {
+    fn open(local: &LocalPort) -> Result<Self, Failure> {
+        let port = UmadPort::open(local).map_err(|error| why_not_open(local, &error))?;
+        Ok(Self { port, agents: Vec::new() })
+    }
+
     fn agent(&mut self, class: u8, methods: u64) -> sys::Result<u32> {
         if let Some((_, agent)) = self.agents.iter().find(|(known, _)| *known == class) {
             return Ok(*agent);
@@ -69,12 +75,26 @@ pub enum Need {
 }
 
 pub fn open(selector: &Selector, pkey: Option<PKey>, need: Need) -> Result<Client, Failure> {
-    let local = choose(selector, need)?;
-    let port = UmadPort::open(&local).map_err(|error| why_not_open(&local, &error))?;
-    Client::new(Box::new(Kernel { port, agents: Vec::new() }), local, pkey)
+    let PortPair { gsi, smi } = choose(selector, need)?;
+    let gsi_port = Kernel::open(&gsi)?;
+    let smi_port = match smi.as_ref().map(Kernel::open).transpose() {
+        // Only a sweep is sure to need it. The others say so if they come to miss it.
+        Err(_) if need != Need::Link => None,
+        opened => opened?,
+    };
+    let Some(smi_port) = smi_port else { return Client::new(Box::new(gsi_port), gsi, pkey) };
+    let mut client = Client::new(Box::new(SplitPort::new(gsi_port, smi_port)), gsi, pkey)?;
+    client.smi = smi;
+    Ok(client)
 }
 
-fn choose(selector: &Selector, need: Need) -> Result<LocalPort, Failure> {
+impl Need {
+    fn is_met_by(self, port: &Port) -> bool {
+        port.is_active() || (self == Self::Link && port.state != Some(PortState::DOWN))
+    }
+}
+
+fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
     let listed = umad::ports();
     // libibumad's view comes first; sysfs knows the other names of a device, and other kinds.
     let mut host =
@@ -93,11 +113,12 @@ fn choose(selector: &Selector, need: Need) -> Result<LocalPort, Failure> {
     }
     selector.narrow(&mut host)?;
 
-    let is_up = |port: &Port| {
-        port.is_active() || (need == Need::Link && port.state != Some(PortState::DOWN))
-    };
     let distance = |(device, port): &(&Device, &Port)| {
-        (device.protocol(port) != Some(Protocol::INFINIBAND), !is_up(port), !port.is_active())
+        (
+            device.protocol(port) != Some(Protocol::INFINIBAND),
+            !need.is_met_by(port),
+            !port.is_active(),
+        )
     };
     let Some((device, port)) = host.ports().min_by_key(distance) else {
         return Err(host.why_no_device());
@@ -120,17 +141,24 @@ fn choose(selector: &Selector, need: Need) -> Result<LocalPort, Failure> {
             ));
         }
     }
-    if !is_up(port) {
-        let (problem, fix) = port.why_inactive();
-        return Err(Failure::new("port", format!("port {name} {problem}"), fix));
+    let is_chosen =
+        |local: &&LocalPort| local.device == device.name && local.port.port == port.port;
+    let all = listed.as_deref().unwrap_or_default();
+    let pair = all.iter().find(is_chosen).map(|chosen| PortPair::of(chosen, all));
+    // One plane can be swept while its parent is down for the lack of another.
+    let (needed_name, needed_port) = match &pair {
+        Some(PortPair { smi: Some(smi), .. }) if need == Need::Link => (smi.name(), &smi.port),
+        Some(PortPair { gsi, .. }) if gsi.device != device.name => (gsi.name(), &gsi.port),
+        _ => (name.clone(), port),
+    };
+    if !need.is_met_by(needed_port) {
+        let (problem, fix) = needed_port.why_inactive();
+        return Err(Failure::new("port", format!("port {needed_name} {problem}"), fix));
     }
-    let listed = listed.map_err(|error| {
+    listed.map_err(|error| {
         Failure::new("open_port", error, "apt install libibumad3, or dnf install libibumad")
     })?;
-    let local = listed
-        .into_iter()
-        .find(|local| local.device == device.name && local.port.port == port.port);
-    local.ok_or_else(|| {
+    pair.ok_or_else(|| {
         Failure::new(
             "open_port",
             format!("libibumad cannot read {name}"),

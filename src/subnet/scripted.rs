@@ -8,12 +8,14 @@ use std::time::Duration;
 use zerocopy::{FromZeros, IntoBytes};
 
 use super::client::{NoAnswer, PER_NODE, Request};
+use super::planes::SplitPort;
 use super::port::MadPort;
-use super::{Client, agent, events, groups};
+use super::{Client, agent, devices, events, fabric, groups};
 use crate::model::*;
 use crate::sys;
 use crate::wire::mad::dm::{Profile, Services, UnitInfo};
-use crate::wire::mad::envelope::{Address, Envelope};
+use crate::wire::mad::envelope::{Address, Envelope, Grh};
+use crate::wire::mad::smp::{MlnxExtPortInfo, NodeInfo, PortInfo};
 use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, sa};
 
 #[derive(Default)]
@@ -21,6 +23,8 @@ struct Log {
     sent: Vec<(Address, Mad)>,
     inbox: VecDeque<Envelope>,
     most_waiting: usize,
+    /// As on a virtual function.
+    requires_grh: bool,
 }
 
 /// Gives the datagrams that come back for a request, and for its number among those sent.
@@ -35,6 +39,9 @@ impl MadPort for Scripted {
 
     fn send(&mut self, to: &Address, mad: &Mad, _: Duration) -> sys::Result<()> {
         let log = &mut *self.0.borrow_mut();
+        if log.requires_grh && to.grh.is_none() {
+            return Err(sys::Error::Call { call: "umad_send", errno: libc::EINVAL });
+        }
         let replies = self.1(mad.clone(), log.sent.len());
         log.inbox.extend(replies.into_iter().map(|bytes| Envelope {
             from: *to,
@@ -58,10 +65,20 @@ fn client(pkey: Option<u16>, script: Script) -> (Client, Rc<RefCell<Log>>) {
         .into_iter()
         .zip(0..)
         .map(|(key, index)| PKeyEntry { index, pkey: PKey(key) });
-    let port =
-        Port { port: 1, sm_lid: Some(Lid(1)), pkeys: Some(pkeys.collect()), ..Port::default() };
+    let gid = GidEntry { index: 0, gid: gid("fec0:0:0:7::a"), kind: None, netdev: None };
+    let port = Port {
+        port: 1,
+        sm_lid: Some(Lid(1)),
+        gids: Some(vec![gid]),
+        pkeys: Some(pkeys.collect()),
+        ..Port::default()
+    };
     let (local, log) = (LocalPort { device: "mlx5_0".into(), port }, Rc::<RefCell<Log>>::default());
     (Client::new(Box::new(Scripted(log.clone(), script)), local, pkey.map(PKey)).unwrap(), log)
+}
+
+fn gid(text: &str) -> Gid {
+    text.parse().unwrap()
 }
 
 fn get<A: Attribute>(modifier: u32) -> Mad {
@@ -206,4 +223,91 @@ fn the_agent_answers_each_request_as_it_should_and_in_its_partition() {
         [0, 1, 16, 0, 0x01, 0, 0, 0, 0, 0, 0, 0, 0xff]
     );
     assert_eq!(ask(get::<Profile>(2)).unwrap().bytes()[72..76], [0, 0x02, 0xc9, 0]);
+}
+
+#[test]
+fn only_a_port_that_requires_a_grh_sends_one_to_the_administrator() {
+    let well_known = Grh { gid: gid("fec0:0:0:7:200::2"), gid_index: 0, hop_limit: 0 };
+    for (requires_grh, grh) in [(false, None), (true, Some(well_known))] {
+        let (mut client, log) = client(None, |request, _| one(request.reply(0)));
+        log.borrow_mut().requires_grh = requires_grh;
+        groups::list(&mut client, None).unwrap();
+        let went: Vec<_> = log.borrow().sent.iter().map(|(to, _)| (to.lid, to.grh)).collect();
+        assert_eq!(went, [(Lid(1), grh)]);
+    }
+}
+
+/// A subnet administrator that has no node records, and one path: to LID 5 with SL 3.
+fn with_one_path(request: Mad, _: usize) -> Vec<Vec<u8>> {
+    let is_path = request.header.attribute == sa::PathRecord::ID;
+    let mut bytes = request.reply(0).bytes().to_vec();
+    if is_path {
+        bytes.truncate(56 + 64);
+        bytes[45] = 8;
+        bytes[56 + 8..][..16].copy_from_slice(&gid("fec0:0:0:7::b").0);
+        (bytes[56 + 41], bytes[56 + 47], bytes[56 + 53]) = (5, 1, 3);
+    }
+    vec![bytes]
+}
+
+#[test]
+fn an_agent_is_asked_by_gid_where_either_end_is_a_virtual_function() {
+    let peer = gid("fec0:0:0:7::b");
+    for (ours_is_a_vf, target) in [(true, Target::Lid(Lid(5))), (false, Target::Guid(Guid(0xb)))] {
+        let (mut client, log) = client(None, with_one_path);
+        log.borrow_mut().requires_grh = ours_is_a_vf;
+        let address = devices::address_of(&mut client, target).unwrap();
+        devices::query(&mut client, address).unwrap();
+        let log = log.borrow();
+        let to_agent = log.sent.iter().filter(|(_, mad)| mad.header.class == class::DEVICE);
+        let went: Vec<_> = to_agent.map(|(to, _)| (to.lid, to.sl, to.grh)).collect();
+        assert_eq!(went, [(Lid(5), 3, Some(Grh { gid: peer, gid_index: 0, hop_limit: 1 })); 2]);
+    }
+}
+
+#[test]
+fn replies_come_from_both_ports_of_a_multi_plane_adapter() {
+    let [gsi, smi]: [Rc<RefCell<Log>>; 2] = Default::default();
+    let port = |log: &Rc<_>| Scripted(Rc::clone(log), |request, _| one(request.reply(0)));
+    let split = Box::new(SplitPort::new(port(&gsi), port(&smi)));
+    let mut client = Client::new(split, LocalPort::default(), None).unwrap();
+    client.submit(0, Request::directed::<NodeInfo>(&[], 0));
+    client.submit(1, Request::new(client.address(Lid(5)), get::<UnitInfo>(0)));
+    client.submit(2, Request::routed::<NodeInfo>(Lid(5), 0));
+    let answers = std::iter::from_fn(|| client.next_answer());
+    assert_eq!(answers.filter(|(_, answer)| answer.is_ok()).count(), 3);
+    let classes = |log: &RefCell<Log>| {
+        Vec::from_iter(log.borrow().sent.iter().map(|(_, mad)| mad.header.class))
+    };
+    assert_eq!(classes(&smi), [class::DIRECTED, class::SUBNET]);
+    assert_eq!(classes(&gsi), [class::DEVICE]);
+}
+
+/// Two ConnectX-6 back to back, whose ports run the extended speed of the code `EXTENDED`.
+fn back_to_back<const EXTENDED: u8>(request: Mad, _: usize) -> Vec<Vec<u8>> {
+    let header = request.header;
+    let mut bytes = request.reply(0).bytes().to_vec();
+    let fields: &[(usize, u8)] = match header.attribute.get() {
+        NodeInfo::ID => &[(2, 1), (3, 1), (19, header.hop_count), (30, 0x10), (31, 0x1b), (36, 1)],
+        PortInfo::ID => &[(22, 0x40), (31, 2), (32, 0x74), (35, 0x47), (62, EXTENDED << 4)],
+        MlnxExtPortInfo::ID => &[(7, 1), (11, 1), (15, 1)],
+        _ => &[],
+    };
+    for &(offset, value) in fields {
+        bytes[64 + offset] = value;
+    }
+    vec![bytes]
+}
+
+#[test]
+fn the_vendors_attribute_is_asked_only_of_a_link_that_reports_qdr() {
+    for (script, speed, times_asked) in
+        [(back_to_back::<0> as Script, Speed::FDR10, 2), (back_to_back::<4>, Speed::HDR, 0)]
+    {
+        let (mut client, log) = client(None, script);
+        let swept = fabric::sweep(&mut client, &mut |_, _| ()).unwrap();
+        let log = log.borrow();
+        let asked = log.sent.iter().filter(|(_, mad)| mad.header.attribute == MlnxExtPortInfo::ID);
+        assert_eq!((swept.links[0].speed, asked.count()), (speed, times_asked));
+    }
 }

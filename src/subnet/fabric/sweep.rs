@@ -53,9 +53,12 @@ struct Sweep<'a> {
 pub fn sweep(client: &mut Client, progress: Progress) -> Result<Fabric, Failure> {
     let own: NodeInfo =
         attribute(client.call(Request::directed::<NodeInfo>(&[], 0))).map_err(|cause| {
-            let message =
-                format!("{} does not answer subnet management: {cause}", client.local.name());
-            Failure::new("sweep", message, "a virtual function cannot sweep; use the physical one")
+            let message = format!("cannot sweep from {}: {cause}", client.smi_name());
+            let hint = client.smi_hint(&cause).unwrap_or_else(|| {
+                "a port with an M_Key answers only its manager, and a virtual function cannot sweep"
+                    .into()
+            });
+            Failure::new("sweep", message, hint)
         })?;
     let (fabric, visits, by_guid, jobs, managers) = Default::default();
     let mut sweep = Sweep { client, fabric, visits, by_guid, jobs, made: 0, managers };

@@ -60,12 +60,21 @@ fn port(device: &CStr, number: u8) -> Option<LocalPort> {
         lid: Some(Lid(raw.base_lid as u16)),
         sm_lid: Some(Lid(raw.sm_lid as u16)),
         sm_sl: Some(raw.sm_sl as u8),
+        port_cap_flags: Some(PortCaps::from_bits_retain(u32::from_be(raw.capmask))),
         port_guid: Some(guid),
         gids: Some(vec![gid]),
         pkeys: Some(entries.filter(|entry| !entry.pkey.is_empty()).collect()),
         ..Port::default()
     };
     Some(LocalPort { device: device.to_string_lossy().into_owned(), port })
+}
+
+/// A refused registration or send returns one code for every cause, and leaves the cause in errno.
+fn with_kernels_errno(error: Error) -> Error {
+    match (error, std::io::Error::last_os_error().raw_os_error()) {
+        (Error::Call { call, .. }, Some(errno @ 1..)) => Error::Call { call, errno },
+        (error, _) => error,
+    }
 }
 
 pub struct UmadPort {
@@ -96,6 +105,7 @@ impl UmadPort {
             abi::umad_register(self.handle, class.into(), version.into(), segmented.into(), mask)
         }
         .map(|agent| agent as u32)
+        .map_err(with_kernels_errno)
     }
 
     /// The kernel passes on a reply only if it comes within `timeout`.
@@ -115,6 +125,7 @@ impl UmadPort {
             abi::umad_send(self.handle, agent as c_int, umad, mad.len() as c_int, timeout_ms, 0)
         }
         .map(drop)
+        .map_err(with_kernels_errno)
     }
 
     /// `None` after the timeout, or after a signal.

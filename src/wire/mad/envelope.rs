@@ -14,9 +14,25 @@ pub struct Address {
     pub qkey: u32,
     pub sl: u8,
     pub path_bits: u8,
-    /// The peer's GID, and the index of ours.
-    pub global: Option<(Gid, u8)>,
+    pub grh: Option<Grh>,
     pub pkey_index: u16,
+}
+
+/// A global route header.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Grh {
+    /// The peer's.
+    pub gid: Gid,
+    /// The index of our own GID.
+    pub gid_index: u8,
+    pub hop_limit: u8,
+}
+
+impl Grh {
+    /// One that routers may forward.
+    pub fn routable(gid: Gid, gid_index: u8) -> Self {
+        Self { gid, gid_index, hop_limit: 64 }
+    }
 }
 
 pub struct Envelope {
@@ -51,16 +67,16 @@ struct Header {
 impl Address {
     /// Fills a header of either form.
     pub fn write_header(&self, out: &mut [u8]) {
-        let (gid, gid_index) = self.global.unwrap_or_default();
+        let Grh { gid, gid_index, hop_limit } = self.grh.unwrap_or_default();
         let header = Header {
             qpn: self.qpn.into(),
             qkey: self.qkey.into(),
             lid: self.lid.0.into(),
             sl: self.sl,
             path_bits: self.path_bits,
-            grh_present: self.global.is_some().into(),
+            grh_present: self.grh.is_some().into(),
             gid_index,
-            hop_limit: 64,
+            hop_limit,
             gid: gid.0,
             pkey_index: self.pkey_index.into(),
             ..Header::new_zeroed()
@@ -81,7 +97,8 @@ impl Envelope {
             qkey: GENERAL_QKEY,
             sl: header.sl,
             path_bits: header.path_bits,
-            global: (header.grh_present != 0).then_some((Gid(header.gid), header.gid_index)),
+            grh: (header.grh_present != 0)
+                .then(|| Grh::routable(Gid(header.gid), header.gid_index)),
             pkey_index: header.pkey_index.get(),
         };
         Some(Self { from, returned: header.status.get() != 0, bytes: mad.to_vec() })

@@ -27,6 +27,11 @@ pub mod class {
     pub const DEVICE: u8 = 0x06;
     pub const DIRECTED: u8 = 0x81;
 
+    /// Whether the class goes through QP 0. The others go through QP 1.
+    pub fn is_subnet_management(class: u8) -> bool {
+        matches!(class, SUBNET | DIRECTED)
+    }
+
     pub fn version(class: u8) -> u8 {
         if class == ADMINISTRATION { 2 } else { 1 }
     }
@@ -206,6 +211,7 @@ mod tests {
             [size_of::<sa::Member>(), size_of::<sa::NodeRecord>(), size_of::<sa::Subscription>()],
             [52, 108, 36]
         );
+        assert_eq!(size_of::<sa::PathRecord>(), 64);
     }
 
     proptest! {

@@ -9,6 +9,9 @@ use crate::model::*;
 
 const DATA: usize = 56;
 
+/// With the subnet's prefix, the GID to which every subnet administrator answers.
+pub const WELL_KNOWN_GUID: Guid = Guid(0x0200_0000_0000_0002);
+
 /// `components` has a bit for each field of `record` that counts.
 pub fn request<A: Attribute>(method: u8, sm_key: u64, components: u64, record: &A) -> Mad {
     let mut mad = Mad::request::<A>(class::ADMINISTRATION, method, 0).with(record);
@@ -51,6 +54,36 @@ pub struct NodeRecord {
 impl NodeRecord {
     pub const NODE_GUID: u64 = 1 << 7;
     pub const PORT_GUID: u64 = 1 << 8;
+}
+
+#[derive(FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct PathRecord {
+    service_id: [u8; 8],
+    pub dgid: [u8; 16],
+    pub sgid: [u8; 16],
+    pub dlid: U16,
+    slid: U16,
+    flow_label: [u8; 3],
+    pub hop_limit: u8,
+    traffic_class: u8,
+    /// In a request, how many paths are wanted.
+    pub path_count: u8,
+    pub pkey: U16,
+    qos_class_and_sl: U16,
+    limits: [u8; 10],
+}
+
+impl PathRecord {
+    pub const DGID: u64 = 1 << 2;
+    pub const SGID: u64 = 1 << 3;
+    pub const DLID: u64 = 1 << 4;
+    pub const PATH_COUNT: u64 = 1 << 12;
+    pub const PKEY: u64 = 1 << 13;
+
+    pub fn sl(&self) -> u8 {
+        (self.qos_class_and_sl.get() & 15) as u8
+    }
 }
 
 /// A port's membership of a multicast group. The MTU and the rate have a selector in their top bits.
@@ -147,4 +180,6 @@ pub struct Notice {
     pub gid: [u8; 16],
 }
 
-attributes! { Notice = 0x02, Subscription = 0x03, NodeRecord = 0x11, Member = 0x38 }
+attributes! {
+    Notice = 0x02, Subscription = 0x03, NodeRecord = 0x11, PathRecord = 0x35, Member = 0x38
+}

@@ -1,5 +1,6 @@
 //! A simulated InfiniBand subnet under the real subnet manager. Each test starts its own.
 
+mod adapters;
 mod fabric;
 mod records;
 
