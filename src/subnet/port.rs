@@ -94,6 +94,35 @@ impl Need {
     }
 }
 
+/// What counts against a port, the weightiest first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Drawbacks {
+    is_not_infiniband: bool,
+    is_not_up: bool,
+    role: Role,
+    is_not_active: bool,
+}
+
+/// NVLink's subnet is not the cluster's, so its ports are used only if the user named them.
+fn best_port(host: &Host, is_named: bool, need: Need) -> Result<PortRef<'_>, Failure> {
+    let drawbacks = |(device, port): &PortRef| Drawbacks {
+        is_not_infiniband: device.protocol(port) != Some(Protocol::INFINIBAND),
+        is_not_up: !need.is_met_by(port),
+        role: port.role,
+        is_not_active: !port.is_active(),
+    };
+    let eligible =
+        host.ports().filter(|(_, port)| is_named || port.role != Role::NVLINK_MANAGEMENT);
+    eligible.min_by_key(drawbacks).ok_or_else(|| match host.ports().next() {
+        Some((device, _)) => Failure::new(
+            "port",
+            "the only ports here manage NVLink, and do not reach other hosts",
+            format!("to look at NVLink's own subnet, name one: -d {}", device.name),
+        ),
+        None => host.why_no_device(),
+    })
+}
+
 fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
     let listed = umad::ports();
     // libibumad's view comes first; sysfs knows the other names of a device, and other kinds.
@@ -113,16 +142,7 @@ fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
     }
     selector.narrow(&mut host)?;
 
-    let distance = |(device, port): &(&Device, &Port)| {
-        (
-            device.protocol(port) != Some(Protocol::INFINIBAND),
-            !need.is_met_by(port),
-            !port.is_active(),
-        )
-    };
-    let Some((device, port)) = host.ports().min_by_key(distance) else {
-        return Err(host.why_no_device());
-    };
+    let (device, port) = best_port(&host, selector.device.is_some(), need)?;
     let name = device.port_name(port);
     match device.protocol(port) {
         Some(Protocol::INFINIBAND) => {}
@@ -193,4 +213,46 @@ fn why_not_open(local: &LocalPort, error: &sys::Error) -> Failure {
         None => (error.to_string(), "a virtual function may not be allowed management datagrams"),
     };
     Failure::new("open_port", format!("cannot open {}: {cause}", local.name()), hint)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Need, best_port};
+    use crate::model::{Device, Host, LinkLayer, Port, PortState, Role};
+
+    /// The name of the best of some InfiniBand ports, or the reason that there is none.
+    fn best(ports: &[(Role, PortState)], is_named: bool, need: Need) -> String {
+        let device = |(number, &(role, state)): (usize, &(Role, PortState))| {
+            let link_layer = Some(LinkLayer::INFINIBAND);
+            let port = Port { port: 1, role, state: Some(state), link_layer, ..Port::default() };
+            Device { ports: vec![port], ..Device::named(&format!("mlx5_{number}")) }
+        };
+        let devices = ports.iter().enumerate().map(device).collect();
+        match best_port(&Host { devices, ..Host::default() }, is_named, need) {
+            Ok((device, _)) => device.name.clone(),
+            Err(failure) => failure.message,
+        }
+    }
+
+    #[test]
+    fn a_rail_is_the_default_and_nvlink_management_never_is() {
+        let nvlink = (Role::NVLINK_MANAGEMENT, PortState::ACTIVE);
+        let storage = (Role::OTHER, PortState::ACTIVE);
+        let plane = (Role::SMI, PortState::INIT);
+        let rail = |state| (Role::RAIL, state);
+        for (ports, need, chosen) in [
+            ([nvlink, storage, rail(PortState::ACTIVE)], Need::Subnet, "mlx5_2"),
+            ([nvlink, storage, rail(PortState::INIT)], Need::Link, "mlx5_2"),
+            ([nvlink, storage, rail(PortState::INIT)], Need::Subnet, "mlx5_1"),
+            ([nvlink, nvlink, rail(PortState::DOWN)], Need::Link, "mlx5_2"),
+            ([nvlink, plane, rail(PortState::INIT)], Need::Link, "mlx5_2"),
+            ([nvlink, plane, rail(PortState::DOWN)], Need::Link, "mlx5_1"),
+        ] {
+            assert_eq!(best(&ports, false, need), chosen, "{ports:?}");
+        }
+        assert!(
+            best(&[nvlink], false, Need::Link).starts_with("the only ports here manage NVLink")
+        );
+        assert_eq!(best(&[nvlink], true, Need::Link), "mlx5_0");
+    }
 }
