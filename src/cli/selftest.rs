@@ -10,8 +10,14 @@ use crate::traffic::mcast;
 
 /// Prove each verb on a device, with real data
 ///
-/// A check is unsupported only where the device refuses what it does not claim. Nothing leaves the
-/// port but a few multicast packets, and nothing is left behind.
+/// A check that needs what the device lacks is unsupported, and is not run. Nothing leaves the port
+/// but a few multicast packets, and nothing is left behind.
+///
+/// Some checks make errors on purpose, which monitoring can see. qp.ud sends one wrong Q_Key: that
+/// moves qkey_viol_cntr, and can raise a trap at the subnet manager. mr.access, mr.stale_rkey and
+/// mr.relaxed each make one forbidden access, and cm.disconnect has a receive flushed: on mlx5 they
+/// move req_remote_access_errors, resp_remote_access_errors and the req_cqe and resp_cqe errors.
+/// The mcast checks and cm.multicast create groups in 239.255.47.0/24, and leave them again.
 #[derive(clap::Args)]
 #[command(after_help = examples!("
   ibv selftest

@@ -1,14 +1,16 @@
 //! Proof that a device does each verb: one small check a verb, on real data.
 
 mod checks;
+mod needs;
 mod rig;
 
 use std::time::{Duration, Instant};
 
-use crate::model::*;
+use crate::model::{CheckResult, Failure, Verdict};
 use crate::sys::isolate::Steps;
 use checks::CHECKS;
-use rig::Fault;
+use needs::Need;
+use rig::Checked;
 pub use rig::Subject;
 
 /// For one check. Each of its own waits is shorter, and says what it waited for.
@@ -17,9 +19,21 @@ const PATIENCE: Duration = Duration::from_secs(15);
 pub struct Check {
     pub name: &'static str,
     pub about: &'static str,
-    /// Whether the device says that it can. If not, a refusal is no failure.
-    claimed: fn(&Subject) -> bool,
-    run: fn(&Subject) -> Result<String, Fault>,
+    /// A device that lacks one of these is not put to the check. Any other must pass it.
+    needs: &'static [Need],
+    run: fn(&Subject) -> Checked,
+}
+
+impl Check {
+    fn verdict(&self, subject: &Subject) -> (Verdict, String) {
+        if let Some(reason) = self.needs.iter().find_map(|need| need.lack(subject)) {
+            return (Verdict::UNSUPPORTED, reason);
+        }
+        match (self.run)(subject) {
+            Ok(detail) => (Verdict::PASS, detail),
+            Err(fault) => (Verdict::FAIL, fault.to_string()),
+        }
+    }
 }
 
 /// The checks that are named, or whose group is; all of them if there are no names.
@@ -51,16 +65,7 @@ pub fn run(
     checks: &[&'static Check],
     progress: &mut dyn FnMut(u64),
 ) -> Vec<CheckResult> {
-    let mut steps = Steps::new(PATIENCE, |index| {
-        let check = checks.get(index)?;
-        Some(match (check.run)(subject) {
-            Ok(detail) => (Verdict::PASS, detail),
-            Err(fault) if fault.is_refusal() && !(check.claimed)(subject) => {
-                (Verdict::UNSUPPORTED, fault.to_string())
-            }
-            Err(fault) => (Verdict::FAIL, fault.to_string()),
-        })
-    });
+    let mut steps = Steps::new(PATIENCE, |index| Some(checks.get(index)?.verdict(subject)));
     let mut results = Vec::new();
     for check in checks {
         let start = Instant::now();

@@ -16,3 +16,9 @@ fn a_name_picks_a_check_or_a_group() {
     assert_eq!(column(&checks, "name"), serde_json::json!(["mr.relaxed", "srq", "cq.channel"]));
     ibv("selftest qp.r").run().exits(2).says("no check is called 'qp.r'");
 }
+
+#[test]
+fn the_help_says_what_monitoring_will_see() {
+    let help = ibv("selftest --help").run().ok();
+    help.says("qkey_viol_cntr").says("req_remote_access_errors").says("239.255.47.0/24");
+}

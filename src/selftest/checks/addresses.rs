@@ -4,7 +4,7 @@ use crate::sys::verbs::*;
 
 fn rig(subject: &Subject) -> Checked<(Side, Side, Datagram)> {
     let (a, b) = subject.pair(QpType::UD)?;
-    let to_b = a.datagram((subject.settings(0)?.path, b.qp.number(), CM_QKEY))?;
+    let to_b = subject.datagram(&a, &b, CM_QKEY)?;
     Ok((a, b, to_b))
 }
 

@@ -1,79 +1,20 @@
-use std::net::SocketAddr;
 use std::rc::Rc;
 
-use crate::model::{CmEventKind as Kind, *};
-use crate::selftest::rig::*;
-use crate::sys::cm::{CmEvent, CmId, CmOption};
-use crate::sys::interfaces;
-use crate::sys::verbs::*;
-
-const GREETING: &[u8] = b"from the client";
-const ANSWER: &[u8] = b"from the server";
-
-fn address(end: &End) -> Checked<SocketAddr> {
-    let ip =
-        end.ip.ok_or_else(|| Fault::Lacking(format!("{} has no IP address", end.port_name())))?;
-    Ok(interfaces::scoped(ip, 0, end.netdev.as_deref()))
-}
-
-pub fn bound(end: &End, kind: QpType) -> Checked<Rc<CmId>> {
-    let (address, id) = (address(end)?, CmId::new(kind)?);
-    Ok(id.bind(address).map(|()| id)?)
-}
-
-/// Where a bound identifier can be reached.
-fn place(end: &End, id: &CmId) -> Checked<SocketAddr> {
-    let mut place = address(end)?;
-    place.set_port(id.local_address().map_or(0, |bound| bound.port()));
-    ensure(place.port() != 0, "rdma_bind_addr gave no port").map(|()| place)
-}
-
-fn domain_of(id: &Rc<CmId>) -> Checked<Rc<ProtectionDomain>> {
-    Ok(ProtectionDomain::new(&id.device()?.0)?)
-}
+use crate::model::{CmEventKind as Kind, Gid, Protocol, QpState, QpType, WcStatus, text};
+use crate::selftest::rig::manager::{self, ANSWER, Connection, GREETING};
+use crate::selftest::rig::manager::{address, approach, bound, domain_of, place};
+use crate::selftest::rig::{Checked, Side, Subject, WAIT, ensure, refused_naming, shape};
+use crate::sys::cm::{CmId, CmOption};
+use crate::sys::verbs::Action;
 
 pub fn managed_side(id: &Rc<CmId>, kind: QpType) -> Checked<Side> {
     Side::of(shape(&domain_of(id)?, kind)?, Some(id))
 }
 
-/// A listener, and a client that has resolved its way to it.
-fn approach(
-    subject: &Subject,
-    kind: QpType,
-    options: &[CmOption],
-) -> Checked<(Rc<CmId>, Rc<CmId>)> {
-    let end = subject.end()?;
-    let (listener, client) = (bound(end, kind)?, CmId::new(kind)?);
-    listener.listen()?;
-    options.iter().try_for_each(|option| client.set(*option))?;
-    client.resolve(Some(address(end)?), place(end, &listener)?, WAIT)?;
-    Ok((listener, client))
-}
-
-struct Connection {
-    a: Side,
-    b: Side,
-    client: Rc<CmId>,
-    server: Rc<CmId>,
-    established: CmEvent,
-}
-
 fn connection(subject: &Subject, kind: QpType, options: &[CmOption]) -> Checked<Connection> {
-    let (listener, client) = approach(subject, kind, options)?;
-    let a = managed_side(&client, kind)?;
-    client.connect(a.qp.number(), GREETING)?;
-    let (server, request) = listener.next_request(WAIT)?;
-    let b = managed_side(&server, kind)?;
-    server.accept(b.qp.number(), ANSWER)?;
-    let established = client.expect("rdma_connect", Kind::ESTABLISHED, WAIT)?;
-    if kind == QpType::RC {
-        server.expect("rdma_accept", Kind::ESTABLISHED, WAIT)?;
-    }
-    ensure(
-        request.private.starts_with(GREETING) && established.private.starts_with(ANSWER),
-        "the private data changed on the way",
-    )?;
-    Ok(Connection { a, b, client, server, established })
+    let end = subject.end()?;
+    let domain = domain_of(&bound(end, kind)?)?;
+    manager::connect(end, shape(&domain, kind)?, shape(&domain, kind)?, options)
 }
 
 pub fn bind(subject: &Subject) -> Checked {
@@ -85,7 +26,13 @@ pub fn bind(subject: &Subject) -> Checked {
 }
 
 pub fn resolve(subject: &Subject) -> Checked {
-    let (_listener, client) = approach(subject, QpType::RC, &[])?;
+    let (_listener, client) = approach(subject.end()?, QpType::RC, &[])?;
+    if subject.is_iwarp() {
+        let (end, (context, port)) = (subject.end()?, client.device()?);
+        let is_ours = context.name() == end.device && port == end.port;
+        ensure(is_ours, "the route to our own address starts elsewhere")?;
+        return Ok(format!("to {}; iWARP leaves the path to TCP", address(end)?.ip()));
+    }
     let (source, destination, paths) = client.route();
     ensure(
         source == destination && source != Gid::default(),
@@ -102,17 +49,19 @@ pub fn connect(subject: &Subject) -> Checked {
 
 pub fn reject(subject: &Subject) -> Checked {
     const BY_THE_CONSUMER: i32 = 28;
-    let (listener, client) = approach(subject, QpType::RC, &[])?;
+    let (listener, client) = approach(subject.end()?, QpType::RC, &[])?;
     let side = managed_side(&client, QpType::RC)?;
     client.connect(side.qp.number(), GREETING)?;
     listener.next_request(WAIT)?.0.reject(ANSWER)?;
     let event = client.expect("rdma_reject", Kind::REJECTED, WAIT)?;
-    // iWARP has no reasons of its own.
-    ensure(
-        [BY_THE_CONSUMER, -libc::ECONNREFUSED].contains(&event.status)
-            && event.private.starts_with(ANSWER),
-        "the reason or the private data is wrong",
-    )?;
+    // iWARP has no reasons of its own, and its drivers differ in the errno that they give.
+    let is_right = if subject.is_iwarp() {
+        [-libc::ECONNREFUSED, -libc::ECONNRESET].contains(&event.status)
+    } else {
+        event.status == BY_THE_CONSUMER
+    };
+    ensure(is_right, &format!("the rejection has the reason {}", event.status))?;
+    ensure(event.private.starts_with(ANSWER), "the rejection lost its private data")?;
     Ok(format!("reason {}, with its private data", event.status))
 }
 
@@ -123,7 +72,7 @@ fn by_hand(subject: &Subject) -> Checked<Connection> {
             .iter()
             .try_for_each(|&state| id.advance(&side.qp, state))
     };
-    let (listener, client) = approach(subject, QpType::RC, &[])?;
+    let (listener, client) = approach(subject.end()?, QpType::RC, &[])?;
     let a = Side::new(&domain_of(&client)?, QpType::RC)?;
     client.connect(a.qp.number(), GREETING)?;
     let (server, _) = listener.next_request(WAIT)?;
@@ -135,7 +84,29 @@ fn by_hand(subject: &Subject) -> Checked<Connection> {
     Ok(Connection { a, b, client, server, established })
 }
 
+/// iWARP takes both queue pairs from `init` to ready by itself, and has no last reply.
+fn self_managed_iwarp(subject: &Subject) -> Checked {
+    let prepared = |id: &Rc<CmId>| -> Checked<Side> {
+        let side = Side::new(&domain_of(id)?, QpType::RC)?;
+        id.advance(&side.qp, QpState::INIT)?;
+        Ok(side)
+    };
+    let (listener, client) = approach(subject.end()?, QpType::RC, &[])?;
+    let a = prepared(&client)?;
+    client.connect(a.qp.number(), GREETING)?;
+    let (server, _) = listener.next_request(WAIT)?;
+    let b = prepared(&server)?;
+    server.accept(b.qp.number(), ANSWER)?;
+    client.expect("rdma_connect", Kind::ESTABLISHED, WAIT)?;
+    server.expect("rdma_accept", Kind::ESTABLISHED, WAIT)?;
+    a.sends_to(&b, 1, Action::Send)?;
+    Ok("rdma_init_qp_attr, and queue pairs named by number".into())
+}
+
 pub fn self_managed(subject: &Subject) -> Checked {
+    if subject.is_iwarp() {
+        return self_managed_iwarp(subject);
+    }
     let Connection { a, b, client, server, .. } = by_hand(subject)?;
     client.establish()?;
     server.expect("rdma_establish", Kind::ESTABLISHED, WAIT)?;
@@ -168,18 +139,21 @@ pub fn options(subject: &Subject) -> Checked {
             (std::net::Ipv6Addr::UNSPECIFIED, place(end, &taken)?.port()).into(),
         )?;
     }
-    let state =
-        connection(subject, QpType::RC, &[CmOption::TypeOfService(32), CmOption::AckTimeout(13)])?
-            .a
-            .qp
-            .query(QpMask::TIMEOUT | QpMask::AV)?;
-    ensure(state.timeout == 13, "ACK_TIMEOUT did not reach the queue pair")?;
-    let traffic_class = state.path.grh.map(|grh| grh.traffic_class);
+    let options = [CmOption::TypeOfService(32), CmOption::AckTimeout(13)];
+    let Connection { a, b, client, .. } = connection(subject, QpType::RC, &options)?;
+    a.sends_to(&b, 1, Action::Send)?;
+    if subject.is_iwarp() {
+        return Ok("REUSEADDR and AFONLY; TCP takes TOS unseen, and has its own timer".into());
+    }
+    // The queue pair itself is not asked, since irdma reports neither attribute.
+    let timeout = client.attributes(QpState::RTS)?.timeout;
+    ensure(timeout == 13, "ACK_TIMEOUT is not among the connection's attributes")?;
+    let traffic_class = client.attributes(QpState::RTR)?.path.grh.map(|grh| grh.traffic_class);
     ensure(
         end.protocol != Protocol::ROCE || traffic_class == Some(32),
-        "TOS did not reach the queue pair",
-    )
-    .map(|()| "all four".into())
+        "TOS is not among the connection's attributes",
+    )?;
+    Ok("all four".into())
 }
 
 pub fn disconnect(subject: &Subject) -> Checked {

@@ -1,6 +1,6 @@
 use std::time::Instant;
 
-use crate::model::{QpType, text};
+use crate::model::{QpType, WcStatus, text};
 use crate::selftest::rig::*;
 use crate::sys::verbs::*;
 
@@ -12,10 +12,31 @@ fn filled(side: &Side, access: Access) -> Checked<Region> {
     Ok(region)
 }
 
+/// Checks that the peer refuses a request, and says how. This leaves both queue pairs in error.
+fn is_denied(subject: &Subject, side: &Side, work: &Work) -> Checked {
+    if !subject.is_iwarp() {
+        side.qp.post(work)?;
+        side.completes_with(WcStatus::REM_ACCESS_ERR)?;
+        return Ok(WcStatus::REM_ACCESS_ERR.words().into());
+    }
+    // iWARP refuses by ending the connection, which flushes this receive. A write has completed
+    // by then, since it does so as soon as TCP has taken it.
+    side.post_receive()?;
+    side.qp.post(work)?;
+    let mut status = side.next_completion()?.status();
+    if status == WcStatus::SUCCESS && matches!(work.action, Action::Write(_)) {
+        status = side.completion_within(WAIT)?.map_or(status, |done| done.status());
+    }
+    ensure(status != WcStatus::SUCCESS, "the peer did not refuse the request")?;
+    Ok("the peer ended the connection".into())
+}
+
 pub fn register(subject: &Subject) -> Checked {
     let domain = subject.domain()?;
-    let both = [Region::new(&domain, 4096, READABLE)?, Region::new(&domain, 4096, READABLE)?];
-    ensure(both[0].remote().rkey != both[1].remote().rkey, "two regions have one key")?;
+    // With no RC, nothing here can use a remote right, and the first EFAs grant none.
+    let access = if subject.has_rc() { READABLE } else { Access::LOCAL_WRITE };
+    let both = [Region::new(&domain, 4096, access)?, Region::new(&domain, 4096, access)?];
+    ensure(both[0].lkey() != both[1].lkey(), "two regions have one key")?;
     refused_naming(Region::new(&domain, 4096, Access::REMOTE_WRITE), "ibv_reg_mr")?;
     Ok("remote write without local write is refused".into())
 }
@@ -24,7 +45,7 @@ pub fn access(subject: &Subject) -> Checked {
     let (a, b) = subject.pair(QpType::RC)?;
     let region = filled(&b, READABLE)?;
     a.reads(region.remote(), 1)?;
-    a.is_denied(&a.outgoing(2, Action::Write(region.remote())))?;
+    is_denied(subject, &a, &a.outgoing(2, Action::Write(region.remote())))?;
     let mut after = vec![0; MESSAGE];
     region.buffer.read(0, &mut after);
     ensure(after == pattern(1, MESSAGE), "a write that was refused changed the memory")?;
@@ -37,8 +58,7 @@ pub fn stale_key(subject: &Subject) -> Checked {
     let (remote, _still_mapped) = (region.remote(), region.buffer.clone());
     a.reads(remote, 1)?;
     drop(region);
-    a.is_denied(&a.incoming(Action::Read(remote), MESSAGE))?;
-    Ok("remote access error".into())
+    is_denied(subject, &a, &a.incoming(Action::Read(remote), MESSAGE))
 }
 
 pub fn relaxed_ordering(subject: &Subject) -> Checked {
@@ -61,7 +81,11 @@ pub fn largest(subject: &Subject) -> Checked {
     }
     while bad - good > 1 {
         let middle = good.midpoint(bad);
-        *(if fits(middle)? { &mut good } else { &mut bad }) = middle;
+        if fits(middle)? {
+            good = middle;
+        } else {
+            bad = middle;
+        }
     }
     Ok(text::bytes((good * page) as u64))
 }
@@ -88,6 +112,6 @@ pub fn relaxed(subject: &Subject) -> Checked {
     let cached = cost(&mut || regions.register(&buffer, 10..20).map(drop))?;
     let plain = cost(&mut || Region::over(domain, buffer.clone(), 10..20, READABLE).map(drop))?;
     regions.flush();
-    a.is_denied(&a.incoming(Action::Read(remote), MESSAGE))?;
+    is_denied(subject, &a, &a.incoming(Action::Read(remote), MESSAGE))?;
     Ok(format!("{cached:.2} us when cached, {plain:.1} us plain"))
 }

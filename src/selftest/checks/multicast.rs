@@ -1,8 +1,9 @@
 use std::net::Ipv4Addr;
 use std::rc::Rc;
 
-use super::cm::{bound, managed_side};
+use super::cm::managed_side;
 use crate::model::*;
+use crate::selftest::rig::manager::bound;
 use crate::selftest::rig::*;
 use crate::sys::cm::{CmEvent, CmId, Group};
 use crate::sys::verbs::*;
@@ -67,7 +68,10 @@ struct Member {
 fn member(subject: &Subject) -> Checked<Member> {
     let (group, id) = (new_group(), bound(subject.end()?, QpType::UD)?);
     let (path, ..) = join(&id, group)?.datagram;
-    let (side, _) = subject.pair(QpType::UD)?;
+    // The group is in the partition of the port's IP address, which the identifier knows.
+    let side = Side::new(&subject.domain()?, QpType::UD)?;
+    id.advance(&side.qp, QpState::INIT)?;
+    side.qp.connect(&subject.settings(0)?)?;
     let (mgid, mlid) = (path.grh.unwrap_or_default().dgid, path.dlid);
     Ok(Member { sender: Sender::new(subject, group)?, side, mgid, mlid, _joined: id })
 }
@@ -93,7 +97,7 @@ pub fn detach(subject: &Subject) -> Checked {
 }
 
 pub fn only_ud(subject: &Subject) -> Checked {
-    let (side, _) = subject.pair(QpType::RC)?;
+    let side = Side::new(&subject.domain()?, QpType::RC)?;
     refused_naming(side.qp.attach(Gid::new(0xff12 << 48, Guid(1)), Lid(0xc000)), "only a UD")
         .map(|()| "RC is refused".into())
 }

@@ -6,17 +6,24 @@ use crate::sys::verbs::*;
 
 fn sends_and_writes(subject: &Subject, kind: QpType) -> Checked<(Side, Side)> {
     let (a, b) = subject.pair(kind)?;
+    a.sends_to(&b, 1, Action::Send)?;
+    let write = Action::Write(b.region.remote().offset(INBOX));
+    if subject.is_iwarp() {
+        // iWARP has no immediate data. A send arrives after the write that it follows.
+        let elsewhere = INBOX + MESSAGE;
+        b.qp.post_receive(0, b.region.span(elsewhere, 1))?;
+        a.run(&a.outgoing(2, write))?;
+        a.run(&Work::new(3, Action::Send, a.region.span(elsewhere, 1)))?;
+        b.receives(2)?;
+        return Ok((a, b));
+    }
     let read_back = a.qp.query(QpMask::DEST_QPN | QpMask::PATH_MTU)?;
     ensure(
         (read_back.peer_qpn, read_back.mtu) == (b.qp.number(), subject.end()?.mtu),
         "ibv_query_qp gives another peer or MTU",
     )?;
-    a.sends_to(&b, 1, Action::Send)?;
     b.post_receive()?;
-    a.run(&Work {
-        immediate: Some(7),
-        ..a.outgoing(2, Action::Write(b.region.remote().offset(INBOX)))
-    })?;
+    a.run(&Work { immediate: Some(7), ..a.outgoing(2, write) })?;
     ensure(b.receives(2)?.immediate() == Some(7), "a write lost its immediate data")?;
     Ok((a, b))
 }
@@ -24,7 +31,7 @@ fn sends_and_writes(subject: &Subject, kind: QpType) -> Checked<(Side, Side)> {
 pub fn reliable(subject: &Subject) -> Checked {
     let (a, b) = sends_and_writes(subject, QpType::RC)?;
     a.reads(b.region.remote().offset(INBOX), 2)?;
-    if subject.attributes().atomic_cap == Some(AtomicCap::NONE) {
+    if !subject.has_atomics() {
         return Ok("send, write, read; the device has no atomics".into());
     }
     let word = Region::new(&b.qp.shape.domain, 8, Access::LOCAL_WRITE | Access::REMOTE_ATOMIC)?;
@@ -49,7 +56,7 @@ pub fn unreliable(subject: &Subject) -> Checked {
 
 pub fn datagram(subject: &Subject) -> Checked {
     let (a, b) = subject.pair(QpType::UD)?;
-    let to = |qkey| a.datagram((subject.settings(0)?.path, b.qp.number(), qkey));
+    let to = |qkey| subject.datagram(&a, &b, qkey);
     b.post_receive()?;
     a.run(&a.outgoing(1, Action::SendTo(&to(CM_QKEY + 1)?)))?;
     a.run(&a.outgoing(2, Action::SendTo(&to(CM_QKEY)?)))?;
@@ -61,11 +68,8 @@ pub fn extended(subject: &Subject) -> Checked {
     let domain = subject.domain()?;
     let receiving = shape(&domain, QpType::XRC_RECV)?;
     let shared = SharedQueue::xrc(&domain, 8, &receiving.completions)?;
-    let (a, b) = (
-        Side::new(&domain, QpType::XRC_SEND)?,
-        Side::of(QpShape { shared: Some(shared.clone()), ..receiving }, None)?,
-    );
-    subject.connect(&a, &b)?;
+    let receiving = QpShape { shared: Some(shared.clone()), ..receiving };
+    let (a, b) = subject.link(shape(&domain, QpType::XRC_SEND)?, receiving)?;
     b.post_receive()?;
     a.run(&Work { remote_srq: shared.number()?, ..a.outgoing(1, Action::Send) })?;
     b.receives(1).map(|_| "send".into())
@@ -74,9 +78,9 @@ pub fn extended(subject: &Subject) -> Checked {
 pub fn raw_packet(subject: &Subject) -> Checked {
     // A locally administered group, and the EtherType for experiments.
     const GROUP: [u8; 6] = [0x03, 0x69, 0x62, 0x76, 0, 1];
-    let domain = subject.domain()?;
-    let (a, b) = (Side::new(&domain, QpType::RAW_PACKET)?, Side::new(&domain, QpType::RAW_PACKET)?);
-    subject.connect(&a, &b)?;
+    // mlx5 loops no frame back into the context that sent it.
+    let in_own_context = || shape(&subject.domain()?, QpType::RAW_PACKET);
+    let (a, b) = subject.link(in_own_context()?, in_own_context()?)?;
     let _attached = b.qp.attach_mac(subject.end()?.port, GROUP)?;
     b.post_receive()?;
     let (work, mut frame) = (a.outgoing(1, Action::Send), pattern(1, MESSAGE));
@@ -90,8 +94,9 @@ pub fn raw_packet(subject: &Subject) -> Checked {
 }
 
 pub fn transition(subject: &Subject) -> Checked {
-    let (settings, side) = (subject.settings(2)?, Side::new(&subject.domain()?, QpType::RC)?);
-    let required = QpMask::required(QpType::RC, QpState::INIT);
+    let kind = subject.usual_qp_type();
+    let (settings, side) = (subject.settings(2)?, Side::new(&subject.domain()?, kind)?);
+    let required = QpMask::required(kind, QpState::INIT);
     refused_naming(
         side.qp.modify(QpState::INIT, &settings, required - QpMask::PKEY_INDEX),
         "PKEY_INDEX is missing",
@@ -105,14 +110,11 @@ pub fn transition(subject: &Subject) -> Checked {
 }
 
 pub fn shared(subject: &Subject) -> Checked {
-    let domain = subject.domain()?;
+    let domain = subject.linkable_domain()?;
     let queue = SharedQueue::new(&domain, 8)?;
-    let link = || -> Checked<_> {
-        let sides = (
-            Side::new(&domain, QpType::RC)?,
-            Side::of(QpShape { shared: Some(queue.clone()), ..shape(&domain, QpType::RC)? }, None)?,
-        );
-        subject.connect(&sides.0, &sides.1).map(|()| sides)
+    let link = || {
+        let sharing = QpShape { shared: Some(queue.clone()), ..shape(&domain, QpType::RC)? };
+        subject.link(shape(&domain, QpType::RC)?, sharing)
     };
     let ((a, first), (c, second)) = (link()?, link()?);
     // Receives are taken in order, whichever queue pair needs one.
@@ -137,14 +139,15 @@ pub fn shared(subject: &Subject) -> Checked {
 }
 
 pub fn channel(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair(QpType::RC)?;
+    let (a, b) = subject.pair_with_channel(subject.usual_qp_type())?;
+    let to_b = subject.address(&a, &b)?;
+    let send = to_b.as_ref().map_or(Action::Send, Action::SendTo);
     let queue = &b.qp.shape.completions;
-    ensure(queue.has_channel(), "the device has no completion channels")?;
     queue.arm(false)?;
     ensure(!queue.sleep(Instant::now())?, "the channel woke with no completion")?;
-    a.sends_to(&b, 1, Action::Send)?;
+    a.sends_to(&b, 1, send)?;
     ensure(queue.sleep(Instant::now() + WAIT)?, "ibv_get_cq_event: no event came")?;
-    a.sends_to(&b, 2, Action::Send)?;
+    a.sends_to(&b, 2, send)?;
     ensure(!queue.sleep(Instant::now() + QUIET)?, "the channel woke without being armed")
         .map(|()| "one event for one arming".into())
 }

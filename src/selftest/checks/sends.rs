@@ -34,7 +34,7 @@ pub fn signaled(subject: &Subject) -> Checked {
 }
 
 pub fn solicited(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair(QpType::RC)?;
+    let (a, b) = subject.pair_with_channel(QpType::RC)?;
     let queue = &b.qp.shape.completions;
     queue.arm(true)?;
     a.sends_to(&b, 1, Action::Send)?;
@@ -48,21 +48,20 @@ pub fn solicited(subject: &Subject) -> Checked {
     b.receives(2).map(|_| "it alone woke the wait".into())
 }
 
-/// No receive is posted until the buffer has been overwritten, so the send cannot have left yet.
+/// The request has no key to the buffer, so its bytes can only be copied as it is posted.
 pub fn inline(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair(QpType::RC)?;
+    let (a, b) = subject.pair(subject.usual_qp_type())?;
+    let to_b = subject.address(&a, &b)?;
     let length = (a.qp.shape.inline as usize).min(MESSAGE);
-    if length == 0 {
-        return Err(Fault::Lacking("the device grants no inline data".into()));
-    }
     let work = Work {
         flags: SendFlags::SIGNALED | SendFlags::INLINE,
-        span: a.region.span(0, length),
-        ..a.outgoing(1, Action::Send)
+        span: a.region.span(0, length).without_key(),
+        ..a.outgoing(1, to_b.as_ref().map_or(Action::Send, Action::SendTo))
     };
+    b.post_receive()?;
     a.qp.post(&work)?;
     a.region.buffer.write(0, &pattern(2, MESSAGE));
-    b.post_receive()?;
+    a.completes_with(WcStatus::SUCCESS)?;
     b.completes_with(WcStatus::SUCCESS)?;
     b.holds(1, length).map(|()| format!("{length} bytes"))
 }

@@ -26,8 +26,8 @@ fn guest(key: u64, line: &Line) -> sys::Result<()> {
     line.receive(deadline()).map(drop)
 }
 
-/// The memory and how it was registered; or whether the failure was a refusal, and its text.
-type Word = Result<(RemoteMemory, String), (bool, String)>;
+/// The memory and how it was registered; or why it was not.
+type Word = Result<(RemoteMemory, String), String>;
 
 fn tell(line: &Line, word: Word) -> sys::Result<()> {
     line.send(&serde_json::to_vec(&word).unwrap_or_default(), None)
@@ -37,10 +37,8 @@ pub fn domain(subject: &Subject) -> Checked {
     subject.end()?;
     let (key, (near, far)) = (fastrand::u64(..), Line::pair()?);
     // Before the device is opened, so that the guest has only what it is passed.
-    let second = isolate::fork(|| {
-        _ = guest(key, &far)
-            .map_err(|error| tell(&far, Err((error.is_unsupported(), error.to_string()))))
-    });
+    let second =
+        isolate::fork(|| _ = guest(key, &far).map_err(|error| tell(&far, Err(error.to_string()))));
     let _second = second.map_err(|error| Fault::Wrong(format!("fork: {}", text::cause(&error))))?;
     let (a, b) = subject.pair(QpType::RC)?;
     let admitted = || b.qp.shape.domain.share(key, &near, Instant::now() + WAIT);
@@ -48,10 +46,7 @@ pub fn domain(subject: &Subject) -> Checked {
 
     let word = serde_json::from_slice::<Word>(&near.receive(Instant::now() + WAIT)?.0)
         .map_err(|error| Fault::Wrong(error.to_string()))?;
-    let (remote, route) =
-        word.map_err(
-            |(refusal, text)| if refusal { Fault::Lacking(text) } else { Fault::Wrong(text) },
-        )?;
+    let (remote, route) = word.map_err(Fault::Wrong)?;
     a.reads(remote, 1)?;
     near.send(b"read", None)?;
     Ok(format!("registered through {route}"))

@@ -3,7 +3,7 @@
 use super::{CmId, abi};
 use crate::model::{EventKind, Gid, QpState};
 use crate::sys::Result;
-use crate::sys::verbs::{QueuePair, queue_abi};
+use crate::sys::verbs::{QpStatus, QueuePair, queue_abi};
 
 impl CmId {
     /// The two ends' GIDs, and how many paths were found between them.
@@ -42,15 +42,25 @@ impl CmId {
         unsafe { abi::rdma_reject(self.raw, private.as_ptr(), private.len().min(255) as u8) }
     }
 
+    /// The attributes of the step to `state`, and their mask.
+    fn step(&self, state: QpState) -> Result<(queue_abi::QpAttr, u32)> {
+        let mut attr = queue_abi::QpAttr { qp_state: state.0, ..Default::default() };
+        let mut mask = 0;
+        // SAFETY: the identifier is alive, and both values are writable.
+        unsafe { abi::rdma_init_qp_attr(self.raw, &mut attr, &mut mask) }?;
+        Ok((attr, mask))
+    }
+
+    /// What the connection gives a queue pair on its way to `state`.
+    pub fn attributes(&self, state: QpState) -> Result<QpStatus> {
+        self.step(state).map(|(attr, _)| (&attr).into())
+    }
+
     /// Moves a queue pair that is not the identifier's own, with the connection's attributes.
     pub fn advance(&self, pair: &QueuePair, state: QpState) -> Result<()> {
-        let (mut attr, mut mask) =
-            (queue_abi::QpAttr { qp_state: state.0, ..Default::default() }, 0);
-        // SAFETY: the identifier and the queue pair are alive.
-        unsafe {
-            abi::rdma_init_qp_attr(self.raw, &mut attr, &mut mask)?;
-            queue_abi::ibv_modify_qp(pair.raw, &mut attr, mask)
-        }
+        let (mut attr, mask) = self.step(state)?;
+        // SAFETY: the queue pair is alive.
+        unsafe { queue_abi::ibv_modify_qp(pair.raw, &mut attr, mask) }
     }
 
     /// The last reply of a client that moves its own queue pair.

@@ -172,6 +172,9 @@ c_functions! { LIBRARY;
     "IBVERBS_1.1" fn ibv_close_device(context: *mut Context) -> Status;
     "IBVERBS_1.1" fn ibv_query_device(context: *mut Context, attr: *mut DeviceAttr) -> Status;
     "IBVERBS_1.1" fn ibv_query_port(context: *mut Context, port: u8, attr: *mut PortAttr) -> Status;
+    "IBVERBS_1.1" fn ibv_query_gid(
+        context: *mut Context, port: u8, index: c_int, gid: *mut RawGid
+    ) -> Status;
     "IBVERBS_1.11" fn _ibv_query_gid_table(
         context: *mut Context, entries: *mut GidEntry, room: usize, flags: u32, entry_size: usize
     ) -> Count<i64>;

@@ -4,8 +4,13 @@ use std::rc::Rc;
 
 use super::abi::RawGid;
 use super::{Completion, Context, ProtectionDomain, queue_abi as abi};
-use crate::model::{GRH_BYTES, Gid, Lid};
+use crate::model::{GRH_BYTES, Gid, Lid, PortFlags};
 use crate::sys::{Error, Result};
+
+const FIRST_MULTICAST_LID: u16 = 0xc000;
+
+/// The last code of `enum ibv_rate`.
+const LAST_RATE: u8 = 24;
 
 /// How to reach a peer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,22 +33,35 @@ pub struct GlobalRoute {
 }
 
 impl AddressVector {
-    /// The field at fault in a vector that the device has refused.
+    /// The field at fault, in a vector that no device could send by. A query that fails for
+    /// another reason proves nothing, and leaves the vector to the provider.
     fn fault(&self, context: &Context) -> Option<String> {
-        let Ok(port) = context.query_port(self.port) else {
-            return Some(format!("port_num {} is not one of the device's ports", self.port));
+        if self.sl > 15 {
+            return Some(format!("sl {} is above 15", self.sl));
+        }
+        if !matches!(self.static_rate, 0 | 2..=LAST_RATE) {
+            return Some(format!("static_rate {} is no rate's code", self.static_rate));
+        }
+        let port = match context.query_port(self.port) {
+            Err(error) if error.errno() == Some(libc::EINVAL) => {
+                return Some(format!("port_num {} is not one of the device's ports", self.port));
+            }
+            outcome => outcome.ok()?,
         };
-        let is_filled = |index: u8| {
-            context.query_gid_table().ok().map(|table| {
-                table.iter().any(|(port, entry)| (*port, entry.index) == (self.port, index.into()))
-            })
+        let is_empty = |index: u8| {
+            port.gid_tbl_len.is_some_and(|length| u32::from(index) >= length)
+                || context.query_gid(self.port, index).is_ok_and(|gid| !port.is_filled(gid))
         };
+        let flags = port.attributes.and_then(|attributes| attributes.flags);
+        let needs_grh = port.is_ethernet()
+            || flags.is_some_and(|flags| flags.contains(PortFlags::GRH_REQUIRED))
+            || self.dlid.0 >= FIRST_MULTICAST_LID;
         match self.grh {
-            Some(grh) if is_filled(grh.sgid_index) == Some(false) => {
+            Some(grh) if is_empty(grh.sgid_index) => {
                 Some(format!("sgid_index {} names no GID", grh.sgid_index))
             }
-            None if port.is_ethernet() || self.dlid.0 >= 0xc000 => {
-                Some("is_global must be set on RoCE, and for multicast".into())
+            None if needs_grh => {
+                Some("is_global must be set on RoCE, on a VF and for multicast".into())
             }
             None if self.dlid.0 == 0 => Some("dlid is 0".into()),
             _ => None,
@@ -97,16 +115,13 @@ pub struct AddressHandle {
 impl AddressHandle {
     /// On RoCE this asks for the peer's MAC address, and the kernel gives up after a second.
     pub fn new(domain: &Rc<ProtectionDomain>, vector: &AddressVector) -> Result<Self> {
-        let refuse = |detail| Error::Refused { call: "ibv_create_ah", detail };
-        // Drivers mask these two, and so would send other than what was asked.
-        if vector.sl > 15 {
-            return Err(refuse(format!("sl {} is above 15", vector.sl)));
-        } else if !matches!(vector.static_rate, 0 | 2..=24) {
-            return Err(refuse(format!("static_rate {} is no rate's code", vector.static_rate)));
+        // On InfiniBand mlx4 and mlx5 build a handle unchecked, and every driver masks the SL
+        // and the rate. Either would send other than what was asked.
+        if let Some(detail) = vector.fault(&domain.context) {
+            return Err(Error::Refused { call: "ibv_create_ah", detail });
         }
         // SAFETY: the domain is alive.
-        let raw = unsafe { abi::ibv_create_ah(domain.raw, &mut vector.into()) };
-        let raw = raw.map_err(|error| vector.fault(&domain.context).map_or(error, refuse))?;
+        let raw = unsafe { abi::ibv_create_ah(domain.raw, &mut vector.into()) }?;
         Ok(Self { raw, domain: domain.clone(), vector: *vector })
     }
 

@@ -96,6 +96,11 @@ impl Context {
         device.ok_or(Error::Call { call: "ibv_open_device", errno: libc::ENODEV })?.open()
     }
 
+    pub fn name(&self) -> String {
+        // SAFETY: an open context keeps its device alive.
+        ListedDevice(unsafe { &*(*self.raw).device }).name()
+    }
+
     /// Readable when an asynchronous event waits.
     pub fn event_fd(&self) -> BorrowedFd<'_> {
         // SAFETY: the descriptor is open for as long as the context is.

@@ -150,6 +150,14 @@ pub struct Span<'region> {
     _region: &'region Region,
 }
 
+impl Span<'_> {
+    /// For an inline send, whose key no device looks at.
+    pub fn without_key(mut self) -> Self {
+        self.raw.lkey = 0;
+        self
+    }
+}
+
 impl Region {
     /// Registers a new buffer.
     pub fn new(domain: &Rc<ProtectionDomain>, length: usize, access: Access) -> Result<Self> {
@@ -183,10 +191,14 @@ impl Region {
         let raw = abi::Sge {
             addr: self.buffer.address() + offset.min(self.buffer.length) as u64,
             length: self.buffer.clip(offset, length) as u32,
-            // SAFETY: the region is registered.
-            lkey: unsafe { (*self.raw).lkey },
+            lkey: self.lkey(),
         };
         Span { raw, _region: self }
+    }
+
+    pub fn lkey(&self) -> u32 {
+        // SAFETY: the region is registered.
+        unsafe { (*self.raw).lkey }
     }
 
     pub fn remote(&self) -> RemoteMemory {

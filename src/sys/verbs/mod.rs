@@ -26,5 +26,5 @@ pub use queue_pair::{QpShape, QueuePair};
 pub use relaxed::RelaxedRegions;
 pub use shared_queue::SharedQueue;
 pub use sharing::{GuestDomain, Line};
-pub use transition::{QpMask, QpSettings};
+pub use transition::{QpMask, QpSettings, QpStatus};
 pub use work::{Action, Datagram, Work};

@@ -97,6 +97,14 @@ impl Context {
         }))
     }
 
+    /// One slot. `Port::is_filled` tells whether it is in use.
+    pub fn query_gid(&self, port: u8, index: u8) -> Result<Gid> {
+        let mut raw = abi::RawGid([0; 16]);
+        // SAFETY: the context is open, and `raw` is writable.
+        unsafe { abi::ibv_query_gid(self.raw, port, index.into(), &mut raw) }?;
+        Ok(Gid(raw.0))
+    }
+
     /// The filled slots of every port, in one call, each with its port's number.
     pub fn query_gid_table(&self) -> Result<Vec<(u8, GidEntry)>> {
         let query = |room: usize| {

@@ -111,7 +111,11 @@ impl GuestDomain {
         let copy = rustix::io::dup(&descriptor).map_err(failed("dup"))?;
         // SAFETY: an imported context owns the copy from then on.
         let context = match unsafe { abi::ibv_import_device(copy.as_raw_fd()) } {
-            Ok(raw) => (Rc::new(Context { raw, lender: None }), copy.into_raw_fd()).0,
+            Ok(raw) => {
+                // The context closes it.
+                let _ = copy.into_raw_fd();
+                Rc::new(Context { raw, lender: None })
+            }
             Err(error) if error.is_unsupported() => {
                 return Ok(Self::ThroughKernel { descriptor, handle });
             }

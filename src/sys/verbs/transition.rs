@@ -135,13 +135,23 @@ impl QueuePair {
         let mut attr = abi::QpAttr::default();
         // SAFETY: the queue pair is alive, and both structs are writable.
         unsafe { abi::ibv_query_qp(self.raw, &mut attr, mask.bits(), &mut Default::default()) }?;
-        let (state, mtu, path) =
-            (QpState(attr.qp_state), Mtu(attr.path_mtu), (&attr.ah_attr).into());
-        Ok(QpStatus { state, mtu, path, peer_qpn: attr.dest_qp_num, timeout: attr.timeout })
+        Ok((&attr).into())
     }
 }
 
-/// What the device says of a queue pair.
+impl From<&abi::QpAttr> for QpStatus {
+    fn from(attr: &abi::QpAttr) -> Self {
+        Self {
+            state: QpState(attr.qp_state),
+            mtu: Mtu(attr.path_mtu),
+            path: (&attr.ah_attr).into(),
+            peer_qpn: attr.dest_qp_num,
+            timeout: attr.timeout,
+        }
+    }
+}
+
+/// What the device, or the connection manager, says of a queue pair.
 pub struct QpStatus {
     pub state: QpState,
     pub mtu: Mtu,

@@ -4,8 +4,10 @@
  * SHIM_FAIL=VERB      that verb fails with EIO; SHIM_CRASH and SHIM_HANG likewise
  * SHIM_REFUSE=VERB    that verb says that it is not supported
  * SHIM_CORRUPT=N      the last byte of every Nth message sent is changed
+ * SHIM_ALL_RIGHTS=1   each region can be written by a peer, whatever was asked
  * SHIM_XRC=1          XRC exists, made of RC and a shared queue; its calls are logged on stderr
  * SHIM_TWICE=1        each multicast attach is made twice
+ * SHIM_NO_ATTACH=1    each multicast attach is refused, though the device counts groups
  * SHIM_NO_NETLINK=1   libibverbs must learn of devices from sysfs, which a test can cover
  * SHIM_MALLOCS=1      the number of allocations is printed at exit
  */
@@ -135,7 +137,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 
 int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
-	if (profile->no_multicast)
+	if (profile->no_multicast || getenv("SHIM_NO_ATTACH"))
 		return EOPNOTSUPP;
 	if (getenv("SHIM_TWICE"))
 		fprintf(stderr, "extra attach: %d\n", REAL(ibv_attach_mcast)(qp, gid, lid));
@@ -147,6 +149,11 @@ int socket(int domain, int type, int protocol)
 	if (getenv("SHIM_NO_NETLINK") && domain == AF_NETLINK && protocol == NETLINK_RDMA)
 		return -(errno = EPROTONOSUPPORT, 1);
 	return ((typeof(&socket))dlsym(RTLD_NEXT, "socket"))(domain, type, protocol);
+}
+
+static struct ibv_mr *reg_mr_with_all_rights(struct ibv_pd *pd, void *start, size_t length, int access)
+{
+	return ibv_reg_mr(pd, start, length, access | IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
 }
 
 /* For verbs that return a pointer. */
@@ -170,6 +177,8 @@ void *dlvsym(void *handle, const char *name, const char *version)
 		return crash;
 	if (chosen("SHIM_HANG", name))
 		return hang;
+	if (getenv("SHIM_ALL_RIGHTS") && !strcmp(name, "ibv_reg_mr"))
+		return reg_mr_with_all_rights;
 	if (!strcmp(name, "ibv_open_device"))
 		return ibv_open_device;
 	if (!strcmp(name, "ibv_modify_qp"))

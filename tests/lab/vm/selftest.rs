@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::os::unix::process::CommandExt;
 
 use super::*;
@@ -17,6 +18,149 @@ fn soft_roce_passes_all_that_it_has() {
         let _clean = nothing_left();
         let ran = ibv("selftest --json").uid(user).run().ok().says("one copy came");
         assert_eq!(with("unsupported", &ran), "qp.xrc qp.raw_packet");
+    }
+}
+
+/// A whole run that has no failure, and these checks unsupported.
+#[track_caller]
+fn passes_but_for(unsupported: &[&str], command: &mut Command) -> Ran {
+    let _clean = nothing_left();
+    let ran = command.run().ok();
+    let sorted = |names: &str| names.split_whitespace().map(str::to_owned).collect::<BTreeSet<_>>();
+    assert_eq!(sorted(&with("unsupported", &ran)), sorted(&unsupported.join(" ")));
+    ran
+}
+
+fn profiled(profile: &str, names: &str) -> Command {
+    shimmed("SHIM_PROFILE", profile, &format!("selftest --json {names}"))
+}
+
+const NOT_SOFT_ROCE: &str = "qp.xrc qp.raw_packet";
+const GROUPS: &str = "mcast.attach mcast.attach_twice mcast.detach cm.multicast";
+const CONNECTIONS: &str = "cm.bind cm.resolve cm.connect cm.reject cm.self_managed cm.options \
+                           cm.notify cm.disconnect cm.ud";
+
+#[test]
+#[ignore = "lab"]
+fn iwarp_passes_all_that_it_has_and_fails_on_corruption() {
+    let _iwarp = soft_iwarp();
+    let no_ud = "ah.create ah.from_completion ah.query ah.modify ah.invalid qp.ud cm.ud";
+    let others = "pd.shared qp.uc qp.transition send.solicited mcast.ud_only cm.notify";
+    passes_but_for(&[NOT_SOFT_ROCE, GROUPS, no_ud, others], &mut ibv("selftest --json"))
+        .says("iWARP has no UD")
+        .says("the peer ended the connection");
+
+    let data = "qp.rc srq send.inline cm.connect cm.self_managed";
+    let ran = shimmed("SHIM_CORRUPT", "1", &format!("selftest --json {data}")).run().exits(1);
+    assert_eq!(with("fail", &ran), data);
+    // A device that lets a forbidden write through must not pass for one that refuses it late.
+    let ran = shimmed("SHIM_ALL_RIGHTS", "1", "selftest --json mr.access").run().exits(1);
+    ran.says("the peer did not refuse the request");
+}
+
+#[test]
+#[ignore = "lab"]
+fn an_address_that_leads_to_another_device_is_not_tested_as_ours() {
+    let _iwarp = soft_iwarp();
+    sh("rdma link add rxe0 type rxe netdev lab0");
+    let verdicts = ["siw0", "rxe0"].map(|device| {
+        let ran = ibv(&format!("selftest --json -d {device} cm.bind")).run();
+        (with("pass", &ran), ran.stdout.contains("the connection manager gives 192.0.2.1 to"))
+    });
+    sh("rdma link del rxe0");
+    assert_eq!(verdicts, [("cm.bind".to_owned(), false), (String::new(), true)]);
+}
+
+#[test]
+#[ignore = "lab"]
+fn an_infiniband_port_passes_as_a_pf_a_vf_and_a_limited_member() {
+    renew_devices();
+    let selftest =
+        |options, names| as_infiniband(options, &ibv(&format!("selftest --json {names}")));
+    passes_but_for(&[NOT_SOFT_ROCE], &mut selftest("", "")).says("one copy came");
+    passes_but_for(&[NOT_SOFT_ROCE], &mut selftest("--vf 1", "ah qp cm"));
+    // Our own queue pairs use the second partition, and the connection manager has no choice.
+    passes_but_for(
+        &[NOT_SOFT_ROCE, GROUPS, CONNECTIONS],
+        &mut selftest("--limited", "qp mcast cm"),
+    )
+    .says("192.0.2.1 is a limited member (0x7fff)");
+    let only_limited = format!(
+        "echo 0x0001 >/sys/class/infiniband/rxe0/ports/1/pkeys/1; {IBV} selftest --json qp.rc qp.ud"
+    );
+    passes_but_for(&["qp.rc qp.ud"], &mut as_infiniband("--limited", &shell(&only_limited)))
+        .says("a full member of no partition");
+}
+
+/// `ah.invalid` and `qp.raw_packet` are the checks that its habits would fail.
+#[test]
+#[ignore = "lab"]
+fn mlx5_passes_every_check() {
+    renew_devices();
+    passes_but_for(&[], &mut profiled("mlx5", ""));
+    passes_but_for(&["qp.raw_packet"], profiled("mlx5", "qp.raw_packet").uid(65534))
+        .says("need CAP_NET_RAW");
+}
+
+#[test]
+#[ignore = "lab"]
+fn bnxt_re_has_no_uc_and_no_multicast() {
+    renew_devices();
+    passes_but_for(&[NOT_SOFT_ROCE, GROUPS, "qp.uc mcast.ud_only"], &mut profiled("bnxt_re", ""))
+        .says("max_mcast_grp is 0");
+}
+
+/// librdmacm gives -1 as the status of the join, which reads as EPERM.
+#[test]
+#[ignore = "lab"]
+fn a_join_that_cannot_attach_gives_the_true_cause() {
+    let ran = shimmed("SHIM_NO_ATTACH", "1", "selftest --json cm.multicast").run().exits(1);
+    ran.says("multicast_error: Operation not supported");
+}
+
+#[test]
+#[ignore = "lab"]
+fn irdma_has_no_uc_shared_queue_or_atomics() {
+    renew_devices();
+    passes_but_for(&[NOT_SOFT_ROCE, "pd.shared qp.uc srq"], &mut profiled("irdma", ""))
+        .says("the device has no atomics");
+}
+
+#[test]
+#[ignore = "lab"]
+fn efa_passes_all_that_ud_can_do() {
+    let on_any =
+        "mr.register mr.largest ah.create ah.query ah.modify ah.invalid qp.ud qp.transition";
+    let ran = profiled("efa", "").run().ok().says("this EFA can only poll").says("32 bytes");
+    assert_eq!(with("pass", &ran), format!("{on_any} send.inline"));
+    assert_eq!(with("pass", &profiled("efa-new", "cq").run().ok()), "cq.channel");
+}
+
+#[test]
+#[ignore = "lab"]
+fn an_injected_fault_fails_its_check_under_each_profile() {
+    for profile in ["mlx5", "bnxt_re", "irdma", "efa"] {
+        let failed = |fault, value| {
+            let mut command = profiled(profile, "mr.register ah.query qp.ud send.inline");
+            with("fail", &command.env(fault, value).run().exits(1))
+        };
+        assert_eq!(failed("SHIM_CORRUPT", "1"), "qp.ud send.inline", "{profile}");
+        // Each has UD, so a refusal is no excuse.
+        assert!(failed("SHIM_REFUSE", "ibv_create_ah").starts_with("ah.query qp.ud"), "{profile}");
+    }
+}
+
+/// The verb that each would call first is made to crash.
+#[test]
+#[ignore = "lab"]
+fn an_unsupported_check_is_not_run() {
+    for (profile, verb, names) in [
+        ("bnxt_re", "rdma_join_multicast", GROUPS),
+        ("irdma", "ibv_create_srq", "srq"),
+        ("efa", "ibv_create_qp", "mr.access qp.rc qp.uc send.fence"),
+    ] {
+        let ran = profiled(profile, names).env("SHIM_CRASH", verb).run().ok();
+        assert_eq!(with("unsupported", &ran), names);
     }
 }
 

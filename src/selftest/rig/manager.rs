@@ -1,0 +1,75 @@
+//! Connections from a port to itself, through the connection manager.
+
+use std::net::SocketAddr;
+use std::rc::Rc;
+
+use super::{Checked, Fault, Side, WAIT, ensure};
+use crate::model::{CmEventKind, End, QpType};
+use crate::sys::cm::{CmEvent, CmId, CmOption};
+use crate::sys::interfaces;
+use crate::sys::verbs::{ProtectionDomain, QpShape};
+
+pub const GREETING: &[u8] = b"from the client";
+pub const ANSWER: &[u8] = b"from the server";
+
+pub fn address(end: &End) -> Checked<SocketAddr> {
+    let ip =
+        end.ip.ok_or_else(|| Fault::Wrong(format!("{} has no IP address", end.port_name())))?;
+    Ok(interfaces::scoped(ip, 0, end.netdev.as_deref()))
+}
+
+pub fn bound(end: &End, kind: QpType) -> Checked<Rc<CmId>> {
+    let id = CmId::new(kind)?;
+    id.bind(address(end)?)?;
+    Ok(id)
+}
+
+/// Where a bound identifier can be reached.
+pub fn place(end: &End, id: &CmId) -> Checked<SocketAddr> {
+    let mut place = address(end)?;
+    place.set_port(id.local_address().map_or(0, |bound| bound.port()));
+    ensure(place.port() != 0, "rdma_bind_addr gave no port")?;
+    Ok(place)
+}
+
+/// All identifiers of one device have one context, so the domain suits any of them.
+pub fn domain_of(id: &Rc<CmId>) -> Checked<Rc<ProtectionDomain>> {
+    Ok(ProtectionDomain::new(&id.device()?.0)?)
+}
+
+/// A listener, and a client that has resolved its way to it.
+pub fn approach(end: &End, kind: QpType, options: &[CmOption]) -> Checked<(Rc<CmId>, Rc<CmId>)> {
+    let (listener, client) = (bound(end, kind)?, CmId::new(kind)?);
+    listener.listen()?;
+    options.iter().try_for_each(|option| client.set(*option))?;
+    client.resolve(Some(address(end)?), place(end, &listener)?, WAIT)?;
+    Ok((listener, client))
+}
+
+pub struct Connection {
+    pub a: Side,
+    pub b: Side,
+    pub client: Rc<CmId>,
+    pub server: Rc<CmId>,
+    pub established: CmEvent,
+}
+
+/// `a` is the client's queue pair, and the options are the client's.
+pub fn connect(end: &End, a: QpShape, b: QpShape, options: &[CmOption]) -> Checked<Connection> {
+    let kind = a.kind;
+    let (listener, client) = approach(end, kind, options)?;
+    let a = Side::of(a, Some(&client))?;
+    client.connect(a.qp.number(), GREETING)?;
+    let (server, request) = listener.next_request(WAIT)?;
+    let b = Side::of(b, Some(&server))?;
+    server.accept(b.qp.number(), ANSWER)?;
+    let established = client.expect("rdma_connect", CmEventKind::ESTABLISHED, WAIT)?;
+    if kind == QpType::RC {
+        server.expect("rdma_accept", CmEventKind::ESTABLISHED, WAIT)?;
+    }
+    ensure(
+        request.private.starts_with(GREETING) && established.private.starts_with(ANSWER),
+        "the private data changed on the way",
+    )?;
+    Ok(Connection { a, b, client, server, established })
+}

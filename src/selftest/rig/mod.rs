@@ -1,0 +1,17 @@
+//! What checks are built from: the port under test, and two queue pairs joined through it.
+
+mod fault;
+pub mod manager;
+mod side;
+mod subject;
+
+use std::time::Duration;
+
+pub use fault::{Checked, Fault, ensure, refused_naming};
+pub use side::{INBOX, MESSAGE, Side, pattern, shape};
+pub use subject::Subject;
+
+pub const WAIT: Duration = Duration::from_secs(4);
+
+/// How long something that must not happen is given to happen.
+pub const QUIET: Duration = Duration::from_millis(100);
