@@ -7,6 +7,16 @@ use crate::wire::mad::performance;
 
 impl Machine {
     pub fn counters(&self, device: &str, port: u8) -> Vec<Counter> {
+        self.chosen_counters(device, port, |_| true)
+    }
+
+    /// Opens only the files whose names are wanted.
+    pub fn chosen_counters(
+        &self,
+        device: &str,
+        port: u8,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Vec<Counter> {
         let mut counters: Vec<Counter> = Vec::new();
         for folder in ["counters", "counters_ext", "hw_counters"] {
             let Ok(dir) =
@@ -15,7 +25,8 @@ impl Machine {
                 continue;
             };
             // `lifespan` is a setting: how long the kernel caches the others.
-            for name in dir.list(".").into_iter().filter(|name| name != "lifespan") {
+            for name in dir.list(".").into_iter().filter(|name| name != "lifespan" && wanted(name))
+            {
                 let raw = dir.get(&name, number::<u64>);
                 let saturated = folder == "counters" && raw == Some(performance::ceiling(&name));
                 let taken = counters.iter().any(|counter| counter.name == name);
