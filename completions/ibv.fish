@@ -132,9 +132,9 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s i -l ib-port -d 'A 
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s g -l gid-idx -d 'The GID index [default: one that can reach the peer]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l pkey -d 'The partition, as a key [default: one that both can use]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l bind -d 'The local IP address: it picks the port, and a server listens only there' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s p -l port -d 'The port of the rendezvous [default: 18515; 7174 with --cm --stock]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s p -l port -d 'The port of the rendezvous [default: 18515; 7174 with rping or udaddy]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l peer-device -d 'The other end\'s device in a loopback run [default: the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l transport -d '[default: rc; ud on EFA]' -r -f -a "rc\t''
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l transport -d '[default: rc; ud on a device that has no RC, such as EFA]' -r -f -a "rc\t''
 uc\t''
 ud\t''
 srq\t''
@@ -147,7 +147,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s s -l size -d 'The m
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s m -l mtu -d 'The largest path MTU [default: the smaller port\'s]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s q -l num-qp -d 'Queue pairs, for SRQ [default: 16]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s r -l rx-depth -d 'Receives kept posted [default: 64]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l send-flags -d 'Send with exactly these flags [default: selective, and inline when it fits]' -r -f -a "inline\t''
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l send-flags -d 'Send with exactly these flags [default: selective (signaled on UD); inline when it fits]' -r -f -a "inline\t''
 solicited\t''
 fence\t''
 signaled\t''
@@ -160,7 +160,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l json -d 'Print JSON
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l loopback -d 'Run both ends in this process'
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l stock -d 'The peer is one of rdma-core\'s pingpongs; with --cm, rping or (on UD) udaddy'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l stock -d 'The peer is one of rdma-core\'s pingpongs; with --cm or on iWARP, rping or (on UD) udaddy'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l cm -d 'Connect through the connection manager, as iWARP always does'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sweep -d 'Try each power of two up to the size'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s e -l events -d 'Sleep until each completion, instead of polling'

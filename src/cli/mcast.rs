@@ -8,6 +8,7 @@ use super::{Console, Exit, Global, Outcome, groups, progress};
 use crate::model::*;
 use crate::render::mcast::Mcast;
 use crate::sys::wait;
+use crate::traffic::Part;
 use crate::traffic::ends::{self, Constraints};
 use crate::traffic::mcast::{self, Settings};
 
@@ -129,6 +130,7 @@ impl Test {
         let own = Constraints {
             selector: self.choice.selector(),
             bind: self.bind,
+            multicast: Some(if sends { settings.senders_part() } else { Part::Receiver }),
             ..Constraints::default()
         };
         let ends = find(&own)?;
@@ -137,6 +139,7 @@ impl Test {
             ([sender, ..], true) => {
                 let others = find(&Constraints {
                     selector: Selector { device: peer.clone(), port: None },
+                    multicast: Some(Part::Receiver),
                     ..Default::default()
                 })?;
                 if peer.is_some() {

@@ -20,6 +20,12 @@ pub const WAIT_FOR_CLIENT: Duration = Duration::from_secs(600);
 /// With no HOST this is the server, and takes the run's settings from the client. The two ends
 /// choose a port, a GID, a partition and an MTU that suit both. The server also accepts a stock
 /// pingpong as its client; its own options then stand in for the client's.
+///
+/// Before and after the run, each end reads its port's error and retransmission counters in sysfs,
+/// and no others. One that fails is not read again, since some firmware logs each refusal.
+///
+/// The exit status is 1 after a failure, a loss or corruption, and 2 if a device lacks what the
+/// test needs.
 #[derive(clap::Args)]
 #[command(after_help = examples!("
   ibv pingpong                  # on one host
@@ -42,7 +48,7 @@ pub struct Args {
     /// The local IP address: it picks the port, and a server listens only there
     #[arg(long, value_name = "ADDR")]
     bind: Option<IpAddr>,
-    /// The port of the rendezvous [default: 18515; 7174 with --cm --stock]
+    /// The port of the rendezvous [default: 18515; 7174 with rping or udaddy]
     #[arg(short, long, value_parser = text::number::<u16>)]
     port: Option<u16>,
     /// Run both ends in this process
@@ -51,7 +57,7 @@ pub struct Args {
     /// The other end's device in a loopback run [default: the same]
     #[arg(long, value_name = "DEVICE", requires = "loopback")]
     peer_device: Option<String>,
-    /// The peer is one of rdma-core's pingpongs; with --cm, rping or (on UD) udaddy
+    /// The peer is one of rdma-core's pingpongs; with --cm or on iWARP, rping or (on UD) udaddy
     #[arg(long, conflicts_with = "loopback")]
     stock: bool,
     #[command(flatten)]
@@ -61,7 +67,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "The test")]
 struct Test {
-    /// [default: rc; ud on EFA]
+    /// [default: rc; ud on a device that has no RC, such as EFA]
     #[arg(long, ignore_case = true, value_parser = code(Transport::KNOWN))]
     transport: Option<Transport>,
     /// [default: send]
@@ -88,7 +94,7 @@ struct Test {
     /// Receives kept posted [default: 64]
     #[arg(short, long, value_name = "N", value_parser = text::number::<u32>)]
     rx_depth: Option<u32>,
-    /// Send with exactly these flags [default: selective, and inline when it fits]
+    /// Send with exactly these flags [default: selective (signaled on UD); inline when it fits]
     #[arg(long, value_name = "FLAGS", value_delimiter = ',', ignore_case = true)]
     send_flags: Vec<SendFlag>,
     /// Sleep until each completion, instead of polling
@@ -167,9 +173,10 @@ impl Args {
         if self.stock {
             stock::check(&plan)?;
         }
-        let result = self.play(&plan, &mut progress::narrator(console))?;
+        let mut result = self.play(&plan, &mut progress::narrator(console))?;
+        result.hostname = Some(rustix::system::uname().nodename().to_string_lossy().into_owned());
         console.show(&Pingpong::new(&result))?;
-        Ok(Exit::passed(result.is_ok()))
+        Ok(if result.is_unsupported() { Exit::COULD_NOT_RUN } else { Exit::passed(result.is_ok()) })
     }
 
     fn play(&self, plan: &Plan, observer: Observer) -> anyhow::Result<PingpongResult> {
@@ -178,6 +185,7 @@ impl Args {
             gid_index: self.gid_idx,
             bind: self.bind,
             pkey: self.pkey,
+            multicast: None,
         };
         let mut ends = ends::find(&own)?;
         if self.loopback {
@@ -195,9 +203,11 @@ impl Args {
             wait::catch_stop_signals()?;
             return Ok(pingpong::loopback(plan, &ends, peers.as_ref().unwrap_or(&ends), observer)?);
         }
-        let with_stock_cm = self.stock && plan.cm;
+        let only_iwarp = ends.iter().all(|end| end.protocol == Protocol::IWARP);
+        let with_stock_cm = self.stock && (plan.cm || only_iwarp);
         let port = self.port.unwrap_or(if with_stock_cm { stock_cm::PORT } else { stock::PORT });
         let Some(host) = &self.host else {
+            plan.check_ends(&ends)?;
             let patience = plan.timeout.unwrap_or(WAIT_FOR_CLIENT);
             wait::catch_stop_signals()?;
             if with_stock_cm {

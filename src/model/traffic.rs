@@ -53,9 +53,17 @@ pub struct End {
 /// The device name of the built-in RoCE v2 endpoint.
 pub const SOFT: &str = "soft";
 
+/// The stage of a failure which says that a device lacks what a test needs.
+pub const UNSUPPORTED: &str = "unsupported";
+
 impl End {
     pub fn is_soft(&self) -> bool {
         self.device == SOFT
+    }
+
+    /// Whether the port is found by its LID. Some Ethernet drivers report one that means nothing.
+    pub fn has_lid(&self) -> bool {
+        matches!(self.protocol, Protocol::INFINIBAND | Protocol::OMNI_PATH)
     }
 
     pub fn port_name(&self) -> String {
@@ -107,6 +115,8 @@ impl Tally {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct PingpongResult {
+    /// The name of this host.
+    pub hostname: Option<String>,
     pub transport: Option<Transport>,
     pub op: Option<Operation>,
     pub cm: bool,
@@ -123,7 +133,12 @@ pub struct PingpongResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
     pub peer_error: Option<Failure>,
-    /// After a failure or a loss, the port counters that moved.
+    /// The rise of the port's retransmission counters, which count other programs' traffic too.
+    /// Null where the device counts none.
+    pub retransmissions: Option<u64>,
+    /// The same on the peer's port. Null also for a peer that does not tell.
+    pub peer_retransmissions: Option<u64>,
+    /// After a failure or a loss, the port's error counters that moved.
     pub counters: Vec<CounterChange>,
     pub peer_counters: Vec<CounterChange>,
     /// What the soft endpoint dropped or sent again.
@@ -136,6 +151,11 @@ impl PingpongResult {
         self.error.is_none()
             && self.sizes.iter().all(Tally::is_clean)
             && self.sizes.iter().any(|t| t.received > 0)
+    }
+
+    /// Whether either end's device lacks what the test needs, so that it could not run.
+    pub fn is_unsupported(&self) -> bool {
+        self.error.iter().chain(&self.peer_error).any(|failure| failure.stage == UNSUPPORTED)
     }
 }
 

@@ -55,8 +55,11 @@ pub(super) fn describe(end: &End) -> String {
         _ => "",
     };
     let mut parts = vec![end.port_name(), format!("{}{version}", end.protocol.label())];
-    parts.extend((end.lid.0 != 0).then(|| format!("LID {}", end.lid)));
-    parts.push(format!("GID {} ({})", end.gid_index, end.gid.ip()));
+    parts.extend(end.has_lid().then(|| format!("LID {}", end.lid)));
+    match end.protocol {
+        Protocol::IWARP => parts.extend(end.ip.map(|ip| ip.to_string())),
+        _ => parts.push(format!("GID {} ({})", end.gid_index, end.gid.ip())),
+    }
     parts.extend(end.pkeys.first().map(|key| format!("P_Key {}", key.pkey)));
     text::list(parts)
 }
@@ -79,7 +82,10 @@ impl Report for Pingpong<'_> {
         let result = self.result;
         let test = result.transport.zip(result.op).zip(result.mtu).map(|((transport, op), mtu)| {
             let through = if result.cm { ", through the connection manager" } else { "" };
-            format!("{} {op}, MTU {mtu}{through}", transport.label())
+            // iWARP leaves the size of packets to TCP.
+            let is_iwarp = result.local.as_ref().is_some_and(|end| end.protocol == Protocol::IWARP);
+            let mtu = if is_iwarp { String::new() } else { format!(", MTU {mtu}") };
+            format!("{} {op}{mtu}{through}", transport.label())
         });
         let choices = [
             ("local", result.local.as_ref().map(describe)),
@@ -90,11 +96,12 @@ impl Report for Pingpong<'_> {
             0,
             &choices.into_iter().filter_map(|(name, text)| Some((name, text?))).collect::<Vec<_>>(),
         );
-        if !result.sizes.is_empty() {
+        if !result.sizes.is_empty() && !result.is_unsupported() {
             page.gap();
             self.draw_times(page);
             page.gap();
             self.draw_verdict(page);
+            self.draw_retransmissions(page);
         }
         result.notes.iter().for_each(|note| page.paragraph(Tone::Faint, note));
         draw_counters(
@@ -153,6 +160,19 @@ impl Pingpong<'_> {
                     format!("<= {:>7} us {count:>9} {bar}", rounded(*up_to_us)).trim_end(),
                 );
             }
+        }
+    }
+
+    /// A reliable transport hides a loss, and these are its only trace.
+    fn draw_retransmissions(&self, page: &mut Page) {
+        let result = self.result;
+        let ends = [(result.retransmissions, "here"), (result.peer_retransmissions, "there")];
+        let counts: Vec<_> = (ends.into_iter())
+            .filter_map(|(count, place)| Some(format!("{} {place}", count.filter(|&n| n > 0)?)))
+            .collect();
+        if !counts.is_empty() && result.transport.is_some_and(Transport::is_reliable) {
+            let counts = format!("{}, in all of the port's traffic", text::list(counts));
+            page.hanging((Tone::Faint, "retransmissions: "), (Tone::Plain, &counts));
         }
     }
 

@@ -37,6 +37,10 @@ pub trait Endpoint {
     fn own_counters(&self) -> Vec<CounterChange> {
         Vec::new()
     }
+    /// How many packets such an endpoint has sent again.
+    fn own_retransmissions(&self) -> Option<u64> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +53,8 @@ pub enum Role {
 #[derive(Clone)]
 pub struct Setup {
     pub end: End,
+    /// A virtual function shares its LID, so packets to it need a global route header too.
+    pub peer_needs_grh: bool,
     pub transport: Transport,
     pub op: Operation,
     pub cm: bool,
@@ -60,7 +66,8 @@ pub struct Setup {
     pub slots: usize,
     /// Without `SIGNALED`, only some sends report their completion.
     pub flags: SendFlags,
-    pub inline_when_it_fits: bool,
+    /// Whether the user gave the flags. If not, a message that fits is sent inline.
+    pub exact_flags: bool,
     pub waiting: Waiting,
     pub sl: u8,
     pub traffic_class: u8,
@@ -93,6 +100,9 @@ pub struct Card {
     pub listener: Option<SocketAddr>,
     /// Where a soft endpoint listens.
     pub udp_port: Option<u16>,
+    /// Whether a write to this end may be followed by a send, in place of immediate data.
+    #[serde(default)]
+    pub takes_write_notices: bool,
 }
 
 type Connect = dyn FnOnce(&Card) -> Result<Box<dyn Endpoint>, Failure>;

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::soft;
+use super::{Part, soft, support};
 use crate::host::{Machine, Scope};
 use crate::model::*;
 use crate::sys::interfaces::{self, InterfaceAddress};
@@ -18,6 +18,8 @@ pub struct Constraints {
     pub gid_index: Option<u32>,
     pub bind: Option<IpAddr>,
     pub pkey: Option<PKey>,
+    /// The part that the end must be able to take in a multicast group.
+    pub multicast: Option<Part>,
 }
 
 impl Constraints {
@@ -83,6 +85,17 @@ fn of_port(
         return Err(Failure::new("port", format!("port {name} {problem}"), fix));
     };
 
+    if let Some(part) = constraints.multicast {
+        support::require_multicast(device, protocol, part)?;
+    }
+    if protocol == Protocol::IWARP && constraints.pkey.is_some() {
+        return Err(support::refusal(
+            &device.name,
+            "partitions",
+            "iWARP has none: leave out --pkey",
+        ));
+    }
+
     let allowed = |entry: &&PKeyEntry| {
         constraints.pkey.is_none_or(|key| key.partition() == entry.pkey.partition())
     };
@@ -132,6 +145,10 @@ fn of_port(
         gids.iter().filter(pinned).filter(|entry| entry.index < 256).map(end).collect();
     match (ends.is_empty(), constraints.gid_index) {
         (false, _) => Ok(ends),
+        (true, Some(_)) if protocol == Protocol::IWARP => {
+            let hint = "iWARP finds its peer by IP address: leave out -g";
+            Err(support::refusal(&device.name, "a choice of GID", hint))
+        }
         (true, Some(index)) => {
             let filled = text::short_list(
                 gids.iter().map(|entry| format!("{} ({})", entry.index, entry.gid)),

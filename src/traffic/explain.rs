@@ -2,11 +2,17 @@
 
 use rustix::process::{Resource, getrlimit};
 
+use super::support;
+use crate::host::{Machine, Scope};
 use crate::model::*;
 use crate::sys;
 
 /// A verb that failed while an endpoint was being made or used.
 pub fn verb(stage: &str, end: &End, error: &sys::Error) -> Failure {
+    let message = format!("{error} on {}", end.port_name());
+    if error.is_unsupported() {
+        return Failure::new(UNSUPPORTED, message, support::SEE_DEVINFO);
+    }
     let memlock = getrlimit(Resource::Memlock).current;
     let hint = match (error, memlock) {
         (sys::Error::NoLibrary { .. }, _) => {
@@ -21,34 +27,49 @@ pub fn verb(stage: &str, end: &End, error: &sys::Error) -> Failure {
                 errno: libc::ETIMEDOUT,
             },
             _,
-        ) => {
-            format!(
+        ) => match end.protocol {
+            Protocol::IWARP => silence(end).into(),
+            _ => format!(
                 "{}; see that the GSI queue pair is not in ERR:\n  rdma resource show qp",
                 silence(end)
-            )
+            ),
+        },
+        (
+            sys::Error::Refused { call: "rdma_connect", .. }
+            | sys::Error::Call { call: "rdma_connect", errno: libc::ECONNREFUSED },
+            _,
+        ) => format!("see that the server listens at that address and port; {}", silence(end)),
+        (sys::Error::Refused { call: "rdma_resolve_addr", .. }, _) => {
+            let netdev = end.netdev.as_deref().unwrap_or("the port's interface");
+            format!("check the peer's address, and that a ping reaches it through {netdev}")
         }
         (
             sys::Error::Call { errno: libc::ENOMEM | libc::EPERM | libc::EAGAIN, .. },
             Some(limit),
         ) => format!(
-            "the memlock limit is {}; raise it with ulimit -l unlimited, LimitMEMLOCK=infinity in a systemd \
-             unit, or docker run --ulimit memlock=-1",
+            "the memlock limit is {}; raise it with ulimit -l unlimited, LimitMEMLOCK=infinity \
+             in a systemd unit, or docker run --ulimit memlock=-1",
             text::bytes(limit)
         ),
-        _ if error.is_unsupported() => {
-            "the device lacks this feature; ibv devinfo -v lists what it has".into()
-        }
         _ => "ibv devinfo -v shows the device's limits, and dmesg the driver's reason".into(),
     };
-    Failure::new(stage, format!("{} on {}", error, end.port_name()), hint)
+    Failure::new(stage, message, hint)
 }
 
 /// A failure to find the way to `peer`.
 pub fn path(end: &End, peer: Gid, error: &sys::Error) -> Failure {
     let (ip, netdev) = (peer.ip(), end.netdev.as_deref().unwrap_or("its interface"));
+    let source = end.ip.unwrap_or(end.gid.ip());
     let (cause, hint) = match error.errno() {
-        _ if end.protocol != Protocol::ROCE => return verb("connect", end, error),
-        _ if end.gid.is_ipv4() != peer.is_ipv4() => {
+        Some(libc::EINVAL) if end.needs_grh && peer == Gid::default() => {
+            let port = end.port_name();
+            let message = format!("the peer sent no GID, and {port} needs one ({error})");
+            return Failure::new("gid", message, "give the peer -g and an index");
+        }
+        _ if !matches!(end.protocol, Protocol::ROCE | Protocol::IWARP) => {
+            return verb("connect", end, error);
+        }
+        _ if end.protocol == Protocol::ROCE && end.gid.is_ipv4() != peer.is_ipv4() => {
             ("the GID families differ".into(), "choose GIDs of one family with -g".into())
         }
         Some(libc::ETIMEDOUT | libc::EHOSTUNREACH) => (
@@ -57,7 +78,7 @@ pub fn path(end: &End, peer: Gid, error: &sys::Error) -> Failure {
         ),
         Some(libc::ENETUNREACH | libc::ENODEV) => (
             format!("no route through {netdev}"),
-            format!("see which way it goes:\n  ip route get {ip} from {}", end.gid.ip()),
+            format!("see which way it goes:\n  ip route get {ip} from {source}"),
         ),
         _ => return verb("connect", end, error),
     };
@@ -72,11 +93,24 @@ pub fn path(end: &End, peer: Gid, error: &sys::Error) -> Failure {
 pub fn silence(end: &End) -> &'static str {
     match end.protocol {
         Protocol::ROCE => {
-            "check that the peer is alive and both ports are up, that the path passes UDP port 4791, \
-             and that every hop carries the MTU (try -m 1024, or --sweep)"
+            "check that the peer is alive and both ports are up, that the path passes UDP port \
+             4791, and that every hop carries the MTU (ibv pingpong --sweep finds its limit)"
+        }
+        Protocol::IWARP => {
+            "check that the peer is alive and both ports are up, and that the path passes TCP \
+             between the two addresses"
+        }
+        Protocol::EFA => {
+            "check that the peer is alive and in the same availability zone, and that the security \
+             group allows all traffic to and from itself"
+        }
+        _ if end.pkeys.first().is_some_and(|entry| !entry.pkey.is_full()) => {
+            "this port is a limited member of its partition, so the peer must be a full one; check \
+             too that the peer is alive and both ports are up"
         }
         _ => {
-            "check that the peer is alive, that both ports are up and in one partition, and the links between them"
+            "check that the peer is alive, that both ports are up and in one partition, and the \
+             links between them"
         }
     }
 }
@@ -107,6 +141,16 @@ pub fn completion(end: &End, what: &str, status: WcStatus, vendor_error: u32) ->
         format!("a {what} on {port} failed with status {words} ({code}){vendor}"),
         hint,
     )
+}
+
+/// A port that has gone down explains any failure better than its symptom does.
+pub fn with_port_state(end: &End, failure: Failure) -> Failure {
+    let Ok(machine) = Machine::live() else { return failure };
+    let device = machine.complete(Device::named(&end.device), Scope::LISTING);
+    let Some(port) = device.port(end.port).filter(|port| !port.is_active()) else { return failure };
+    let (problem, hint) = port.why_inactive();
+    let message = format!("{}; port {} {problem}", failure.message, end.port_name());
+    Failure { message, hint, ..failure }
 }
 
 pub fn is_unacknowledged(failure: &Failure) -> bool {

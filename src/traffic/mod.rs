@@ -1,5 +1,6 @@
 //! Traffic tests: one pingpong loop and one multicast loop, over an [`Endpoint`].
 
+mod counters;
 mod endpoint;
 pub mod ends;
 mod explain;
@@ -7,8 +8,8 @@ pub mod mcast;
 pub mod pairing;
 pub mod pingpong;
 pub mod soft;
+mod support;
 mod verbs;
-mod witness;
 
 pub use endpoint::{Arrival, Card, Endpoint, HalfOpen, Membership, Part, Role, Setup, Waiting};
 

@@ -33,6 +33,8 @@ enum Obstacle {
 }
 
 fn obstacle(a: &End, b: &End, cm: bool) -> Option<Obstacle> {
+    // EFA has no connection manager, and to say so is of more use than to ask for an address.
+    let cm = cm && a.protocol != Protocol::EFA;
     let by_ip = cm || matches!(a.protocol, Protocol::ROCE | Protocol::IWARP);
     let keyed = !a.pkeys.is_empty() && !b.pkeys.is_empty();
     match a.ip.zip(b.ip) {
@@ -114,17 +116,17 @@ fn explain(obstacle: Obstacle, client: &End, server: &End) -> Failure {
         Obstacle::NoAddress => Failure::new(
             "path",
             format!("the connection manager needs IP addresses: {}", both(&address)),
-            "give both interfaces an address, or leave out --cm",
+            "give both interfaces an address; on InfiniBand, load ib_ipoib first",
         ),
         Obstacle::Family => Failure::new(
             "gid",
             format!("the GID families differ: {}", both(&address)),
-            "leave out -g, or give both ports addresses of one family",
+            "both ends need an address of one family; ibv gid lists those that each has",
         ),
         Obstacle::Version => Failure::new(
             "gid",
             format!("the GID types differ: {}", both(&|end| text::list(end.gid_type))),
-            "leave out -g, or choose RoCE v2 on both; ibv gid lists the types",
+            "both ends need a GID of RoCE v2; ibv gid lists the types",
         ),
         Obstacle::Partition => Failure::new(
             "partition",

@@ -44,7 +44,7 @@ fn failed(setup: &Setup, doing: &str, error: &io::Error) -> Failure {
 fn unsupported(what: &str) -> Failure {
     let message = format!("the soft endpoint does not support {what}");
     Failure::new(
-        "unsupported",
+        UNSUPPORTED,
         message,
         "it does sends on RC, UC and UD, and multicast to IPv4 groups",
     )
@@ -259,6 +259,10 @@ impl Endpoint for Soft {
         self.await_idle()?;
         let reliable = self.setup.transport.is_reliable();
         self.run_until(Instant::now() + LINGER, |_| !reliable).map(drop)
+    }
+
+    fn own_retransmissions(&self) -> Option<u64> {
+        Some(self.pair.sender.retransmissions)
     }
 
     fn own_counters(&self) -> Vec<CounterChange> {

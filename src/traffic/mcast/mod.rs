@@ -52,6 +52,10 @@ impl Settings {
         Err(Failure::new("arguments", message, hint))
     }
 
+    pub fn senders_part(&self) -> Part {
+        if self.send_only { Part::SendOnly } else { Part::Sender }
+    }
+
     /// `mckey` has 100-byte buffers for 10 messages, unless told otherwise.
     fn size(&self) -> u32 {
         self.size.unwrap_or(100)
@@ -77,9 +81,8 @@ impl Settings {
             ..Plan::default()
         };
         let setup = plan.settle(end, end.mtu)?;
-        let (slots, flags) = (receive_depth as usize, SendFlags::SIGNALED);
-        let setup =
-            Setup { receive_depth, slots, flags, udp_port, waiting: Waiting::Sleep, ..setup };
+        let slots = receive_depth as usize;
+        let setup = Setup { receive_depth, slots, udp_port, waiting: Waiting::Sleep, ..setup };
         Membership::join(&setup, self.group, part)
     }
 }
@@ -174,7 +177,7 @@ pub fn run(
     });
     let mut receiver = receiver.transpose()?;
     let udp_port = receiver.as_ref().map_or(UDP_PORT, |receiver| receiver.membership.udp_port);
-    let part = if settings.send_only { Part::SendOnly } else { Part::Sender };
+    let part = settings.senders_part();
     let mut sender = sending.map(|end| settings.join(end, part, 1, udp_port)).transpose()?;
 
     let mut result = McastResult {
@@ -245,7 +248,8 @@ fn nothing_heard(result: &McastResult) -> Failure {
             "some devices do not hear their own multicast: name another with --peer-device"
         }
         0 => {
-            "start a sender on the same group; check IGMP snooping on RoCE, and the partition on InfiniBand"
+            "start a sender on the same group; check IGMP snooping on RoCE, and the partition \
+             on InfiniBand"
         }
         _ => "the group carries other messages: --stock counts those of mckey",
     };

@@ -41,12 +41,15 @@ pub struct Accept {
     pub client: End,
     pub server: End,
     pub card: Card,
+    /// The server's choice, where the plan leaves one. The first release does not send it.
+    pub transport: Option<Transport>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Farewell {
     pub error: Option<Failure>,
     pub counters: Vec<CounterChange>,
+    pub retransmissions: Option<u64>,
     /// The client's results, or the server's count.
     pub sizes: Vec<Tally>,
     pub server_received: Option<u64>,

@@ -82,10 +82,10 @@ impl Pinger<'_> {
             let sequence = round.progress.0;
             (round.fill)(&mut round.expected, sequence);
             self.endpoint.load(&round.expected)?;
-            round.tally.sent += 1;
 
             let start = Instant::now();
             self.endpoint.send()?;
+            round.tally.sent += 1;
             let wait =
                 if reliable { self.setup.timeout } else { round.loss_wait.min(self.setup.timeout) };
             match self.await_reply(round, start + wait)? {

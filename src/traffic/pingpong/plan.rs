@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::model::*;
-use crate::traffic::{Setup, Waiting};
+use crate::traffic::{Setup, Waiting, support};
 use crate::wire::roce;
 
 /// These bound what a client can make a server allocate: three buffers of the largest size.
@@ -90,12 +90,17 @@ impl Plan {
         Err(Failure::new("arguments", problem, "see ibv pingpong --help"))
     }
 
+    /// Refuses a plan that the protocol of every end rules out.
+    pub fn check_ends(&self, ends: &[End]) -> Result<(), Failure> {
+        let verdicts = ends.iter().map(|end| support::require_protocol(self, end));
+        verdicts.min_by_key(Result::is_err).unwrap_or(Ok(()))
+    }
+
     /// Both ends work this out alike. `mtu` is the most that both ports carry.
     pub fn settle(&self, end: &End, mtu: Mtu) -> Result<Setup, Failure> {
-        let usual = if end.protocol == Protocol::EFA { Transport::UD } else { Transport::RC };
-        let (transport, cm) =
-            (self.transport.unwrap_or(usual), self.cm || end.protocol == Protocol::IWARP);
-        Self { transport: Some(transport), cm, ..self.clone() }.check()?;
+        self.check()?;
+        support::require_protocol(self, end)?;
+        let transport = self.transport.unwrap_or(Transport::RC);
 
         let mtu = self.mtu.map_or(mtu, |asked| asked.min(mtu));
         let packet = mtu.bytes().unwrap_or(256);
@@ -107,18 +112,19 @@ impl Plan {
         if transport == Transport::UD && largest > packet {
             let message =
                 format!("a UD message of {largest} bytes is larger than the MTU, {packet}");
-            return Err(Failure::new("mtu", message, "use a smaller --size, or RC"));
+            return Err(Failure::new("mtu", message, "use a smaller --size"));
         }
         let lanes = if transport == Transport::SRQ { self.lanes.unwrap_or(16) } else { 1 };
-        // EFA refuses a send that does not report its completion.
+        // EFA, which has only UD, refuses a send that does not report its completion.
         let usual_flags =
-            if end.protocol == Protocol::EFA { SendFlags::SIGNALED } else { SendFlags::empty() };
+            if transport == Transport::UD { SendFlags::SIGNALED } else { SendFlags::empty() };
         let alone = || std::thread::available_parallelism().is_ok_and(|cpus| cpus.get() == 1);
         Ok(Setup {
             end: end.clone(),
+            peer_needs_grh: false,
             transport,
             op: self.op.unwrap_or(Operation::SEND),
-            cm,
+            cm: self.cm || end.protocol == Protocol::IWARP,
             mtu,
             largest: largest as usize,
             lanes: lanes as usize,
@@ -127,7 +133,7 @@ impl Plan {
             // One message is under way at a time; spare slots are for late ones.
             slots: if transport == Transport::UD { 8 } else { 2 },
             flags: self.flags.unwrap_or(usual_flags),
-            inline_when_it_fits: self.flags.is_none(),
+            exact_flags: self.flags.is_some(),
             waiting: match self.events {
                 true => Waiting::Sleep,
                 false if end.software || alone() => Waiting::Yield,

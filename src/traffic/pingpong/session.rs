@@ -7,8 +7,10 @@ use super::control::{Accept, Control, Farewell, Hello, Message, VERSION};
 use super::exchange::{self, Pinger};
 use crate::model::*;
 use crate::sys::wait;
-use crate::traffic::witness::Witness;
-use crate::traffic::{Endpoint, HalfOpen, Observer, Progress, Role, Setup, pairing};
+use crate::traffic::counters::CounterBaseline;
+use crate::traffic::{
+    Endpoint, HalfOpen, Observer, Progress, Role, Setup, explain, pairing, support,
+};
 use crate::wire::payload;
 
 /// A run's result as it grows, and what must stay alive until the peer has finished too.
@@ -16,7 +18,7 @@ use crate::wire::payload;
 pub struct Run {
     pub result: PingpongResult,
     pub endpoint: Option<Box<dyn Endpoint>>,
-    witness: Option<Witness>,
+    baseline: Option<CounterBaseline>,
 }
 
 impl Run {
@@ -24,24 +26,49 @@ impl Run {
         let result = &mut self.result;
         result.local = Some(end.clone());
         let mut setup = plan.settle(end, mtu)?;
+        // A stock peer tells its GID only if it wants it used.
+        setup.peer_needs_grh = result.peer.as_ref().is_none_or(|peer| peer.needs_grh);
         if result.peer.as_ref().is_some_and(End::is_soft) && end.is_soft() {
             setup.udp_port = 0;
         }
         (result.transport, result.op, result.cm, result.mtu) =
             (Some(setup.transport), Some(setup.op), setup.cm, Some(setup.mtu));
-        self.witness = Some(Witness::of(end));
+        if !self.baseline.as_ref().is_some_and(|baseline| baseline.is_of(end)) {
+            self.baseline = CounterBaseline::of(end);
+        }
         Ok(setup)
+    }
+
+    fn open(
+        &mut self,
+        plan: &Plan,
+        end: &End,
+        mtu: Mtu,
+        role: Role,
+    ) -> Result<(Setup, HalfOpen), Failure> {
+        support::with_usable_transport(plan, end, |plan| {
+            let setup = self.settle(plan, end, mtu)?;
+            let half = HalfOpen::new(&setup, role)?;
+            Ok((setup, half))
+        })
     }
 
     /// Records how this end fared.
     pub fn close(&mut self, outcome: Result<(), Failure>) {
-        self.result.interrupted = wait::stop_requested();
-        self.result.error = outcome.err();
-        self.result.soft_counters =
-            self.endpoint.iter().flat_map(|endpoint| endpoint.own_counters()).collect();
-        if let Some(witness) = &self.witness {
-            self.result.counters = witness.moved_counters();
-            self.result.error = self.result.error.take().map(|failure| witness.add_cause(failure));
+        let result = &mut self.result;
+        result.interrupted = wait::stop_requested();
+        result.error = outcome.err().map(|failure| match &result.local {
+            Some(end) => explain::with_port_state(end, failure),
+            None => failure,
+        });
+        if let Some(baseline) = &self.baseline {
+            let changes = baseline.changes();
+            result.counters = changes.moved;
+            result.retransmissions = changes.retransmissions;
+        }
+        if let Some(endpoint) = &self.endpoint {
+            result.soft_counters = endpoint.own_counters();
+            result.retransmissions = result.retransmissions.or(endpoint.own_retransmissions());
         }
     }
 
@@ -66,6 +93,7 @@ impl Run {
         let own = Farewell {
             error: result.error.clone(),
             counters: [&result.counters[..], &result.soft_counters].concat(),
+            retransmissions: result.retransmissions,
             sizes: result.sizes.clone(),
             server_received: result.server_received,
             interrupted: result.interrupted,
@@ -73,6 +101,7 @@ impl Run {
         control.part(own, patience.min(Duration::from_secs(3)));
         if let Some(peer) = control.farewell {
             result.peer_counters = peer.counters;
+            result.peer_retransmissions = peer.retransmissions;
             result.server_received = result.server_received.or(peer.server_received);
             if control.peer == "client" {
                 result.sizes = peer.sizes;
@@ -117,7 +146,7 @@ fn ping(
     let Message::Accept(accept) = control.receive(plan.timeout())? else {
         return Err(control.unexpected());
     };
-    let Accept { client, server, card } = *accept;
+    let Accept { client, server, card, transport } = *accept;
     let offered = |end: &End| {
         End { pkeys: end.pkeys.clone(), ..client.clone() } == *end
             && client.pkeys.iter().all(|key| end.pkeys.contains(key))
@@ -127,8 +156,8 @@ fn ping(
     }
     let mtu = client.mtu.min(server.mtu);
     run.result.peer = Some(server);
-    let setup = run.settle(plan, &client, mtu)?;
-    let half = HalfOpen::new(&setup, Role::Client)?;
+    let plan = &Plan { transport: plan.transport.or(transport), ..plan.clone() };
+    let (setup, half) = run.open(plan, &client, mtu, Role::Client)?;
     control.send(&Message::Card(half.card))?;
     let endpoint = run.endpoint.insert((half.connect)(&card)?).as_mut();
     let Message::Ready = control.receive(plan.timeout())? else { return Err(control.unexpected()) };
@@ -169,9 +198,9 @@ fn pong(
 ) -> Result<(), Failure> {
     let (client, server) = pairing::pair(clients, servers, &control.addresses(), plan.cm)?;
     run.result.peer = Some(client.clone());
-    let setup = run.settle(plan, &server, client.mtu.min(server.mtu))?;
-    let half = HalfOpen::new(&setup, Role::Server)?;
-    control.send(&Message::Accept(Box::new(Accept { client, server, card: half.card })))?;
+    let (setup, half) = run.open(plan, &server, client.mtu.min(server.mtu), Role::Server)?;
+    let accept = Accept { client, server, card: half.card, transport: Some(setup.transport) };
+    control.send(&Message::Accept(Box::new(accept)))?;
     let Message::Card(card) = control.receive(plan.timeout())? else {
         return Err(control.unexpected());
     };

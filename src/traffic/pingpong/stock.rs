@@ -10,7 +10,7 @@ use super::session::Run;
 use super::{Lobby, Plan, Server};
 use crate::model::*;
 use crate::sys::wait;
-use crate::traffic::{Card, HalfOpen, Observer, Progress, Role, Setup, explain, pairing};
+use crate::traffic::{Card, HalfOpen, Observer, Progress, Role, Setup, explain, pairing, support};
 use crate::wire::payload;
 use crate::wire::stock::{DONE, Record, SRQ_RECORDS};
 
@@ -40,6 +40,19 @@ pub struct Prepared {
 }
 
 fn prepare(plan: &Plan, end: &End, role: Role, observer: Observer) -> Result<Prepared, Failure> {
+    if end.protocol == Protocol::IWARP {
+        let hint = "test against rping: iWARP connects only through the connection manager";
+        return Err(support::refusal(&end.device, "the stock pingpongs", hint));
+    }
+    let mut prepared = support::with_usable_transport(plan, end, |plan| open(plan, end, role))?;
+    if !end.needs_grh {
+        prepared.half.card.gid = Gid::default();
+    }
+    observer(Progress::LocalCard(&prepared.half.card));
+    Ok(prepared)
+}
+
+fn open(plan: &Plan, end: &End, role: Role) -> Result<Prepared, Failure> {
     let is_ud = plan.transport == Some(Transport::UD);
     let mtu = plan.mtu.or(Mtu::from_bytes(1024)).filter(|_| !is_ud);
     let size = plan.size.or(end.mtu.bytes().filter(|_| is_ud).map(|mtu| mtu.min(1024)));
@@ -47,11 +60,7 @@ fn prepare(plan: &Plan, end: &End, role: Role, observer: Observer) -> Result<Pre
     let mut setup = run.settle(&Plan { mtu, size, ..plan.clone() }, end, end.mtu)?;
     // With no farewell, only its completion tells that the last message has left.
     setup.flags |= SendFlags::SIGNALED;
-    let mut half = HalfOpen::new(&setup, role)?;
-    if !end.needs_grh {
-        half.card.gid = Gid::default();
-    }
-    observer(Progress::LocalCard(&half.card));
+    let half = HalfOpen::new(&setup, role)?;
     Ok(Prepared { run, setup, half })
 }
 
@@ -89,6 +98,15 @@ fn card_of(bytes: &[u8]) -> io::Result<Card> {
     Ok(Card { lid: records[0].lid, gid: records[0].gid, qps, ..Card::default() })
 }
 
+fn why_a_server_hangs_up(end: &End) -> String {
+    let cause = "a stock server hangs up when it cannot reach";
+    if end.has_lid() {
+        format!("{cause} us: if either end is a virtual function, give both -g 0")
+    } else {
+        format!("{cause} our GID, {}: give it a -g of that family", end.gid)
+    }
+}
+
 pub fn client(
     server: &Server,
     plan: &Plan,
@@ -106,8 +124,8 @@ pub fn client(
             })
             .and_then(|bytes| stream.write_all(DONE).and_then(|()| card_of(&bytes)));
         answer.map_err(|error| {
-            let hint = format!("a stock server hangs up when it cannot reach our GID, {}: give it a -g of that family", end.gid);
-            Failure::new("rendezvous", format!("the server gave no address: {}", text::cause(&error)), hint)
+            let message = format!("the server gave no address: {}", text::cause(&error));
+            Failure::new("rendezvous", message, why_a_server_hangs_up(&end))
         })
     };
     let outcome = ping().and_then(|peer| {
@@ -176,12 +194,14 @@ pub(super) fn serve(
     let end = pairing::toward(ends, Some(peer.gid), &route);
     let prepared =
         end.and_then(|end| early.map_or_else(|| prepare(&plan, &end, Role::Server, observer), Ok));
-    let Prepared { mut run, setup, half } = match prepared {
+    let Prepared { mut run, setup, mut half } = match prepared {
         Ok(prepared) => prepared,
         Err(failure) => {
             return Some(PingpongResult { error: Some(failure), ..PingpongResult::default() });
         }
     };
+    // A stock client adds a global route header if we tell our GID, and can if it told its own.
+    half.card.gid = if peer.gid == Gid::default() { peer.gid } else { setup.end.gid };
     let outcome = match (half.connect)(&peer) {
         Ok(endpoint) => {
             let sent = send_card(&mut stream, &half.card, setup.transport);

@@ -25,13 +25,7 @@ fn settle(run: &mut Run, plan: &Plan, end: &End, role: Role) -> Result<Setup, Fa
     if is_udaddy(plan) {
         let receive_depth = Some(plan.count.unwrap_or(10).try_into().unwrap_or(u32::MAX));
         let size = plan.size.or((role == Role::Client).then_some(100));
-        let plan = Plan {
-            size,
-            receive_depth,
-            flags: plan.flags.or(Some(SendFlags::SIGNALED)),
-            ..plan.clone()
-        };
-        return run.settle(&plan, end, end.mtu);
+        return run.settle(&Plan { size, receive_depth, ..plan.clone() }, end, end.mtu);
     }
     let size = if role == Role::Client { plan.size.unwrap_or(64).max(16) } else { 64 << 10 };
     let setup = run.settle(

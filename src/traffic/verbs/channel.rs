@@ -3,17 +3,21 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use super::notice::WriteNotice;
 use super::queues::{Queues, SEND_DEPTH};
 use crate::model::*;
 use crate::sys;
 use crate::sys::verbs::*;
-use crate::traffic::{Arrival, Card, Endpoint, Waiting, explain};
+use crate::traffic::{Arrival, Card, Endpoint, Waiting, explain, support};
 
 /// With selective signalling, one send in this many reports its completion.
 const SIGNAL_EVERY: u32 = SEND_DEPTH / 2;
 
 /// Past this, an answer is not about to come, and waiting should not cost a CPU.
 const BUSY_WAIT: Duration = Duration::from_millis(20);
+
+/// On a device with no completion events, the sleep between two polls.
+const NAP: Duration = Duration::from_micros(100);
 
 /// A receive's identifier is its slot. The others have one of these bits, a lane and a count.
 const SEND: u64 = 1 << 63;
@@ -35,6 +39,8 @@ pub struct Channel {
     next_lane: usize,
     loaded: usize,
     writes: usize,
+    /// Whether the device has taken a request, and so has nothing against their form.
+    has_posted: bool,
     receives_posted: u64,
     receives_taken: u32,
     arrivals: VecDeque<Arrival>,
@@ -61,6 +67,7 @@ impl Channel {
             next_lane: 0,
             loaded: 0,
             writes: 0,
+            has_posted: false,
             receives_posted: depth.into(),
             receives_taken: 0,
             arrivals: VecDeque::with_capacity(depth as usize + 1),
@@ -73,7 +80,44 @@ impl Channel {
         explain::verb("traffic", &self.queues.setup.end, &error)
     }
 
-    /// `op` is the setup's, but for the write that prepares a read.
+    /// A provider answers a flag or an opcode that it lacks with a bare EINVAL.
+    fn post_failed(&self, work: &Work, error: sys::Error) -> Failure {
+        let setup = &self.queues.setup;
+        let device = &setup.end.device;
+        if self.has_posted || !(error.errno() == Some(libc::EINVAL) || error.is_unsupported()) {
+            self.failed(error)
+        } else if work.immediate.is_some() && setup.end.protocol == Protocol::IWARP {
+            let hint = "the peer's ibv knows no other write: run this release on both ends";
+            support::refusal(device, "RDMA writes with immediate data", hint)
+        } else if setup.exact_flags {
+            let hint = "choose other send flags, or none";
+            support::refusal(device, &format!("these send flags ({error})"), hint)
+        } else {
+            self.failed(error)
+        }
+    }
+
+    /// Whether a send follows each write, to tell the peer of it. If not, immediate data does.
+    fn sends_notices(&self) -> bool {
+        let setup = &self.queues.setup;
+        setup.op == Operation::WRITE
+            && setup.end.protocol == Protocol::IWARP
+            && self.peer.takes_write_notices
+    }
+
+    /// Moves a message by the setup's operation.
+    fn transfer(&mut self, lane: usize, offset: usize, length: usize) -> Result<(), Failure> {
+        self.post(lane, self.queues.setup.op, offset, length)?;
+        if self.sends_notices() {
+            let notice = WriteNotice { slot: self.writes as u32, length: length as u32 };
+            let notice_offset = self.queues.outgoing_notice();
+            self.queues.region.buffer.write(notice_offset, &notice.to_bytes());
+            self.post(lane, Operation::SEND, notice_offset, WriteNotice::BYTES)?;
+        }
+        Ok(())
+    }
+
+    /// `op` is the setup's, but for the write that prepares a read and the notice of a write.
     fn post(
         &mut self,
         lane: usize,
@@ -86,11 +130,14 @@ impl Channel {
         }
         let (setup, pair) = (&self.queues.setup, &self.queues.pairs[lane]);
         let mut flags = setup.flags;
-        if setup.inline_when_it_fits
-            && length <= pair.shape.inline as usize
-            && op != Operation::READ
-        {
+        if length > pair.shape.inline as usize {
+            flags.remove(SendFlags::INLINE);
+        } else if !setup.exact_flags && op != Operation::READ {
             flags |= SendFlags::INLINE;
+        }
+        let notice_follows = op == Operation::WRITE && self.sends_notices();
+        if notice_follows {
+            flags.remove(SendFlags::SOLICITED);
         }
         let state = &mut self.lanes[lane];
         state.queued += 1;
@@ -117,13 +164,16 @@ impl Channel {
             // A write's immediate data tells the peer that it landed, and where.
             (Operation::WRITE, _) => {
                 self.writes = (self.writes + 1) % setup.slots;
-                (Action::Write(remote(self.writes)), Some(self.writes as u32))
+                let immediate = (!notice_follows).then_some(self.writes as u32);
+                (Action::Write(remote(self.writes)), immediate)
             }
             _ => (Action::Send, None),
         };
         let work = Work::new(id, action, self.queues.region.span(offset, length));
-        pair.post(&Work { flags, immediate, remote_srq: self.peer.srq, ..work })
-            .map_err(|error| self.failed(error))
+        let work = Work { flags, immediate, remote_srq: self.peer.srq, ..work };
+        pair.post(&work).map_err(|error| self.post_failed(&work, error))?;
+        self.has_posted = true;
+        Ok(())
     }
 
     /// Takes one completion, if there is one.
@@ -152,12 +202,28 @@ impl Channel {
         Ok(true)
     }
 
+    /// The slot and the length of the message that a receive tells of. A peer may claim any.
+    fn claimed_place(&self, done: &Completion) -> (usize, usize) {
+        let setup = &self.queues.setup;
+        let receive_slot = done.id() as usize % setup.slots;
+        if setup.op != Operation::WRITE {
+            let header = if setup.transport == Transport::UD { GRH_BYTES } else { 0 };
+            return (receive_slot, done.length().saturating_sub(header));
+        }
+        if let Some(slot) = done.immediate() {
+            return (slot as usize, done.length());
+        }
+        let mut bytes = [0; WriteNotice::BYTES];
+        self.queues.region.buffer.read(self.queues.incoming_notice(receive_slot), &mut bytes);
+        let notice = WriteNotice::from_bytes(bytes);
+        (notice.slot as usize, notice.length as usize)
+    }
+
     fn arrived(&mut self, done: &Completion) -> Result<(), Failure> {
         let setup = &self.queues.setup;
-        let written = done.immediate().filter(|_| setup.op == Operation::WRITE);
-        let slot = written.map_or(done.id() as usize, |slot| slot as usize) % setup.slots;
-        let header = if setup.transport == Transport::UD { GRH_BYTES } else { 0 };
-        let length = done.length().saturating_sub(header).min(setup.largest);
+        let (slot, length) = self.claimed_place(done);
+        let slot = slot % setup.slots;
+        let length = length.min(setup.largest);
         let lanes = &self.queues.pairs[..setup.lanes];
         let lane = lanes.iter().position(|pair| pair.number() == done.qpn()).unwrap_or(0);
         if let Some(Destination::FirstSender { qkey }) = self.destination {
@@ -207,10 +273,6 @@ impl Channel {
             match waiting {
                 Waiting::Spin => std::hint::spin_loop(),
                 Waiting::Yield => std::thread::yield_now(),
-                // The first EFAs cannot wake us, so a nap stands in for the sleep.
-                Waiting::Sleep if !self.queues.completions.has_channel() => {
-                    std::thread::sleep(std::time::Duration::from_micros(100));
-                }
                 Waiting::Sleep => self.sleep(deadline).map_err(|error| self.failed(error))?,
             }
         }
@@ -220,6 +282,10 @@ impl Channel {
     /// Arms the queue or, if it is armed, sleeps. The poll between the two closes the race.
     fn sleep(&mut self, deadline: Instant) -> sys::Result<()> {
         let queue = &self.queues.completions;
+        if !queue.has_channel() {
+            std::thread::sleep(NAP);
+            return Ok(());
+        }
         self.armed =
             if self.armed { !queue.sleep(deadline)? } else { queue.arm(false).map(|()| true)? };
         Ok(())
@@ -261,12 +327,8 @@ impl Endpoint for Channel {
     fn send(&mut self) -> Result<(), Failure> {
         let (lane, op) = (self.next_lane, self.queues.setup.op);
         self.next_lane = (lane + 1) % self.lanes.len();
-        self.post(
-            lane,
-            op,
-            if op == Operation::READ { self.queues.offset(0) } else { 0 },
-            self.loaded,
-        )
+        let offset = if op == Operation::READ { self.queues.offset(0) } else { 0 };
+        self.transfer(lane, offset, self.loaded)
     }
 
     fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>, Failure> {
@@ -279,12 +341,7 @@ impl Endpoint for Channel {
     }
 
     fn echo(&mut self, arrival: Arrival) -> Result<(), Failure> {
-        self.post(
-            arrival.lane,
-            self.queues.setup.op,
-            self.queues.offset(arrival.slot),
-            arrival.length,
-        )
+        self.transfer(arrival.lane, self.queues.offset(arrival.slot), arrival.length)
     }
 
     fn read(&self, arrival: Arrival, into: &mut [u8]) {

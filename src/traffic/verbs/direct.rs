@@ -40,8 +40,9 @@ fn settings(setup: &Setup, peer: &Card) -> QpSettings {
         hop_limit: setup.hop_limit,
         traffic_class: setup.traffic_class,
     };
-    let global =
-        peer.gid != Gid::default() && (end.needs_grh || peer.gid.prefix() != end.gid.prefix());
+    let crosses_subnets = peer.gid.prefix() != end.gid.prefix();
+    let needs_grh = end.needs_grh || setup.peer_needs_grh || crosses_subnets;
+    let global = needs_grh && peer.gid != Gid::default();
     QpSettings {
         path: AddressVector {
             port: end.port,

@@ -4,7 +4,7 @@ use super::managed;
 use crate::model::*;
 use crate::sys::cm::Group;
 use crate::sys::interfaces;
-use crate::traffic::{Membership, Setup};
+use crate::traffic::{Membership, Setup, support};
 
 pub fn join(setup: &Setup, group: Gid, send_only: bool) -> Result<Membership, Failure> {
     let end = &setup.end;
@@ -20,6 +20,10 @@ pub fn join(setup: &Setup, group: Gid, send_only: bool) -> Result<Membership, Fa
         id.expect("rdma_join_multicast", CmEventKind::MULTICAST_JOIN, setup.timeout)
     });
     let event = event.map_err(|error| {
+        if error.is_unsupported() {
+            let hint = "test the link with ibv pingpong";
+            return support::refusal(&end.device, &format!("multicast ({error})"), hint);
+        }
         let hint = match end.protocol {
             Protocol::ROCE if !group.is_ipv4() => "Linux joins only IPv4 groups on RoCE v2",
             Protocol::ROCE => "check that the interface is up and has the MULTICAST flag",

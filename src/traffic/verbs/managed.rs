@@ -59,15 +59,15 @@ pub fn datagram_channel(queues: Queues, event: &CmEvent) -> Result<Box<Channel>,
 
 pub fn open(setup: &Setup, role: Role) -> Result<HalfOpen, Failure> {
     let setup = setup.clone();
+    let card = Card { takes_write_notices: true, ..Card::default() };
     Ok(match role {
-        Role::Client => HalfOpen {
-            card: Card::default(),
-            connect: Box::new(move |peer| Ok(connect(&setup, peer)?)),
-        },
+        Role::Client => {
+            HalfOpen { card, connect: Box::new(move |peer| Ok(connect(&setup, peer)?)) }
+        }
         Role::Server => {
             let listener = listen(&setup, address(&setup.end, 0)?)?;
-            let card = Card { listener: listener.local_address(), ..Card::default() };
-            HalfOpen { card, connect: Box::new(move |_| Ok(accept(&setup, &listener)?)) }
+            let card = Card { listener: listener.local_address(), ..card };
+            HalfOpen { card, connect: Box::new(move |peer| Ok(accept(&setup, &listener, peer)?)) }
         }
     })
 }
@@ -79,8 +79,8 @@ pub fn listen(setup: &Setup, address: SocketAddr) -> Result<Rc<CmId>, Failure> {
 }
 
 /// A server has no memory until a client connects, so its key travels as private data.
-fn card_from(event: &CmEvent) -> Card {
-    Card { memory: RemoteMemory::from_bytes(&event.private).unwrap_or_default(), ..Card::default() }
+fn with_memory(peer: &Card, event: &CmEvent) -> Card {
+    Card { memory: RemoteMemory::from_bytes(&event.private).unwrap_or_default(), ..peer.clone() }
 }
 
 fn connect(setup: &Setup, peer: &Card) -> Result<Box<Channel>, Failure> {
@@ -94,7 +94,7 @@ fn connect(setup: &Setup, peer: &Card) -> Result<Box<Channel>, Failure> {
     let (_, queues, event) = dial(setup, server, true)?;
     match setup.transport {
         Transport::UD => datagram_channel(queues, &event),
-        _ => Ok(Channel::new(queues, card_from(&event), None)),
+        _ => Ok(Channel::new(queues, with_memory(peer, &event), None)),
     }
 }
 
@@ -136,12 +136,12 @@ pub fn replying_channel(queues: Queues) -> Box<Channel> {
     Channel::new(queues, Card::default(), Some(Destination::FirstSender { qkey: CM_QKEY }))
 }
 
-fn accept(setup: &Setup, listener: &CmId) -> Result<Box<Channel>, Failure> {
+fn accept(setup: &Setup, listener: &CmId, peer: &Card) -> Result<Box<Channel>, Failure> {
     let (id, request) = listener.next_request(setup.timeout).map_err(failed(setup))?;
     let queues = answer(setup, &id, true)?;
     Ok(if setup.transport == Transport::UD {
         replying_channel(queues)
     } else {
-        Channel::new(queues, card_from(&request), None)
+        Channel::new(queues, with_memory(peer, &request), None)
     })
 }

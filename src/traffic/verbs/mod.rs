@@ -3,6 +3,10 @@
 mod channel;
 pub mod direct;
 pub mod group;
+mod limits;
 pub mod managed;
+mod notice;
 mod queues;
 pub mod rping;
+
+pub use limits::lacks_rc;

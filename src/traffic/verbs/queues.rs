@@ -1,14 +1,17 @@
 //! An endpoint's resources: queue pairs, one completion queue, and one zeroed buffer.
 //!
-//! The buffer holds the outgoing message and then the receive slots, each with room for a GRH.
+//! The buffer holds the outgoing message and then the receive slots, each after room for a GRH or
+//! the notice of a write.
 
 use std::rc::Rc;
 
+use super::limits;
+use super::notice::WriteNotice;
 use crate::model::*;
 use crate::sys;
 use crate::sys::cm::CmId;
 use crate::sys::verbs::*;
-use crate::traffic::{Setup, explain};
+use crate::traffic::{Setup, Waiting, explain, support};
 
 pub const SEND_DEPTH: u32 = 64;
 
@@ -37,6 +40,10 @@ impl Queues {
         let entries = setup.receive_depth + SEND_DEPTH * setup.lanes as u32;
         let completions =
             CompletionQueue::new(context, entries).map_err(failed("create_queues"))?;
+        if setup.waiting == Waiting::Sleep && !completions.has_channel() {
+            let hint = "its completions can only be polled, which is the default";
+            return Err(support::refusal(&setup.end.device, "completion events", hint));
+        }
 
         let demanded = setup.flags.contains(SendFlags::INLINE);
         let shape = QpShape {
@@ -48,17 +55,16 @@ impl Queues {
             receive_depth: setup.receive_depth,
             inline: match demanded {
                 true => setup.largest,
-                false if setup.inline_when_it_fits => setup.largest.min(USUAL_INLINE),
-                false => 0,
+                false if setup.exact_flags => 0,
+                false => setup.largest.min(USUAL_INLINE),
             } as u32,
         };
-        let pairs =
-            make_pairs(shape, setup, manager).map_err(|error| match error.is_unsupported() {
-                true => refusal(setup, &format!("{} ({error})", setup.transport.label())),
-                false => failed("create_queues")(error),
-            })?;
+        let pairs = make_pairs(shape, setup, manager)
+            .map_err(|error| limits::explain_refused_qp(context, setup, &error))?;
         if demanded && (pairs[0].shape.inline as usize) < setup.largest {
-            return Err(refusal(setup, &format!("inline sends of {} bytes", setup.largest)));
+            let what = format!("inline sends of {} bytes", setup.largest);
+            let hint = "send smaller messages, or leave inline out of the send flags";
+            return Err(support::refusal(&setup.end.device, &what, hint));
         }
         Ok(Self { setup: setup.clone(), pairs, region, completions })
     }
@@ -77,11 +83,25 @@ impl Queues {
         stride(&self.setup) * (slot + 1) + PAYLOAD_START
     }
 
+    /// Where the notice that a receive slot takes starts.
+    pub fn incoming_notice(&self, slot: usize) -> usize {
+        self.offset(slot) - WriteNotice::BYTES
+    }
+
+    /// Where the notice to be sent starts: in the room that the outgoing message leaves.
+    pub fn outgoing_notice(&self) -> usize {
+        stride(&self.setup) - WriteNotice::BYTES
+    }
+
     /// The `number`th receive uses slot `number % slots`.
     pub fn post_receive(&self, number: u64) -> sys::Result<()> {
         let slot = (number % self.setup.slots as u64) as usize;
         let header = if self.setup.transport == Transport::UD { GRH_BYTES } else { 0 };
-        let span = self.region.span(self.offset(slot) - header, header + self.setup.largest.max(1));
+        let span = if self.setup.op == Operation::WRITE {
+            self.region.span(self.incoming_notice(slot), WriteNotice::BYTES)
+        } else {
+            self.region.span(self.offset(slot) - header, header + self.setup.largest.max(1))
+        };
         self.pairs[self.pairs.len() - 1].post_receive(slot as u64, span)
     }
 
@@ -111,15 +131,6 @@ pub fn remote_access(setup: &Setup) -> Access {
 fn access(setup: &Setup) -> Access {
     let paging = if setup.on_demand { Access::ON_DEMAND } else { Access::empty() };
     Access::LOCAL_WRITE | remote_access(setup) | paging
-}
-
-fn refusal(setup: &Setup, what: &str) -> Failure {
-    let message = format!("{} does not support {what}", setup.end.device);
-    Failure::new(
-        "unsupported",
-        message,
-        "leave that option out; ibv devinfo -v lists what the device has",
-    )
 }
 
 fn make_pairs(

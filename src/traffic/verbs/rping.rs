@@ -74,6 +74,12 @@ impl Rping {
             match queues.completions.poll().map_err(failed)? {
                 None if queues.completions.sleep(deadline).map_err(failed)? => {}
                 None => return Ok(false),
+                // On iWARP a client's disconnection flushes our receive. Its event tells the rest.
+                Some(flushed)
+                    if self.role == Role::Server
+                        && flushed.id() == RECEIVE
+                        && flushed.status() == WcStatus::WR_FLUSH_ERR
+                        && end.protocol == Protocol::IWARP => {}
                 Some(bad) if bad.status() != WcStatus::SUCCESS => {
                     return Err(explain::completion(
                         end,

@@ -11,6 +11,7 @@ mod many_hosts;
 mod mcast;
 mod pingpong;
 mod pingpong_faults;
+mod pingpong_profiles;
 mod selftest;
 mod soft;
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 use crate::assert_same_as_stock;
 
-const TRANSPORTS: [&str; 4] = ["rc", "uc", "ud", "srq"];
+pub const TRANSPORTS: [&str; 4] = ["rc", "uc", "ud", "srq"];
 
 fn stock(transport: &str, arguments: &str) -> Command {
     command(&format!("ibv_{transport}_pingpong"), &format!("-g 1 -n 40 -e -c {arguments}"))
@@ -22,6 +22,7 @@ fn two_ends_need_no_flags() {
         json!({"ok": true, "transport": "rc", "size": 4096, "mtu": 1024, "sent": 100, "lost": 0}),
     );
     assert_has(&json["local"], json!({"gid_index": 1, "gid_type": "roce_v2"}));
+    assert!(json["retransmissions"].is_u64() && json["peer_retransmissions"].is_u64(), "{json:#}");
     let times =
         ["min", "p50", "p99", "p999", "max"].map(|key| json["rtt_us"][key].as_f64().unwrap());
     assert!(times[0] > 0.0 && times.is_sorted());
@@ -132,7 +133,7 @@ fn the_links_print_the_stock_lines() {
 #[ignore = "lab"]
 fn xrc_is_refused_by_name_and_works_through_a_shim() {
     let test = "pingpong --loopback --transport xrc -n 70";
-    ibv(test).run().exits(1).says("rxe0 does not support XRC");
+    ibv(test).run().exits(2).says("rxe0 does not support XRC");
     let server = serve(&mut shimmed("SHIM_XRC", "1", "pingpong -d rxe0"));
     shimmed("SHIM_XRC", "1", "pingpong 127.0.0.1 -d rxe1 --transport xrc -n 70").run().ok().says(
         "open_xrcd mask=3 fd=-1 create_srq_ex type=1 mask=15 xrcd=1 \
@@ -156,32 +157,44 @@ fn the_loop_allocates_nothing() {
     assert!((many - few).abs() < 40, "{few} allocations for 100 round trips, {many} for 2100");
 }
 
+/// One of librdmacm's programs: its two command lines, and what its client says of a good run.
+pub struct CmProgram {
+    server: &'static str,
+    client: &'static str,
+    success: &'static str,
+}
+
+pub const RPING: CmProgram = CmProgram {
+    server: "rping -s -a 192.0.2.1",
+    client: "rping -c -I 192.0.2.2 -a 192.0.2.1 -C 10 -V -v",
+    success: "rdma-ping-9",
+};
+
+const UDADDY: CmProgram = CmProgram {
+    server: "udaddy -b 192.0.2.1",
+    client: "udaddy -b 192.0.2.2 -s 192.0.2.1",
+    success: "return status 0",
+};
+
+pub fn assert_stock_cm_in_both_roles(options: &str, client_device: &str, program: CmProgram) {
+    let ours = |rest: &str| ibv(&format!("pingpong -n 10 {options} {rest}"));
+    let theirs = command("env", program.server).start();
+    wait_until("it listens", || sh("rdma resource show cm_id").contains("LISTEN"));
+    let client = ours(&format!("192.0.2.1 -d {client_device}")).run();
+    client.ok().says("10 sent, 10 received, 0 lost, 0 corrupt");
+    theirs.finish().ok();
+
+    let server = ours("").start().awaiting("Listening");
+    let client = command("env", program.client).run().ok().says(program.success);
+    assert!(!client.stderr.contains("mismatch"));
+    server.finish().ok().says("10 received");
+}
+
 #[test]
 #[ignore = "lab"]
 fn rping_and_udaddy_in_both_roles() {
     renew_devices();
     let _clean = nothing_left();
-    let listening = |mut command: Command| {
-        let running = command.start();
-        wait_until("it listens", || sh("rdma resource show cm_id").contains("LISTEN"));
-        running
-    };
-    for (transport, server, client, said) in [
-        (
-            "rc",
-            "rping -s -a 192.0.2.1",
-            "rping -c -I 192.0.2.2 -a 192.0.2.1 -C 10 -V -v",
-            "rdma-ping-9",
-        ),
-        ("ud", "udaddy -b 192.0.2.1", "udaddy -b 192.0.2.2 -s 192.0.2.1", "return status 0"),
-    ] {
-        let ours =
-            |rest| ibv(&format!("pingpong --cm --stock -n 10 --transport {transport} {rest}"));
-        let theirs = listening(command("env", server));
-        ours("192.0.2.1 -d rxe1").run().ok().says("10 sent, 10 received, 0 lost, 0 corrupt");
-        theirs.finish().ok();
-        let server = ours("").start().awaiting("Listening");
-        assert!(!command("env", client).run().ok().says(said).stderr.contains("mismatch"));
-        server.finish().ok().says("10 received");
-    }
+    assert_stock_cm_in_both_roles("--cm --stock", "rxe1", RPING);
+    assert_stock_cm_in_both_roles("--cm --stock --transport ud", "rxe1", UDADDY);
 }

@@ -40,7 +40,7 @@ fn loss_on_ud_is_counted() {
 #[ignore = "lab"]
 fn loss_on_rc_is_survived() {
     let _loss = (lose(5, "lab0"), lose(5, "lab1"));
-    across("-n 100 -s 64").ok().says("100 received, 0 lost");
+    across("-n 100 -s 64").ok().says("100 received, 0 lost").says("retransmissions:");
 }
 
 #[test]

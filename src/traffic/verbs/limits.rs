@@ -1,0 +1,61 @@
+//! Telling a queue pair that a device cannot have from one that it failed to make.
+
+use std::rc::Rc;
+
+use crate::model::{End, Failure, QpType, Transport};
+use crate::sys;
+use crate::sys::verbs::{CompletionQueue, Context, ProtectionDomain, QpShape, QueuePair};
+use crate::traffic::support::{self, SEE_DEVINFO};
+use crate::traffic::{Setup, explain};
+
+/// No attribute lists a device's transports, so this asks for the smallest queue pair of one.
+fn try_smallest(context: &Rc<Context>, kind: QpType) -> sys::Result<()> {
+    let shape = QpShape {
+        kind,
+        domain: ProtectionDomain::new(context)?,
+        completions: CompletionQueue::polled(context, 2)?,
+        shared: None,
+        send_depth: 1,
+        receive_depth: 1,
+        inline: 0,
+    };
+    QueuePair::new(shape, None).map(drop)
+}
+
+pub fn lacks_rc(end: &End) -> bool {
+    let tried = Context::open(&end.device).and_then(|context| try_smallest(&context, QpType::RC));
+    tried.is_err_and(|error| error.is_unsupported())
+}
+
+/// Some providers say only EINVAL of a transport that they lack.
+fn lacks_unreliable(context: &Rc<Context>, transport: Transport) -> bool {
+    let kind = match transport {
+        Transport::UC => QpType::UC,
+        Transport::UD => QpType::UD,
+        _ => return false,
+    };
+    try_smallest(context, kind).is_err_and(|error| error.errno() == Some(libc::EINVAL))
+        && try_smallest(context, QpType::RC).is_ok()
+}
+
+/// The most receives that the device says it can hold for this transport.
+fn deepest_queue(context: &Context, transport: Transport) -> Option<u32> {
+    let attributes = context.query_device().ok()?.attributes?;
+    let is_shared = matches!(transport, Transport::SRQ | Transport::XRC);
+    let most = if is_shared { attributes.max_srq_wr } else { attributes.max_qp_wr };
+    most?.try_into().ok()
+}
+
+pub fn explain_refused_qp(context: &Rc<Context>, setup: &Setup, error: &sys::Error) -> Failure {
+    let device = &setup.end.device;
+    let deepest = deepest_queue(context, setup.transport);
+    if error.is_unsupported() || deepest == Some(0) || lacks_unreliable(context, setup.transport) {
+        let what = format!("{} ({error})", setup.transport.label());
+        support::refusal(device, &what, &format!("choose another transport; {SEE_DEVINFO}"))
+    } else if let Some(deepest) = deepest.filter(|&deepest| deepest < setup.receive_depth) {
+        let what = format!("a queue of {} receives", setup.receive_depth);
+        support::refusal(device, &what, &format!("keep at most {deepest} posted"))
+    } else {
+        explain::verb("create_queues", &setup.end, error)
+    }
+}
