@@ -50,7 +50,7 @@ complete -c ibv -n "__fish_ibv_needs_command" -f -a "install-links" -d 'Link the
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand devices" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand devices" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -58,7 +58,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand devices" -l demo -d 'Use a built
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -68,7 +68,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s v -l verbose -d 'Sho
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand gid" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand gid" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -77,7 +77,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand gid" -s a -l all -d 'Show the em
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l peer -d 'Compare with another InfiniBand port; the exit status is 1 if the two cannot talk' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l json -d 'Print JSON, failures included'
@@ -87,7 +87,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s a -l all -d 'Show the e
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l interval -d 'Read the counters twice, this far apart, and judge their rise' -r
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect -d 'What this kind of node should have, in TOML; the options below add to it' -r -F
@@ -101,11 +101,11 @@ complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l wide -d 'Show every c
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s v -l verbose -d 'Also show the rules that passed or were skipped'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l summary -d 'Print the summary line alone'
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l env -d 'Print settings under which NCCL and UCX will work, for a shell'
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l env -d 'Print settings under which NCCL, UCX, NVSHMEM and Mooncake will work, for a shell'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand counters" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l interval -d 'Read them twice, this far apart, and show the rates' -r
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s o -l output -d 'Replace this file with that, whole or not at all' -r -F
@@ -127,7 +127,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l subnet -d 'Also r
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s g -l gid-idx -d 'The GID index [default: one that can reach the peer]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l pkey -d 'The partition, as a key [default: one that both can use]' -r
@@ -177,7 +177,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subco
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "groups" -d 'List the InfiniBand subnet\'s multicast groups'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "join" -d 'Join or create an InfiniBand multicast group, hold it, and leave'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s b -l bind -d 'The local IP address, which picks the port' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
@@ -192,7 +192,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s b -l bind -d 'The local IP address, which picks the port' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
@@ -208,7 +208,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l peer-device -d 'The receiving device [default: another in the sender\'s subnet, or the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s b -l bind -d 'The local IP address, which picks the port' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
@@ -223,7 +223,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l sm-key -d 'The subnet administrator\'s key, with which it tells the members (opensm\'s default is 1)' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
@@ -232,7 +232,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l duration -d 'How long to stay [default: until Ctrl-C]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l pkey -d 'A new group\'s partition [default: the one in the MGID, or the default partition]' -r
@@ -252,7 +252,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -261,7 +261,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s l -l list -d 'Expla
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -281,7 +281,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcomma
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "discover" -d 'Find the subnet\'s agents, by their ports\' capability bit'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "serve" -d 'Answer as an I/O unit of 16 slots; SIGHUP reloads the file'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l pkey -d 'The partition to ask in [default: the default partition]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
@@ -290,7 +290,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l pkey -d 'The partition to ask in [default: the default partition]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
@@ -300,7 +300,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s h -l help -d 'Print help'
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s d -l device -d 'A device name, DEV/PORT, a network interface, a PCI address or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l from -d 'Read a saved file; - is stdin' -r -F

@@ -127,7 +127,7 @@ pub fn snapshots(bytes: &[u8]) {
     let findings =
         doctor::examine(&Facts { host: &host, expected: &Expectations::default(), earlier: None });
     shown(&render::doctor::Diagnosis::new(&findings, Default::default(), true));
-    middleware::working_settings(&host);
+    _ = crate::doctor::settings::for_host(&host);
     let mut comparison = Comparison::default();
     [host.clone(), host].into_iter().for_each(|host| comparison.add(String::new(), host));
     assert_eq!(comparison.differences(), []);

@@ -4,7 +4,8 @@ use std::time::Duration;
 use super::options::{Choice, duration};
 use super::{Console, Exit, Global, Outcome, counters};
 use crate::config::expectations;
-use crate::doctor::middleware::{self, nccl, ucx};
+use crate::doctor::middleware::{Library, variables};
+use crate::doctor::settings::{self, MOONCAKE_VERSION, NVSHMEM_VERSION};
 use crate::doctor::{self, Facts};
 use crate::host::Scope;
 use crate::model::*;
@@ -45,7 +46,7 @@ pub struct Args {
     /// Print the summary line alone
     #[arg(long)]
     summary: bool,
-    /// Print settings under which NCCL and UCX will work, for a shell
+    /// Print settings under which NCCL, UCX, NVSHMEM and Mooncake will work, for a shell
     #[arg(long, conflicts_with = "summary")]
     env: bool,
     /// Read the counters twice, this far apart, and judge their rise
@@ -97,13 +98,13 @@ impl Args {
             counters::read_twice(Scope::ALL, self.interval, &self.choice, global, console)?;
         doctor::drop_ignored(&mut host, &expected.ignore_ports);
         if self.env {
-            return settings(&host, console);
+            return print_settings(&host, console);
         }
         let earlier = earlier.as_ref().map(|(counters, interval)| (&counters[..], *interval));
         let findings = doctor::examine(&Facts { host: &host, expected: &expected, earlier });
         let diagnosis = Diagnosis::new(
             &findings,
-            [("nccl", nccl::VERSION), ("ucx", ucx::VERSION)].into(),
+            [("nccl", Library::Nccl.version()), ("ucx", Library::Ucx.version())].into(),
             self.verbose,
         );
         match self.summary && !console.json {
@@ -114,28 +115,31 @@ impl Args {
     }
 }
 
-fn settings(host: &Host, console: &mut Console) -> Outcome {
-    let settings = middleware::working_settings(host);
-    if settings.is_empty() {
-        console.fail(&Failure::new(
-            "settings",
-            "no port is fit for a job, so no settings will work",
-            "ibv doctor says why",
-        ));
-        return Ok(Exit(2));
-    }
-    let line = |(name, value): &(&str, Option<String>)| match value {
-        Some(value) => format!("export {name}={}\n", middleware::quoted(&text::printable(value))),
-        None => format!("unset {name}\n"),
+fn print_settings(host: &Host, console: &mut Console) -> Outcome {
+    let settings = match settings::for_host(host) {
+        Ok(settings) => settings,
+        Err(failure) => {
+            console.fail(&failure);
+            return Ok(Exit(2));
+        }
     };
-    let script = format!(
-        "# for NCCL {} and UCX {}\n{}",
-        nccl::VERSION,
-        ucx::VERSION,
-        settings.iter().map(line).collect::<String>()
+    if console.json {
+        let environment = settings.variables.into_iter().collect();
+        let report = Settings { environment, notes: settings.notes };
+        console.write(&console.object(&report, Layout::Indented)?)?;
+        return Ok(Exit::FINE);
+    }
+    let mut script = format!(
+        "# for NCCL {}, UCX {}, NVSHMEM {NVSHMEM_VERSION} and Mooncake {MOONCAKE_VERSION}\n",
+        Library::Nccl.version(),
+        Library::Ucx.version()
     );
-    let json = console
-        .object(&Settings { environment: settings.into_iter().collect() }, Layout::Indented)?;
-    console.write(if console.json { &json } else { &script })?;
+    for note in &settings.notes {
+        script += &format!("# {}\n", text::printable(note));
+    }
+    for (name, value) in &settings.variables {
+        script += &format!("{}\n", variables::command(name, value.as_deref()));
+    }
+    console.write(&script)?;
     Ok(Exit::FINE)
 }

@@ -105,7 +105,7 @@ impl Global {
 
 #[derive(clap::Args, Default)]
 pub struct Choice {
-    /// A device name, DEV/PORT, a network interface, a PCI address or a GUID
+    /// A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID
     #[arg(short, long, alias = "ib-dev", value_name = "DEVICE")]
     pub device: Option<String>,
     /// A port number

@@ -2,6 +2,7 @@
 
 pub mod controllers;
 pub mod expectations;
+pub mod middleware;
 
 use std::ops::Range;
 use std::path::Path;

@@ -2,13 +2,16 @@
 
 pub mod fabric;
 pub mod middleware;
+mod outcome;
 mod rules;
+pub mod settings;
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use crate::model::*;
-use rules::RULES;
+use crate::model::{Counter, Device, Expectations, Finding, Host, Port, Status, names_port, text};
+use outcome::{Outcome, Outcomes, of_host, skipped};
+use rules::{RULES, Rule};
 
 pub struct Facts<'a> {
     pub host: &'a Host,
@@ -17,51 +20,32 @@ pub struct Facts<'a> {
     pub earlier: Option<(&'a [Counter], Duration)>,
 }
 
-/// What a rule saw of one subject.
-enum Look {
-    /// With a remark, if there is more to say than the rule's own words.
-    Fine(Option<String>),
-    Unknown(String),
-    /// The evidence and the fix.
-    Problem(Status, String, String),
-}
-
-type Looks = Vec<(String, Look)>;
-
-const FINE: Look = Look::Fine(None);
-
-fn unknown(what: &str) -> Look {
-    Look::Unknown(format!("this source does not tell {what}"))
-}
-
-fn warning(evidence: impl ToString, fix: impl ToString) -> Look {
-    Look::Problem(Status::WARNING, evidence.to_string(), fix.to_string())
-}
-
-fn critical(evidence: impl ToString, fix: impl ToString) -> Look {
-    Look::Problem(Status::CRITICAL, evidence.to_string(), fix.to_string())
-}
-
-/// For a rule about the whole host.
-fn of_host(look: Look) -> Looks {
-    vec![("host".into(), look)]
-}
-
 impl Facts<'_> {
-    /// `look` gives `None` for a port that its rule does not apply to.
-    fn each_port(&self, look: impl Fn(&Device, &Port) -> Option<Look>) -> Looks {
+    /// `judge` gives `None` for a port that its rule does not apply to.
+    fn each_port(&self, judge: impl Fn(&Device, &Port) -> Option<Outcome>) -> Outcomes {
         self.host
             .ports()
-            .filter_map(|(device, port)| Some((device.port_name(port), look(device, port)?)))
+            .filter_map(|(device, port)| Some((device.port_name(port), judge(device, port)?)))
             .collect()
     }
 
-    fn each_device(&self, look: impl Fn(&Device) -> Option<Look>) -> Looks {
+    /// Leaves out the ports that no job can use, whatever their state.
+    fn each_data_port(&self, judge: impl Fn(&Device, &Port) -> Option<Outcome>) -> Outcomes {
+        self.each_port(|device, port| {
+            port.role.reaches_other_hosts().then(|| judge(device, port))?
+        })
+    }
+
+    fn each_device(&self, judge: impl Fn(&Device) -> Option<Outcome>) -> Outcomes {
         self.host
             .devices
             .iter()
-            .filter_map(|device| Some((device.name.clone(), look(device)?)))
+            .filter_map(|device| Some((device.name.clone(), judge(device)?)))
             .collect()
+    }
+
+    fn each_data_device(&self, judge: impl Fn(&Device) -> Option<Outcome>) -> Outcomes {
+        self.each_device(|device| device.reaches_other_hosts().then(|| judge(device))?)
     }
 }
 
@@ -78,64 +62,53 @@ pub fn check_rule_name(pattern: &str) -> Result<String, String> {
         .ok_or_else(|| format!("no rule is called '{pattern}'; ibv doctor -v lists them"))
 }
 
-/// Drops the ports that are not to be judged, and a device that is left with none.
+/// Drops the ports that are not to be judged, and chooses the rails among the rest.
 pub fn drop_ignored(host: &mut Host, ignored: &[String]) {
-    host.devices.retain_mut(|device| {
-        let dropped: Vec<_> = device
-            .ports
-            .iter()
-            .filter(|port| ignored.iter().any(|name| names_port(name, device, port)))
-            .map(|port| port.port)
-            .collect();
-        device.ports.retain(|port| !dropped.contains(&port.port));
-        !ignored.contains(&device.name) && (dropped.is_empty() || !device.ports.is_empty())
+    host.leave_out(|device, port| match port {
+        Some(port) => ignored.iter().any(|name| names_port(name, device, port)),
+        None => ignored.contains(&device.name),
     });
+    host.choose_rails();
 }
 
 /// Problems come first, the worst of them first.
 pub fn examine(facts: &Facts) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for rule in RULES {
-        let ignored = facts.expected.ignore_rules.iter().any(|pattern| covers(pattern, rule.name));
-        let mut looks =
-            if ignored { of_host(Look::Unknown("ignored".into())) } else { (rule.check)(facts) };
-        if looks.is_empty() {
-            looks = of_host(Look::Unknown("there is nothing here that it applies to".into()));
-        }
-        let has_problem = looks.iter().any(|(_, look)| matches!(look, Look::Problem(..)));
-        // Subjects that are alike, and no problem, share a finding.
-        let mut quiet: Vec<((Status, String), Vec<String>)> = Vec::new();
-        for (subject, look) in looks {
-            let key = match look {
-                Look::Problem(status, message, fix) => {
-                    findings.push(Finding {
-                        rule: rule.name,
-                        status,
-                        subject,
-                        message,
-                        fix: Some(fix),
-                    });
-                    continue;
-                }
-                Look::Fine(_) if has_problem => continue,
-                Look::Fine(remark) => (Status::OK, remark.unwrap_or(rule.when_fine.into())),
-                Look::Unknown(reason) => (Status::SKIPPED, reason),
-            };
-            match quiet.iter_mut().find(|(known, _)| *known == key) {
-                Some((_, subjects)) => {
-                    subjects.extend((subjects.last() != Some(&subject)).then_some(subject))
-                }
-                None => quiet.push((key, vec![subject])),
-            }
-        }
-        findings.extend(quiet.into_iter().map(|((status, message), subjects)| Finding {
-            rule: rule.name,
-            status,
-            subject: text::short_list(subjects, 16),
-            message,
-            fix: None,
-        }));
-    }
+    let mut findings: Vec<_> = RULES.iter().flat_map(|rule| apply(rule, facts)).collect();
     findings.sort_by_key(|finding| Reverse(finding.status));
+    findings
+}
+
+fn apply(rule: &Rule, facts: &Facts) -> Vec<Finding> {
+    let ignored = facts.expected.ignore_rules.iter().any(|pattern| covers(pattern, rule.name));
+    let mut outcomes = if ignored { of_host(skipped("ignored")) } else { (rule.check)(facts) };
+    if outcomes.is_empty() {
+        outcomes = of_host(skipped("there is nothing here that it applies to"));
+    }
+    let has_problem = outcomes.iter().any(|(_, outcome)| outcome.is_problem());
+    let finding =
+        |status, subject, message, fix| Finding { rule: rule.name, status, subject, message, fix };
+
+    let mut findings = Vec::new();
+    // Subjects that are alike, and no problem, share a finding.
+    let mut quiet: Vec<((Status, String), Vec<String>)> = Vec::new();
+    for (subject, outcome) in outcomes {
+        let key = match outcome {
+            Outcome::Problem { status, evidence, fix } => {
+                findings.push(finding(status, subject, evidence, Some(fix)));
+                continue;
+            }
+            Outcome::Passed(_) if has_problem => continue,
+            Outcome::Passed(remark) => (Status::OK, remark.unwrap_or(rule.when_passed.into())),
+            Outcome::Skipped(reason) => (Status::SKIPPED, reason),
+        };
+        match quiet.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, subjects)) if subjects.last() == Some(&subject) => {}
+            Some((_, subjects)) => subjects.push(subject),
+            None => quiet.push((key, vec![subject])),
+        }
+    }
+    for ((status, message), subjects) in quiet {
+        findings.push(finding(status, text::short_list(subjects, 16), message, None));
+    }
     findings
 }

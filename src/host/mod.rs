@@ -5,6 +5,7 @@ mod bond;
 mod counters;
 mod device;
 pub mod hotplug;
+mod idle;
 mod netdev;
 mod network;
 pub mod pci;
@@ -97,15 +98,15 @@ impl Machine {
             let message = format!("cannot list class/infiniband: {}", text::cause(&error));
             return Err(Failure::new("read_sysfs", message, "check the folder's permissions"));
         }
+        let mut host = Host::default();
         if let Some(only) = only.filter(|only| names.iter().any(|name| name == only)) {
-            names.retain(|name| name == only);
+            host.left_out = names.extract_if(.., |name| name != only).collect();
         }
         let known = match scope.verbs && self.live {
             true => verbs::devices(&self.root, &names, scope.gids),
             false => names.iter().map(|name| Device::named(name)).collect(),
         };
 
-        let mut host = Host::default();
         let mut steps =
             Steps::new(PATIENCE, |index| Some(self.complete(known.get(index)?.clone(), scope)));
         for device in &known {
@@ -126,6 +127,9 @@ impl Machine {
 
         if scope.stack || host.devices.is_empty() {
             host.stack = stack::read(&self.root, self.live);
+        }
+        if scope.stack {
+            host.interfaces = network::interfaces(&self.root, self.live);
         }
         if self.live {
             host.addresses = scope.stack.then(|| network::addresses(&host));

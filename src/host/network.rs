@@ -5,8 +5,33 @@ use std::time::{Duration, Instant};
 
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
 
-use crate::model::{Gid, Host, NodeType, RoceAddress, same_subnet};
+use super::sysfs::Dir;
+use crate::model::{Gid, Host, Interface, NodeType, RoceAddress, same_subnet};
 use crate::sys::{interfaces, wait};
+
+/// A captured tree has the names alone, and `None` if it did not keep them.
+pub fn interfaces(root: &Dir, live: bool) -> Option<Vec<Interface>> {
+    let mut found: Vec<Interface> = Vec::new();
+    for address in live.then(interfaces::addresses).into_iter().flatten() {
+        match found.iter_mut().find(|known| known.name == address.interface) {
+            Some(known) => known.addresses.get_or_insert_default().push(address.ip),
+            None => found.push(Interface {
+                name: address.interface,
+                running: Some(address.running),
+                addresses: Some(vec![address.ip]),
+            }),
+        }
+    }
+    let net = root.dir("class/net").ok()?;
+    // The folder also holds the file `bonding_masters`.
+    for name in net.list(".").into_iter().filter(|name| net.dir(name).is_ok()) {
+        if found.iter().all(|known| known.name != name) {
+            let state = net.get(&format!("{name}/operstate"), |state| Some(state != "down"));
+            found.push(Interface { name, running: state, addresses: live.then(Vec::new) });
+        }
+    }
+    Some(found)
+}
 
 /// An iWARP port's GID is a MAC address, so its IP address is its interface's.
 pub fn add_iwarp_addresses(host: &mut Host) {
@@ -28,7 +53,7 @@ pub fn addresses(host: &Host) -> Vec<RoceAddress> {
     };
     let sources = routed_sources().unwrap_or_default();
     let own = interfaces::addresses().into_iter().filter(|address| named(&address.interface));
-    own.map(|interfaces::InterfaceAddress { interface, ip, prefix_len }| {
+    own.map(|interfaces::InterfaceAddress { interface, ip, prefix_len, .. }| {
         let is_set = |(scope, setting): (&str, &str)| {
             std::fs::read_to_string(format!("/proc/sys/net/ipv4/conf/{scope}/{setting}"))
                 .is_ok_and(|value| value.trim() != "0")

@@ -1,7 +1,7 @@
-//! Where a device sits on PCI, and the adapters there that have no RDMA device.
+//! Where a device or a GPU sits on PCI.
 
 use super::sysfs::{Dir, number, parsed};
-use crate::model::{Device, Function, Gpu, IdleAdapter, PciLink, Port};
+use crate::model::{Device, Function, Gpu, PciLink, Port};
 
 /// `0000:82:00.0`; a virtual machine's domain may be longer.
 pub fn is_address(name: &str) -> bool {
@@ -90,55 +90,15 @@ pub fn acs_redirect(config: &[u8]) -> Option<bool> {
 
 pub fn nvidia_gpus(root: &Dir) -> Vec<Gpu> {
     let gpu = |pci_address: String| {
-        let read = |file| root.get(&format!("bus/pci/devices/{pci_address}/{file}"), number::<u32>);
-        (read("class")? >> 16 == 0x03 && read("vendor")? == 0x10de)
-            .then(|| Gpu { numa_node: read("numa_node"), pci_address: pci_address.clone() })
-    };
-    root.list("bus/pci/devices").into_iter().filter_map(gpu).collect()
-}
-
-/// `None` where the tree has no PCI bus to look at.
-pub fn idle_adapters(root: &Dir) -> Option<Vec<IdleAdapter>> {
-    let bus = root.dir("bus/pci/devices").ok()?;
-    let idle = |address: String| {
-        let function = bus.dir(&address).ok()?;
-        let driver = function.link_name("driver");
-        let module = rdma_module(&function, driver.as_deref())?;
-        // A function handed to a guest is not ours, and a bond has one device for its functions.
-        let lent =
-            driver.as_deref().is_some_and(|driver| driver.contains("vfio") || driver == "pci-stub");
-        let bonded = |net: &String| function.has(&format!("net/{net}/master"));
-        if lent || function.has("infiniband") || function.list("net").iter().any(bonded) {
+        let function = root.dir(&format!("bus/pci/devices/{pci_address}")).ok()?;
+        let read = |file| function.get(file, number::<u32>);
+        if read("class")? >> 16 != 0x03 || read("vendor")? != 0x10de {
             return None;
         }
-        let kind = if function.link_name("physfn").is_some() { Function::VF } else { Function::PF };
-        Some(IdleAdapter {
-            pci_address: address,
-            function: kind,
-            driver,
-            module: module.map(Into::into),
-        })
+        let path = function.real_path();
+        let above = path.iter().rev().skip(1).filter_map(|name| name.to_str());
+        let bridges = above.filter(|name| is_address(name)).map(str::to_owned).collect();
+        Some(Gpu { numa_node: read("numa_node"), pci_address, bridges })
     };
-    Some(bus.list(".").into_iter().filter_map(idle).collect())
-}
-
-/// For an RDMA adapter, its kernel module if we know it. Ethernet cards of other vendors often
-/// have no RDMA, so they do not count.
-fn rdma_module(function: &Dir, driver: Option<&str>) -> Option<Option<&'static str>> {
-    const ETHERNET: u32 = 0x0200;
-    const INFINIBAND: [u32; 2] = [0x0207, 0x0c06];
-    const FABRIC: u32 = 0x0208;
-    let class = function.get("class", number::<u32>)? >> 8;
-    if ![ETHERNET, FABRIC].contains(&class) && !INFINIBAND.contains(&class) {
-        return None;
-    }
-    let id = |file| function.get(file, number::<u16>);
-    match (id("vendor"), id("device"), class) {
-        _ if driver == Some("mlx4_core") => Some(Some("mlx4_ib")),
-        (Some(0x15b3), Some(0x1002..=0x1010), _) => Some(Some("mlx4_ib")),
-        (Some(0x15b3), ..) => Some(Some("mlx5_ib")),
-        (Some(0x1d0f), Some(0xefa0..=0xefaf), _) => Some(Some("efa")),
-        (Some(0x8086), _, FABRIC) => Some(Some("hfi1")),
-        _ => INFINIBAND.contains(&class).then_some(None),
-    }
+    root.list("bus/pci/devices").into_iter().filter_map(gpu).collect()
 }

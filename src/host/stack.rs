@@ -1,32 +1,40 @@
 //! The layers around the devices: kernel modules, adapters, GPUs, and this process's limits.
 
+use std::fs::File;
 use std::path::Path;
 
 use rustix::process::{Resource, getrlimit};
 use rustix::thread::{CapabilitySet, capabilities};
 
-use super::pci;
 use super::sysfs::Dir;
+use super::{idle, pci};
 use crate::model::{Gpus, Memlock, Stack};
 
 pub fn read(root: &Dir, live: bool) -> Stack {
     // A capture often leaves folders out, so absence means something only if it kept the modules.
     let whole = live || root.has("module");
-    let loaded = |class: &str, module: &str| {
-        let found = root.has(&format!("class/{class}")) || root.has(&format!("module/{module}"));
-        (found || whole).then_some(found)
-    };
+    let found = |found: bool| (found || whole).then_some(found);
+    let has_module = |module: &str| root.has(&format!("module/{module}"));
+    // A module that is built into the kernel may have no folder, and still has its class.
+    let loaded =
+        |class: &str, module| found(root.has(&format!("class/{class}")) || has_module(module));
     Stack {
         ib_core: loaded("infiniband", "ib_core"),
         ib_uverbs: loaded("infiniband_verbs", "ib_uverbs"),
         ib_umad: loaded("infiniband_mad", "ib_umad"),
-        idle_adapters: pci::idle_adapters(root),
+        rdma_ucm: loaded("misc/rdma_cm", "rdma_ucm"),
+        rdma_cm_file: live.then(can_open_rdma_cm),
+        idle_adapters: idle::adapters(root, |module| found(has_module(module))),
         container: live.then(in_container),
         shared_namespaces: root
             .get("module/ib_core/parameters/netns_mode", |mode| Some(mode == "Y")),
         memlock: live.then(memlock),
         gpus: gpus(root),
     }
+}
+
+fn can_open_rdma_cm() -> bool {
+    File::options().read(true).write(true).open("/dev/infiniband/rdma_cm").is_ok()
 }
 
 fn in_container() -> bool {

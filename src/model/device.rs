@@ -55,20 +55,6 @@ codes! {
 /// A port with its device.
 pub type PortRef<'a> = (&'a Device, &'a Port);
 
-/// A model of card. Each driver tells another part of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Board<'a> {
-    driver: Option<&'a str>,
-    chip: Option<&'a str>,
-    board: Option<&'a str>,
-}
-
-impl Board<'_> {
-    pub fn has_chip_of(&self, other: &Self) -> bool {
-        (self.driver, self.chip) == (other.driver, other.chip)
-    }
-}
-
 impl Device {
     pub fn named(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
@@ -78,27 +64,19 @@ impl Device {
         self.function == Some(Function::VF)
     }
 
-    /// Whether it is neither a VF nor a subfunction, which share another function's port.
-    pub fn is_whole_function(&self) -> bool {
-        self.function == Some(Function::PF) || (!self.is_vf() && self.pci_address.is_none())
+    /// Whether a job could use any port of it. One whose ports are not known may.
+    pub fn reaches_other_hosts(&self) -> bool {
+        self.ports.is_empty() || self.ports.iter().any(|port| port.role.reaches_other_hosts())
     }
 
-    /// What the devices of one card have in common: their PCI slot or, off PCI, nothing.
-    pub fn card(&self) -> &str {
-        self.pci_address.as_deref().map_or(&self.name, pci_slot)
-    }
-
-    /// Which of its card's sockets a port is: the PCI function's number, and the port's.
-    pub fn socket(&self, port: &Port) -> (Option<char>, u8) {
-        (self.pci_address.as_deref().and_then(|address| address.chars().last()), port.port)
-    }
-
-    pub fn board(&self) -> Board<'_> {
-        Board {
-            driver: self.driver.as_deref(),
-            chip: self.hca_type.as_deref().or(self.pci_id.as_deref()),
-            board: self.board_id.as_deref().or(self.pci_subsystem.as_deref()),
-        }
+    /// The InfiniBand subnet that an active port is on, if either of its marks is known.
+    pub fn ib_subnet(&self, port: &Port) -> Option<IbSubnet> {
+        let subnet = IbSubnet {
+            prefix: port.gid_at(0).map(|entry| entry.gid.prefix()),
+            sm_lid: port.sm_lid,
+        };
+        let is_known = subnet.prefix.is_some() || subnet.sm_lid.is_some();
+        (is_known && self.protocol(port) == Some(Protocol::INFINIBAND)).then_some(subnet)
     }
 
     /// False only for a RoCE port that is known to have no more than its default GIDs.
@@ -228,12 +206,32 @@ impl Port {
         }
     }
 
+    /// IsSMDisabled, a capability bit for which libibverbs has no name.
+    pub fn is_sm_disabled(&self) -> Option<bool> {
+        self.port_cap_flags.map(|caps| caps.bits() & 1 << 10 != 0)
+    }
+
     pub fn is_ethernet(&self) -> bool {
         self.link_layer == Some(LinkLayer::ETHERNET)
     }
 
     pub fn gids(&self) -> &[GidEntry] {
         self.gids.as_deref().unwrap_or_default()
+    }
+
+    pub fn gid_at(&self, index: u32) -> Option<&GidEntry> {
+        self.gids().iter().find(|entry| entry.index == index)
+    }
+
+    /// The best of a RoCE port's GIDs that come from an address that it was given.
+    pub fn best_gid(&self) -> Option<&GidEntry> {
+        let given = self.gids().iter().filter(|entry| !entry.gid.is_ipv6_link_local());
+        given.min_by_key(|entry| entry.preference())
+    }
+
+    /// Whether the whole P_Key table was read.
+    pub fn knows_pkeys(&self) -> bool {
+        self.pkeys.is_some() && !self.unreadable.keys().any(|file| file.starts_with("pkeys"))
     }
 
     pub fn pkeys(&self) -> &[PKeyEntry] {
@@ -266,6 +264,20 @@ impl Port {
         Some(joint.unwrap_or(own))
     }
 
+    /// The same without the line code, which the rates up to InfiniBand's QDR include.
+    pub fn data_gbps(&self) -> Option<f64> {
+        let is_8b10b =
+            !self.is_ethernet() && self.active_speed.is_some_and(|speed| speed <= Speed::QDR);
+        self.usable_gbps().map(|gbps| if is_8b10b { gbps * 0.8 } else { gbps })
+    }
+
+    /// Whether it is a member that stands by in its bond.
+    pub fn is_backup(&self, device: &Device) -> bool {
+        let members = self.bond.iter().flat_map(|bond| &bond.members);
+        let mut own = members.filter(|member| member.rdma_device.as_ref() == Some(&device.name));
+        self.role == Role::BOND_MEMBER && own.any(|member| member.backup == Some(true))
+    }
+
     /// Whether someone has put the port to use: it has an address or a bond, or had a LID.
     pub fn shows_use(&self) -> bool {
         // irdma gives every Ethernet port LID 1.
@@ -279,6 +291,22 @@ impl Port {
     pub fn is_filled(&self, gid: Gid) -> bool {
         let bare_prefix = !self.is_ethernet() || matches!(gid.prefix(), 0 | Gid::LINK_LOCAL_PREFIX);
         gid.interface_id().0 != 0 || !bare_prefix
+    }
+}
+
+/// What tells two InfiniBand subnets apart. Many keep the default prefix, or have the manager at
+/// LID 1, so it takes both.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct IbSubnet {
+    pub prefix: Option<u64>,
+    pub sm_lid: Option<Lid>,
+}
+
+impl std::fmt::Display for IbSubnet {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let prefix = self.prefix.map(|prefix| format!("prefix {}", Gid::new(prefix, Guid(0))));
+        let manager = self.sm_lid.map(|lid| format!("manager at LID {lid}"));
+        f.write_str(&text::list(prefix.into_iter().chain(manager)))
     }
 }
 
@@ -307,7 +335,8 @@ impl GidEntry {
     /// Lower is better: routable before link-local, RoCE v2 before v1, IPv4 before IPv6.
     pub fn preference(&self) -> impl Ord + use<> {
         let version_1 = self.kind == Some(GidType::ROCE_V1);
-        (self.gid.is_link_local(), version_1, !self.gid.is_ipv4(), self.index)
+        let scope = (self.gid.is_link_local(), self.gid.is_ipv6_link_local());
+        (scope, version_1, !self.gid.is_ipv4(), self.index)
     }
 }
 

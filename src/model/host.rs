@@ -24,9 +24,25 @@ pub struct Host {
     pub stack: Stack,
     /// The IP addresses behind the RoCE GIDs.
     pub addresses: Option<Vec<RoceAddress>>,
-    /// The variables that sway NCCL and UCX.
+    /// The network interfaces, in the order in which a program meets their addresses.
+    pub interfaces: Option<Vec<Interface>>,
+    /// The variables that sway NCCL, UCX, NVSHMEM and Mooncake.
     #[serde(default)]
     pub environment: BTreeMap<String, String>,
+    /// For each of those that a library's own file sets, that file.
+    #[serde(default)]
+    pub setting_files: BTreeMap<String, String>,
+    /// The devices that exist, and of which the user left some or all ports out.
+    #[serde(skip)]
+    pub left_out: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Interface {
+    pub name: String,
+    /// Whether it is up and has a link.
+    pub running: Option<bool>,
+    pub addresses: Option<Vec<IpAddr>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -55,6 +71,29 @@ impl Host {
         self.environment.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    /// Drops each port that `unwanted` accepts, and a device that is left with none. A device
+    /// that has no ports is asked about with `None`.
+    pub fn leave_out(&mut self, unwanted: impl Fn(&Device, Option<&Port>) -> bool) {
+        for mut device in std::mem::take(&mut self.devices) {
+            let ports = device.ports.iter().filter(|port| unwanted(&device, Some(port)));
+            let dropped: Vec<_> = ports.map(|port| port.port).collect();
+            let is_gone = match device.ports.len() {
+                0 => unwanted(&device, None),
+                count => dropped.len() == count,
+            };
+            if is_gone || !dropped.is_empty() {
+                self.left_out.push(device.name.clone());
+            }
+            device.ports.retain(|port| !dropped.contains(&port.port));
+            if let Some(counters) = &mut device.counters {
+                counters.retain(|counter| !dropped.contains(&counter.port));
+            }
+            if !is_gone {
+                self.devices.push(device);
+            }
+        }
+    }
+
     /// Physical functions first, then by name.
     pub fn sort_devices(&mut self) {
         self.devices.sort_by(|a, b| {
@@ -67,7 +106,7 @@ impl Host {
         const SOFT_ROCE: &str = "Soft-RoCE makes a device of any interface:\n  modprobe rdma_rxe && rdma link add rxe0 type rxe netdev eth0";
         let stack = &self.stack;
         let (cause, fix) = match stack.idle_adapters.as_deref() {
-            Some([adapter, ..]) if adapter.driver.is_some() && stack.container == Some(true) => (
+            Some([adapter, ..]) if adapter.has_its_drivers() && stack.container == Some(true) => (
                 format!("{} in this container", adapter.problem()),
                 "use host networking, or request the pod's RDMA resource".to_owned(),
             ),

@@ -7,6 +7,7 @@ mod address;
 mod attributes;
 mod bond;
 mod caps;
+mod cards;
 mod check;
 mod counter;
 mod counter_kinds;
@@ -33,6 +34,7 @@ pub use address::*;
 pub use attributes::*;
 pub use bond::*;
 pub use caps::*;
+pub use cards::*;
 pub use check::*;
 pub use counter::*;
 pub use counter_kinds::*;
@@ -53,6 +55,18 @@ pub use selector::*;
 pub use stack::*;
 pub use subnet::*;
 pub use traffic::*;
+
+/// The value that most have; of two that tie, the one that came first.
+pub fn commonest<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut counts: Vec<(T, usize)> = Vec::new();
+    for value in values {
+        match counts.iter_mut().find(|(known, _)| *known == value) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((value, 1)),
+        }
+    }
+    counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(value, _)| value)
+}
 
 /// Settings for property tests: seeded, so that a failure repeats.
 #[cfg(test)]

@@ -3,9 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::rails::best_set;
-use super::{
-    Bond, BondMember, Device, Function, Guid, Host, Port, PortCaps, PortRef, PortState, pci_slot,
-};
+use super::{Bond, BondMember, Device, Function, Guid, Host, Port, PortRef, PortState, pci_slot};
 
 codes! {
     /// What a port is for, in the order in which a command prefers them as its default port.
@@ -28,20 +26,37 @@ impl Default for Role {
     }
 }
 
-/// IsSMDisabled, for which libibverbs has no name.
-const SM_DISABLED: PortCaps = PortCaps::from_bits_retain(1 << 10);
-
 /// The subsystem of the ConnectX-7 by which an HGX board manages NVLink.
 const NVLINK_BRIDGE: (&str, &str) = ("MT4129", "15b3:0087");
 
 impl Host {
-    /// Gives each port its role among the ports that the host has now.
+    /// Gives each port its role. The host must be whole, since one port tells of another.
     pub fn assign_roles(&mut self) {
-        // A port's rate depends on its role, so earlier roles must not sway the new ones.
-        for port in self.devices.iter_mut().flat_map(|device| &mut device.ports) {
-            port.role = Role::default();
-        }
-        let roles = roles(self);
+        let neighbours = Neighbours::of(self);
+        let roles = self.ports().map(|port| neighbours.special_role(port).unwrap_or(Role::OTHER));
+        self.set_roles(roles.collect());
+        self.choose_rails();
+    }
+
+    /// Chooses the rails among the ordinary ports that the host has now.
+    pub fn choose_rails(&mut self) {
+        let is_ordinary = |port: &Port| matches!(port.role, Role::RAIL | Role::OTHER);
+        let candidates: Vec<_> = self.ports().filter(|(_, port)| is_ordinary(port)).collect();
+        let rails: HashSet<_> = best_set(self, &candidates)
+            .into_iter()
+            .filter(|(device, port)| !self.is_spare_socket(device, port))
+            .map(|(device, port)| (&device.name, port.port))
+            .collect();
+        let role = |(device, port): PortRef| match is_ordinary(port) {
+            true if rails.contains(&(&device.name, port.port)) => Role::RAIL,
+            true => Role::OTHER,
+            false => port.role,
+        };
+        self.set_roles(self.ports().map(role).collect());
+    }
+
+    /// `roles` are in the order of `ports`.
+    fn set_roles(&mut self, roles: Vec<Role>) {
         let ports = self.devices.iter_mut().flat_map(|device| &mut device.ports);
         for (port, role) in ports.zip(roles) {
             port.role = role;
@@ -50,6 +65,24 @@ impl Host {
 
     pub fn rails(&self) -> impl Iterator<Item = PortRef<'_>> + Clone {
         self.ports().filter(|(_, port)| port.role == Role::RAIL)
+    }
+
+    /// Whether a port is a rail, or so fast that a library may take it for one.
+    pub fn rivals_the_rails(&self, port: &Port) -> bool {
+        port.role == Role::RAIL
+            || self.rails().all(|(_, rail)| port.rate_gbps >= rail.link_rate_gbps())
+    }
+
+    /// Whether a card that does not say so has the looks of NVLink's: a ConnectX with more
+    /// InfiniBand functions than a card has sockets.
+    pub fn may_manage_nvlink(&self, device: &Device) -> bool {
+        let functions = self
+            .devices
+            .iter()
+            .filter(|other| other.is_whole_function() && other.card() == device.card());
+        device.vpd_switch_management.is_none()
+            && device.driver.as_deref() == Some("mlx5_core")
+            && functions.count() > 2
     }
 
     /// Whether a port is a spare socket of a working card: it is down, nothing shows that it was
@@ -71,24 +104,6 @@ impl Host {
     }
 }
 
-/// In the order of `Host::ports`.
-fn roles(host: &Host) -> Vec<Role> {
-    let neighbours = Neighbours::of(host);
-    let special: Vec<_> = host.ports().map(|port| neighbours.special_role(port)).collect();
-    let ordinary = host.ports().zip(&special).filter(|(_, role)| role.is_none());
-    let candidates: Vec<_> = ordinary.map(|(port, _)| port).collect();
-    let rails: HashSet<_> = best_set(host, &candidates)
-        .into_iter()
-        .filter(|(device, port)| !host.is_spare_socket(device, port))
-        .map(|(device, port)| (&device.name, port.port))
-        .collect();
-    let role = |((device, port), special): (PortRef, Option<Role>)| {
-        let is_rail = rails.contains(&(&device.name, port.port));
-        special.unwrap_or(if is_rail { Role::RAIL } else { Role::OTHER })
-    };
-    host.ports().zip(special).map(role).collect()
-}
-
 /// What the host's other ports tell of one port.
 #[derive(Default)]
 struct Neighbours<'a> {
@@ -106,7 +121,7 @@ impl<'a> Neighbours<'a> {
             if let Some(bond) = &port.bond {
                 *neighbours.ports_in_bond.entry(&bond.name).or_default() += 1;
             }
-            if sm_disabled(port) == Some(true) && !device.is_vf() {
+            if port.is_sm_disabled() == Some(true) && !device.is_vf() {
                 neighbours.multi_plane_guids.extend(port.port_guid);
                 neighbours.multi_plane_functions.extend(physical_function(device));
             }
@@ -133,7 +148,9 @@ impl<'a> Neighbours<'a> {
         let shares_guid = port.port_guid.is_some_and(|guid| self.multi_plane_guids.contains(&guid));
         let shares_function = physical_function(device)
             .is_some_and(|address| self.multi_plane_functions.contains(address));
-        !port.is_ethernet() && sm_disabled(port) == Some(false) && (shares_guid || shares_function)
+        !port.is_ethernet()
+            && port.is_sm_disabled() == Some(false)
+            && (shares_guid || shares_function)
     }
 
     /// Whether the device stands for one member only, because the driver made no bonded device.
@@ -146,10 +163,6 @@ impl<'a> Neighbours<'a> {
         let shared = self.ports_in_bond.get(bond.name.as_str()).is_some_and(|&ports| ports > 1);
         !device.is_software() && (shared || bond.members.iter().any(is_apart))
     }
-}
-
-fn sm_disabled(port: &Port) -> Option<bool> {
-    port.port_cap_flags.map(|caps| caps.contains(SM_DISABLED))
 }
 
 fn physical_function(device: &Device) -> Option<&str> {

@@ -8,9 +8,13 @@ fn matched(wanted: &str, device: &Device) -> Option<Option<u8>> {
         return Some(None);
     }
     let guid = wanted.parse::<Guid>().ok().filter(|guid| guid.0 != 0);
+    let address = wanted.parse::<Gid>().ok();
     let names_port = |port: &&Port| {
         port.netdev_name() == Some(wanted)
             || port.gids().iter().any(|entry| entry.netdev.as_deref() == Some(wanted))
+            || address.is_some_and(|gid| {
+                port.address == Some(gid.ip()) || port.gids().iter().any(|entry| entry.gid == gid)
+            })
             || (guid.is_some() && port.port_guid == guid)
     };
     if let Some(port) = device.ports.iter().find(names_port) {
@@ -51,8 +55,8 @@ impl Selector {
             keep_device(host, wanted.trim())?;
         }
         if let Some(port) = self.port {
-            keep_port(&mut host.devices, port)?;
-            host.devices.retain(|device| !device.ports.is_empty());
+            require_port(host, port)?;
+            host.leave_out(|_, own| own.is_none_or(|own| own.port != port));
         }
         Ok(())
     }
@@ -71,33 +75,29 @@ fn keep_device(host: &mut Host, wanted: &str) -> Result<(), Failure> {
         return Err(Failure::new(
             "find_device",
             format!("no device is called '{wanted}'; the devices are {names}"),
-            "-d takes a device name, DEV/PORT, a network interface, a PCI address or a GUID",
+            "-d takes a device name, DEV/PORT, an interface, an IP or PCI address, or a GUID",
         ));
     }
-    host.devices.retain(|device| chosen(device).is_some());
-    for device in &mut host.devices {
-        if let Some(Some(port)) = chosen(device) {
-            keep_port(std::slice::from_mut(device), port)?;
-        }
+    let wanted_port = host.devices.iter().find_map(chosen).flatten();
+    host.leave_out(|device, _| chosen(device).is_none());
+    if let Some(number) = wanted_port {
+        require_port(host, number)?;
     }
+    host.leave_out(|device, port| {
+        let number = chosen(device).flatten();
+        number.zip(port).is_some_and(|(number, port)| port.port != number)
+    });
     Ok(())
 }
 
-fn keep_port(devices: &mut [Device], number: u8) -> Result<(), Failure> {
-    if !devices.is_empty() && devices.iter().all(|device| device.port(number).is_none()) {
-        let names = devices.iter().flat_map(|d| d.ports.iter().map(|port| d.port_name(port)));
-        return Err(Failure::new(
-            "find_device",
-            format!("there is no port {number}; the ports are {}", text::short_list(names, 32)),
-            "ports count from 1; ibv devices lists them",
-        ));
+fn require_port(host: &Host, number: u8) -> Result<(), Failure> {
+    if host.devices.is_empty() || host.ports().any(|(_, port)| port.port == number) {
+        return Ok(());
     }
-    for device in devices {
-        device.ports.retain(|port| port.port == number);
-        device
-            .counters
-            .iter_mut()
-            .for_each(|counters| counters.retain(|counter| counter.port == number));
-    }
-    Ok(())
+    let names = host.ports().map(|(device, port)| device.port_name(port));
+    Err(Failure::new(
+        "find_device",
+        format!("there is no port {number}; the ports are {}", text::short_list(names, 32)),
+        "ports count from 1; ibv devices lists them",
+    ))
 }

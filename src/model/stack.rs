@@ -11,6 +11,10 @@ pub struct Stack {
     pub ib_core: Option<bool>,
     pub ib_uverbs: Option<bool>,
     pub ib_umad: Option<bool>,
+    /// The module that lets programs use the connection manager.
+    pub rdma_ucm: Option<bool>,
+    /// Whether this process can open that module's file, `/dev/infiniband/rdma_cm`.
+    pub rdma_cm_file: Option<bool>,
     /// PCI functions that could do RDMA and have no RDMA device.
     pub idle_adapters: Option<Vec<IdleAdapter>>,
     pub container: Option<bool>,
@@ -29,21 +33,38 @@ pub struct IdleAdapter {
     pub driver: Option<String>,
     /// The kernel module that would give it an RDMA device.
     pub module: Option<String>,
+    pub module_loaded: Option<bool>,
+    /// Whether it is an Ethernet card on which RDMA is an option that many leave unused.
+    #[serde(default)]
+    pub optional: bool,
 }
 
 impl IdleAdapter {
+    /// Whether the kernel has all that it needs to make an RDMA device of it.
+    pub fn has_its_drivers(&self) -> bool {
+        self.driver.is_some() && self.module_loaded != Some(false)
+    }
+
     pub fn problem(&self) -> String {
-        let address = &self.pci_address;
-        match &self.driver {
-            None => format!("the adapter at PCI {address} has no driver"),
-            Some(driver) => {
-                format!("the adapter at PCI {address} is bound to {driver} but has no RDMA device")
+        let adapter = format!("the adapter at PCI {}", self.pci_address);
+        match (&self.driver, &self.module, self.module_loaded) {
+            (None, ..) => format!("{adapter} has no driver"),
+            (Some(driver), Some(module), Some(false)) => {
+                format!(
+                    "{adapter} is bound to {driver}, but its RDMA module {module} is not loaded"
+                )
             }
+            (Some(driver), ..) => format!("{adapter} is bound to {driver} but has no RDMA device"),
         }
     }
 
     pub fn fix(&self) -> String {
         match &self.module {
+            Some(module) if self.driver.is_some() && self.module_loaded == Some(true) => format!(
+                "{module} is loaded, so RDMA may be switched off in the card's firmware; on the \
+                 host:\n  dmesg | grep -e {module} -e {}",
+                self.pci_address
+            ),
             Some(module) => format!("on the host:\n  modprobe {module}; dmesg | tail"),
             None => format!("install the vendor's driver: lspci -k -s {}", self.pci_address),
         }
@@ -71,6 +92,9 @@ pub struct Gpus {
 pub struct Gpu {
     pub pci_address: String,
     pub numa_node: Option<u32>,
+    /// The PCI addresses of the bridges above it, the nearest first.
+    #[serde(default)]
+    pub bridges: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

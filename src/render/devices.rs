@@ -165,9 +165,9 @@ impl Report for Devices<'_> {
 
 fn row(device: &Device, port: &Port) -> [Cell; 12] {
     let protocol = device.protocol(port);
-    let lid = port.lid.filter(|lid| lid.0 != 0 && port.state != Some(PortState::DOWN));
     // irdma gives every Ethernet port LID 1.
-    let lid = lid.filter(|lid| !port.is_ethernet() && lid.0 != 0xffff);
+    let has_lid = !port.is_ethernet() && port.state != Some(PortState::DOWN);
+    let lid = port.lid.filter(|lid| has_lid && !matches!(lid.0, 0 | 0xffff));
     // A software device maps its interface's speed onto InfiniBand's, badly.
     let netdev = port.netdev.as_ref();
     let wire_speed = netdev.and_then(|netdev| netdev.speed_gbps).filter(|_| device.is_software());

@@ -151,7 +151,7 @@ impl Report for DevInfo<'_> {
             for (detail, port) in detail.ports.iter().zip(&device.ports) {
                 page.line(Tone::Heading, format!("  port {}", port.port));
                 let mut fields = self.fields(detail, &port.unreadable);
-                // A RoCE port has no LIDs, and reports them as 0.
+                // An Ethernet port has no LIDs, whatever it reports.
                 fields.retain(|(name, _)| {
                     self.verbose || !port.is_ethernet() || !name.ends_with("lid")
                 });

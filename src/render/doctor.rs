@@ -78,4 +78,6 @@ impl Report for Diagnosis<'_> {
 #[derive(Serialize, JsonSchema)]
 pub struct Settings {
     pub environment: BTreeMap<&'static str, Option<String>>,
+    /// What the settings leave out, and why.
+    pub notes: Vec<String>,
 }

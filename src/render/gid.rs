@@ -10,7 +10,7 @@ use crate::model::*;
 #[derive(Serialize, JsonSchema)]
 pub struct Gids<'a> {
     gids: Vec<GidRow<'a>>,
-    /// The ports whose table is empty or could not be read.
+    /// The ports whose table is empty, could not be read, or is not what it seems.
     notes: Vec<String>,
 }
 
@@ -46,6 +46,8 @@ impl<'a> Gids<'a> {
             let filled = port.gids().iter().map(|entry| (entry.index, entry));
             for (index, slot) in slots::of(port, "gids", filled, port.gid_tbl_len.filter(|_| all)) {
                 let entry = slot.filled();
+                // An iWARP GID is a MAC address, which has neither type nor scope.
+                let typed = entry.filter(|_| device.protocol(port) != Some(Protocol::IWARP));
                 let scope = |entry: &GidEntry| match entry.gid.is_link_local() {
                     true => GidScope::LinkLocal,
                     false => GidScope::Routable,
@@ -56,14 +58,30 @@ impl<'a> Gids<'a> {
                     index,
                     gid: (slot != Slot::Unreadable)
                         .then(|| entry.map(|e| e.gid).unwrap_or_default()),
-                    kind: entry.and_then(|entry| entry.kind),
+                    kind: typed.and_then(|entry| entry.kind),
                     netdev: entry.and_then(|entry| entry.netdev.as_deref()),
-                    scope: entry.map(scope),
+                    scope: typed.map(scope),
                     picked_by: picked_by(device, port, index),
                 });
             }
         }
-        Self { gids, notes: slots::notes(host, "gids", "GID", |port| port.gids().is_empty()) }
+        Self {
+            gids,
+            notes: slots::notes(host, "gids", "GID", |port| port.gids().is_empty(), remark),
+        }
+    }
+}
+
+fn remark(device: &Device, port: &Port) -> Option<&'static str> {
+    if device.protocol(port) == Some(Protocol::IWARP) {
+        Some(
+            "an iWARP port's GID is its MAC address. Programs connect by IP address, and neither \
+             NCCL nor UCX connects over iWARP",
+        )
+    } else if port.role == Role::REPRESENTOR {
+        Some("it has no GID table: it is a representor, or has RoCE switched off")
+    } else {
+        None
     }
 }
 

@@ -38,7 +38,18 @@ impl<'a> PKeys<'a> {
                 membership: slot.filled().map(PKey::membership),
             }));
         }
-        Self { pkeys, notes: slots::notes(host, "pkeys", "P_Key", |port| port.pkeys().is_empty()) }
+        Self {
+            pkeys,
+            notes: slots::notes(host, "pkeys", "P_Key", |port| port.pkeys().is_empty(), remark),
+        }
+    }
+}
+
+fn remark(device: &Device, port: &Port) -> Option<&'static str> {
+    match device.protocol(port)? {
+        Protocol::IWARP => Some("iWARP has no partitions"),
+        Protocol::EFA => Some("EFA has no partitions"),
+        _ => None,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Host, Port};
+use crate::model::{Device, Host, Port};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Slot<T> {
@@ -34,25 +34,27 @@ pub fn of<T>(
     slots
 }
 
-/// A line for each port that would otherwise be left out in silence.
+/// A line for each port that would otherwise be left out in silence, or that has a `remark`.
 pub fn notes(
     host: &Host,
     table: &str,
     noun: &str,
     is_empty: impl Fn(&Port) -> bool,
+    remark: impl Fn(&Device, &Port) -> Option<&'static str>,
 ) -> Vec<String> {
     let devices = host.devices.iter().filter_map(|device| {
         Some(format!("{}: cannot read it: {}", device.name, device.unreadable.get("sysfs")?))
     });
-    let ports = host.ports().filter(|(_, port)| is_empty(port)).map(|(device, port)| {
+    let ports = host.ports().filter_map(|(device, port)| {
         let fault =
             port.unreadable.iter().find(|(file, _)| file.starts_with(table) || *file == "sysfs");
-        match fault {
-            Some((_, why)) => {
-                format!("{}: cannot read the {noun} table: {why}", device.port_name(port))
-            }
-            None => format!("{}: the {noun} table is empty", device.port_name(port)),
-        }
+        let note = match (remark(device, port), fault) {
+            (Some(remark), _) => remark.to_owned(),
+            _ if !is_empty(port) => return None,
+            (None, Some((_, why))) => format!("cannot read the {noun} table: {why}"),
+            (None, None) => format!("the {noun} table is empty"),
+        };
+        Some(format!("{}: {note}", device.port_name(port)))
     });
     devices.chain(ports).collect()
 }

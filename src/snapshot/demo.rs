@@ -32,14 +32,16 @@ pub fn host() -> Host {
             ib_core: Some(true),
             ib_uverbs: Some(true),
             ib_umad: Some(true),
+            rdma_ucm: Some(true),
+            rdma_cm_file: Some(true),
             idle_adapters: Some(Vec::new()),
             container: Some(false),
             shared_namespaces: Some(true),
             memlock: Some(Memlock { soft_bytes: None, hard_bytes: None, cap_ipc_lock: false }),
             gpus: None,
         },
-        addresses: None,
         environment: [("NCCL_IB_HCA".into(), "mlx5_0,mlx5_1,mlx5_2,mlx5_3".into())].into(),
+        ..Host::default()
     };
     host.assign_roles();
     host
@@ -50,6 +52,14 @@ fn infiniband(number: u8) -> Device {
     let guid = device.node_guid.unwrap_or_default();
     device.pci_address = Some(format!("0000:{:02x}:00.0", 0x18 + 0x28 * number));
     device.numa_node = Some((number / 2).into());
+    device.pcie = vec![PciLink {
+        pci_address: device.pci_address.clone().unwrap_or_default(),
+        speed_gts: Some(32.0),
+        width: Some(16),
+        max_speed_gts: Some(32.0),
+        max_width: Some(16),
+        acs_redirect: None,
+    }];
     let gid = Gid::new(Gid::LINK_LOCAL_PREFIX, guid);
     device.ports.push(Port {
         link_layer: Some(LinkLayer::INFINIBAND),

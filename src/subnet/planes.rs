@@ -6,14 +6,10 @@
 use std::time::Duration;
 
 use super::port::MadPort;
-use crate::model::{LocalPort, PortCaps, PortState};
+use crate::model::{LocalPort, PortState};
 use crate::sys;
 use crate::wire::mad::envelope::{Address, Envelope};
 use crate::wire::mad::{Mad, class};
-
-/// IsSMDisabled, which the kernel sets on the parent and not on its planes.
-const SM_DISABLED: PortCaps = PortCaps::from_bits_retain(1 << 10);
-
 /// How long to wait on one of the two ports before looking at the other.
 const TURN: Duration = Duration::from_millis(2);
 
@@ -26,9 +22,7 @@ pub(super) struct PortPair {
 }
 
 fn is_plane_of(plane: &LocalPort, parent: &LocalPort) -> bool {
-    let is_sm_disabled = |local: &LocalPort| {
-        local.port.port_cap_flags.is_some_and(|caps| caps.contains(SM_DISABLED))
-    };
+    let is_sm_disabled = |local: &LocalPort| local.port.is_sm_disabled() == Some(true);
     // Virtual functions that have not been given a GUID all have 0.
     let has_guid = parent.port.port_guid.is_some_and(|guid| guid.0 != 0);
     has_guid

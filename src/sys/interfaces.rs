@@ -9,6 +9,8 @@ pub struct InterfaceAddress {
     pub interface: String,
     pub ip: IpAddr,
     pub prefix_len: u8,
+    /// Whether the interface has a link.
+    pub running: bool,
 }
 
 /// The addresses of the interfaces that are up; none if the kernel will not say.
@@ -34,7 +36,8 @@ pub fn addresses() -> Vec<InterfaceAddress> {
             } as u8;
             // An IPv4 alias is labelled `eth0:1`.
             let interface = name.split(':').next().unwrap_or_default().to_owned();
-            found.push(InterfaceAddress { interface, ip: address.ip(), prefix_len });
+            let running = entry.ifa_flags & libc::IFF_RUNNING as u32 != 0;
+            found.push(InterfaceAddress { interface, ip: address.ip(), prefix_len, running });
         }
         libc::freeifaddrs(first);
     }

@@ -68,7 +68,7 @@ pub fn check(transport: Option<Transport>, op: Option<Operation>, cm: bool) -> R
 pub(super) fn ends(bind: Option<IpAddr>, pkey: Option<PKey>) -> Result<Vec<End>, Failure> {
     /// What the kernel's own RoCE allows for headers.
     const HEADERS: u32 = 96;
-    let end = |InterfaceAddress { interface, ip: listed, prefix_len }| {
+    let end = |InterfaceAddress { interface, ip: listed, prefix_len, .. }| {
         let ip = bind.unwrap_or(listed);
         // All of 127.0.0.0/8 is the loopback interface's, though it lists one address.
         let is_own = ip == listed || (listed.is_loopback() && same_subnet(ip, listed, prefix_len));

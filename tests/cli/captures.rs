@@ -32,6 +32,9 @@ fn h100_node() {
         &tree.ibv("devices --json").run().json()["devices"][0],
         json!({"node_guid": null, "function": null}),
     );
+    tree.ibv("doctor --interval 1ms").run().exits(1).says("link_downed have reached");
+    let settings = tree.ibv("doctor --env").run().ok();
+    assert!(!settings.stdout.contains("mlx5_bond_0"));
     tree.ibv("gid").run().ok().says("mlx5_0/1: cannot read the GID table: absent");
 }
 

@@ -29,12 +29,8 @@ fn words_become_bytes_and_a_stuck_counter_is_marked() {
 fn a_rise_is_a_rate_and_doctor_judges_only_that() {
     let tree = Tree::new();
     tree.infiniband(0)
-        .port(0, &[("counters/link_downed", "7"), ("counters/symbol_error", "65535")]);
-    tree.ibv("doctor -v --interval 10ms")
-        .run()
-        .ok()
-        .says("symbol_error is stuck")
-        .says("error counters are quiet");
+        .port(0, &[("counters/link_downed", "7"), ("counters/symbol_error", "65534")]);
+    tree.ibv("doctor -v --interval 10ms").run().ok().says("error counters are quiet");
     let mut both = ["counters --json", "doctor"]
         .map(|command| tree.ibv(&format!("{command} --interval 1s")).start());
     let mut flaps = 7;

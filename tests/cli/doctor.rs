@@ -36,6 +36,7 @@ fn healthy(roce: bool) -> Tree {
             ("ib_core/parameters/netns_mode", "Y"),
             ("ib_uverbs/x", ""),
             ("ib_umad/x", ""),
+            ("rdma_ucm/x", ""),
             ("nvidia/taint", "POE"),
             ("nvidia_peermem/version", "1"),
         ],
@@ -89,6 +90,8 @@ const FAULTS: &[(&str, bool, Fault, &str)] = &[
     ("stack.devices", IB, Fault::Facts(|h| h["devices"][0]["unreadable"]["sysfs"] = "no answer within 8s".into()), "may be stuck"),
     ("stack.driver", IB, Fault::Files(|t| _ = t.files("bus/pci/devices/0000:3b:00.0", &[("class", "0x020700"), ("vendor", "0x15b3")])), "modprobe mlx5_ib"),
     ("stack.uverbs", IB, Fault::Files(|t| _ = t.remove("module/ib_uverbs")), "modprobe ib_uverbs"),
+    ("stack.rdma_cm", IB, Fault::Files(|t| _ = t.remove("module/rdma_ucm")), "modprobe rdma_ucm"),
+    ("stack.rdma_cm", IB, Fault::Facts(|h| h["stack"]["rdma_cm_file"] = false.into()), "--device /dev/infiniband/rdma_cm"),
     ("stack.device_files", IB, Fault::Facts(|h| verbs(h, "no_device_file")), "only 1 of 2 devices"),
     ("stack.library", IB, Fault::Facts(|h| verbs(h, "no_library")), "apt install libibverbs1"),
     ("stack.provider", IB, Fault::Facts(|h| verbs(h, "wrong_abi")), "mount the host's provider"),
@@ -121,7 +124,12 @@ const FAULTS: &[(&str, bool, Fault, &str)] = &[
     ("nccl.gid", ROCE, Fault::Files(no_gids), "NCCL_IB_HCA='=mlx5_2:1'"),
     ("nccl.gid", ROCE, Fault::Files(|t| _ = t.gid(1, 2, "2001:db8::1", "IB/RoCE v1").gid(1, 3, "2001:db8::1", "RoCE v2")), "NCCL_IB_ADDR_FAMILY=AF_INET6"),
     ("nccl.pkey", IB, Fault::Settings("NCCL_IB_PKEY=0x8001"), "is an index, not a key"),
-    ("ucx.devices", IB, Fault::Settings("UCX_NET_DEVICES=mlx5_1"), "it takes NAME:PORT"),
+    ("nccl.subnets", IB, Fault::Files(|t| _ = t.port(1, &[("sm_lid", "0x2")])), "manager at LID 2 (mlx5_1)"),
+    ("nccl.timeout", IB, Fault::Settings("NCCL_IB_TIMEOUT=8"), "gives up after 8.39 ms"),
+    ("nccl.socket", IB, Fault::Settings("NCCL_SOCKET_IFNAME=eth0"), "matches no interface"),
+    ("ucx.devices", IB, Fault::Settings("UCX_NET_DEVICES=ib1"), "matches 0 of 2 ports"),
+    ("ucx.link_layers", IB, Fault::Files(|t| _ = t.roce(3, &["10.0.3.1"])), "UCX_NET_DEVICES=mlx5_1:1,mlx5_2:1"),
+    ("ucx.subnets", IB, Fault::Files(|t| _ = t.port(1, &[("sm_lid", "0x2")])), "2 InfiniBand subnets"),
     ("ucx.gid", ROCE, Fault::Files(|t| (0..2).for_each(|slot| t.clear_gid(1, slot))), "UCX_IB_GID_INDEX=3"),
     ("ucx.gid", ROCE, Fault::Settings("UCX_IB_ROCE_SUBNETS=10.9.0.0/16"), "no GID passes"),
     ("ucx.pkey", IB, Fault::Settings("UCX_IB_PKEY=0xffff"), "from 0x1 to 0x7fff"),
@@ -165,9 +173,12 @@ fn each_rule_fires_on_its_fault_and_not_on_a_healthy_host() {
         assert!(found["fix"].is_string() && found.to_string().contains(words), "{found:#}");
         assert_eq!(ran.code, Some(if ran.json()["status"] == "critical" { 2 } else { 1 }));
     }
-    // One only informs, and the other is tested with the counters.
-    let tested: BTreeSet<_> =
-        FAULTS.iter().map(|fault| fault.0).chain(["stack.umad", "counters.errors"]).collect();
+    // These take a host of their own, and are tested in `hardware`.
+    let tested: BTreeSet<_> = FAULTS
+        .iter()
+        .map(|fault| fault.0)
+        .chain(["stack.umad", "port.bond", "counters.errors"])
+        .collect();
     let all: BTreeSet<String> =
         serde_json::from_value(column(&healthy_findings[0], "rule")).unwrap();
     assert!(all.iter().map(String::as_str).eq(tested));
@@ -186,7 +197,7 @@ fn what_is_normal_raises_no_alarm() {
         .says("verbs is unaffected")
         .says("ignores NCCL_IB_GID_INDEX");
     for tree in ["connectx3", "h100-node", "iwarp-and-mlx4"].into_iter().filter_map(Tree::capture) {
-        let json = tree.ibv("doctor --json --interval 1ms").run().ok().json();
+        let json = tree.ibv("doctor --json").run().ok().json();
         let memlock = json["findings"]
             .as_array()
             .unwrap()

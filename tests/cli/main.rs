@@ -15,6 +15,7 @@ mod doctor;
 mod frame;
 mod generated;
 mod gid;
+mod hardware;
 mod mcast;
 mod pingpong;
 mod pkey;

@@ -1,6 +1,7 @@
 //! Running the real binary, and making the sysfs trees that it reads.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod adapter;
 mod schema;
 pub mod tree;
 
@@ -25,7 +26,8 @@ pub fn command(program: &str, arguments: &str) -> Command {
     let mut command = Command::new(program);
     command.args(arguments.split_whitespace()).stdin(Stdio::null());
     for (name, _) in std::env::vars() {
-        let sways = ["NCCL_", "UCX_", "COLUMNS", "SYSFS_PATH", "NO_COLOR", "CLICOLOR"];
+        let sways =
+            ["NCCL_", "UCX_", "NVSHMEM_", "MC_", "COLUMNS", "SYSFS_PATH", "NO_COLOR", "CLICOLOR"];
         if sways.iter().any(|prefix| name.starts_with(prefix)) {
             command.env_remove(name);
         }

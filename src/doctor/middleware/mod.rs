@@ -1,136 +1,128 @@
-//! What NCCL and UCX will choose on a host, and settings under which both will work.
+//! Models of what NCCL and UCX will choose on a host.
 
+pub mod device_list;
 pub mod nccl;
 pub mod ucx;
+pub mod variables;
 
-use crate::model::*;
+use std::net::IpAddr;
 
-/// The variables that the models read, and so the only ones that a snapshot keeps.
-pub const VARIABLES: &[&str] = &[
-    "NCCL_IB_DISABLE",
-    "NCCL_IB_HCA",
-    "NCCL_IB_GID_INDEX",
-    "NCCL_IB_ADDR_FAMILY",
-    "NCCL_IB_ADDR_RANGE",
-    "NCCL_IB_ROCE_VERSION_NUM",
-    "NCCL_IB_ROUTABLE_FLID_GID_INDEX",
-    "NCCL_IB_PKEY",
-    "UCX_NET_DEVICES",
-    "UCX_IB_GID_INDEX",
-    "UCX_IB_ROCE_SUBNETS",
-    "UCX_IB_PKEY",
-];
+use crate::model::{Device, Host, LinkLayer, Port, PortRef, Protocol, Role};
+use device_list::DeviceList;
 
-type Ports<'a> = Vec<(&'a Device, &'a Port)>;
+#[derive(Clone, Copy, PartialEq)]
+pub enum Library {
+    Nccl,
+    Ucx,
+}
 
-pub fn is_usable(device: &Device, port: &Port) -> bool {
+impl Library {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nccl => "NCCL",
+            Self::Ucx => "UCX",
+        }
+    }
+
+    /// The release whose source the model follows.
+    pub fn version(self) -> &'static str {
+        match self {
+            Self::Nccl => "2.30.7",
+            Self::Ucx => "1.23",
+        }
+    }
+
+    /// The variable that lists its devices.
+    pub fn variable(self) -> &'static str {
+        match self {
+            Self::Nccl => "NCCL_IB_HCA",
+            Self::Ucx => "UCX_NET_DEVICES",
+        }
+    }
+
+    pub fn device_list(self, host: &Host) -> DeviceList {
+        let setting = host.setting(self.variable()).unwrap_or_default();
+        match self {
+            Self::Nccl => nccl::parse_list(setting),
+            Self::Ucx => ucx::parse_list(setting),
+        }
+    }
+
+    /// The value of `variable` that takes these ports and no others.
+    pub fn list_of(self, ports: &[PortRef]) -> String {
+        match self {
+            Self::Nccl => format!("={}", device_list::items_for(ports)),
+            Self::Ucx => device_list::items_for(ports),
+        }
+    }
+
+    /// The ports that it opens, whether or not they will work.
+    pub fn ports(self, host: &Host) -> Vec<PortRef<'_>> {
+        let list = self.device_list(host);
+        let listed =
+            host.ports().filter(|(device, port)| opens(device, port) && list.takes(device, port));
+        match self {
+            Self::Nccl if nccl::is_disabled(host) => Vec::new(),
+            Self::Nccl => listed.take(nccl::MOST_PORTS).collect(),
+            Self::Ucx => listed
+                .filter(|(device, port)| !is_iwarp(device, port) && port.role != Role::REPRESENTOR)
+                .collect(),
+        }
+    }
+
+    /// Those of its ports that reach other hosts. It prefers them to the rest, which are slow.
+    pub fn data_ports(self, host: &Host) -> Vec<PortRef<'_>> {
+        let mut ports = self.ports(host);
+        ports.retain(|(_, port)| port.role.reaches_other_hosts());
+        ports
+    }
+}
+
+/// Whether a library would open the port if it were listed. A plane has no verbs.
+fn opens(device: &Device, port: &Port) -> bool {
     port.is_active()
+        && port.role != Role::SMI
         && device.verbs_fault().is_none()
         && matches!(port.link_layer, Some(LinkLayer::INFINIBAND | LinkLayer::ETHERNET))
 }
 
+/// Whether the libraries can reach another host through the port.
+pub fn can_connect(device: &Device, port: &Port) -> bool {
+    opens(device, port) && port.role.reaches_other_hosts() && !is_iwarp(device, port)
+}
+
+pub fn is_iwarp(device: &Device, port: &Port) -> bool {
+    device.protocol(port) == Some(Protocol::IWARP)
+}
+
+pub fn contains(ports: &[PortRef], device: &Device, port: &Port) -> bool {
+    ports.iter().any(|(other, its)| other.name == device.name && its.port == port.port)
+}
+
 /// `10.0.0.0/8`.
-fn subnet(text: &str) -> Option<(std::net::IpAddr, u8)> {
+fn parse_subnet(text: &str) -> Option<(IpAddr, u8)> {
     let (ip, length) = text.trim().split_once('/')?;
-    let (ip, length): (std::net::IpAddr, u8) = (ip.parse().ok()?, length.parse().ok()?);
+    let (ip, length): (IpAddr, u8) = (ip.parse().ok()?, length.parse().ok()?);
     (length <= if ip.is_ipv4() { 32 } else { 128 }).then_some((ip, length))
 }
 
 /// Which of the two take this slot of a port's GID table.
 pub fn gid_picked_by(host: &Host) -> impl Fn(&Device, &Port, u32) -> Vec<&'static str> {
-    let nccl_ports = nccl::ports(host).into_iter();
-    let by_nccl: Vec<_> = nccl_ports
-        .map(|(device, port)| (&device.name, port.port, nccl::gid_index(host, port)))
-        .collect();
+    let nccl_ports = Library::Nccl.ports(host);
+    let ucx_ports = Library::Ucx.ports(host);
     move |device, port, index| {
-        let by_ucx = ucx::selects(host, device, port)
-            && ucx::gid(host, port).is_ok_and(|entry| entry.index == index);
-        let picks = [
-            by_nccl.contains(&(&device.name, port.port, Some(index))).then_some("nccl"),
-            by_ucx.then_some("ucx"),
-        ];
-        picks.into_iter().flatten().collect()
+        let mut libraries = Vec::new();
+        if contains(&nccl_ports, device, port)
+            && !is_iwarp(device, port)
+            && nccl::gid_index(host, port) == Some(index)
+        {
+            libraries.push("nccl");
+        }
+        if contains(&ucx_ports, device, port)
+            && ucx::gid(host, port).is_ok_and(|entry| entry.index == index)
+        {
+            libraries.push("ucx");
+        }
+        libraries
     }
-}
-
-/// The ports that a job should use: those of the kind of card that has the most bandwidth.
-pub fn best_ports(host: &Host) -> Ports<'_> {
-    let has_address = |port: &Port| {
-        port.gids.is_none() || port.gids().iter().any(|entry| !entry.gid.is_link_local())
-    };
-    let mut ports: Ports = host
-        .ports()
-        .filter(|(device, port)| {
-            is_usable(device, port) && (!port.is_ethernet() || has_address(port))
-        })
-        .collect();
-    if ports.iter().any(|(device, _)| !device.is_vf()) {
-        ports.retain(|(device, _)| !device.is_vf());
-    }
-    let kind = |(device, port): &(&Device, &Port)| (port.link_layer, device.hca_type.clone());
-    let bandwidth = |one: &&(&Device, &Port)| {
-        ports
-            .iter()
-            .filter(|other| kind(other) == kind(one))
-            .filter_map(|(_, port)| port.rate_gbps)
-            .sum::<f64>() as u64
-    };
-    let best = ports.iter().max_by_key(bandwidth).map(kind);
-    ports.retain(|port| Some(kind(port)) == best);
-    ports
-}
-
-pub fn port_list(ports: &Ports) -> String {
-    ports.iter().map(|(device, port)| ucx::name(device, port)).collect::<Vec<_>>().join(",")
-}
-
-/// For a shell. A device's name may hold anything.
-pub fn quoted(value: &str) -> String {
-    let is_plain =
-        value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_:,=./-".contains(&byte));
-    // zsh expands a value that begins with an equals sign.
-    if is_plain && !value.starts_with('=') {
-        value.to_owned()
-    } else {
-        format!("'{}'", value.replace('\'', r"'\''"))
-    }
-}
-
-pub fn hca_fix(host: &Host) -> String {
-    match best_ports(host) {
-        none if none.is_empty() => "no port is fit for NCCL yet".into(),
-        ports => format!("  export NCCL_IB_HCA={}", quoted(&format!("={}", port_list(&ports)))),
-    }
-}
-
-/// The variables to set and, with `None`, those now set that are to go. Empty if no port will do.
-pub fn working_settings(host: &Host) -> Vec<(&'static str, Option<String>)> {
-    let ports = best_ports(host);
-    let Some((_, first)) = ports.first() else { return Vec::new() };
-    let mut wanted = vec![
-        ("NCCL_IB_HCA", format!("={}", port_list(&ports))),
-        ("UCX_NET_DEVICES", port_list(&ports)),
-    ];
-    if let Some(key) = first.full_pkey().filter(|key| key.index != 0) {
-        wanted.extend([
-            ("NCCL_IB_PKEY", key.index.to_string()),
-            ("UCX_IB_PKEY", key.pkey.partition().to_string()),
-        ]);
-    }
-    if let Some(best) =
-        first.gids().iter().min_by_key(|entry| entry.preference()).filter(|_| first.is_ethernet())
-    {
-        wanted.extend((!best.gid.is_ipv4()).then(|| ("NCCL_IB_ADDR_FAMILY", "AF_INET6".into())));
-        wanted.extend(
-            (best.kind == Some(GidType::ROCE_V1)).then(|| ("NCCL_IB_ROCE_VERSION_NUM", "1".into())),
-        );
-        wanted.extend(
-            (first.gids()[0].index != 0).then(|| ("UCX_IB_GID_INDEX", best.index.to_string())),
-        );
-    }
-    let setting = |&name: &&'static str| match wanted.iter().find(|(wanted, _)| *wanted == name) {
-        Some((_, value)) => Some((name, Some(value.clone()))),
-        None => host.setting(name).map(|_| (name, None)),
-    };
-    VARIABLES.iter().filter_map(setting).collect()
 }

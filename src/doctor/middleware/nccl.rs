@@ -1,19 +1,45 @@
-//! NCCL's choice of ports, GID and P_Key, quirks included.
+//! NCCL's choice of ports, GID, P_Key, timeout and socket interface, quirks included.
 
-use super::{Ports, is_usable, subnet};
-use crate::model::*;
+use std::net::IpAddr;
+use std::time::Duration;
 
-pub const VERSION: &str = "2.30.7";
-const MOST_PORTS: usize = 32;
+use super::device_list::{DeviceList, Item};
+use super::parse_subnet;
+use crate::model::{Gid, Host, Interface, PKeyEntry, Port, same_subnet};
 
-/// What does not begin with a number reads as 0.
+pub const MOST_PORTS: usize = 32;
+
+/// The variables by which it chooses a GID on RoCE.
+pub const GID_VARIABLES: &[&str] =
+    &["NCCL_IB_GID_INDEX", "NCCL_IB_ADDR_RANGE", "NCCL_IB_ADDR_FAMILY", "NCCL_IB_ROCE_VERSION_NUM"];
+pub const RETRY_VARIABLES: &[&str] = &["NCCL_IB_TIMEOUT", "NCCL_IB_RETRY_CNT"];
+pub const SOCKET_VARIABLES: &[&str] = &["NCCL_SOCKET_IFNAME", "NCCL_SOCKET_FAMILY"];
+
 fn integer(host: &Host, name: &str) -> Option<i64> {
-    let value = host.setting(name)?.trim();
-    Some(value.parse().or_else(|_| text::number(value)).unwrap_or(0))
+    host.setting(name).map(leading_integer)
+}
+
+/// As C's `strtoll` reads it: hex or octal by its prefix, and 0 if it begins with no number.
+fn leading_integer(text: &str) -> i64 {
+    let text = text.trim_start();
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let (digits, radix) = match unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X")) {
+        Some(hex) => (hex, 16),
+        None if unsigned.starts_with('0') => (unsigned, 8),
+        None => (unsigned, 10),
+    };
+    let digits = digits.split(|c: char| !c.is_digit(radix)).next().unwrap_or_default();
+    let value = i64::from_str_radix(digits, radix).unwrap_or(0);
+    if text.starts_with('-') { -value } else { value }
 }
 
 pub fn is_disabled(host: &Host) -> bool {
     integer(host, "NCCL_IB_DISABLE").is_some_and(|value| value != 0)
+}
+
+/// Whether each port is told to talk only to its partner on the same rail.
+pub fn keeps_to_rails(host: &Host) -> bool {
+    integer(host, "NCCL_CROSS_NIC") == Some(0)
 }
 
 pub fn pinned_gid(host: &Host) -> Option<u32> {
@@ -24,115 +50,136 @@ pub fn roce_version(host: &Host) -> i64 {
     integer(host, "NCCL_IB_ROCE_VERSION_NUM").unwrap_or(2)
 }
 
-/// `NCCL_IB_HCA`: `^` to exclude, `=` for whole names, then `name[:port]` items.
-pub struct Filter<'a> {
-    excludes: bool,
-    exact: bool,
-    items: Vec<(&'a str, Option<u8>)>,
-}
-
-impl<'a> Filter<'a> {
-    pub fn parse(setting: &'a str) -> Self {
-        let rest = setting.strip_prefix('^').unwrap_or(setting);
-        let item = |item: &'a str| {
-            let mut parts = item.split(':');
-            let name = parts.next().filter(|name| !name.is_empty())?;
-            Some((
-                name,
-                parts.next().filter(|port| !port.is_empty()).map(|port| port.parse().unwrap_or(0)),
-            ))
-        };
-        let items = rest
-            .strip_prefix('=')
-            .unwrap_or(rest)
-            .split(',')
-            .filter_map(item)
-            .take(MOST_PORTS)
-            .collect();
-        Self { excludes: setting.starts_with('^'), exact: rest.starts_with('='), items }
-    }
-
-    fn item_matches(
-        &self,
-        &(name, number): &(&str, Option<u8>),
-        device: &Device,
-        port: &Port,
-    ) -> bool {
-        let named = if self.exact { device.name == name } else { device.name.starts_with(name) };
-        named && number.is_none_or(|number| number == port.port)
-    }
-
-    fn accepts(&self, device: &Device, port: &Port) -> bool {
-        (self.items.is_empty()
-            || self.items.iter().any(|item| self.item_matches(item, device, port)))
-            != self.excludes
-    }
-
-    /// An item that is another device's whole name, and catches this device by its prefix.
-    pub fn accidental_prefix(&self, host: &Host, device: &Device) -> Option<&'a str> {
-        let mut names = self.items.iter().map(|(name, _)| *name).filter(|_| !self.exact);
-        let meant = names.clone().any(|name| name == device.name);
-        names.find(|name| {
-            !meant
-                && device.name.starts_with(name)
-                && host.devices.iter().any(|other| other.name == *name)
+/// `^` to exclude, `=` for whole names, then `name[:port]` items.
+pub fn parse_list(setting: &str) -> DeviceList {
+    let rest = setting.strip_prefix('^').unwrap_or(setting);
+    let exact = rest.strip_prefix('=');
+    let item = |text: &str| {
+        let mut parts = text.split(':');
+        let name = parts.next().filter(|name| !name.is_empty())?;
+        let port = parts.next().filter(|port| !port.is_empty());
+        Some(Item {
+            text: text.to_owned(),
+            name: name.to_owned(),
+            is_prefix: exact.is_none(),
+            port: port.map(|port| leading_integer(port).try_into().unwrap_or(0)),
         })
-    }
-
-    pub fn unmatched(&self, host: &Host) -> impl Iterator<Item = &'a str> {
-        let is_unmatched = |item: &&(&str, _)| {
-            !self.excludes
-                && !host.ports().any(|(device, port)| self.item_matches(item, device, port))
-        };
-        self.items.iter().filter(is_unmatched).map(|(name, _)| *name)
-    }
-}
-
-pub fn ports(host: &Host) -> Ports<'_> {
-    let filter = Filter::parse(host.setting("NCCL_IB_HCA").unwrap_or_default());
-    let taken = host.ports().filter(|(device, port)| {
-        !is_disabled(host) && is_usable(device, port) && filter.accepts(device, port)
-    });
-    taken.take(MOST_PORTS).collect()
+    };
+    let items = exact.unwrap_or(rest).split(',').filter_map(item).take(MOST_PORTS).collect();
+    DeviceList { excludes: setting.starts_with('^'), items }
 }
 
 /// `None` if the table is not known. The slot may be empty: NCCL does not check.
 pub fn gid_index(host: &Host, port: &Port) -> Option<u32> {
-    let entries = port.gids.as_ref()?;
-    let slot = |index| entries.iter().find(|entry| entry.index == index);
-    if !port.is_ethernet() {
-        let routable = integer(host, "NCCL_IB_ROUTABLE_FLID_GID_INDEX").unwrap_or(1) as u32;
-        return Some(if slot(routable).is_some_and(|entry| entry.gid.0[4..6] != [0, 0]) {
-            routable
-        } else {
-            0
-        });
-    } else if let Some(index) = pinned_gid(host) {
-        return Some(index);
+    port.gids.as_ref()?;
+    if port.is_ethernet() {
+        return Some(pinned_gid(host).unwrap_or_else(|| search_gids(host, port)));
     }
+    let routable = integer(host, "NCCL_IB_ROUTABLE_FLID_GID_INDEX").unwrap_or(1) as u32;
+    let has_flid = port.gid_at(routable).is_some_and(|entry| entry.gid.0[4..6] != [0, 0]);
+    Some(if has_flid { routable } else { 0 })
+}
+
+/// Starts from slot 0, and takes each later slot that it likes better.
+fn search_gids(host: &Host, port: &Port) -> u32 {
     let wants_ipv4 = host.setting("NCCL_IB_ADDR_FAMILY") != Some("AF_INET6");
+    let wanted_version = roce_version(host);
     let range = host
         .setting("NCCL_IB_ADDR_RANGE")
-        .and_then(subnet)
+        .and_then(parse_subnet)
         .filter(|(ip, _)| ip.is_ipv4() == wants_ipv4);
     // An empty slot counts as an IPv6 one.
-    let gid = |index| slot(index).map(|entry| entry.gid).unwrap_or_default();
-    let version = |index| slot(index).and_then(|entry| entry.kind).map(|kind| i64::from(kind.0));
+    let gid = |index| port.gid_at(index).map(|entry| entry.gid).unwrap_or_default();
+    let version = |index| port.gid_at(index)?.kind.map(|kind| i64::from(kind.0));
     let is_valid =
         |index| gid(index) != Gid::default() && gid(index).prefix() != Gid::LINK_LOCAL_PREFIX;
     let length = port.gid_tbl_len.unwrap_or(0).min(4096);
-    Some((1..length).fold(0, |choice, next| {
+    (1..length).fold(0, |choice, next| {
         let fits = gid(next).is_ipv4() == wants_ipv4
             && range.is_none_or(|(ip, length)| same_subnet(ip, gid(next).ip(), length));
         let better = is_valid(next)
-            && version(next) == Some(roce_version(host))
+            && version(next) == Some(wanted_version)
             && (version(choice) != version(next) || !is_valid(choice));
         if fits && (gid(choice).is_ipv4() != wants_ipv4 || better) { next } else { choice }
-    }))
+    })
 }
 
 /// `NCCL_IB_PKEY` is an index.
 pub fn pkey(host: &Host, port: &Port) -> Option<PKeyEntry> {
     let index = integer(host, "NCCL_IB_PKEY").unwrap_or(0);
     port.pkeys().iter().find(|entry| i64::from(entry.index) == index).copied()
+}
+
+/// How a queue pair of NCCL's treats a packet that is not acknowledged.
+pub struct Retries {
+    /// The wait for each acknowledgement. `None` is for ever.
+    pub timeout: Option<Duration>,
+    pub count: u32,
+}
+
+impl Retries {
+    pub fn of(host: &Host) -> Self {
+        let exponent = integer(host, "NCCL_IB_TIMEOUT").unwrap_or(20);
+        Self {
+            timeout: (1..32).contains(&exponent).then(|| Duration::from_nanos(4096 << exponent)),
+            // The adapter's field has three bits.
+            count: (integer(host, "NCCL_IB_RETRY_CNT").unwrap_or(7) & 7) as u32,
+        }
+    }
+
+    /// How long a peer may be silent before the job fails.
+    pub fn patience(&self) -> Option<Duration> {
+        self.timeout.map(|timeout| timeout * (self.count + 1))
+    }
+}
+
+/// `NCCL_SOCKET_IFNAME`, which NCCL ignores if it is one character long.
+pub fn socket_setting(host: &Host) -> Option<&str> {
+    host.setting("NCCL_SOCKET_IFNAME").filter(|setting| setting.len() > 1)
+}
+
+/// The interface on which NCCL sets a job up: the first that is listed, runs and has an address.
+pub fn socket_interface<'a>(host: &Host, interfaces: &'a [Interface]) -> Option<&'a Interface> {
+    const DEFAULT_LISTS: &[&str] = &["ib", "^docker,lo,virbr", "docker", "lo", "virbr"];
+    let is_of_family = |ip: &IpAddr| match host.setting("NCCL_SOCKET_FAMILY") {
+        Some("AF_INET") => ip.is_ipv4(),
+        Some("AF_INET6") => ip.is_ipv6(),
+        _ => true,
+    };
+    let can_serve = |interface: &&Interface| {
+        interface.running != Some(false)
+            && interface.addresses.as_ref().is_none_or(|all| all.iter().any(is_of_family))
+    };
+    let first_in = |list: &str| {
+        let list = parse_list(list);
+        interfaces.iter().filter(can_serve).find(|interface| list.takes_name(&interface.name))
+    };
+    match socket_setting(host) {
+        Some(list) => first_in(list),
+        None => DEFAULT_LISTS.iter().find_map(|list| first_in(list)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::{MOST_PORTS, leading_integer, parse_list};
+
+    #[test]
+    fn numbers_read_as_in_c() {
+        let read = ["22", " 22s", "0x16", "026", "-1", "auto", "08"].map(leading_integer);
+        assert_eq!(read, [22, 22, 22, 22, -1, 0, 0]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn any_list_gives_named_items(setting in "[a1:,=^é-]{0,90}") {
+            let items = parse_list(&setting).items;
+            prop_assert!(items.len() <= MOST_PORTS);
+            prop_assert!(items.iter().all(|item| !item.name.is_empty()));
+        }
+    }
 }

@@ -1,23 +1,45 @@
 //! UCX's choice of ports, GID and P_Key. An `Err` says why it would refuse the port.
 
-use super::{is_usable, subnet};
-use crate::model::*;
+use super::device_list::{DeviceList, Item};
+use super::parse_subnet;
+use crate::model::{Gid, GidEntry, GidType, Host, PKey, PKeyEntry, Port, same_subnet};
 
-pub const VERSION: &str = "1.23";
+const MOST_ITEMS: usize = 128;
 
-pub fn name(device: &Device, port: &Port) -> String {
-    format!("{}:{}", device.name, port.port)
+/// The variables by which it chooses a GID on RoCE.
+pub const GID_VARIABLES: &[&str] = &["UCX_IB_GID_INDEX", "UCX_IB_ROCE_SUBNETS"];
+
+/// `all`, or `^` to exclude and then items: `mlx5_4`, `mlx5_4:1` or `mlx5_[4-11]:1`.
+pub fn parse_list(setting: &str) -> DeviceList {
+    let rest = setting.strip_prefix('^').unwrap_or(setting);
+    if rest == "all" {
+        return DeviceList::default();
+    }
+    let item = |text: String| {
+        let numbered =
+            text.split_once(':').and_then(|(name, port)| Some((name, port.parse().ok()?)));
+        Item {
+            name: numbered.map_or(text.as_str(), |(name, _)| name).to_owned(),
+            port: numbered.map(|(_, port)| port),
+            is_prefix: false,
+            text,
+        }
+    };
+    let written = rest.split(',').filter(|text| !text.is_empty());
+    let expanded = written.flat_map(|text| expand_range(text).unwrap_or(vec![text.to_owned()]));
+    DeviceList {
+        excludes: setting.starts_with('^'),
+        items: expanded.take(MOST_ITEMS).map(item).collect(),
+    }
 }
 
-/// UCX's lists: `all`, items, or `^` and the items to leave out.
-fn allows(list: Option<&str>, matches: impl Fn(&str) -> bool) -> bool {
-    let Some(list) = list.filter(|list| *list != "all") else { return true };
-    list.trim_start_matches('^').split(',').any(matches) != list.starts_with('^')
-}
-
-pub fn selects(host: &Host, device: &Device, port: &Port) -> bool {
-    is_usable(device, port)
-        && allows(host.setting("UCX_NET_DEVICES"), |item| item == name(device, port))
+fn expand_range(text: &str) -> Option<Vec<String>> {
+    let (prefix, rest) = text.split_once('[')?;
+    let (range, suffix) = rest.split_once(']')?;
+    let (first, last) = range.split_once('-')?;
+    let numbers = first.parse::<u32>().ok()?..=last.parse().ok()?;
+    let is_valid = !numbers.is_empty() && !suffix.contains(['[', ']']);
+    is_valid.then(|| numbers.take(MOST_ITEMS).map(|n| format!("{prefix}{n}{suffix}")).collect())
 }
 
 pub fn pinned_gid(host: &Host) -> Option<u32> {
@@ -25,38 +47,34 @@ pub fn pinned_gid(host: &Host) -> Option<u32> {
 }
 
 pub fn gid<'a>(host: &Host, port: &'a Port) -> Result<&'a GidEntry, String> {
-    let (pinned, subnets) =
-        (pinned_gid(host), host.setting("UCX_IB_ROCE_SUBNETS").filter(|list| *list != "all"));
+    let pinned = pinned_gid(host);
+    let subnets = host.setting("UCX_IB_ROCE_SUBNETS").filter(|list| *list != "all");
     let first = pinned.unwrap_or(0);
-    let first = port
-        .gids()
-        .iter()
-        .find(|entry| entry.index == first)
-        .ok_or_else(|| format!("UCX drops the port, since GID {first} is empty"))?;
+    let first =
+        port.gid_at(first).ok_or(format!("UCX drops the port, since GID {first} is empty"))?;
     match (pinned, subnets) {
         _ if !port.is_ethernet() => Ok(first),
         (Some(_), Some(_)) => {
             Err("UCX refuses UCX_IB_GID_INDEX together with UCX_IB_ROCE_SUBNETS".into())
         }
         (Some(_), None) => Ok(first),
-        (None, _) => {
-            let holds = |gid: Gid| {
-                move |item: &str| {
-                    subnet(item).is_some_and(|(ip, length)| same_subnet(ip, gid.ip(), length))
-                }
-            };
-            let class = |entry: &&GidEntry| {
-                let gid = entry.gid;
-                (
-                    entry.kind != Some(GidType::ROCE_V2),
-                    !gid.is_ipv4(),
-                    !gid.is_ipv4() && gid.is_link_local(),
-                )
-            };
-            let allowed = port.gids().iter().filter(|entry| allows(subnets, holds(entry.gid)));
-            allowed.min_by_key(class).ok_or_else(|| "no GID passes UCX_IB_ROCE_SUBNETS".into())
-        }
+        (None, _) => port
+            .gids()
+            .iter()
+            .filter(|entry| subnets.is_none_or(|list| allows(list, entry.gid)))
+            .min_by_key(|entry| gid_class(entry))
+            .ok_or_else(|| "no GID passes UCX_IB_ROCE_SUBNETS".into()),
     }
+}
+
+/// Lower is better: RoCE v2 before v1, and in each IPv4, then IPv6, then link-local IPv6.
+fn gid_class(entry: &GidEntry) -> impl Ord + use<> {
+    (entry.kind != Some(GidType::ROCE_V2), !entry.gid.is_ipv4(), entry.gid.is_ipv6_link_local())
+}
+
+fn allows(subnets: &str, gid: Gid) -> bool {
+    let mut listed = subnets.trim_start_matches('^').split(',').filter_map(parse_subnet);
+    listed.any(|(ip, length)| same_subnet(ip, gid.ip(), length)) != subnets.starts_with('^')
 }
 
 /// `UCX_IB_PKEY` is a partition, in hex.
@@ -74,4 +92,28 @@ pub fn pkey(host: &Host, port: &Port) -> Result<PKeyEntry, String> {
     port.pkey_for(key).ok_or_else(|| {
         format!("UCX_IB_PKEY={setting} is a partition, not an index, and the port is not in it")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::{MOST_ITEMS, parse_list};
+
+    #[test]
+    fn a_range_is_spelled_out() {
+        let list = parse_list("^mlx5_[9-10]:1,,eth0,x[2-1]");
+        let items: Vec<_> = list.items.iter().map(|item| (&*item.name, item.port)).collect();
+        let wanted = [("mlx5_9", Some(1)), ("mlx5_10", Some(1)), ("eth0", None), ("x[2-1]", None)];
+        assert_eq!((list.excludes, items), (true, wanted.to_vec()));
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn any_list_is_bounded(setting in r"(a?\[?[0-9]{0,11}-?[0-9]{0,11}\]?:?,?){0,4}") {
+            prop_assert!(parse_list(&setting).items.len() <= MOST_ITEMS);
+        }
+    }
 }

@@ -1,13 +1,15 @@
 //! What the operator says that this kind of node has.
 
-use crate::doctor::*;
+use crate::doctor::Facts;
+use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, of_host, skipped, unknown};
+use crate::model::{Expectations, ExpectedPorts, Port, Role, names_port, text};
 
 const FIX: &str = "ibv devices shows what the node has";
 
-pub fn ports(facts: &Facts) -> Looks {
+pub fn ports(facts: &Facts) -> Outcomes {
     let Expectations { ports, rate_gbps, link_layer, .. } = facts.expected;
     let right_layer = |port: &Port| link_layer.is_none() || port.link_layer == *link_layer;
-    let look = |port: &Port| match (port.state, port.rate_gbps, *rate_gbps) {
+    let judge = |port: &Port| match (port.state, port.usable_gbps(), *rate_gbps) {
         (None, ..) => unknown("its state"),
         _ if !port.is_active() => {
             critical(format!("it {}", port.why_inactive().0), port.why_inactive().1)
@@ -25,11 +27,11 @@ pub fn ports(facts: &Facts) -> Looks {
             format!("it runs at {rate} Gb/s, not {expected}"),
             "reseat or replace the cable",
         ),
-        _ => FINE,
+        _ => PASSED,
     };
     let at_least = |wanted: usize| {
-        let good =
-            facts.host.ports().filter(|(_, port)| matches!(look(port), Look::Fine(_))).count();
+        let data_ports = facts.host.ports().filter(|(_, port)| port.role.reaches_other_hosts());
+        let good = data_ports.filter(|(_, port)| matches!(judge(port), Outcome::Passed(_))).count();
         let kind = [
             link_layer.map(|layer| format!(" on {layer}")),
             rate_gbps.map(|rate| format!(" at {rate} Gb/s")),
@@ -38,14 +40,14 @@ pub fn ports(facts: &Facts) -> Looks {
             "{good} of the {wanted} expected ports are active{}",
             kind.into_iter().flatten().collect::<String>()
         );
-        of_host(if good >= wanted { FINE } else { critical(evidence, FIX) })
+        of_host(if good >= wanted { PASSED } else { critical(evidence, FIX) })
     };
     match ports {
         Some(ExpectedPorts::AtLeast(count)) => at_least(*count),
         Some(ExpectedPorts::Named(names)) => {
             let named = |name: &String| {
-                let found: Looks = facts
-                    .each_port(|device, port| names_port(name, device, port).then(|| look(port)));
+                let found: Outcomes = facts
+                    .each_port(|device, port| names_port(name, device, port).then(|| judge(port)));
                 if found.is_empty() {
                     vec![(name.clone(), critical("it is expected, and missing", FIX))]
                 } else {
@@ -55,13 +57,16 @@ pub fn ports(facts: &Facts) -> Looks {
             names.iter().flat_map(named).collect()
         }
         None if rate_gbps.is_none() && link_layer.is_none() => {
-            of_host(Look::Unknown("no --expect was given".into()))
+            of_host(skipped("no --expect was given"))
         }
-        None => match facts
-            .each_port(|_, port| (port.is_active() && right_layer(port)).then(|| look(port)))
-        {
-            none if none.is_empty() => at_least(1),
-            looks => looks,
-        },
+        None => {
+            // Another NIC is not held to the rails' rate, unless it is the kind that was asked for.
+            let rails_fit = facts.host.rails().any(|(_, port)| right_layer(port));
+            let outcomes = facts.each_data_port(|_, port| {
+                let is_meant = right_layer(port) && (port.role == Role::RAIL || !rails_fit);
+                (port.is_active() && is_meant).then(|| judge(port))
+            });
+            if outcomes.is_empty() { at_least(1) } else { outcomes }
+        }
     }
 }

@@ -1,134 +1,79 @@
-//! Whether NCCL's choices can work.
+//! Whether NCCL's GID, P_Key, timeout and socket interface can work.
 
+use std::time::Duration;
+
+use super::libraries::no_address_advice;
 use super::partitions::each_table;
-use crate::doctor::middleware::{self, nccl};
-use crate::doctor::*;
+use crate::doctor::Facts;
+use crate::doctor::middleware::variables::{command, pasteable, reset};
+use crate::doctor::middleware::{Library, can_connect, contains, nccl};
+use crate::doctor::outcome::{
+    Outcome, Outcomes, critical, of_host, remark, skipped, unknown, warning,
+};
+use crate::model::{Gid, GidEntry, GidType, Host, Interface, Port, Role, text};
 
-pub fn selection(facts: &Facts) -> Looks {
-    let host = facts.host;
-    let usable = host.ports().filter(|(device, port)| middleware::is_usable(device, port)).count();
-    let setting = host.setting("NCCL_IB_HCA").unwrap_or_default();
-    let fix = middleware::hca_fix(host);
-    let taken = nccl::ports(host);
-    if usable == 0 {
-        return Vec::new();
-    } else if nccl::is_disabled(host) {
-        return of_host(warning(
-            "NCCL_IB_DISABLE is set, so NCCL uses TCP",
-            "  unset NCCL_IB_DISABLE",
-        ));
-    } else if taken.is_empty() {
-        return of_host(critical(
-            format!("NCCL_IB_HCA={setting} matches 0 of {usable} ports, so NCCL uses TCP"),
-            fix,
-        ));
-    }
-    let filter = nccl::Filter::parse(setting);
-    let mut looks = facts.each_port(|device, port| {
-        let is_taken = taken.iter().any(|(d, p)| (&d.name, p.port) == (&device.name, port.port));
-        match filter.accidental_prefix(host, device) {
-            Some(name) if middleware::is_usable(device, port) => Some(warning(
-                format!("{name} in NCCL_IB_HCA is a prefix, and so matches this device too"),
-                &fix,
-            )),
-            _ => is_taken.then(|| Look::Fine(Some(format!("NCCL {} takes it", nccl::VERSION)))),
-        }
-    });
-    looks.extend(filter.unmatched(host).map(|name| {
-        (name.to_owned(), warning("NCCL_IB_HCA names it, and there is no such port", &fix))
-    }));
-    looks
+pub fn gid(facts: &Facts) -> Outcomes {
+    let taken = Library::Nccl.data_ports(facts.host);
+    facts.each_port(|device, port| {
+        // `port.bond` speaks for a bond's member, which has addresses only while it is in use.
+        let applies = can_connect(device, port) && port.role != Role::BOND_MEMBER;
+        (applies && contains(&taken, device, port)).then(|| judge_gid(facts.host, port))
+    })
 }
 
-pub fn link_layers(facts: &Facts) -> Looks {
-    let taken = nccl::ports(facts.host);
-    let names = |ethernet| {
-        text::short_list(
-            taken.iter().filter(|(_, p)| p.is_ethernet() == ethernet).map(|(d, _)| &d.name),
-            4,
-        )
+fn judge_gid(host: &Host, port: &Port) -> Outcome {
+    let Some(index) = nccl::gid_index(host, port) else { return unknown("its GIDs") };
+    if !port.is_ethernet() {
+        return remark(format!(
+            "NCCL takes GID {index}, and ignores NCCL_IB_GID_INDEX on InfiniBand"
+        ));
+    }
+    let fix = || match port.best_gid() {
+        Some(best) => gid_advice(host, best),
+        None => no_address_advice(Library::Nccl, host, port),
     };
-    match (names(false), names(true)) {
-        _ if taken.is_empty() => Vec::new(),
-        (infiniband, roce) if infiniband.is_empty() || roce.is_empty() => of_host(FINE),
-        _ if taken.iter().any(|(_, port)| port.gids.is_none()) => {
-            of_host(unknown("which ports have addresses"))
-        }
-        (infiniband, roce) => {
-            let evidence = format!(
-                "NCCL takes InfiniBand ({infiniband}) and RoCE ({roce}), which cannot connect to each other"
-            );
-            of_host(warning(evidence, middleware::hca_fix(facts.host)))
-        }
+    let how =
+        if nccl::pinned_gid(host).is_some() { "NCCL_IB_GID_INDEX pins" } else { "NCCL takes" };
+    let Some(entry) = port.gid_at(index) else {
+        let judge = if port.role == Role::RAIL { critical } else { warning };
+        return judge(format!("{how} GID {index}, which is empty"), fix());
+    };
+    let choice = format!("{how} GID {index} ({})", entry.gid.ip());
+    if entry.gid.is_ipv6_link_local() {
+        warning(format!("{choice}, which is link-local"), fix())
+    } else if entry.kind == Some(GidType::ROCE_V1) && nccl::roce_version(host) != 1 {
+        warning(format!("{choice}, which is RoCE v1 and crosses no router"), fix())
+    } else {
+        remark(choice)
     }
 }
 
-pub fn gid(facts: &Facts) -> Looks {
-    let host = facts.host;
-    let pinned = nccl::pinned_gid(host).is_some();
-    let look = |port: &Port| {
-        let Some(index) = nccl::gid_index(host, port) else { return unknown("its GIDs") };
-        let best = port
-            .gids()
-            .iter()
-            .filter(|entry| !entry.gid.is_link_local())
-            .min_by_key(|entry| entry.preference());
-        let fix = match best {
-            _ if !port.is_ethernet() => {
-                return Look::Fine(Some(format!(
-                    "NCCL takes GID {index}, and ignores NCCL_IB_GID_INDEX on InfiniBand"
-                )));
-            }
-            None => format!(
-                "give its interface an address, or leave it out:\n{}",
-                middleware::hca_fix(host)
-            ),
-            Some(best) => {
-                let family = if best.gid.is_ipv4() { "AF_INET" } else { "AF_INET6" };
-                format!(
-                    "an index differs between pods and after a flap, so select by address:\n  unset NCCL_IB_GID_INDEX NCCL_IB_ADDR_RANGE; export NCCL_IB_ADDR_FAMILY={family}"
-                )
-            }
-        };
-        let how = if pinned { "NCCL_IB_GID_INDEX pins" } else { "NCCL takes" };
-        match port.gids().iter().find(|entry| entry.index == index) {
-            None => critical(format!("{how} GID {index}, which is empty"), fix),
-            Some(entry) if entry.gid.is_link_local() => {
-                warning(format!("{how} GID {index} ({}), which is link-local", entry.gid), fix)
-            }
-            Some(entry)
-                if entry.kind == Some(GidType::ROCE_V1) && nccl::roce_version(host) != 1 =>
-            {
-                warning(
-                    format!(
-                        "{how} GID {index} ({}), which is RoCE v1 and crosses no router",
-                        entry.gid.ip()
-                    ),
-                    fix,
-                )
-            }
-            Some(entry) => Look::Fine(Some(format!("{how} GID {index} ({})", entry.gid.ip()))),
-        }
-    };
-    nccl::ports(host)
-        .into_iter()
-        .map(|(device, port)| (device.port_name(port), look(port)))
-        .collect()
+fn gid_advice(host: &Host, best: &GidEntry) -> String {
+    let family = if best.gid.is_ipv4() { "AF_INET" } else { "AF_INET6" };
+    let mut commands =
+        reset(host, &["NCCL_IB_GID_INDEX", "NCCL_IB_ADDR_RANGE", "NCCL_IB_ROCE_VERSION_NUM"]);
+    commands.push(command("NCCL_IB_ADDR_FAMILY", Some(family)));
+    if best.kind == Some(GidType::ROCE_V1) {
+        commands.push(command("NCCL_IB_ROCE_VERSION_NUM", Some("1")));
+    }
+    let advice = "an index differs between pods and after a flap, so select by address:";
+    format!("{advice}\n{}", pasteable(commands))
 }
 
 /// Where the variable is not set, `pkey.index_0` has said what there is to say.
-pub fn pkey(facts: &Facts) -> Looks {
-    let taken = nccl::ports(facts.host);
+pub fn pkey(facts: &Facts) -> Outcomes {
+    let taken = Library::Nccl.data_ports(facts.host);
     let setting = facts.host.setting("NCCL_IB_PKEY");
     each_table(facts, |device, port| {
-        taken.iter().find(|(d, p)| (&d.name, p.port) == (&device.name, port.port))?;
-        let fix =
-            format!("  export NCCL_IB_PKEY={}", port.full_pkey().map_or(0, |entry| entry.index));
+        if !contains(&taken, device, port) {
+            return None;
+        }
+        let index = port.full_pkey().map_or(0, |entry| entry.index);
+        let fix = format!("  export NCCL_IB_PKEY={index}");
         Some(match (nccl::pkey(facts.host, port), setting) {
-            (Some(entry), _) if entry.pkey.is_full() => Look::Fine(Some(format!(
-                "NCCL takes P_Key {} at index {}",
-                entry.pkey, entry.index
-            ))),
+            (Some(entry), _) if entry.pkey.is_full() => {
+                remark(format!("NCCL takes P_Key {} at index {}", entry.pkey, entry.index))
+            }
             (_, None) => return None,
             (None, Some(value)) => critical(
                 format!("NCCL_IB_PKEY={value} is an index, not a key, and that slot is empty"),
@@ -140,4 +85,97 @@ pub fn pkey(facts: &Facts) -> Looks {
             ),
         })
     })
+}
+
+pub fn timeout(facts: &Facts) -> Outcomes {
+    /// Just under what NCCL's lowest default, a timeout of 14 with 7 retries, has given.
+    const LEAST_PATIENCE: Duration = Duration::from_millis(500);
+    let host = facts.host;
+    if !Library::Nccl.ports(host).iter().any(|(device, port)| can_connect(device, port)) {
+        return Vec::new();
+    }
+    let retries = nccl::Retries::of(host);
+    let setting = |name: &&str| Some(format!("{name}={}", host.setting(name)?));
+    let settings: Vec<_> = nccl::RETRY_VARIABLES.iter().filter_map(setting).collect();
+    let settings = settings.join(" and ");
+    let consequence = match retries.patience() {
+        None => "NCCL waits for ever for a lost packet, so one loss hangs the job".to_owned(),
+        Some(patience) if retries.count == 0 => format!(
+            "NCCL never sends a packet again, so one loss fails the job with status 12 after {}",
+            seconds(patience)
+        ),
+        Some(patience) if patience < LEAST_PATIENCE => format!(
+            "NCCL gives up after {}, so brief congestion fails the job with status 12",
+            seconds(patience)
+        ),
+        Some(patience) => {
+            let waits = format!("NCCL gives up on a silent peer after {}", seconds(patience));
+            return of_host(remark(waits));
+        }
+    };
+    let defaults = pasteable(reset(host, nccl::RETRY_VARIABLES));
+    let fix = format!("go back to the defaults, a timeout of 20 and 7 retries:\n{defaults}");
+    of_host(warning(format!("with {settings}, {consequence}"), fix))
+}
+
+fn seconds(duration: Duration) -> String {
+    match duration.as_secs_f64() {
+        seconds @ 1.0.. => format!("{seconds:.1} s"),
+        seconds => format!("{:.2} ms", seconds * 1000.0),
+    }
+}
+
+/// NCCL's own choice is only reported: without a setting it takes the best that there is.
+pub fn socket(facts: &Facts) -> Outcomes {
+    let host = facts.host;
+    if host.devices.is_empty() {
+        return Vec::new();
+    }
+    let Some(interfaces) = &host.interfaces else { return of_host(unknown("its interfaces")) };
+    let chosen = nccl::socket_interface(host, interfaces);
+    let sets_up = |interface: &Interface| remark(format!("NCCL sets up over {}", interface.name));
+    let Some(setting) = nccl::socket_setting(host) else {
+        return of_host(chosen.map_or(skipped("no interface has an address"), sets_up));
+    };
+
+    let better = interfaces.iter().filter(|interface| why_local(interface).is_none());
+    let better = better.filter(|interface| interface.running != Some(false));
+    let fix = match text::short_list(better.map(|interface| &interface.name), 8) {
+        none if none.is_empty() => "give an interface an address that the other hosts reach".into(),
+        names => format!(
+            "name the interface that reaches the other hosts ({names}), or let NCCL choose:\n{}",
+            pasteable(reset(host, nccl::SOCKET_VARIABLES))
+        ),
+    };
+    let list = nccl::parse_list(setting);
+    let listed = interfaces.iter().find(|interface| list.takes_name(&interface.name));
+    let setting = format!("NCCL_SOCKET_IFNAME={setting}");
+    of_host(match (chosen, listed) {
+        (None, None) => {
+            critical(format!("{setting} matches no interface, so NCCL cannot start"), fix)
+        }
+        (None, Some(Interface { name, .. })) => critical(
+            format!(
+                "{setting} takes {name}, which is down or has no address, so NCCL cannot start"
+            ),
+            fix,
+        ),
+        (Some(interface), _) => match why_local(interface) {
+            Some(reason) => warning(format!("{setting} takes {}, {reason}", interface.name), fix),
+            None => sets_up(interface),
+        },
+    })
+}
+
+fn why_local(interface: &Interface) -> Option<&'static str> {
+    let is_bridge = ["docker", "virbr"].iter().any(|prefix| interface.name.starts_with(prefix));
+    let lacks_address = interface
+        .addresses
+        .as_ref()
+        .is_some_and(|all| all.iter().all(|&ip| Gid::from(ip).is_ipv6_link_local()));
+    if interface.name == "lo" || is_bridge {
+        Some("which no other host can reach")
+    } else {
+        lacks_address.then_some("which has only a link-local address")
+    }
 }

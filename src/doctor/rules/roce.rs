@@ -1,48 +1,51 @@
 //! GIDs, subnets and MTUs on RoCE.
 
-use super::ports::{commonest, family};
-use crate::doctor::*;
+use crate::doctor::Facts;
+use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, unknown, warning};
+use crate::model::{Device, Host, Port, Protocol, RoceAddress, Role, commonest, same_subnet};
 
-fn each_roce_port(facts: &Facts, look: impl Fn(&Device, &Port) -> Option<Look>) -> Looks {
-    facts.each_port(|device, port| {
-        (port.is_active() && device.protocol(port) == Some(Protocol::ROCE))
-            .then(|| look(device, port))?
-    })
+/// A bond's member has the bond's addresses only while it is in use, so it is not judged here.
+fn is_judged(device: &Device, port: &Port) -> bool {
+    port.is_active()
+        && device.protocol(port) == Some(Protocol::ROCE)
+        && matches!(port.role, Role::RAIL | Role::OTHER)
 }
 
-/// A host keeps VFs that nothing uses yet. A container that has only VFs uses them.
-fn is_spare_vf(host: &Host, device: &Device) -> bool {
-    device.is_vf()
-        && host
-            .devices
-            .iter()
-            .any(|other| other.pci_address.is_some() && other.pci_address == device.physfn)
+fn each_roce_port(facts: &Facts, judge: impl Fn(&Device, &Port) -> Option<Outcome>) -> Outcomes {
+    facts.each_port(|device, port| is_judged(device, port).then(|| judge(device, port))?)
 }
 
-pub fn no_gid(facts: &Facts) -> Looks {
-    let others_have =
-        facts.host.ports().any(|(_, port)| port.is_active() && !port.gids().is_empty());
+/// Whether the port is one that a job would miss.
+fn needs_address(host: &Host, device: &Device, port: &Port) -> bool {
+    host.rivals_the_rails(port) && !host.is_spare_vf(device)
+}
+
+pub fn no_gid(facts: &Facts) -> Outcomes {
+    let others_have = facts.host.ports().any(|(_, port)| {
+        port.is_active() && port.role.reaches_other_hosts() && !port.gids().is_empty()
+    });
     each_roce_port(facts, |device, port| {
         let judge = if others_have { warning } else { critical };
         Some(match port.gids.as_deref() {
             None => unknown("its GIDs"),
-            Some([]) if is_spare_vf(facts.host, device) => return None,
+            Some([]) if !needs_address(facts.host, device, port) => return None,
             Some([]) => judge(
                 "it has no GID in this network namespace",
                 "give the pod a macvlan interface, a VF or host networking",
             ),
-            Some(_) => FINE,
+            Some(_) => PASSED,
         })
     })
 }
 
-pub fn link_local(facts: &Facts) -> Looks {
+pub fn link_local(facts: &Facts) -> Outcomes {
     each_roce_port(facts, |device, port| {
         let netdev = port.netdev_name().unwrap_or("INTERFACE");
         Some(match port.gids.as_deref() {
             None => unknown("its GIDs"),
-            Some(gids) if gids.iter().any(|entry| !entry.gid.is_link_local()) => FINE,
-            Some(gids) if gids.is_empty() || is_spare_vf(facts.host, device) => return None,
+            Some(_) if port.best_gid().is_some() => PASSED,
+            Some([]) => return None,
+            Some(_) if !needs_address(facts.host, device, port) => return None,
             Some(_) => warning(
                 "its only GIDs are link-local, and cross no router",
                 format!("  ip address add ADDRESS/PREFIX dev {netdev}"),
@@ -52,10 +55,9 @@ pub fn link_local(facts: &Facts) -> Looks {
 }
 
 /// The kernel makes slot 0 from the MAC address, and can miss a change of it.
-pub fn stale_gid(facts: &Facts) -> Looks {
+pub fn stale_gid(facts: &Facts) -> Outcomes {
     each_roce_port(facts, |_, port| {
-        let first =
-            port.gids().first().filter(|entry| entry.index == 0 && entry.gid.is_link_local());
+        let first = port.gid_at(0).filter(|entry| entry.gid.is_link_local());
         let netdev = port.netdev.as_ref();
         let Some((first, mac)) = first.zip(netdev.and_then(|netdev| netdev.mac.as_ref())) else {
             return Some(unknown("its default GID and MAC address"));
@@ -68,57 +70,66 @@ pub fn stale_gid(facts: &Facts) -> Looks {
             first.gid
         );
         Some(if derived.eq_ignore_ascii_case(mac.trim()) {
-            FINE
+            PASSED
         } else {
             warning(evidence, format!("  ip link set {name} down && ip link set {name} up"))
         })
     })
 }
 
-pub fn shared_subnet(facts: &Facts) -> Looks {
-    each_roce_port(facts, |_, port| {
-        let Some(all) = &facts.host.addresses else { return Some(unknown("its subnet")) };
-        let is_own =
-            |address: &&RoceAddress| port.gids().iter().any(|entry| entry.gid == address.ip.into());
-        let exposed = all
-            .iter()
-            .filter(is_own)
-            .filter(|own| own.ip.is_ipv4() && !own.own_arp && !own.own_route);
-        let mut clashes = exposed.filter_map(|own| {
-            Some((
-                own,
-                all.iter()
-                    .filter(|other| !is_own(other))
-                    .find(|other| same_subnet(own.ip, other.ip, own.prefix_len))?,
-            ))
-        });
-        Some(clashes.next().map_or(FINE, |(own, other)| {
-            let evidence = format!("{} ({}/{}) shares its subnet with {}, and either may answer ARP for it", own.interface, own.ip, own.prefix_len, other.interface);
-            warning(evidence, "give each address its own routing table, or at least:\n  sysctl net.ipv4.conf.all.arp_ignore=1 net.ipv4.conf.all.arp_announce=2")
-        }))
+pub fn shared_subnet(facts: &Facts) -> Outcomes {
+    const FIX: &str = "give each address its own routing table, or at least:\n  \
+                       sysctl net.ipv4.conf.all.arp_ignore=1 net.ipv4.conf.all.arp_announce=2";
+    let host = facts.host;
+    let has = |port: &Port, address: &RoceAddress| {
+        port.gids().iter().any(|entry| entry.gid == address.ip.into())
+    };
+    each_roce_port(facts, |device, port| {
+        let Some(all) = &host.addresses else { return Some(unknown("its subnet")) };
+        // The two halves of one card leave by the same cable, whichever of them answers.
+        let is_on_its_cable = |address: &RoceAddress| {
+            has(port, address)
+                || host.ports().any(|twin| device.shares_cable(port, twin) && has(twin.1, address))
+        };
+        let is_exposed = |own: &&RoceAddress| own.ip.is_ipv4() && !own.own_arp && !own.own_route;
+        for own in all.iter().filter(|address| has(port, address)).filter(is_exposed) {
+            let mut neighbours =
+                all.iter().filter(|other| same_subnet(own.ip, other.ip, own.prefix_len));
+            if let Some(other) = neighbours.find(|other| !is_on_its_cable(other)) {
+                let evidence = format!(
+                    "{} ({}/{}) shares its subnet with {}, and either may answer ARP for it",
+                    own.interface, own.ip, own.prefix_len, other.interface
+                );
+                return Some(warning(evidence, FIX));
+            }
+        }
+        Some(PASSED)
     })
 }
 
-pub fn mtu(facts: &Facts) -> Looks {
+pub fn mtu(facts: &Facts) -> Outcomes {
+    let host = facts.host;
     let mtu = |port: &Port| port.netdev.as_ref()?.mtu;
     each_roce_port(facts, |device, port| {
-        if is_spare_vf(facts.host, device) {
+        if host.is_spare_vf(device) {
             return None;
         }
         let Some(own) = mtu(port) else { return Some(unknown("its interface's MTU")) };
-        let is_sibling = |(other, port): &(&Device, &Port)| {
-            port.is_active()
-                && port.is_ethernet()
-                && family(other) == family(device)
-                && !is_spare_vf(facts.host, other)
-        };
-        let usual =
-            commonest(facts.host.ports().filter(is_sibling).filter_map(|(_, port)| mtu(port)))?;
+        let siblings = host.ports().filter(|(other, its_port)| {
+            is_judged(other, its_port)
+                && its_port.role == port.role
+                && other.board() == device.board()
+                && !host.is_spare_vf(other)
+        });
+        let mut mtus: Vec<_> = siblings.filter_map(|(_, port)| mtu(port)).collect();
+        // Of two that tie, the larger is taken for the right one.
+        mtus.sort_by(|a, b| b.cmp(a));
+        let usual = commonest(mtus)?;
         let name = port.netdev_name()?;
-        let evidence = format!("{name} has MTU {own}, and its siblings have {usual}");
         Some(if own == usual {
-            FINE
+            PASSED
         } else {
+            let evidence = format!("{name} has MTU {own}, and its siblings have {usual}");
             warning(evidence, format!("  ip link set {name} mtu {usual}"))
         })
     })

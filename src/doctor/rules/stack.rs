@@ -1,9 +1,17 @@
 //! The layers from the adapter up to the library.
 
-use crate::doctor::*;
-use crate::model::VerbsState as State;
+use std::collections::HashSet;
 
-pub fn devices(facts: &Facts) -> Looks {
+use crate::doctor::Facts;
+use crate::doctor::outcome::{
+    Outcome, Outcomes, PASSED, critical, of_host, remark, skipped, unknown, warning,
+};
+use crate::model::{
+    Function, Host, IdleAdapter, Memlock, Protocol, Role, VerbsAccess, VerbsState as State,
+    pci_slot, text,
+};
+
+pub fn devices(facts: &Facts) -> Outcomes {
     if facts.host.devices.is_empty() {
         let failure = facts.host.why_no_device();
         return of_host(critical(failure.message, failure.hint));
@@ -14,30 +22,44 @@ pub fn devices(facts: &Facts) -> Looks {
                 format!("reading its attributes: {reason}"),
                 "its firmware may be stuck; see dmesg, then reset the adapter or reboot",
             ),
-            Some(reason) => Look::Unknown(format!("its folder in sysfs cannot be read: {reason}")),
-            None => FINE,
+            Some(reason) => skipped(format!("its folder in sysfs cannot be read: {reason}")),
+            None => PASSED,
         })
     })
 }
 
-pub fn driver(facts: &Facts) -> Looks {
+pub fn driver(facts: &Facts) -> Outcomes {
     let stack = &facts.host.stack;
     let Some(adapters) = &stack.idle_adapters else { return of_host(unknown("what is on PCI")) };
     // A VF often waits, unbound, for a guest; and a container sees all of PCI but not every device.
     let elsewhere = stack.container == Some(true) || stack.shared_namespaces == Some(false);
     let at_fault = |adapter: &&IdleAdapter| {
-        adapter.function == Function::PF && (adapter.driver.is_none() || !elsewhere)
+        adapter.function == Function::PF
+            && !(elsewhere && adapter.has_its_drivers())
+            && (!adapter.optional || is_meant_for_rdma(facts.host, adapters, adapter))
     };
-    let look = |adapter: &IdleAdapter| {
+    let judge = |adapter: &IdleAdapter| {
         let judge = if adapter.driver.is_none() { critical } else { warning };
         (adapter.pci_address.clone(), judge(adapter.problem(), adapter.fix()))
     };
-    adapters.iter().filter(at_fault).map(look).chain(of_host(FINE)).collect()
+    adapters.iter().filter(at_fault).map(judge).chain(of_host(PASSED)).collect()
+}
+
+/// Most servers have an Ethernet card whose RDMA nobody wants. One is missed where rails have its
+/// driver, or where there are more cards like it than cards with rails.
+fn is_meant_for_rdma(host: &Host, idle: &[IdleAdapter], adapter: &IdleAdapter) -> bool {
+    let alike = idle.iter().filter(|other| other.driver == adapter.driver);
+    let idle_cards: HashSet<_> = alike.map(|other| pci_slot(&other.pci_address)).collect();
+    let rail_cards: HashSet<_> = host.rails().map(|(device, _)| device.card()).collect();
+    let has_real_adapter = idle.iter().any(|other| !other.optional);
+    let has_soft_rail = host.rails().any(|(device, _)| device.is_software());
+    host.rails().any(|(device, _)| device.driver == adapter.driver)
+        || (idle_cards.len() > rail_cards.len() && !has_real_adapter && !has_soft_rail)
 }
 
 /// A layer is at fault in `faults`, and cannot be seen behind `lower`.
-fn layer(facts: &Facts, faults: &[State], lower: &[State]) -> Looks {
-    facts.each_device(|device| {
+fn layer(facts: &Facts, faults: &[State], lower: &[State]) -> Outcomes {
+    facts.each_data_device(|device| {
         let Some(access) = &device.verbs else {
             return Some(unknown("what libibverbs makes of it"));
         };
@@ -45,69 +67,108 @@ fn layer(facts: &Facts, faults: &[State], lower: &[State]) -> Looks {
         Some(match access.state {
             state if faults.contains(&state) => critical(detail, access.fix()),
             state if lower.contains(&state) => {
-                Look::Unknown(format!("a lower layer is at fault ({state})"))
+                skipped(format!("a lower layer is at fault ({state})"))
             }
-            _ => FINE,
+            _ => PASSED,
         })
     })
 }
 
-pub fn uverbs(facts: &Facts) -> Looks {
+pub fn uverbs(facts: &Facts) -> Outcomes {
     match facts.host.stack.ib_uverbs {
         _ if facts.host.devices.is_empty() => Vec::new(),
         Some(false) => of_host(critical(
             "the kernel module ib_uverbs is not loaded",
             VerbsAccess::broken(State::NO_UVERBS, "").fix(),
         )),
-        Some(true) => of_host(FINE),
+        Some(true) => of_host(PASSED),
         None => of_host(unknown("which modules are loaded")),
     }
 }
 
-pub fn umad(facts: &Facts) -> Looks {
+pub fn umad(facts: &Facts) -> Outcomes {
+    let has_nvlink = facts.host.ports().any(|(_, port)| port.role == Role::NVLINK_MANAGEMENT);
     of_host(match facts.host.stack.ib_umad {
-        Some(true) => FINE,
-        Some(false) => Look::Fine(Some(
-            "ib_umad is not loaded; verbs is unaffected, but ibv fabric needs it".into(),
-        )),
+        Some(true) => PASSED,
+        Some(false) if has_nvlink => critical(
+            "the kernel module ib_umad is not loaded, so NVIDIA's fabric manager cannot start, and \
+             the GPUs have no NVLink",
+            "on the host, load it now and at each boot:\n  \
+             modprobe ib_umad && systemctl restart nvidia-fabricmanager\n  \
+             echo ib_umad > /etc/modules-load.d/ib_umad.conf",
+        ),
+        Some(false) => {
+            remark("ib_umad is not loaded; verbs is unaffected, but ibv fabric needs it")
+        }
         None => unknown("which modules are loaded"),
     })
 }
 
-pub fn device_files(facts: &Facts) -> Looks {
-    let mut looks = layer(
+pub fn rdma_cm(facts: &Facts) -> Outcomes {
+    let host = facts.host;
+    let data_ports = host.ports().filter(|(_, port)| port.role.reaches_other_hosts());
+    let protocols: HashSet<_> =
+        data_ports.filter_map(|(device, port)| device.protocol(port)).collect();
+    // EFA has no connection manager.
+    if protocols.iter().all(|&protocol| protocol == Protocol::EFA) {
+        return Vec::new();
+    }
+    let only_iwarp = protocols.iter().all(|&protocol| protocol == Protocol::IWARP);
+    let judge = |cause: &str, fix: &str| match only_iwarp {
+        true => critical(format!("{cause}, and nothing connects over iWARP without it"), fix),
+        false => warning(
+            format!(
+                "{cause}, so programs that use the connection manager (MPI, storage clients, \
+                 perftest -R) cannot connect; NCCL does not need it"
+            ),
+            fix,
+        ),
+    };
+    let no_file_opens = host.devices.iter().all(|device| device.verbs_fault().is_some());
+    of_host(match (host.stack.rdma_ucm, host.stack.rdma_cm_file) {
+        (None, _) => unknown("which modules are loaded"),
+        (Some(false), _) => {
+            judge("the kernel module rdma_ucm is not loaded", "on the host:\n  modprobe rdma_ucm")
+        }
+        (_, Some(false)) if no_file_opens => skipped("no device can be opened either"),
+        (_, Some(false)) => judge(
+            "/dev/infiniband/rdma_cm is missing or cannot be opened",
+            "pass the file into the container (docker run --device /dev/infiniband/rdma_cm); on a \
+             host: udevadm trigger",
+        ),
+        (Some(true), _) => PASSED,
+    })
+}
+
+pub fn device_files(facts: &Facts) -> Outcomes {
+    let mut outcomes = layer(
         facts,
         &[State::NO_DEVICE_FILE, State::DENIED],
         &[State::NO_UVERBS, State::NO_LIBRARY, State::NO_PROVIDER, State::WRONG_ABI],
     );
-    let usable = facts
-        .host
-        .devices
-        .iter()
-        .filter(|device| device.verbs == Some(VerbsAccess::USABLE))
-        .count();
-    for (_, look) in looks.iter_mut().filter(|_| usable > 0) {
-        if let Look::Problem(_, evidence, fix) = look {
-            let evidence = format!(
-                "{evidence}; only {usable} of {} devices can be used here",
-                facts.host.devices.len()
-            );
-            *look = warning(evidence, format!("if the job is to have it: {fix}"));
+    let devices = facts.host.devices.iter().filter(|device| device.reaches_other_hosts());
+    let usable = devices.clone().filter(|device| device.verbs == Some(VerbsAccess::USABLE)).count();
+    let all = devices.count();
+    for (_, outcome) in outcomes.iter_mut().filter(|_| usable > 0) {
+        if let Outcome::Problem { evidence, fix, .. } = outcome {
+            let evidence = format!("{evidence}; only {usable} of {all} devices can be used here");
+            *outcome = warning(evidence, format!("if the job is to have it: {fix}"));
         }
     }
-    looks
+    outcomes
 }
 
-pub fn library(facts: &Facts) -> Looks {
+pub fn library(facts: &Facts) -> Outcomes {
     // One library serves every device, so one problem says it all.
-    let mut looks = layer(facts, &[State::NO_LIBRARY], &[State::NO_UVERBS, State::NO_DEVICE_FILE]);
-    match looks.iter().position(|(_, look)| matches!(look, Look::Problem(..))) {
-        Some(at) => of_host(looks.swap_remove(at).1),
-        None => looks,
+    let mut outcomes =
+        layer(facts, &[State::NO_LIBRARY], &[State::NO_UVERBS, State::NO_DEVICE_FILE]);
+    match outcomes.iter().position(|(_, outcome)| outcome.is_problem()) {
+        Some(at) => of_host(outcomes.swap_remove(at).1),
+        None => outcomes,
     }
 }
 
-pub fn provider(facts: &Facts) -> Looks {
+pub fn provider(facts: &Facts) -> Outcomes {
     let faults = [State::NO_PROVIDER, State::WRONG_ABI, State::FAILED, State::CRASHED, State::HUNG];
     layer(
         facts,
@@ -116,32 +177,32 @@ pub fn provider(facts: &Facts) -> Looks {
     )
 }
 
-pub fn namespace(facts: &Facts) -> Looks {
+pub fn namespace(facts: &Facts) -> Outcomes {
     of_host(match facts.host.stack.shared_namespaces {
         None => unknown("the namespace mode"),
-        Some(true) => FINE,
+        Some(true) => PASSED,
         Some(false) if facts.host.devices.is_empty() => warning(
             "the mode is exclusive, and this network namespace was given no device",
-            "on the host, give it one, or share them all:\n  rdma dev set DEVICE netns NAME\n  rdma system set netns shared",
+            "on the host, give it one, or share them all:\n  \
+             rdma dev set DEVICE netns NAME\n  rdma system set netns shared",
         ),
-        Some(false) => Look::Fine(Some(
-            "exclusive: a namespace sees only the devices that it was given".into(),
-        )),
+        Some(false) => remark("exclusive: a namespace sees only the devices that it was given"),
     })
 }
 
-pub fn memlock(facts: &Facts) -> Looks {
+pub fn memlock(facts: &Facts) -> Outcomes {
     const AMPLE: u64 = 1 << 30;
     let Some(Memlock { soft_bytes, hard_bytes, cap_ipc_lock }) = facts.host.stack.memlock else {
         return of_host(unknown("the memlock limit"));
     };
-    let Some(soft) = soft_bytes.filter(|_| !cap_ipc_lock) else { return of_host(FINE) };
+    let Some(soft) = soft_bytes.filter(|_| !cap_ipc_lock) else { return of_host(PASSED) };
     let hard = hard_bytes.map_or("unlimited".into(), text::bytes);
     let evidence = format!(
         "this process may lock {} (hard limit: {hard}), and lacks CAP_IPC_LOCK",
         text::bytes(soft)
     );
-    let fix = "systemd ignores limits.conf: set LimitMEMLOCK=infinity in the unit (slurmd, containerd), or use docker run \
-               --ulimit memlock=-1; up to the hard limit:\n  ulimit -l unlimited";
-    of_host(if soft >= AMPLE { Look::Fine(Some(evidence)) } else { warning(evidence, fix) })
+    let fix = "systemd ignores limits.conf: set LimitMEMLOCK=infinity in the unit (slurmd, \
+               containerd), or use docker run --ulimit memlock=-1; up to the hard limit:\n  \
+               ulimit -l unlimited";
+    of_host(if soft >= AMPLE { remark(evidence) } else { warning(evidence, fix) })
 }

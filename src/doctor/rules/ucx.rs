@@ -1,82 +1,78 @@
-//! Whether UCX's choices can work.
+//! Whether UCX's GID and P_Key can work.
 
+use super::libraries::no_address_advice;
 use super::partitions::each_table;
-use crate::doctor::middleware::{self, ucx};
-use crate::doctor::*;
+use crate::doctor::Facts;
+use crate::doctor::middleware::variables::{command, pasteable, reset};
+use crate::doctor::middleware::{Library, contains, nccl, ucx};
+use crate::doctor::outcome::{Outcome, Outcomes, critical, remark, unknown, warning};
+use crate::model::{Device, GidType, Host, Port, Role};
 
-pub fn selection(facts: &Facts) -> Looks {
-    let host = facts.host;
-    let fix = format!(
-        "  export UCX_NET_DEVICES={}",
-        middleware::quoted(&middleware::port_list(&middleware::best_ports(host)))
-    );
-    let mut looks = facts.each_port(|device, port| {
-        ucx::selects(host, device, port)
-            .then(|| Look::Fine(Some(format!("UCX {} takes it", ucx::VERSION))))
-    });
-    let setting = host.setting("UCX_NET_DEVICES").unwrap_or("all");
-    let usable = host.ports().filter(|(device, port)| middleware::is_usable(device, port)).count();
-    if looks.is_empty() && usable > 0 {
-        return of_host(warning(
-            format!("UCX_NET_DEVICES={setting} matches 0 of {usable} ports; it takes NAME:PORT"),
-            fix,
-        ));
-    }
-    let exists = |name: &str| host.ports().any(|(device, port)| ucx::name(device, port) == name);
-    let missing = setting
-        .split(',')
-        .filter(|name| !setting.starts_with('^') && name.contains(':') && !exists(name));
-    looks.extend(missing.map(|name| {
-        (name.to_owned(), warning("UCX_NET_DEVICES names it, and there is no such port", &fix))
-    }));
-    looks
-}
-
-pub fn gid(facts: &Facts) -> Looks {
+pub fn gid(facts: &Facts) -> Outcomes {
+    let taken = Library::Ucx.data_ports(facts.host);
     facts.each_port(|device, port| {
-        let best = port.gids().iter().min_by_key(|entry| entry.preference());
-        let fix = |best: &GidEntry| {
-            format!("  unset UCX_IB_ROCE_SUBNETS; export UCX_IB_GID_INDEX={}", best.index)
-        };
-        let pinned = ucx::pinned_gid(facts.host).is_some();
-        Some(match ucx::gid(facts.host, port) {
-            _ if !ucx::selects(facts.host, device, port) => return None,
-            _ if port.gids.is_none() => unknown("its GIDs"),
-            // With no GID at all, `roce.no_gid` has said so.
-            Err(why) if pinned => critical(why, fix(best?)),
-            Err(why) => warning(why, fix(best?)),
-            Ok(entry)
-                if port.is_ethernet()
-                    && entry.gid.is_link_local()
-                    && !best?.gid.is_link_local() =>
-            {
-                warning(
-                    format!("UCX takes GID {} ({}), which is link-local", entry.index, entry.gid),
-                    fix(best?),
-                )
-            }
-            Ok(entry) => {
-                Look::Fine(Some(format!("UCX takes GID {} ({})", entry.index, entry.gid.ip())))
-            }
-        })
+        let applies = contains(&taken, device, port) && port.role != Role::BOND_MEMBER;
+        applies.then(|| judge_gid(facts.host, device, port))?
     })
 }
 
-pub fn pkey(facts: &Facts) -> Looks {
+fn judge_gid(host: &Host, device: &Device, port: &Port) -> Option<Outcome> {
+    if port.gids.is_none() {
+        return Some(unknown("its GIDs"));
+    }
+    let best = if port.is_ethernet() { port.best_gid() } else { port.gids().first() };
+    let Some(best) = best else {
+        // A host keeps VFs that nothing uses yet.
+        if !port.is_ethernet() || host.is_spare_vf(device) {
+            return None;
+        }
+        let has = if port.gids().is_empty() { "no GID" } else { "only link-local GIDs" };
+        let fix = no_address_advice(Library::Ucx, host, port);
+        return Some(warning(format!("UCX opens it, and it has {has}"), fix));
+    };
+
+    let mut commands = reset(host, &["UCX_IB_ROCE_SUBNETS"]);
+    commands.push(command("UCX_IB_GID_INDEX", Some(&best.index.to_string())));
+    let fix = pasteable(commands);
+    let entry = match ucx::gid(host, port) {
+        Ok(entry) => entry,
+        Err(reason) if ucx::pinned_gid(host).is_some() => return Some(critical(reason, fix)),
+        Err(reason) => return Some(warning(reason, fix)),
+    };
+    let choice = format!("UCX takes GID {} ({})", entry.index, entry.gid.ip());
+    Some(if port.is_ethernet() && entry.gid.is_ipv6_link_local() {
+        warning(format!("{choice}, which is link-local"), fix)
+    } else if entry.kind == Some(GidType::ROCE_V1) && best.kind != entry.kind && !wants_v1(host) {
+        warning(format!("{choice}, which is RoCE v1 and crosses no router"), fix)
+    } else {
+        remark(choice)
+    })
+}
+
+/// A cluster that runs on RoCE v1 says so to NCCL; UCX has no such setting.
+fn wants_v1(host: &Host) -> bool {
+    nccl::roce_version(host) == 1
+}
+
+pub fn pkey(facts: &Facts) -> Outcomes {
+    let taken = Library::Ucx.data_ports(facts.host);
     each_table(facts, |device, port| {
+        if !contains(&taken, device, port) || port.pkeys().is_empty() {
+            return None;
+        }
         let full = port.full_pkey();
-        let fix = full.map_or("  unset UCX_IB_PKEY".into(), |entry| {
-            format!("  export UCX_IB_PKEY={}", entry.pkey.partition())
-        });
+        let fix = match full {
+            Some(entry) => format!("  export UCX_IB_PKEY={}", entry.pkey.partition()),
+            None => pasteable(reset(facts.host, &["UCX_IB_PKEY"])),
+        };
         Some(match ucx::pkey(facts.host, port) {
-            _ if !ucx::selects(facts.host, device, port) || port.pkeys().is_empty() => return None,
-            Err(why) => critical(why, fix),
+            Err(reason) => critical(reason, fix),
             Ok(entry) if entry.pkey.is_full() => {
-                Look::Fine(Some(format!("UCX takes P_Key {} at index {}", entry.pkey, entry.index)))
+                remark(format!("UCX takes P_Key {} at index {}", entry.pkey, entry.index))
             }
-            Ok(entry) => full.map(|_| {
-                warning(format!("UCX takes {}, a limited member's key", entry.pkey), fix)
-            })?,
+            // `pkey.none_usable` has said so.
+            Ok(_) if full.is_none() => return None,
+            Ok(entry) => warning(format!("UCX takes {}, a limited member's key", entry.pkey), fix),
         })
     })
 }

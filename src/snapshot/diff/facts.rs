@@ -20,8 +20,11 @@ pub fn each(host: &Host, identity: bool, mut take: impl FnMut(&str, &str, String
     let stack = &host.stack;
     let memlock =
         stack.memlock.map(|limit| limit.soft_bytes.map_or("unlimited".into(), text::bytes));
-    facts!("host"; "kernel": &host.kernel, "ib_uverbs": stack.ib_uverbs, "ib_umad": stack.ib_umad, "memlock": memlock,
-        "shared_namespaces": stack.shared_namespaces, "idle_adapters": stack.idle_adapters.as_ref().map(Vec::len),
+    let idle_adapters = stack.idle_adapters.as_ref();
+    let idle_adapters = idle_adapters.map(|all| all.iter().filter(|card| !card.optional).count());
+    facts!("host"; "kernel": &host.kernel, "ib_uverbs": stack.ib_uverbs, "ib_umad": stack.ib_umad,
+        "rdma_ucm": stack.rdma_ucm, "memlock": memlock,
+        "shared_namespaces": stack.shared_namespaces, "idle_adapters": idle_adapters,
         "gpus": stack.gpus.as_ref().map(|gpus| gpus.devices.len()), "peer_memory": stack.gpus.as_ref().and_then(|gpus| gpus.peer_memory));
     for (name, value) in &host.environment {
         facts!("environment"; name: Some(value));
@@ -62,6 +65,8 @@ pub fn each(host: &Host, identity: bool, mut take: impl FnMut(&str, &str, String
             facts!(&device.port_name(port); "state": port.state, "phys_state": port.phys_state, "link_layer": port.link_layer,
                 "rate_gbps": port.link_rate_gbps(), "active_mtu": port.attributes.and_then(|attributes| attributes.active_mtu),
                 "netdev": netdev, "netdev_mtu": port.netdev.as_ref().and_then(|netdev| netdev.mtu), "gids": gids, "pkeys": pkeys);
+            let bond = port.bond.as_ref().zip(port.link_rate_gbps());
+            facts!(&device.port_name(port); "bond_gbps": bond.map(|(bond, own)| bond.joint_gbps(own)));
             if identity {
                 facts!(&device.port_name(port); "lid": port.lid, "sm_lid": port.sm_lid);
             }

@@ -64,6 +64,45 @@ fn a_shared_subnet_needs_arp_or_routing_settings() {
 
 #[test]
 #[ignore = "lab"]
+fn the_connection_managers_file_and_nccls_interface_are_checked() {
+    let _hidden =
+        change("mv /dev/infiniband/rdma_cm /dev/cm", "mv /dev/cm /dev/infiniband/rdma_cm");
+    ibv("doctor").run().exits(1).says("/dev/infiniband/rdma_cm is missing");
+    let with = |list| ibv("doctor --ignore-rule stack -v").env("NCCL_SOCKET_IFNAME", list).run();
+    with("^lo").ok().says("NCCL sets up over lab");
+    with("ib0").exits(2).says("matches no interface");
+}
+
+#[test]
+#[ignore = "lab"]
+fn soft_roces_retries_under_loss_are_a_warning() {
+    let _loss = lose(5, "lab0");
+    let _server = serve(&mut command("ibv_rc_pingpong", "-d rxe0 -g 1 -e -n 1000000"));
+    let _client = command("ibv_rc_pingpong", "-d rxe1 -g 1 -e -n 1000000 127.0.0.1").start();
+    ibv("doctor --interval 5s").run().exits(1).says("completer_retry_err rose by");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_bond_shows_its_members_and_one_that_is_down() {
+    let _bond = change(
+        "modprobe bonding max_bonds=0; ip link add bond0 up type bond mode balance-xor miimon 100
+         for n in 0 1; do
+             ip link add leg$n type veth peer name far$n; ip link set far$n up
+             ip link set leg$n master bond0
+         done
+         ip address add 198.51.100.1/24 dev bond0; rdma link add rxe2 type rxe netdev bond0",
+        "rdma link del rxe2; for link in bond0 leg0 leg1; do ip link del $link; done",
+    );
+    let shows = |words: &str| squeezed(&ibv("devices").run().stdout).contains(words);
+    wait_until("both are up", || shows("bond0 (balance-xor, 20 Gb/s) bonds leg0, leg1."));
+    sh("ip link set far1 down");
+    wait_until("one is down", || shows("bond0 (balance-xor, 10 Gb/s) bonds leg0, leg1 (down)."));
+    ibv("doctor").run().exits(1).says("leg1 has no link");
+}
+
+#[test]
+#[ignore = "lab"]
 fn a_flap_during_the_interval_is_critical() {
     let doctor = ibv("doctor --interval 6s").start();
     drop(change("sleep 3; ip link set lab0 down", "ip link set lab0 up"));
