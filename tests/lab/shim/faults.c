@@ -59,7 +59,13 @@ static struct ibv_xrcd *open_xrcd(struct ibv_context *context, struct ibv_xrcd_i
 	return calloc(1, sizeof(struct ibv_xrcd));
 }
 
-static int close_xrcd(struct ibv_xrcd *xrcd) { return LOG_XRC("close_xrcd\n") < 0; }
+static int close_xrcd(struct ibv_xrcd *xrcd)
+{
+	/* A later queue pair can have the address of one of these. */
+	xrc_sender = xrc_receiver = NULL;
+	return LOG_XRC("close_xrcd\n") < 0;
+}
+
 static int get_srq_num(struct ibv_srq *srq, uint32_t *number) { return !(*number = SRQ_NUMBER); }
 
 static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr)
