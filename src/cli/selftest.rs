@@ -64,12 +64,12 @@ impl Args {
         Ok(Exit::passed(ok))
     }
 
-    /// The first port that can be used and is active, or failing that the nearest to it.
+    /// The first rail that can be used and is active, or failing that the nearest to it.
     fn subject(&self, global: &Global, console: &mut Console) -> Result<Subject, Failure> {
         let host =
             global.host(Scope { stack: false, ..Scope::ALL }, &self.choice.selector(), console)?;
-        let chosen = host
-            .ports()
+        let chosen = ends::candidates(&host, &self.choice.selector())?
+            .into_iter()
             .min_by_key(|(device, port)| (device.verbs_fault().is_some(), !port.is_active()));
         let (device, port) = chosen.ok_or_else(|| host.why_no_device())?;
         device.require_usable()?;

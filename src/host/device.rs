@@ -29,11 +29,11 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
                 device.pcie = pci::links(hardware, scope.stack);
             }
         }
-        // Only Soft-RoCE names its interface in a file, and software iWARP has no bus either.
-        Err(_) if dir.has("parent") => {
-            let iwarp = device.node_type == Some(NodeType::RNIC);
-            device.driver = Some(if iwarp { "siw" } else { "rxe" }.into());
+        // A software device is on no bus. Only Soft-RoCE names its interface in a file.
+        Err(_) if device.node_type == Some(NodeType::RNIC) && is_virtual(&dir) => {
+            device.driver = Some("siw".into());
         }
+        Err(_) if dir.has("parent") => device.driver = Some("rxe".into()),
         Err(error) => drop(device.unreadable.insert("device".into(), sysfs::reason(error))),
     }
 
@@ -72,6 +72,10 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     if let Ok(hardware) = &hardware {
         pci::identify(hardware, device);
     }
+}
+
+fn is_virtual(device: &Dir) -> bool {
+    device.real_path().parent().is_some_and(|class| class.ends_with("devices/virtual/infiniband"))
 }
 
 fn read_port(dir: &Dir, port: &mut Port, scope: Scope) {

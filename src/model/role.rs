@@ -67,6 +67,14 @@ impl Host {
         self.ports().filter(|(_, port)| port.role == Role::RAIL)
     }
 
+    /// The ports among which a command chooses when the user names none, the rails first.
+    pub fn default_ports(&self) -> Vec<PortRef<'_>> {
+        let mut ports: Vec<_> =
+            self.ports().filter(|(_, port)| port.role.reaches_other_hosts()).collect();
+        ports.sort_by_key(|(_, port)| port.role);
+        ports
+    }
+
     /// Whether a port is a rail, or so fast that a library may take it for one.
     pub fn rivals_the_rails(&self, port: &Port) -> bool {
         port.role == Role::RAIL

@@ -32,6 +32,9 @@ pub struct End {
     pub device: String,
     pub port: u8,
     pub protocol: Protocol,
+    /// Null for the soft endpoint, and from a peer that does not tell.
+    #[serde(default)]
+    pub role: Option<Role>,
     /// Whether a CPU does the adapter's work, so that its times say nothing of hardware.
     pub software: bool,
     pub rate_gbps: Option<f64>,
@@ -57,6 +60,11 @@ pub const SOFT: &str = "soft";
 pub const UNSUPPORTED: &str = "unsupported";
 
 impl End {
+    /// A port of unknown role is taken for a rail.
+    pub fn role(&self) -> Role {
+        self.role.unwrap_or_default()
+    }
+
     pub fn is_soft(&self) -> bool {
         self.device == SOFT
     }

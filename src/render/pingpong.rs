@@ -61,6 +61,7 @@ pub(super) fn describe(end: &End) -> String {
         _ => parts.push(format!("GID {} ({})", end.gid_index, end.gid.ip())),
     }
     parts.extend(end.pkeys.first().map(|key| format!("P_Key {}", key.pkey)));
+    parts.extend((end.role() != Role::RAIL).then(|| format!("not a rail ({})", end.role())));
     text::list(parts)
 }
 

@@ -47,7 +47,7 @@ pub fn find(constraints: &Constraints) -> Result<Vec<End>, Failure> {
     constraints.selector.narrow(&mut host)?;
     let addresses = interfaces::addresses();
     let (mut ends, mut reason) = (Vec::new(), None);
-    for (device, port) in host.ports() {
+    for (device, port) in candidates(&host, &constraints.selector)? {
         match of_port(device, port, &addresses, constraints) {
             Ok(own) => ends.extend(own),
             Err(failure) => reason = reason.or(Some(failure)),
@@ -59,7 +59,8 @@ pub fn find(constraints: &Constraints) -> Result<Vec<End>, Failure> {
     }
     ends.sort_by_key(|end| {
         (
-            end.protocol == Protocol::ROCE && end.gid.is_link_local(),
+            end.protocol == Protocol::ROCE && end.gid.is_ipv6_link_local(),
+            end.role(),
             end.gid_type == Some(GidType::ROCE_V1),
         )
     });
@@ -68,6 +69,18 @@ pub fn find(constraints: &Constraints) -> Result<Vec<End>, Failure> {
         true => Err(reason.unwrap_or_else(|| host.why_no_device())),
         false => Ok(ends),
     }
+}
+
+/// The ports that the user named, or else those that reach other hosts.
+pub fn candidates<'a>(host: &'a Host, selector: &Selector) -> Result<Vec<PortRef<'a>>, Failure> {
+    let ports =
+        if selector.device.is_some() { host.ports().collect() } else { host.default_ports() };
+    if ports.is_empty() && host.ports().next().is_some() {
+        let message = "no port here reaches other hosts";
+        let hint = "ibv devices shows what each port is for; -d takes one all the same";
+        return Err(Failure::new("port", message, hint));
+    }
+    Ok(ports)
 }
 
 fn of_port(
@@ -120,6 +133,7 @@ fn of_port(
             device: device.name.clone(),
             port: port.port,
             protocol,
+            role: Some(port.role),
             software: device.is_software(),
             rate_gbps: port.rate_gbps,
             mtu,
@@ -163,5 +177,28 @@ fn of_port(
             format!("{name} has no GID in this network namespace"),
             "give its interface an address; in a pod, add macvlan, a VF or host networking",
         )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::candidates;
+    use crate::model::{Role, Selector};
+    use crate::snapshot::demo;
+
+    #[test]
+    fn a_rail_comes_first_and_an_nvlink_port_only_by_name() {
+        let mut host = demo::host();
+        host.devices.truncate(3);
+        host.devices[0].ports[0].role = Role::NVLINK_MANAGEMENT;
+        host.devices[1].ports[0].role = Role::OTHER;
+        let ports = candidates(&host, &Selector::default()).unwrap();
+        let names: Vec<_> = ports.iter().map(|(device, _)| device.name.as_str()).collect();
+        assert_eq!(names, ["mlx5_2", "mlx5_1"]);
+
+        host.devices.truncate(1);
+        assert!(candidates(&host, &Selector::default()).is_err());
+        let named = Selector { device: Some("mlx5_0".into()), port: None };
+        assert_eq!(candidates(&host, &named).unwrap().len(), 1);
     }
 }

@@ -49,7 +49,9 @@ fn obstacle(a: &End, b: &End, cm: bool) -> Option<Obstacle> {
 
 /// Higher is better. `rendezvous` holds the server's TCP address, then the client's.
 fn merit(a: &End, b: &End, rendezvous: &[IpAddr]) -> impl Ord + use<> {
-    let routable = [a, b].iter().filter(|end| !is_roce(end) || !end.gid.is_link_local()).count();
+    let routable =
+        [a, b].iter().filter(|end| !is_roce(end) || !end.gid.is_ipv6_link_local()).count();
+    let rails = a.role() == Role::RAIL && b.role() == Role::RAIL;
     let near = match a.protocol {
         Protocol::ROCE | Protocol::IWARP => b.ip.is_some_and(|ip| in_subnet(a, ip)),
         _ => a.gid.prefix() == b.gid.prefix(),
@@ -60,7 +62,16 @@ fn merit(a: &End, b: &End, rendezvous: &[IpAddr]) -> impl Ord + use<> {
     let named = ends.iter().filter(|(_, named)| *named).count();
     // A soft endpoint goes where the kernel routes it, as the rendezvous did.
     let routed = ends.iter().all(|(end, named)| *named || !end.is_soft());
-    (routed, routable, near, a.gid_type != Some(GidType::ROCE_V1), rate, named, a.gid.is_ipv4())
+    (
+        routed,
+        routable,
+        rails,
+        near,
+        a.gid_type != Some(GidType::ROCE_V1),
+        rate,
+        named,
+        a.gid.is_ipv4(),
+    )
 }
 
 /// The client's end and the server's, each left with the one key that it will use.
@@ -150,12 +161,13 @@ pub fn toward(ends: &[End], peer: Option<Gid>, rendezvous: &[IpAddr]) -> Result<
         _ => !is_roce(end) || peer.is_none(),
     };
     let merit = |end: &&End| {
-        let same_scope =
-            !is_roce(end) || end.gid.is_link_local() == peer.is_some_and(Gid::is_link_local);
+        let same_scope = !is_roce(end)
+            || end.gid.is_ipv6_link_local() == peer.is_some_and(Gid::is_ipv6_link_local);
         let near = peer_ip.iter().chain(rendezvous).position(|&ip| in_subnet(end, ip)).map(Reverse);
         let named = end.ip.is_some_and(|ip| rendezvous.first() == Some(&ip));
         Reverse((
             same_scope,
+            end.role() == Role::RAIL,
             end.gid_type != Some(GidType::ROCE_V1),
             near,
             named,
@@ -197,6 +209,7 @@ mod tests {
             device: "mlx5_0".into(),
             port: 1,
             protocol: Protocol::ROCE,
+            role: None,
             software: false,
             rate_gbps: Some(100.0),
             mtu: Mtu(5),
@@ -236,6 +249,18 @@ mod tests {
         assert_eq!(chosen(&client, &v2(&["fe80::2", "10.3.0.2", "10.2.0.2"])), "10.2.0.1 10.2.0.2");
         assert_eq!(chosen(&client, &v2(&["fe80::2", "10.3.0.2"])), "10.1.0.1 10.3.0.2");
         assert_eq!(chosen(&client, &v2(&["fe80::2"])), "fe80::1 fe80::2");
+    }
+
+    #[test]
+    fn rails_come_before_a_management_network_that_is_one_subnet() {
+        let host = |management, rail| {
+            let mut ends = v2(&[management, rail]);
+            (ends[0].role, ends[1].role) = (Some(Role::OTHER), Some(Role::RAIL));
+            ends
+        };
+        let (client, server) = (host("10.0.0.1", "10.1.0.1"), host("10.0.0.2", "10.2.0.2"));
+        assert_eq!(chosen(&client, &server), "10.1.0.1 10.2.0.2");
+        assert_eq!(chosen(&client, &server[..1]), "10.0.0.1 10.0.0.2");
     }
 
     #[test]

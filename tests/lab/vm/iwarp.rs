@@ -12,6 +12,24 @@ fn across(arguments: &str) -> Ran {
 
 #[test]
 #[ignore = "lab"]
+fn the_listings_and_doctor_say_nothing_untrue() {
+    let _iwarp = soft_iwarp();
+    let device = &ibv("devices --json").run().ok().json()["devices"][0];
+    assert_has(device, json!({"name": "siw0", "driver": "siw"}));
+    assert_has(
+        &device["ports"][0],
+        json!({"protocol": "iwarp", "role": "rail", "netdev": "lab0", "address": "192.0.2.1"}),
+    );
+    let gid = &ibv("gid --json").run().ok().json()["gids"][0];
+    assert_has(gid, json!({"type": null, "scope": null, "picked_by": []}));
+    ibv("pkey").run().ok().says("siw0/1: iWARP has no partitions");
+    ibv("doctor -v --interval 10ms").run().ok().says("NCCL does not connect over iWARP");
+    let settings = ibv("doctor --env").run().exits(2).says("neither NCCL nor UCX connects");
+    assert_eq!(settings.stdout, "");
+}
+
+#[test]
+#[ignore = "lab"]
 fn two_ends_need_no_flags() {
     let _iwarp = soft_iwarp();
     let server = serve(&mut ibv("pingpong -d siw0"));
