@@ -185,7 +185,7 @@ _ibv() {
 
     case "${cmd}" in
         ibv)
-            opts="-h -V --json --wide --sysfs --from --demo --help --version devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help"
+            opts="-h -V --json --html --wide --sysfs --from --demo --help --version devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -210,7 +210,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__asyncwatch)
-            opts="-d -n -h --json --wide --sysfs --from --demo --device --count --duration --subnet --help"
+            opts="-d -n -h --json --html --wide --sysfs --from --demo --device --count --duration --subnet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -255,7 +255,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__completions)
-            opts="-h --json --wide --sysfs --from --demo --help bash elvish fish powershell zsh"
+            opts="-h --json --html --wide --sysfs --from --demo --help bash elvish fish powershell zsh"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -280,7 +280,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__counters)
-            opts="-d -i -a -o -h --json --wide --sysfs --from --demo --device --ib-port --interval --all --prometheus --output --help"
+            opts="-d -i -a -o -h --json --html --wide --sysfs --from --demo --device --ib-port --interval --all --prometheus --output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -333,7 +333,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__devices)
-            opts="-d -i -h --json --wide --sysfs --from --demo --device --ib-port --help"
+            opts="-d -i -h --json --html --wide --sysfs --from --demo --device --ib-port --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -374,7 +374,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__devinfo)
-            opts="-d -i -l -v -h --json --wide --sysfs --from --demo --device --ib-port --list --verbose --help"
+            opts="-d -i -l -v -h --json --html --wide --sysfs --from --demo --device --ib-port --list --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -415,7 +415,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__diff)
-            opts="-h --json --wide --sysfs --from --demo --help"
+            opts="-h --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -440,7 +440,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__dm)
-            opts="-h --json --wide --sysfs --from --demo --help query discover serve help"
+            opts="-h --json --html --wide --sysfs --from --demo --help query discover serve help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -465,7 +465,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__dm__subcmd__discover)
-            opts="-d -i -h --probe --device --ib-port --pkey --json --wide --sysfs --from --demo --help"
+            opts="-d -i -h --probe --device --ib-port --pkey --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -580,7 +580,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__dm__subcmd__query)
-            opts="-d -i -h --device --ib-port --pkey --json --wide --sysfs --from --demo --help"
+            opts="-d -i -h --device --ib-port --pkey --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -625,7 +625,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__dm__subcmd__serve)
-            opts="-d -i -h --device --ib-port --json --wide --sysfs --from --demo --help"
+            opts="-d -i -h --device --ib-port --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -666,7 +666,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__doctor)
-            opts="-d -i -v -h --json --wide --sysfs --from --demo --device --ib-port --verbose --summary --env --interval --expect --expect-ports --expect-rate --expect-link-layer --ignore-rule --ignore-port --help"
+            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --verbose --summary --env --interval --expect --expect-ports --expect-rate --expect-link-layer --ignore-rule --ignore-port --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -735,7 +735,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__fabric)
-            opts="-d -i -v -h --json --wide --sysfs --from --demo --device --ib-port --errors --verbose --dot --topology --help"
+            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --errors --verbose --ignore-rule --dot --topology --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -768,6 +768,10 @@ _ibv() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --ignore-rule)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -776,7 +780,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__gid)
-            opts="-d -i -a -h --json --wide --sysfs --from --demo --device --ib-port --all --help"
+            opts="-d -i -a -h --json --html --wide --sysfs --from --demo --device --ib-port --all --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1069,7 +1073,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__install__subcmd__links)
-            opts="-h --json --wide --sysfs --from --demo --help"
+            opts="-h --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1094,7 +1098,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__mcast)
-            opts="-h --json --wide --sysfs --from --demo --help send recv loopback groups join help"
+            opts="-h --json --html --wide --sysfs --from --demo --help send recv loopback groups join help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1119,7 +1123,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__mcast__subcmd__groups)
-            opts="-d -i -h --device --ib-port --sm-key --json --wide --sysfs --from --demo --help"
+            opts="-d -i -h --device --ib-port --sm-key --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1262,7 +1266,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__mcast__subcmd__join)
-            opts="-d -i -h --device --ib-port --duration --pkey --qkey --mtu --json --wide --sysfs --from --demo --help"
+            opts="-d -i -h --device --ib-port --duration --pkey --qkey --mtu --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1319,7 +1323,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__mcast__subcmd__loopback)
-            opts="-d -i -b -n -s -h --peer-device --device --ib-port --bind --count --size --rate --timeout --send-only --stock --json --wide --sysfs --from --demo --help"
+            opts="-d -i -b -n -s -h --peer-device --device --ib-port --bind --count --size --rate --timeout --send-only --stock --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1396,7 +1400,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__mcast__subcmd__recv)
-            opts="-d -i -b -n -s -h --device --ib-port --bind --count --size --rate --timeout --send-only --stock --json --wide --sysfs --from --demo --help"
+            opts="-d -i -b -n -s -h --device --ib-port --bind --count --size --rate --timeout --send-only --stock --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1469,7 +1473,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__mcast__subcmd__send)
-            opts="-d -i -b -n -s -h --device --ib-port --bind --count --size --rate --timeout --send-only --stock --json --wide --sysfs --from --demo --help"
+            opts="-d -i -b -n -s -h --device --ib-port --bind --count --size --rate --timeout --send-only --stock --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1542,7 +1546,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__pingpong)
-            opts="-d -i -g -p -n -s -m -q -r -e -l -h --json --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --stock --transport --op --cm --iters --size --sweep --mtu --num-qp --rx-depth --send-flags --events --sl --tclass --hop-limit --timeout --help"
+            opts="-d -i -g -p -n -s -m -q -r -e -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --stock --transport --op --cm --iters --size --sweep --mtu --num-qp --rx-depth --send-flags --events --sl --tclass --hop-limit --timeout --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1683,7 +1687,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__pkey)
-            opts="-d -i -a -h --json --wide --sysfs --from --demo --device --ib-port --all --peer --help"
+            opts="-d -i -a -h --json --html --wide --sysfs --from --demo --device --ib-port --all --peer --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1728,7 +1732,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__selftest)
-            opts="-d -i -l -h --json --wide --sysfs --from --demo --device --ib-port --list --help"
+            opts="-d -i -l -h --json --html --wide --sysfs --from --demo --device --ib-port --list --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1769,7 +1773,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__snapshot)
-            opts="-o -h --json --wide --sysfs --from --demo --output --counters --help"
+            opts="-o -h --json --html --wide --sysfs --from --demo --output --counters --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_ibv_global_optspecs
-    string join \n json wide sysfs= from= demo h/help V/version
+    string join \n json html wide sysfs= from= demo h/help V/version
 end
 
 function __fish_ibv_needs_command
@@ -27,6 +27,7 @@ end
 complete -c ibv -n "__fish_ibv_needs_command" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_needs_command" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_needs_command" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_needs_command" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_needs_command" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_needs_command" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_needs_command" -s h -l help -d 'Print help'
@@ -53,6 +54,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand devices" -l from -d 'Read a save
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand devices" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -s h -l help -d 'Print help (see more with \'--help\')'
@@ -61,6 +63,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l from -d 'Read a save
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s l -l list -d 'Show only the devices\' names'
@@ -71,6 +74,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand gid" -l from -d 'Read a saved fi
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand gid" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s a -l all -d 'Show the empty slots too'
@@ -81,6 +85,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A devic
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l peer -d 'Compare with another InfiniBand port; the exit status is 1 if the two cannot talk' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s a -l all -d 'Show the empty slots too'
@@ -97,6 +102,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-link-layer -d 
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-rule -d 'Skip a rule, or a group such as ucx' -r
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-port -d 'Leave out a device or a port' -r
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s v -l verbose -d 'Also show the rules that passed or were skipped'
@@ -110,6 +116,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand counters" -s i -l ib-port -d 'A 
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l interval -d 'Read them twice, this far apart, and show the rates' -r
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s o -l output -d 'Replace this file with that, whole or not at all' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s a -l all -d 'Also show those that are zero or cannot be read'
@@ -121,6 +128,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s d -l device -d 'W
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s n -l count -d 'Stop after this many events' -r
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l duration -d 'Stop after this long' -r
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l subnet -d 'Also report the InfiniBand subnet\'s ports and groups as they come and go'
@@ -157,6 +165,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l tclass -d 'The traf
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l hop-limit -d 'The most routers to cross [default: 64]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l timeout -d 'The longest wait [default: 10s; 10min for a server\'s client]' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l loopback -d 'Run both ends in this process'
@@ -168,6 +177,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s h -l help -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -s h -l help -d 'Print help'
@@ -189,6 +199,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l stock -d 'The other end is mckey: send 10 messages, or count unnumbered ones'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s h -l help -d 'Print help'
@@ -204,6 +215,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l stock -d 'The other end is mckey: send 10 messages, or count unnumbered ones'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s h -l help -d 'Print help'
@@ -220,6 +232,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l stock -d 'The other end is mckey: send 10 messages, or count unnumbered ones'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s h -l help -d 'Print help'
@@ -229,6 +242,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s h -l help -d 'Print help'
@@ -241,6 +255,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s h -l help -d 'Print help'
@@ -255,6 +270,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l from -d 'Read a sav
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s i -l ib-port -d 'A port number' -r
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s l -l list -d 'Explain each check, and run none'
@@ -263,17 +279,20 @@ complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l sysfs -d 'Read a capt
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l ignore-rule -d 'Skip a rule' -r
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l errors -d 'Read the error counters at both ends of every link'
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s v -l verbose -d 'List every link'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s v -l verbose -d 'Also show the rules that passed, and every link'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l dot -d 'Print a graph for Graphviz'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l topology -d 'Print the file format of ibnetdiscover'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -s h -l help -d 'Print help'
@@ -287,6 +306,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s h -l help -d 'Print help'
@@ -297,6 +317,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l probe -d 'Also ask each port: an agent in user space cannot set the bit'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s h -l help -d 'Print help'
@@ -305,6 +326,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s h -l help -d 'Print help'
@@ -316,6 +338,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l sysfs -d 'Read a ca
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -s o -l output -d 'Replace this file, whole or not at all [default: stdout]' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l counters -d 'Also read the counters'
@@ -323,18 +346,21 @@ complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -s h -l help -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand diff" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand completions" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -s h -l help -d 'Print help (see more with \'--help\')'

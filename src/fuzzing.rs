@@ -2,24 +2,32 @@
 
 use std::time::Instant;
 
-use crate::doctor::{self, Facts, middleware};
+use crate::doctor::fleet::Comparison;
+use crate::doctor::host::{Facts, RULES, examine};
+use crate::doctor::middleware;
+use crate::files::{controllers, demo, event_log, expectations, snapshot};
 use crate::model::*;
-use crate::render::{self, Page, Report};
-use crate::snapshot::{self, diff::Comparison, event_log};
+use crate::render::{self, html, terminal::Terminal};
+use crate::report::{self, Document, Report};
 use crate::soft::{Connection, QueuePair};
 use crate::traffic::pairing;
 use crate::traffic::pingpong::control::Message;
 use crate::wire::mad::{self, Mad, dm, envelope::Envelope, performance, sa, smp};
 use crate::wire::{payload::Numbered, roce, stock};
-use crate::{config, host, subnet};
+use crate::{host, subnet};
 
 /// Draws a report, and checks that nothing in it can sway a terminal.
 fn shown(report: &impl Report) {
-    let mut page = Page::new(80, false);
-    report.draw(&mut page);
-    let json = render::json::object(Source::FILE, report, render::json::Layout::OneLine)
-        .unwrap_or_default();
-    assert!(!(page.into_text() + &json).replace('\n', "").contains(text::is_unprintable));
+    let mut document = Document::default();
+    report.write_page(&mut document);
+    let heading = html::Heading { command: String::new(), hostname: None, time: None };
+    let json = render::json::object(Source::FILE, report, render::json::Layout::OneLine);
+    let terminal = Terminal { width: 80, colour: false };
+    for form in
+        [terminal.draw(&document), html::page(&heading, &document), json.unwrap_or_default()]
+    {
+        assert!(!form.replace('\n', "").contains(text::is_unprintable));
+    }
 }
 
 pub fn rendezvous(bytes: &[u8]) {
@@ -46,7 +54,7 @@ pub fn rendezvous(bytes: &[u8]) {
                 peer_counters: farewell.counters,
                 ..Default::default()
             };
-            shown(&render::pingpong::Pingpong::new(&result));
+            shown(&report::pingpong::Pingpong::new(&result));
         }
         _ => {}
     }
@@ -119,14 +127,14 @@ pub fn snapshots(bytes: &[u8]) {
     else {
         return;
     };
-    shown(&render::devices::Devices::new(&host));
-    shown(&render::devinfo::DevInfo::new(&host, true));
-    shown(&render::gid::Gids::new(&host, false, middleware::gid_picked_by(&host)));
-    shown(&render::pkey::PKeys::new(&host, false));
-    shown(&render::counters::Counters::new(&host, None, true));
+    shown(&report::devices::Devices::new(&host));
+    shown(&report::devinfo::DevInfo::new(&host, true));
+    shown(&report::gid::Gids::new(&host, false, middleware::gid_picked_by(&host)));
+    shown(&report::pkey::PKeys::new(&host, false));
+    shown(&report::counters::Counters::new(&host, None, true));
     let findings =
-        doctor::examine(&Facts { host: &host, expected: &Expectations::default(), earlier: None });
-    shown(&render::doctor::Diagnosis::new(&findings, Default::default(), true));
+        examine(&Facts { host: &host, expected: &Expectations::default(), earlier: None });
+    shown(&report::doctor::Diagnosis::new(&host, &findings, true));
     _ = crate::doctor::settings::for_host(&host);
     let mut comparison = Comparison::default();
     [host.clone(), host].into_iter().for_each(|host| comparison.add(String::new(), host));
@@ -141,7 +149,7 @@ pub fn event_logs(bytes: &[u8]) {
         shown(&event);
         tally.add(&event);
     }
-    shown(&render::events::Summary::new(String::new(), &tally));
+    shown(&report::events::Summary::new(String::new(), &tally));
 }
 
 /// What users type: addresses, sizes, names of devices, and the two kinds of TOML file.
@@ -154,9 +162,10 @@ pub fn addresses(bytes: &[u8]) {
         typed.parse::<ServiceId>(),
         text::size(&typed),
     );
-    let _ = Selector { device: Some(typed.to_string()), port: None }
-        .narrow(&mut snapshot::demo::host());
-    let _ = (config::controllers::parse(&typed), config::expectations::parse(&typed));
+    let _ =
+        host::narrow(&mut demo::host(), &Selector { device: Some(typed.to_string()), port: None });
+    let _ =
+        (controllers::parse(&typed), expectations::parse(&typed, |name| RULES.check_name(name)));
 }
 
 #[cfg(test)]

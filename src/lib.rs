@@ -6,17 +6,18 @@
 #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
 compile_error!("ibv declares the libibverbs ABI of 64-bit Linux only");
 
+mod advice;
 mod cli;
-mod config;
 mod doctor;
+mod files;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod host;
 mod model;
 mod render;
+mod report;
 mod selftest;
-mod snapshot;
 mod soft;
 mod subnet;
 #[allow(unsafe_code)]
@@ -27,5 +28,6 @@ mod wire;
 #[doc(hidden)]
 pub use cli::command;
 pub use cli::main;
+#[cfg(feature = "schemas")]
 #[doc(hidden)]
 pub use render::schemas::schemas;

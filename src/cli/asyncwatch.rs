@@ -2,12 +2,13 @@ use std::time::{Duration, Instant};
 
 use super::options::duration;
 use super::{Console, Exit, Global, Outcome};
+use crate::advice::stack::{no_device, require_usable};
+use crate::files::{demo, event_log};
 use crate::host::watch::{self, Wanted, Watcher};
-use crate::host::{Machine, Scope};
-use crate::model::*;
-use crate::render::Tone;
-use crate::render::events::Summary;
-use crate::snapshot::{demo, event_log};
+use crate::host::{self, Machine, Scope};
+use crate::model::{Event, Failure, FlapTally, Selector, Source, text};
+use crate::report::Tone;
+use crate::report::events::Summary;
 use crate::subnet::events::Subscription;
 use crate::subnet::{self, Need};
 use crate::sys::wait;
@@ -40,6 +41,7 @@ type Events<'a> = Box<dyn Iterator<Item = Result<Event, Failure>> + 'a>;
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        global.refuse_html("asyncwatch")?;
         let events: Events = if global.demo {
             console.announce_demo();
             Box::new(self.named(demo::events().into_iter().map(Ok)))
@@ -94,7 +96,7 @@ impl Args {
         let only_subnet = self.subnet && host.devices.is_empty();
         for name in self.device.iter().filter(|_| !only_subnet) {
             let mut chosen = host.clone();
-            Selector { device: Some(name.clone()), port: None }.narrow(&mut chosen)?;
+            host::narrow(&mut chosen, &Selector { device: Some(name.clone()), port: None })?;
             wanted.extend(
                 chosen.ports().map(|(device, port)| (device.name.clone(), Some(port.port))),
             );
@@ -103,7 +105,7 @@ impl Args {
             wanted.is_empty() || wanted.iter().any(|(name, _)| *name == device.name)
         });
         let faults: Vec<_> =
-            host.devices.iter().filter_map(|device| device.require_usable().err()).collect();
+            host.devices.iter().filter_map(|device| require_usable(device).err()).collect();
         if let Some(first) =
             faults.first().filter(|_| faults.len() == host.devices.len() && !self.subnet)
         {
@@ -122,14 +124,14 @@ impl Args {
                 .iter()
                 .map(|subscription| format!("the subnet of {}", subscription.port_name())),
         );
-        console.aside(|page| {
-            faults.iter().for_each(|failure| page.paragraph(Tone::Warning, &failure.message));
+        console.aside(|document| {
+            faults.iter().for_each(|failure| document.paragraph(Tone::Warning, &failure.message));
             match &names[..] {
-                [] => page.paragraph(
+                [] => document.paragraph(
                     Tone::Warning,
-                    format!("Watching for a device to appear; {}.", host.why_no_device()),
+                    format!("Watching for a device to appear; {}.", no_device(&host)),
                 ),
-                names => page
+                names => document
                     .paragraph(Tone::Faint, format!("Watching {}.", text::short_list(names, 16))),
             }
         });

@@ -1,7 +1,7 @@
 use clap::{Arg, Command};
 use clap_complete::Shell;
 
-use super::{Console, Exit, Outcome};
+use super::{Console, Exit, Global, Outcome};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -26,7 +26,8 @@ fn with_devices(command: Command) -> Command {
 }
 
 impl Args {
-    pub fn run(self, console: &mut Console) -> Outcome {
+    pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        global.refuse_html("completions")?;
         let mut script = Vec::new();
         clap_complete::generate(
             self.shell,

@@ -1,69 +1,135 @@
-//! The standard streams: text or JSON, width, colour, and what a closed pipe means.
+//! The standard streams: text, JSON or HTML; width and colour; and what a closed pipe means.
 
 use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::time::SystemTime;
 
+use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
 
 use super::{Exit, Global, Outcome};
-use crate::model::{Failure, Host, Source, text};
+use crate::advice;
+use crate::model::{Cause, Failure, Host, Source, Stage, text};
+use crate::render::html::{self, Heading};
 use crate::render::json::{self, Failed, Layout};
-use crate::render::{Page, Report, Tone};
+use crate::render::terminal::Terminal;
+use crate::report::{Document, Report, Tone, write_failure};
 
 const DEFAULT_WIDTH: usize = 80;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Text,
+    Json,
+    Html,
+}
+
 pub struct Console {
-    pub json: bool,
+    pub format: Format,
     pub source: Source,
     wide: bool,
-    /// Whether the next page must say that it shows the demo.
+    heading: Heading,
+    /// Whether the next document must say that it shows the demo.
     demo_pending: bool,
     /// Whether the reader of stdout has left.
     closed: bool,
 }
 
-/// A report and, where the command has one to tell, its failure.
+/// A report together with the failure that left it empty.
 #[derive(Serialize)]
-struct Both<'a, R> {
+struct WithError<'a, R> {
     #[serde(flatten)]
     report: &'a R,
     error: &'a Failure,
 }
 
 impl Console {
-    pub fn new(global: &Global) -> Self {
-        let (json, source, wide) = (global.json, global.source(), global.wide);
-        Self { json, source, wide, demo_pending: false, closed: false }
+    /// `command` names the subcommand in the title of a page.
+    pub fn new(global: &Global, command: &str) -> Self {
+        let source = global.source();
+        let mut heading = Heading { command: format!("ibv {command}"), hostname: None, time: None };
+        if source == Source::LIVE && global.html {
+            heading.hostname = Some(crate::host::hostname());
+            heading.time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
+        }
+        let format = global.format();
+        Self { format, source, wide: global.wide, heading, demo_pending: false, closed: false }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.format == Format::Json
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed
     }
 
     pub fn announce_demo(&mut self) {
         self.demo_pending = true;
     }
 
-    fn page<S: anstream::stream::RawStream + std::os::fd::AsFd>(&self, stream: &S) -> Page {
-        let terminal = rustix::termios::tcgetwinsize(stream).ok().map(|size| size.ws_col.into());
+    /// Says whose facts a page shows, and of when.
+    pub fn set_origin(&mut self, hostname: Option<String>, time: Option<String>) {
+        self.heading.hostname = hostname;
+        self.heading.time = time;
+    }
+
+    fn terminal(&self, stream: &(impl RawStream + AsFd)) -> Terminal {
+        let window = rustix::termios::tcgetwinsize(stream).ok().map(|size| size.ws_col.into());
         let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-        let width = asked.or(terminal).filter(|&width| width > 0).unwrap_or(DEFAULT_WIDTH);
+        let width = asked.or(window).filter(|&width| width > 0).unwrap_or(DEFAULT_WIDTH);
         let colour = stream.is_terminal() && AutoStream::choice(stream) != ColorChoice::Never;
-        Page::new(if self.wide { usize::MAX } else { width }, colour)
+        Terminal { width: if self.wide { usize::MAX } else { width }, colour }
     }
 
     /// A reader that has seen enough is no failure, and does not change the exit status.
-    pub fn write(&mut self, text: &str) -> io::Result<()> {
+    pub fn write(&mut self, text: &str) -> Result<(), Failure> {
         let mut stdout = io::stdout().lock();
         match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.closed = true,
-            written => written?,
+            written => written.map_err(|error| cannot_write(&error))?,
         }
         Ok(())
     }
 
-    pub fn object(&self, body: &impl Serialize, layout: Layout) -> io::Result<String> {
-        Ok(json::object(self.source, body, layout)?)
+    pub fn object(&self, body: &impl Serialize, layout: Layout) -> Result<String, Failure> {
+        json::object(self.source, body, layout).map_err(|error| cannot_write(&error.into()))
     }
 
-    pub fn show(&mut self, report: &impl Report) -> io::Result<()> {
+    pub fn show(&mut self, report: &impl Report) -> Result<(), Failure> {
         self.show_as(report, Layout::Indented)
+    }
+
+    /// One item of a stream, or a report too large to indent.
+    pub fn show_line(&mut self, report: &impl Report) -> Result<(), Failure> {
+        self.show_as(report, Layout::OneLine)
+    }
+
+    fn show_as(&mut self, report: &impl Report, layout: Layout) -> Result<(), Failure> {
+        let mut document = Document::default();
+        if std::mem::take(&mut self.demo_pending) {
+            let notice = "This is a demo: an invented host, not this machine.";
+            document.paragraph(Tone::Faint, notice);
+        }
+        match self.format {
+            Format::Json => return self.write(&self.object(report, layout)?),
+            Format::Text => {
+                report.write(&mut document);
+                self.write(&self.terminal(&io::stdout()).draw(&document))?;
+            }
+            Format::Html => {
+                report.write_page(&mut document);
+                if let Some(failure) = report.failure() {
+                    write_failure(&mut document, failure);
+                }
+                self.write(&html::page(&self.heading, &document))?;
+            }
+        }
+        if let Some(failure) = report.failure() {
+            self.aside(|document| write_failure(document, failure));
+        }
+        Ok(())
     }
 
     /// For a command whose failure to get an answer is its finding.
@@ -75,74 +141,66 @@ impl Console {
         Ok(Exit::passed(report.is_ok()))
     }
 
-    /// One item of a stream, or a report too large to indent.
-    pub fn show_line(&mut self, report: &impl Report) -> io::Result<()> {
-        self.show_as(report, Layout::OneLine)
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.closed
-    }
-
-    fn show_as(&mut self, report: &impl Report, layout: Layout) -> io::Result<()> {
-        if self.json {
-            return self.write(&self.object(report, layout)?);
-        }
-        let mut page = self.page(&io::stdout());
-        if std::mem::take(&mut self.demo_pending) {
-            page.paragraph(Tone::Faint, "This is a demo: an invented host, not this machine.");
-        }
-        report.draw(&mut page);
-        self.write(&page.into_text())?;
-        report.failure().into_iter().for_each(|failure| self.fail(failure));
-        Ok(())
-    }
-
     /// Shows a report on a host's devices or, if it has none, says why.
     pub fn show_listing(&mut self, host: &Host, report: &impl Report) -> Outcome {
         if !host.devices.is_empty() {
             self.show(report)?;
-        } else if self.json {
-            let both = Both { report, error: &host.why_no_device() };
-            self.write(&self.object(&both, Layout::Indented)?)?;
-        } else {
-            self.fail(&host.why_no_device());
+            return Ok(Exit::FINE);
         }
-        Ok(Exit::passed(!host.devices.is_empty()))
+        let error = &advice::stack::no_device(host);
+        if self.is_json() {
+            self.write(&self.object(&WithError { report, error }, Layout::Indented)?)?;
+        } else {
+            self.fail(error);
+        }
+        Ok(Exit::FOUND_FAILURE)
     }
 
-    /// Draws on stderr, where a failure to write has nobody left to tell.
-    pub fn aside(&self, draw: impl FnOnce(&mut Page)) {
-        let mut page = self.page(&io::stderr());
-        draw(&mut page);
-        let _ = io::stderr().write_all(page.into_text().as_bytes());
+    /// Writes to stderr, where a failure to write has nobody left to tell.
+    pub fn aside(&self, write: impl FnOnce(&mut Document)) {
+        let mut document = Document::default();
+        write(&mut document);
+        let _ = io::stderr().write_all(self.terminal(&io::stderr()).draw(&document).as_bytes());
     }
 
     pub fn fail(&mut self, failure: &Failure) {
-        let json = self.json.then(|| self.object(&Failed { error: failure }, Layout::OneLine));
-        if json.is_none_or(|json| json.and_then(|json| self.write(&json)).is_err()) {
-            self.aside(|page| {
-                page.hanging((Tone::Bad, "ibv: "), (Tone::Plain, &failure.message));
-                page.advice("hint: ", &failure.hint);
-            });
+        if self.is_json() {
+            let json = self.object(&Failed { error: failure }, Layout::OneLine);
+            if json.and_then(|json| self.write(&json)).is_ok() {
+                return;
+            }
         }
+        // A page usually goes to a file, so its failure is also told where the user is looking.
+        if self.format == Format::Html {
+            let mut document = Document::default();
+            write_failure(&mut document, failure);
+            let _ = self.write(&html::page(&self.heading, &document));
+        }
+        self.aside(|document| write_failure(document, failure));
     }
 
     /// Reports a command's error. `None` means that it could not run.
     pub fn finish(&mut self, outcome: Outcome) -> Option<Exit> {
-        let failure = match outcome.map_err(anyhow::Error::downcast::<Failure>) {
+        let error = match outcome {
             Ok(exit) => return Some(exit),
-            Err(Ok(failure)) => failure,
-            Err(Err(other)) => {
-                let cause = other.downcast_ref().map_or_else(|| other.to_string(), text::cause);
-                Failure::new(
-                    "write",
-                    format!("cannot write the output: {cause}"),
-                    "check where it goes",
-                )
-            }
+            Err(error) => error,
         };
-        self.fail(&failure);
+        self.fail(&error.downcast().unwrap_or_else(|error| of_setup(&error)));
         None
     }
+}
+
+pub fn cannot_write(error: &io::Error) -> Failure {
+    let message = format!("cannot write the output: {}", text::cause(error));
+    Failure::new(Stage::Write, Cause::of_io(error), message, "check where it goes")
+}
+
+/// The system refused this process something of its own, such as a signal handler or a pipe.
+fn of_setup(error: &anyhow::Error) -> Failure {
+    let (cause, reason) = match error.downcast_ref() {
+        Some(error) => (Cause::of_io(error), text::cause(error)),
+        None => (Cause::System, error.to_string()),
+    };
+    let hint = "check this process's limits on files and processes: ulimit -n -u";
+    Failure::new(Stage::Setup, cause, format!("cannot set this command up: {reason}"), hint)
 }

@@ -2,10 +2,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::options::{Choice, duration};
-use super::{Console, Exit, Global, Outcome, snapshot};
+use super::{Console, Exit, Global, Outcome};
+use crate::files::output;
 use crate::host::Scope;
-use crate::model::{Counter, Failure, Host, Source};
-use crate::render::counters::{self, Counters};
+use crate::model::{Cause, Counter, Failure, Host, Source, Stage};
+use crate::render::prometheus;
+use crate::report::counters::Counters;
 
 /// Show port and hardware counters
 ///
@@ -45,8 +47,7 @@ pub fn read_twice(
         return Ok((global.host(scope, &choice.selector(), console)?, None));
     };
     if global.source() == Source::FILE || interval.is_zero() {
-        return Err(Failure::new(
-            "arguments",
+        return Err(Failure::of_arguments(
             "--interval needs two readings, some time apart",
             "run it on the host, with a duration such as 5s",
         ));
@@ -60,13 +61,7 @@ pub fn read_twice(
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        if global.json && self.prometheus {
-            Err(Failure::new(
-                "arguments",
-                "--json and --prometheus each name a format",
-                "give one of them",
-            ))?;
-        }
+        global.require_one_format(&[("--prometheus", self.prometheus)])?;
         let (host, earlier) = read_twice(
             Scope { counters: true, ..Scope::LISTING },
             self.interval,
@@ -78,14 +73,15 @@ impl Args {
             && host.devices.iter().any(|device| device.counters.is_none())
         {
             Err(Failure::new(
-                "read_snapshot",
+                Stage::ReadSnapshot,
+                Cause::NotFound,
                 "the snapshot has no counters",
                 "save one with: ibv snapshot --counters",
             ))?;
         }
         match &self.output {
-            Some(path) => snapshot::save(path, &counters::prometheus(&host))?,
-            None if self.prometheus => console.write(&counters::prometheus(&host))?,
+            Some(path) => output::save(path, &prometheus::metrics(&host))?,
+            None if self.prometheus => console.write(&prometheus::metrics(&host))?,
             None => {
                 let earlier =
                     earlier.as_ref().map(|(counters, interval)| (&counters[..], *interval));

@@ -1,8 +1,8 @@
 use super::options::Choice;
 use super::{Console, Global, Outcome};
-use crate::host::Scope;
+use crate::host::{self, Scope};
 use crate::model::Selector;
-use crate::render::devices::Devices;
+use crate::report::devices::Devices;
 
 /// List the RDMA ports, one row each
 ///
@@ -23,7 +23,7 @@ impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         // A port's role depends on the others, so all are read.
         let mut host = global.host(Scope::LISTING, &Selector::default(), console)?;
-        self.choice.selector().narrow(&mut host)?;
+        host::narrow(&mut host, &self.choice.selector())?;
         console.show_listing(&host, &Devices::new(&host))
     }
 }

@@ -1,7 +1,7 @@
 use super::options::Choice;
 use super::{Console, Global, Outcome};
 use crate::host::Scope;
-use crate::render::devinfo::{DevInfo, Names};
+use crate::report::devinfo::{DevInfo, Names};
 
 /// Show device and port attributes
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        let whole = self.verbose || console.json;
+        let whole = self.verbose || console.is_json();
         let scope = if self.list {
             Scope::LISTING
         } else {

@@ -1,9 +1,11 @@
 use std::path::PathBuf;
 
-use super::{Console, Exit, Outcome};
-use crate::model::{Failure, text};
-use crate::render::diff::{Diff, Unread};
-use crate::snapshot::diff::{Comparison, sources};
+use super::{Console, Outcome};
+use crate::doctor::fleet::Comparison;
+use crate::doctor::verdict;
+use crate::files::fleet;
+use crate::model::{Cause, Failure, Source, Stage, text};
+use crate::report::diff::{Diff, Unread};
 
 /// Compare snapshots: before and after, or a whole cluster
 ///
@@ -24,9 +26,11 @@ impl Args {
     pub fn run(self, console: &mut Console) -> Outcome {
         /// Past this many, the input is not snapshots at all.
         const MOST_UNREAD: usize = 100_000;
+        console.source = Source::FILE;
+        console.set_origin(None, None);
         let (mut comparison, mut unreadable) = (Comparison::default(), Vec::new());
         for path in &self.files {
-            sources::read(path, &mut |origin, host| match host {
+            fleet::read(path, &mut |origin, host| match host {
                 Ok(host) => comparison.add(origin, host),
                 Err(cause) => unreadable
                     .extend((unreadable.len() < MOST_UNREAD).then_some(Unread { origin, cause })),
@@ -44,13 +48,14 @@ impl Args {
                 causes.collect::<String>()
             );
             Err(Failure::new(
-                "read_snapshot",
+                Stage::ReadSnapshot,
+                Cause::BadInput,
                 message,
                 "give two or more files that ibv snapshot wrote",
             ))?;
         }
         let report = Diff { compared, differences: comparison.differences(), unreadable };
         console.show(&report)?;
-        Ok(Exit::passed(report.differences.is_empty() && report.unreadable.is_empty()))
+        Ok(verdict::comparison(&report.differences, report.unreadable.len()).into())
     }
 }

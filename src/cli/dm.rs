@@ -7,10 +7,11 @@ use clap::Subcommand;
 use super::options::Choice;
 use super::progress::Bar;
 use super::{Console, Exit, Global, Outcome};
-use crate::config::controllers;
-use crate::model::{PKey, Target};
-use crate::render::Tone;
-use crate::render::dm::Agents;
+use crate::doctor::verdict;
+use crate::files::controllers;
+use crate::model::{Failure, PKey, Target};
+use crate::report::Tone;
+use crate::report::dm::Agents;
 use crate::subnet::{Need, agent, devices, fabric};
 use crate::sys::wait;
 
@@ -89,9 +90,7 @@ impl Args {
                 drop(bar);
                 let report = Agents { complete: swept.unreached.is_empty(), probed: probe, agents };
                 console.show(&report)?;
-                Ok(Exit::passed(
-                    report.complete && report.agents.iter().all(|agent| agent.error.is_none()),
-                ))
+                Ok(verdict::discovery(report.complete, &report.agents).into())
             }
             Action::Serve { file, choice } => serve(&file, &choice, global, console),
         }
@@ -99,12 +98,13 @@ impl Args {
 }
 
 fn serve(file: &Path, choice: &Choice, global: &Global, console: &mut Console) -> Outcome {
+    global.refuse_html("dm serve")?;
     let first = controllers::load(file)?;
     let client = choice.open_subnet(global, None, Need::AnyPort)?;
     let (port, reload) = (client.local.name(), wait::catch_hangup()?);
     let mut server = agent::Server::new(client, first)?;
     console.show_line(&server.unit)?;
-    console.aside(|page| page.line(Tone::Faint, format!("Serving on {port}.")));
+    console.aside(|document| document.line(Tone::Faint, format!("Serving on {port}.")));
     while !wait::stop_requested() {
         server.serve_one(Duration::from_millis(500))?;
         if reload.swap(false, Ordering::Relaxed) {
@@ -113,10 +113,9 @@ fn serve(file: &Path, choice: &Choice, global: &Global, console: &mut Console) -
                     server.replace(controllers);
                     console.show_line(&server.unit)?;
                 }
-                Err(failure) => console.fail(&crate::model::Failure {
-                    hint: "the agent keeps what it had".into(),
-                    ..failure
-                }),
+                Err(failure) => {
+                    console.fail(&Failure { hint: "the agent keeps what it had".into(), ..failure })
+                }
             }
         }
     }

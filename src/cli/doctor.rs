@@ -3,16 +3,19 @@ use std::time::Duration;
 
 use super::options::{Choice, duration};
 use super::{Console, Exit, Global, Outcome, counters};
-use crate::config::expectations;
+use crate::doctor::host::{self as rules, Facts, RULES};
 use crate::doctor::middleware::{Library, variables};
 use crate::doctor::settings::{self, MOONCAKE_VERSION, NVSHMEM_VERSION};
-use crate::doctor::{self, Facts};
+use crate::doctor::verdict;
+use crate::files::expectations;
 use crate::host::Scope;
-use crate::model::*;
-use crate::render::doctor::{Diagnosis, Settings};
+use crate::model::{Expectations, ExpectedPorts, Host, LinkLayer, Status, text};
 use crate::render::json::Layout;
+use crate::report::doctor::{Diagnosis, Settings};
 
-/// Nagios's "unknown".
+// The exit statuses are those of Nagios.
+const WARNING: Exit = Exit(1);
+const CRITICAL: Exit = Exit(2);
 pub const COULD_NOT_RUN: Exit = Exit(3);
 
 /// Say why this node will fail, and what to do about it
@@ -65,7 +68,7 @@ pub struct Args {
     #[arg(long, value_name = "LAYER", value_parser = expectations::link_layer)]
     expect_link_layer: Option<LinkLayer>,
     /// Skip a rule, or a group such as ucx
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = doctor::check_rule_name)]
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_name)]
     ignore_rule: Vec<String>,
     /// Leave out a device or a port
     #[arg(long, value_name = "PORT", value_delimiter = ',')]
@@ -79,13 +82,23 @@ fn expected_ports(text: &str) -> Result<ExpectedPorts, String> {
     ))
 }
 
+fn rule_name(text: &str) -> Result<String, String> {
+    RULES.check_name(text)
+}
+
 fn rate(text: &str) -> Result<f64, String> {
     expectations::amount(text.parse().map_err(|_| format!("'{text}' is not a number of Gb/s"))?)
 }
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        let file = self.expect.as_deref().map(expectations::load).transpose()?.unwrap_or_default();
+        if self.env || self.summary {
+            global.refuse_html(if self.env { "doctor --env" } else { "doctor --summary" })?;
+        }
+        let file = match &self.expect {
+            Some(path) => expectations::load(path, rule_name)?,
+            None => Expectations::default(),
+        };
         let expected = Expectations {
             ports: self.expect_ports.or(file.ports),
             rate_gbps: self.expect_rate.or(file.rate_gbps),
@@ -96,22 +109,23 @@ impl Args {
         };
         let (mut host, earlier) =
             counters::read_twice(Scope::ALL, self.interval, &self.choice, global, console)?;
-        doctor::drop_ignored(&mut host, &expected.ignore_ports);
+        rules::drop_ignored(&mut host, &expected.ignore_ports);
         if self.env {
             return print_settings(&host, console);
         }
         let earlier = earlier.as_ref().map(|(counters, interval)| (&counters[..], *interval));
-        let findings = doctor::examine(&Facts { host: &host, expected: &expected, earlier });
-        let diagnosis = Diagnosis::new(
-            &findings,
-            [("nccl", Library::Nccl.version()), ("ucx", Library::Ucx.version())].into(),
-            self.verbose,
-        );
-        match self.summary && !console.json {
-            true => console.write(&format!("{}\n", diagnosis.summary))?,
-            false => console.show(&diagnosis)?,
+        let findings = rules::examine(&Facts { host: &host, expected: &expected, earlier });
+        let diagnosis = Diagnosis::new(&host, &findings, self.verbose);
+        if self.summary && !console.is_json() {
+            console.write(&format!("{}\n", diagnosis.summary))?;
+        } else {
+            console.show(&diagnosis)?;
         }
-        Ok(Exit(diagnosis.status.0 - Status::OK.0))
+        Ok(match verdict::worst_status(&findings) {
+            Status::CRITICAL => CRITICAL,
+            Status::WARNING => WARNING,
+            _ => Exit::FINE,
+        })
     }
 }
 
@@ -120,10 +134,10 @@ fn print_settings(host: &Host, console: &mut Console) -> Outcome {
         Ok(settings) => settings,
         Err(failure) => {
             console.fail(&failure);
-            return Ok(Exit(2));
+            return Ok(CRITICAL);
         }
     };
-    if console.json {
+    if console.is_json() {
         let environment = settings.variables.into_iter().collect();
         let report = Settings { environment, notes: settings.notes };
         console.write(&console.object(&report, Layout::Indented)?)?;

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::middleware::{nccl_settings, ucx_settings};
 use crate::doctor::middleware::variables::{self, VARIABLES};
+use crate::files::input;
+use crate::files::library_settings::{nccl_settings, ucx_settings};
 use crate::model::Host;
-use crate::snapshot::input;
 
 /// Lays the present variables over the host's, so that a setting can be tried on a snapshot. The
 /// libraries' own files come first, as they do in the libraries.

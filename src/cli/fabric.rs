@@ -1,9 +1,12 @@
 use super::options::Choice;
 use super::progress::Bar;
-use super::{Console, Exit, Global, Outcome};
-use crate::doctor;
-use crate::model::{Failure, Status};
-use crate::render::fabric::{Swept, files};
+use super::{Console, Global, Outcome};
+use crate::doctor::fabric::{RULES, examine};
+use crate::doctor::verdict;
+use crate::model::Status;
+use crate::render::{dot, topology};
+use crate::report::fabric::Swept;
+use crate::report::findings;
 use crate::subnet::{Need, fabric};
 
 /// Sweep the InfiniBand subnet for its nodes, links and faults
@@ -23,9 +26,12 @@ pub struct Args {
     /// Read the error counters at both ends of every link
     #[arg(long)]
     errors: bool,
-    /// List every link
+    /// Also show the rules that passed, and every link
     #[arg(short, long)]
     verbose: bool,
+    /// Skip a rule
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_name)]
+    ignore_rule: Vec<String>,
     /// Print a graph for Graphviz
     #[arg(long, conflicts_with = "topology")]
     dot: bool,
@@ -34,15 +40,13 @@ pub struct Args {
     topology: bool,
 }
 
+fn rule_name(text: &str) -> Result<String, String> {
+    RULES.check_name(text)
+}
+
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        if global.json && (self.dot || self.topology) {
-            Err(Failure::new(
-                "arguments",
-                "--json, --dot and --topology each name a format",
-                "give one of them",
-            ))?;
-        }
+        global.require_one_format(&[("--dot", self.dot), ("--topology", self.topology)])?;
         let mut client = self.choice.open_subnet(global, None, Need::Link)?;
         let mut bar = Bar::new();
         let mut swept = fabric::sweep(&mut client, &mut |done, total| bar.show(done, total))?;
@@ -50,22 +54,15 @@ impl Args {
             fabric::read_errors(&mut client, &mut swept, &mut |done, total| bar.show(done, total));
         }
         drop(bar);
-        let findings = doctor::fabric::judge(&swept);
+        let found = examine(&swept, &self.ignore_rule);
         if self.dot || self.topology {
-            console.write(&if self.dot {
-                files::dot(&swept, &findings)
-            } else {
-                files::topology(&swept)
-            })?;
-            let critical: Vec<_> = findings
-                .iter()
-                .filter(|finding| finding.status == Status::CRITICAL)
-                .cloned()
-                .collect();
-            console.aside(|page| crate::render::findings::draw(page, &critical));
+            let file = if self.dot { dot::graph(&swept, &found) } else { topology::file(&swept) };
+            console.write(&file)?;
+            let critical = found.iter().filter(|finding| finding.status == Status::CRITICAL);
+            console.aside(|document| findings::write(document, critical));
         } else {
-            console.show_line(&Swept::new(&swept, &findings, self.verbose))?;
+            console.show_line(&Swept::new(&swept, &found, self.verbose))?;
         }
-        Ok(Exit::passed(findings.iter().all(|finding| finding.status != Status::CRITICAL)))
+        Ok(verdict::fabric(&found).into())
     }
 }

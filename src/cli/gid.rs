@@ -2,7 +2,7 @@ use super::options::Choice;
 use super::{Console, Global, Outcome};
 use crate::doctor::middleware;
 use crate::host::Scope;
-use crate::render::gid::Gids;
+use crate::report::gid::Gids;
 
 /// List each port's GIDs, and which of them NCCL and UCX will take
 #[derive(clap::Args)]

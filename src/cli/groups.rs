@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::options::{Choice, duration, mtu};
 use super::{Console, Exit, Global, Outcome};
-use crate::model::*;
-use crate::render::Tone;
-use crate::render::groups::Groups;
+use crate::model::{Failure, Gid, Mtu, PKey, text};
+use crate::report::Tone;
+use crate::report::groups::Groups;
 use crate::subnet::Need;
 use crate::subnet::groups::{self, Wishes};
 use crate::sys::wait;
@@ -60,8 +60,7 @@ pub struct Join {
 impl Join {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         if self.mgid.0[0] != 0xff {
-            Err(Failure::new(
-                "arguments",
+            Err(Failure::of_arguments(
                 format!("{} is not an MGID", self.mgid.ip()),
                 "an MGID begins with ff",
             ))?;
@@ -84,7 +83,7 @@ impl Join {
         let shown =
             console.show(&Groups { complete: true, groups: vec![joined.group], notes: vec![note] });
         if !joined.was_member {
-            console.aside(|page| page.line(Tone::Faint, "Holding it; Ctrl-C leaves."));
+            console.aside(|document| document.line(Tone::Faint, "Holding it; Ctrl-C leaves."));
             let deadline = self.duration.map(|duration| Instant::now() + duration);
             while shown.is_ok()
                 && !wait::stop_requested()

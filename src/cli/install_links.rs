@@ -2,8 +2,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::{Console, Exit, Outcome, stock};
-use crate::model::{Failure, text};
-use crate::render::saved::{Link, Links};
+use crate::model::{Cause, Failure, Stage, text};
+use crate::report::saved::{Link, Links};
 
 /// Link the stock tools' names to this program
 ///
@@ -24,7 +24,12 @@ impl Args {
         let program = program.map_err(|error| {
             let message =
                 format!("cannot link into {}: {}", self.folder.display(), text::cause(&error));
-            Failure::new("write", message, "choose a folder that you can write in")
+            Failure::new(
+                Stage::Write,
+                Cause::of_io(&error),
+                message,
+                "choose a folder that you can write in",
+            )
         })?;
         let links: Vec<_> =
             stock::names().map(|name| link(&program, &self.folder.join(name))).collect();

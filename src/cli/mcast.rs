@@ -4,9 +4,10 @@ use std::time::Duration;
 use clap::Subcommand;
 
 use super::options::{Choice, duration};
-use super::{Console, Exit, Global, Outcome, groups, progress};
-use crate::model::*;
-use crate::render::mcast::Mcast;
+use super::{Console, Global, Outcome, groups, progress};
+use crate::doctor::verdict;
+use crate::model::{Gid, SOFT, Selector, text};
+use crate::report::mcast::Mcast;
 use crate::sys::wait;
 use crate::traffic::Part;
 use crate::traffic::ends::{self, Constraints};
@@ -157,8 +158,7 @@ impl Test {
             receiving.as_ref(),
             &mut progress::narrator(console),
         )?;
-        let report = Mcast::new(&result);
-        console.show(&report)?;
-        Ok(Exit::passed(report.ok))
+        console.show(&Mcast::new(&result))?;
+        Ok(verdict::mcast(&result).into())
     }
 }

@@ -39,9 +39,10 @@ mod stock;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::model::{Failure, Source};
+use crate::doctor::verdict::Verdict;
+use crate::model::Failure;
 use console::Console;
 use options::Global;
 
@@ -90,6 +91,16 @@ impl Exit {
     }
 }
 
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Passed => Self::FINE,
+            Verdict::Failed => Self::FOUND_FAILURE,
+            Verdict::CouldNotRun => Self::COULD_NOT_RUN,
+        }
+    }
+}
+
 type Outcome = anyhow::Result<Exit>;
 
 /// The definition behind the help, the man pages and the completions.
@@ -116,46 +127,53 @@ pub fn main() -> ExitCode {
 }
 
 fn run(arguments: &[OsString]) -> Exit {
-    let Cli { command, global } = match Cli::try_parse_from(arguments) {
-        Ok(cli) => cli,
+    let (cli, name) = match parse(arguments) {
+        Ok(parsed) => parsed,
         // Help needs the whole definition, which an ordinary run does not stop to build.
         Err(error) => {
-            return refuse(
-                &command().try_get_matches_from(arguments).err().unwrap_or(error),
-                arguments,
-            );
+            let error = command().try_get_matches_from(arguments).err().unwrap_or(error);
+            return refuse(&error, arguments);
         }
     };
-    let could_not_run = if matches!(command, Some(Command::Doctor(_))) {
-        doctor::COULD_NOT_RUN
-    } else {
-        Exit::COULD_NOT_RUN
+    let command = cli.command.unwrap_or(Command::Devices(devices::Args::default()));
+    let could_not_run = match command {
+        Command::Doctor(_) => doctor::COULD_NOT_RUN,
+        _ => Exit::COULD_NOT_RUN,
     };
-    let console = &mut Console::new(&global);
-    if matches!(command, Some(Command::Diff(_))) {
-        console.source = Source::FILE;
-    }
-    let outcome = global.check().map_err(Into::into).and_then(|()| {
-        match command.unwrap_or(Command::Devices(devices::Args::default())) {
-            Command::Devices(args) => args.run(&global, console),
-            Command::Devinfo(args) => args.run(&global, console),
-            Command::Gid(args) => args.run(&global, console),
-            Command::Pkey(args) => args.run(&global, console),
-            Command::Asyncwatch(args) => args.run(&global, console),
-            Command::Pingpong(args) => args.run(&global, console),
-            Command::Mcast(args) => args.run(&global, console),
-            Command::Selftest(args) => args.run(&global, console),
-            Command::Fabric(args) => args.run(&global, console),
-            Command::Dm(args) => args.run(&global, console),
-            Command::Doctor(args) => args.run(&global, console),
-            Command::Counters(args) => args.run(&global, console),
-            Command::Diff(args) => args.run(console),
-            Command::Snapshot(args) => args.run(&global, console),
-            Command::Completions(args) => args.run(console),
-            Command::InstallLinks(args) => args.run(console),
-        }
-    });
+    let mut console = Console::new(&cli.global, &name);
+    let outcome = command.run(&cli.global, &mut console);
     console.finish(outcome).unwrap_or(could_not_run)
+}
+
+/// The arguments, and the name of their subcommand.
+fn parse(arguments: &[OsString]) -> Result<(Cli, String), clap::Error> {
+    let mut matches = Cli::command().try_get_matches_from(arguments)?;
+    let name = matches.subcommand_name().unwrap_or("devices").to_owned();
+    Ok((Cli::from_arg_matches_mut(&mut matches)?, name))
+}
+
+impl Command {
+    fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        global.check()?;
+        match self {
+            Self::Devices(args) => args.run(global, console),
+            Self::Devinfo(args) => args.run(global, console),
+            Self::Gid(args) => args.run(global, console),
+            Self::Pkey(args) => args.run(global, console),
+            Self::Doctor(args) => args.run(global, console),
+            Self::Counters(args) => args.run(global, console),
+            Self::Asyncwatch(args) => args.run(global, console),
+            Self::Pingpong(args) => args.run(global, console),
+            Self::Mcast(args) => args.run(global, console),
+            Self::Selftest(args) => args.run(global, console),
+            Self::Fabric(args) => args.run(global, console),
+            Self::Dm(args) => args.run(global, console),
+            Self::Snapshot(args) => args.run(global, console),
+            Self::Diff(args) => args.run(console),
+            Self::Completions(args) => args.run(global, console),
+            Self::InstallLinks(args) => args.run(console),
+        }
+    }
 }
 
 /// Help, or a mistake in the arguments. A script that asked for JSON gets it even then.
@@ -166,12 +184,12 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> Exit {
         let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let message = message.split_whitespace().collect::<Vec<_>>().join(" ");
         let global = Global { json: true, demo: has("--demo"), ..Global::default() };
-        Console::new(&global).fail(&Failure::new("arguments", message, "see ibv --help"));
+        Console::new(&global, "").fail(&Failure::of_arguments(message, "see ibv --help"));
     } else if let Err(why) = error.print()
         && why.kind() != std::io::ErrorKind::BrokenPipe
         && !error.use_stderr()
     {
-        Console::new(&Global::default()).finish(Err(why.into()));
+        Console::new(&Global::default(), "").fail(&console::cannot_write(&why));
         return Exit::COULD_NOT_RUN;
     }
     match error.use_stderr() {

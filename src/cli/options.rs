@@ -8,9 +8,10 @@ use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::Console;
-use crate::host::{Machine, Scope};
+use super::console::Format;
+use crate::files::{demo, snapshot};
+use crate::host::{self, Machine, Scope};
 use crate::model::{Failure, Host, Mtu, PKey, Selector, Source, text};
-use crate::snapshot;
 use crate::subnet::{self, Client, Need};
 use crate::sys::wait;
 
@@ -20,6 +21,9 @@ pub struct Global {
     /// Print JSON, failures included
     #[arg(long, global = true)]
     pub json: bool,
+    /// Print a report as one HTML page that needs no network
+    #[arg(long, global = true)]
+    pub html: bool,
     /// Show every column, whatever the terminal's width
     #[arg(long, global = true)]
     pub wide: bool,
@@ -40,9 +44,35 @@ impl Global {
         let given = [self.sysfs.is_some(), self.from.is_some(), self.demo];
         if given.into_iter().filter(|&given| given).count() > 1 {
             let message = "--sysfs, --from and --demo each name a source of facts";
-            return Err(Failure::new("arguments", message, "give one of them"));
+            return Err(Failure::of_arguments(message, "give one of them"));
+        }
+        self.require_one_format(&[])
+    }
+
+    /// `others` are a command's own flags that name a format, each with whether it was given.
+    pub fn require_one_format(&self, others: &[(&str, bool)]) -> Result<(), Failure> {
+        let own = [("--json", self.json), ("--html", self.html)];
+        let mut given = own.iter().chain(others).filter(|(_, is_given)| *is_given);
+        let Some(((first, _), (second, _))) = given.next().zip(given.next()) else { return Ok(()) };
+        let message = format!("{first} and {second} each name a format");
+        Err(Failure::of_arguments(message, "give one of them"))
+    }
+
+    /// For output that is a stream, or is meant for another program.
+    pub fn refuse_html(&self, command: &str) -> Result<(), Failure> {
+        if self.html {
+            let message = format!("{command} prints no report, so it has no HTML form");
+            return Err(Failure::of_arguments(message, "leave out --html"));
         }
         Ok(())
+    }
+
+    pub fn format(&self) -> Format {
+        match self {
+            Self { json: true, .. } => Format::Json,
+            Self { html: true, .. } => Format::Html,
+            _ => Format::Text,
+        }
     }
 
     fn sysfs_tree(&self) -> Option<PathBuf> {
@@ -65,8 +95,7 @@ impl Global {
             return Ok(());
         }
         let message = format!("{command} needs this host's own devices");
-        Err(Failure::new(
-            "arguments",
+        Err(Failure::of_arguments(
             message,
             "leave out --sysfs, --from and --demo, and unset SYSFS_PATH",
         ))
@@ -85,7 +114,7 @@ impl Global {
     ) -> Result<Host, Failure> {
         let mut host = if self.demo {
             console.announce_demo();
-            snapshot::demo::host()
+            demo::host()
         } else if let Some(path) = &self.from {
             let snapshot = snapshot::load(path)?;
             if snapshot.is_demo {
@@ -95,7 +124,8 @@ impl Global {
         } else {
             self.machine()?.read(scope, choice.device.as_deref())?
         };
-        choice.narrow(&mut host)?;
+        console.set_origin(host.hostname.clone(), host.time.clone());
+        host::narrow(&mut host, choice)?;
         if scope.gids {
             super::environment::apply(&mut host, self.source() == Source::LIVE);
         }

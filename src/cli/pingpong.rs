@@ -4,9 +4,13 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use super::options::{Choice, code, duration, mtu};
-use super::{Console, Exit, Global, Outcome, progress};
-use crate::model::*;
-use crate::render::pingpong::Pingpong;
+use super::{Console, Global, Outcome, progress};
+use crate::doctor::verdict;
+use crate::host;
+use crate::model::{
+    End, Mtu, Operation, PKey, PingpongResult, Protocol, SOFT, Selector, SendFlags, Transport, text,
+};
+use crate::report::pingpong::Pingpong;
 use crate::sys::wait;
 use crate::traffic::ends::{self, Constraints};
 use crate::traffic::pingpong::{self, Lobby, Plan, Server, stock, stock_cm};
@@ -174,9 +178,9 @@ impl Args {
             stock::check(&plan)?;
         }
         let mut result = self.play(&plan, &mut progress::narrator(console))?;
-        result.hostname = Some(rustix::system::uname().nodename().to_string_lossy().into_owned());
+        result.hostname = Some(host::hostname());
         console.show(&Pingpong::new(&result))?;
-        Ok(if result.is_unsupported() { Exit::COULD_NOT_RUN } else { Exit::passed(result.is_ok()) })
+        Ok(verdict::pingpong(&result).into())
     }
 
     fn play(&self, plan: &Plan, observer: Observer) -> anyhow::Result<PingpongResult> {

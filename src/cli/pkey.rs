@@ -1,9 +1,10 @@
 use super::options::Choice;
-use super::{Console, Exit, Global, Outcome};
+use super::{Console, Global, Outcome};
+use crate::doctor::verdict;
 use crate::host::Scope;
 use crate::model::{Device, Host, Target};
-use crate::render::partitions::Partitions;
-use crate::render::pkey::PKeys;
+use crate::report::partitions::Partitions;
+use crate::report::pkey::PKeys;
 use crate::subnet::{Need, peer};
 
 /// List each port's partition keys
@@ -33,9 +34,8 @@ impl Args {
                 ..Device::named(&client.local.device)
             };
             let host = Host { devices: vec![device], ..Host::default() };
-            let report = Partitions::new(&host, &peer);
-            console.show(&report)?;
-            return Ok(Exit::passed(report.can_talk()));
+            console.show(&Partitions::new(&host, &peer))?;
+            return Ok(verdict::partitions(client.local.port.pkeys(), &peer.pkeys).into());
         }
         let scope = Scope { pkeys: true, ..Scope::INVENTORY };
         let host = global.host(scope, &self.choice.selector(), console)?;

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Console;
-use crate::render::Tone;
+use crate::report::Tone;
 use crate::traffic::Progress;
 
 /// A bar that shows on a terminal only, and clears itself when dropped.
@@ -54,6 +54,6 @@ pub fn narrator(console: &Console) -> impl FnMut(Progress) {
             }
             Progress::LocalCard(_) | Progress::PeerCard(_) => return,
         };
-        console.aside(|page| page.paragraph(Tone::Faint, line));
+        console.aside(|document| document.paragraph(Tone::Faint, line));
     }
 }

@@ -1,10 +1,12 @@
 use super::options::Choice;
 use super::progress::Bar;
 use super::{Console, Exit, Global, Outcome};
+use crate::advice;
+use crate::doctor::verdict;
 use crate::host::Scope;
-use crate::model::{Failure, Selector, Verdict};
-use crate::render::selftest::{Catalogue, Entry, Selftest};
-use crate::selftest::{self, Subject};
+use crate::model::{Failure, Selector};
+use crate::report::selftest::{Catalogue, Entry, Selftest};
+use crate::selftest::{self, TestedPort};
 use crate::traffic::ends::{self, Constraints};
 use crate::traffic::mcast;
 
@@ -46,33 +48,24 @@ impl Args {
             return Ok(Exit::FINE);
         }
         global.require_live("selftest")?;
-        let subject = self.subject(global, console)?;
+        let tested = self.tested(global, console)?;
         let mut bar = Bar::new();
         let results =
-            selftest::run(&subject, &checks, &mut |done| bar.show(done, checks.len() as u64));
+            selftest::run(&tested, &checks, &mut |done| bar.show(done, checks.len() as u64));
         drop(bar);
-        let (ok, port) = (
-            results.iter().all(|check| check.status != Verdict::FAIL),
-            subject.device.ports.first(),
-        );
-        console.show(&Selftest {
-            ok,
-            port: port.map(|port| port.port),
-            device: subject.device.name.clone(),
-            checks: results,
-        })?;
-        Ok(Exit::passed(ok))
+        console.show(&Selftest::new(&tested.device, &results))?;
+        Ok(verdict::selftest(&results).into())
     }
 
     /// The first rail that can be used and is active, or failing that the nearest to it.
-    fn subject(&self, global: &Global, console: &mut Console) -> Result<Subject, Failure> {
+    fn tested(&self, global: &Global, console: &mut Console) -> Result<TestedPort, Failure> {
         let host =
             global.host(Scope { stack: false, ..Scope::ALL }, &self.choice.selector(), console)?;
         let chosen = ends::candidates(&host, &self.choice.selector())?
             .into_iter()
             .min_by_key(|(device, port)| (device.verbs_fault().is_some(), !port.is_active()));
-        let (device, port) = chosen.ok_or_else(|| host.why_no_device())?;
-        device.require_usable()?;
+        let (device, port) = chosen.ok_or_else(|| advice::stack::no_device(&host))?;
+        advice::stack::require_usable(device)?;
         let selector = Selector { device: Some(device.name.clone()), port: Some(port.port) };
         let best = |ends: Vec<_>| {
             mcast::suitable(&ends, std::net::IpAddr::from([0; 4]).into()).swap_remove(0)
@@ -88,7 +81,7 @@ impl Args {
             .ok()
             .map(|end| mcast::neighbour(end, &others).clone())
             .filter(|other| other.device != device.name);
-        Ok(Subject {
+        Ok(TestedPort {
             device: crate::model::Device { ports: vec![port.clone()], ..device.clone() },
             end,
             neighbour,

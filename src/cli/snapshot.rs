@@ -1,11 +1,11 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{Console, Exit, Global, Outcome};
+use crate::files::{output, snapshot};
 use crate::host::Scope;
-use crate::model::{Failure, Selector, text};
+use crate::model::Selector;
 use crate::render::json::Layout;
-use crate::render::saved::{Saved, SnapshotFile};
-use crate::snapshot;
+use crate::report::saved::{Saved, SnapshotFile};
 
 /// Save all that is known of this host, for --from and diff
 #[derive(clap::Args)]
@@ -23,6 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        global.refuse_html("snapshot")?;
         let host = global.host(
             Scope { counters: self.counters, ..Scope::ALL },
             &Selector::default(),
@@ -34,16 +35,9 @@ impl Args {
             console.write(&line)?;
             return Ok(Exit::FINE);
         };
-        save(&path, &line)?;
+        output::save(&path, &line)?;
         console
             .show(&Saved { file: path.display().to_string(), device_count: host.devices.len() })?;
         Ok(Exit::FINE)
     }
-}
-
-pub fn save(path: &Path, content: &str) -> Result<(), Failure> {
-    snapshot::write_atomically(path, content.as_bytes()).map_err(|error| {
-        let message = format!("cannot write {}: {}", path.display(), text::cause(&error));
-        Failure::new("write", message, "choose a folder that exists, with room to write in it")
-    })
 }

@@ -1,12 +1,14 @@
 //! What a rule concludes about one subject.
 
-use crate::model::Status;
+use crate::model::{Status, Subject};
 
 pub enum Outcome {
     /// With a remark, if there is more to say than the rule's own words.
     Passed(Option<String>),
     /// With the reason that it could not be judged.
     Skipped(String),
+    /// No problem, and still worth a look.
+    Note(String),
     Problem {
         status: Status,
         evidence: String,
@@ -15,7 +17,7 @@ pub enum Outcome {
 }
 
 /// Each subject that a rule looked at, with its outcome. A rule that does not apply has none.
-pub type Outcomes = Vec<(String, Outcome)>;
+pub type Outcomes = Vec<(Subject, Outcome)>;
 
 pub const PASSED: Outcome = Outcome::Passed(None);
 
@@ -51,5 +53,5 @@ pub fn critical(evidence: impl ToString, fix: impl ToString) -> Outcome {
 
 /// For a rule about the whole host.
 pub fn of_host(outcome: Outcome) -> Outcomes {
-    vec![("host".into(), outcome)]
+    vec![(Subject::Host, outcome)]
 }

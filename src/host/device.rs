@@ -2,7 +2,7 @@
 
 use super::sysfs::{self, Dir, Filler, code, number, parsed, string};
 use super::{Scope, bond, netdev, pci, tables};
-use crate::model::*;
+use crate::model::{Device, Lid, LinkLayer, NodeType, PhysState, Port, PortCaps, PortState};
 
 pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     let dir = match root.dir(&format!("class/infiniband/{}", device.name)) {

@@ -2,6 +2,7 @@
 //! either is recorded beside the fact that it hid, since a broken stack is when we are needed.
 
 mod bond;
+mod choice;
 mod counters;
 mod device;
 pub mod hotplug;
@@ -18,8 +19,9 @@ pub mod watch;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::model::{Device, Failure, Host, text};
-use crate::sys::isolate::Steps;
+use crate::model::{Cause, Device, Failure, Host, ReadFault, Stage, Subject, text};
+use crate::sys::isolate::{Lost, Steps};
+pub use choice::narrow;
 use sysfs::Dir;
 
 /// How long one device may take to answer. Stuck firmware holds a read for a minute or more.
@@ -55,6 +57,10 @@ impl Scope {
         Self { verbs: true, gids: true, pkeys: true, stack: true, ..Self::INVENTORY };
 }
 
+pub fn hostname() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
 /// A sysfs tree: this host's own, or a captured one, for which nothing else is consulted.
 pub struct Machine {
     root: Dir,
@@ -65,21 +71,25 @@ impl Machine {
     pub fn live() -> Result<Self, Failure> {
         let root = Dir::open(Path::new("/sys")).ok().filter(|root| root.has("class"));
         root.map(|root| Self { root, live: true }).ok_or_else(|| {
-            Failure::new("read_sysfs", "sysfs is not mounted at /sys", "mount -t sysfs sysfs /sys")
+            Failure::new(
+                Stage::ReadSysfs,
+                Cause::NotFound,
+                "sysfs is not mounted at /sys",
+                "mount -t sysfs sysfs /sys",
+            )
         })
     }
 
     pub fn captured(path: &Path) -> Result<Self, Failure> {
-        let refuse = |cause: String| {
-            Failure::new(
-                "read_sysfs",
-                format!("cannot read the sysfs tree {}: {cause}", path.display()),
-                "name the folder that holds class/infiniband",
-            )
+        let refuse = |cause, reason: &str| {
+            let message = format!("cannot read the sysfs tree {}: {reason}", path.display());
+            let hint = "name the folder that holds class/infiniband";
+            Failure::new(Stage::ReadSysfs, cause, message, hint).about(Subject::file(path))
         };
-        let root = Dir::open(path).map_err(|error| refuse(text::cause(&error)))?;
+        let root =
+            Dir::open(path).map_err(|error| refuse(Cause::of_io(&error), &text::cause(&error)))?;
         if root.has("sys/class") || root.has("infiniband") {
-            return Err(refuse("it is a level above or below the tree's root".into()));
+            return Err(refuse(Cause::BadInput, "it is a level above or below the tree's root"));
         }
         Ok(Self { root, live: false })
     }
@@ -96,7 +106,12 @@ impl Machine {
             && error.kind() != std::io::ErrorKind::NotFound
         {
             let message = format!("cannot list class/infiniband: {}", text::cause(&error));
-            return Err(Failure::new("read_sysfs", message, "check the folder's permissions"));
+            return Err(Failure::new(
+                Stage::ReadSysfs,
+                Cause::of_io(&error),
+                message,
+                "check the folder's permissions",
+            ));
         }
         let mut host = Host::default();
         if let Some(only) = only.filter(|only| names.iter().any(|name| name == only)) {
@@ -113,7 +128,11 @@ impl Machine {
             host.devices.push(match steps.next() {
                 Some(Err(lost)) => {
                     let unreadable = [("sysfs".to_owned(), lost.to_string())].into();
-                    Device { unreadable, ..device.clone() }
+                    let fault = match lost {
+                        Lost::Hung(_) => ReadFault::HUNG,
+                        Lost::Crashed(_) => ReadFault::CRASHED,
+                    };
+                    Device { read_fault: Some(fault), unreadable, ..device.clone() }
                 }
                 Some(Ok(device)) => device,
                 None => break,
@@ -133,9 +152,8 @@ impl Machine {
         }
         if self.live {
             host.addresses = scope.stack.then(|| network::addresses(&host));
-            let system = rustix::system::uname();
-            host.hostname = Some(system.nodename().to_string_lossy().into_owned());
-            host.kernel = Some(system.release().to_string_lossy().into_owned());
+            host.hostname = Some(hostname());
+            host.kernel = Some(rustix::system::uname().release().to_string_lossy().into_owned());
             host.time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
         }
         Ok(host)

@@ -2,7 +2,7 @@
 
 use super::Scope;
 use super::sysfs::{Dir, parsed, string};
-use crate::model::*;
+use crate::model::{Gid, GidEntry, GidType, PKeyEntry, Port, Unreadable};
 
 /// The inventory stops looking for a port's address after this many empty slots in a row. The
 /// kernel fills the lowest free slot, so long gaps only lie before a container's first entry.

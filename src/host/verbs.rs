@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PATIENCE;
 use super::sysfs::{Dir, parsed, string};
-use crate::model::*;
+use crate::model::{Device, Port, VerbsAccess, VerbsState};
 use crate::sys;
 use crate::sys::isolate::{Lost, Steps};
 use crate::sys::verbs::{Context, DeviceList, ListedDevice};
@@ -102,7 +102,11 @@ fn access(error: &sys::Error) -> VerbsAccess {
         _ if matches!(error.errno(), Some(libc::EACCES | libc::EPERM)) => VerbsState::DENIED,
         _ => VerbsState::FAILED,
     };
-    VerbsAccess::broken(state, error)
+    VerbsAccess {
+        call: error.call().map(str::to_owned),
+        errno: error.errno(),
+        ..VerbsAccess::broken(state, error)
+    }
 }
 
 fn lost_access(who: &str, lost: &Lost) -> VerbsAccess {

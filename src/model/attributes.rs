@@ -1,12 +1,15 @@
 //! What only libibverbs can tell about a device or a port, under its own names.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::*;
+use super::{
+    AtomicCap, DeviceCaps, Mtu, OdpCaps, OdpOperations, PciAtomicSizes, PortCaps2, PortFlags,
+    QpTypes, RawPacketCaps, RxHashFields, RxHashFunctions, Speed, TagMatchingFlags, TransportType,
+};
 
 /// `ibv_device_attr_ex`. Those from `odp_caps` on are null where the provider has no extended query.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct DeviceAttributes {
     pub transport_type: Option<TransportType>,
     pub vendor_id: Option<u32>,
@@ -64,7 +67,8 @@ pub struct DeviceAttributes {
     pub phys_port_cnt_ex: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Odp {
     pub general_caps: OdpCaps,
     pub rc_odp_caps: OdpOperations,
@@ -72,13 +76,15 @@ pub struct Odp {
     pub ud_odp_caps: OdpOperations,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Tso {
     pub max_tso: u32,
     pub supported_qpts: QpTypes,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Rss {
     pub supported_qpts: QpTypes,
     pub max_rwq_indirection_tables: u32,
@@ -87,14 +93,16 @@ pub struct Rss {
     pub rx_hash_function: RxHashFunctions,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct PacketPacing {
     pub qp_rate_limit_min: u32,
     pub qp_rate_limit_max: u32,
     pub supported_qpts: QpTypes,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct TagMatching {
     pub max_rndv_hdr_size: u32,
     pub max_num_tags: u32,
@@ -103,13 +111,15 @@ pub struct TagMatching {
     pub max_sge: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct CqModeration {
     pub max_cq_count: u16,
     pub max_cq_period: u16,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct PciAtomics {
     pub fetch_add: PciAtomicSizes,
     pub swap: PciAtomicSizes,
@@ -117,7 +127,8 @@ pub struct PciAtomics {
 }
 
 /// The part of `ibv_port_attr` that sysfs lacks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct PortAttributes {
     pub max_mtu: Option<Mtu>,
     pub active_mtu: Option<Mtu>,

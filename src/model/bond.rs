@@ -1,9 +1,9 @@
 //! A bond of network interfaces.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Bond {
     pub name: String,
     /// As the kernel names it: `802.3ad`, `active-backup`.
@@ -11,7 +11,8 @@ pub struct Bond {
     pub members: Vec<BondMember>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct BondMember {
     pub name: String,
     pub pci_address: Option<String>,

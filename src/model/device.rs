@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::*;
+use super::{
+    Bond, Counter, DeviceAttributes, Gid, GidType, Guid, Lid, LinkLayer, NodeType, PKey, PciLink,
+    PhysState, PortAttributes, PortCaps, PortState, Protocol, Role, Speed, VerbsAccess, VerbsState,
+    Width, text,
+};
 
 /// The reason for each missing fact, by the name of the file or query that failed.
 pub type Unreadable = BTreeMap<String, String>;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Device {
     pub name: String,
     pub node_guid: Option<Guid>,
@@ -43,8 +47,14 @@ pub struct Device {
     pub verbs: Option<VerbsAccess>,
     pub attributes: Option<Box<DeviceAttributes>>,
     pub ports: Vec<Port>,
+    /// Why the reading of its attributes never ended, if it did not.
+    pub read_fault: Option<ReadFault>,
     #[serde(default)]
     pub unreadable: Unreadable,
+}
+
+codes! {
+    ReadFault(u8) { HUNG = 0, CRASHED = 1 }
 }
 
 codes! {
@@ -112,24 +122,14 @@ impl Device {
         })
     }
 
-    pub fn require_usable(&self) -> Result<(), Failure> {
-        self.verbs_fault().map_or(Ok(()), |fault| {
-            let cause = fault.detail.as_deref().unwrap_or_default();
-            Err(Failure::new(
-                "open_device",
-                format!("cannot use {}: {cause}", self.name),
-                fault.fix(),
-            ))
-        })
-    }
-
     /// Why libibverbs cannot use the device, if it is known not to.
     pub fn verbs_fault(&self) -> Option<&VerbsAccess> {
         self.verbs.as_ref().filter(|access| access.state != VerbsState::USABLE)
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Port {
     pub port: u8,
     pub state: Option<PortState>,
@@ -168,42 +168,6 @@ pub struct Port {
 impl Port {
     pub fn is_active(&self) -> bool {
         matches!(self.state, Some(PortState::ACTIVE | PortState::ACTIVE_DEFER))
-    }
-
-    /// What is wrong with a port that is not active, and what to do.
-    pub fn why_inactive(&self) -> (&'static str, String) {
-        let netdev = self.netdev_name().unwrap_or("its interface");
-        match (self.state, self.phys_state) {
-            (Some(PortState::INIT | PortState::ARMED), _)
-                if self.role == Role::NVLINK_MANAGEMENT =>
-            {
-                (
-                    "manages NVLink, and NVIDIA's fabric manager has not configured it",
-                    "on the host:\n  modprobe ib_umad && systemctl restart nvidia-fabricmanager"
-                        .into(),
-                )
-            }
-            (Some(PortState::INIT | PortState::ARMED), _) if !self.is_ethernet() => (
-                "has a link, but no subnet manager has configured it",
-                "start a subnet manager (systemctl start opensm), or the switch's own".into(),
-            ),
-            (Some(PortState::DOWN), _) if self.is_ethernet() => (
-                "is down",
-                format!("check the cable, and bring the interface up:\n  ip link set {netdev} up"),
-            ),
-            (Some(PortState::DOWN), Some(PhysState::DISABLED)) => (
-                "is down: it is disabled, as a port with no cable often is",
-                "check that the cable is plugged in; then look in dmesg for a module fault, or \
-                 enable the port with ibportstate"
-                    .into(),
-            ),
-            (Some(PortState::DOWN), Some(PhysState::POLLING)) => (
-                "is down: it is polling, and nothing answers",
-                "check the cable and the switch port".into(),
-            ),
-            (None, _) => ("does not tell its state", "ibv devinfo -v gives the reason".into()),
-            _ => ("is down", "check the cable and the switch port".into()),
-        }
     }
 
     /// IsSMDisabled, a capability bit for which libibverbs has no name.
@@ -266,9 +230,8 @@ impl Port {
 
     /// The same without the line code, which the rates up to InfiniBand's QDR include.
     pub fn data_gbps(&self) -> Option<f64> {
-        let is_8b10b =
-            !self.is_ethernet() && self.active_speed.is_some_and(|speed| speed <= Speed::QDR);
-        self.usable_gbps().map(|gbps| if is_8b10b { gbps * 0.8 } else { gbps })
+        let speed = self.active_speed.filter(|_| !self.is_ethernet());
+        Some(self.usable_gbps()? * speed.map_or(1.0, Speed::data_share))
     }
 
     /// Whether it is a member that stands by in its bond.
@@ -311,7 +274,8 @@ impl std::fmt::Display for IbSubnet {
 }
 
 /// The network interface behind a port.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Netdev {
     pub name: String,
     pub up: Option<bool>,
@@ -322,7 +286,8 @@ pub struct Netdev {
     pub pkey: Option<PKey>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct GidEntry {
     pub index: u32,
     pub gid: Gid,
@@ -340,7 +305,8 @@ impl GidEntry {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct PKeyEntry {
     pub index: u16,
     pub pkey: PKey,

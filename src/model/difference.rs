@@ -1,9 +1,9 @@
 //! Where a host departs from another, or from the majority.
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Difference {
     pub host: String,
     /// `host`, a device, or `DEV/PORT`.

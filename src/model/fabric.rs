@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::*;
+use super::{
+    FabricPort, Guid, Lid, NodeType, PortCaps, PortState, Speed, Subject, Width, link_gbps,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Fabric {
@@ -17,7 +18,8 @@ pub struct Fabric {
     pub master_sm: Option<Lid>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Node {
     pub guid: Guid,
     #[serde(rename = "type")]
@@ -71,7 +73,8 @@ pub struct LinkEnd {
     pub errors: Option<Vec<PortError>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct PortError {
     pub name: &'static str,
     pub value: u16,
@@ -90,13 +93,13 @@ impl Fabric {
         if node.is_switch() { node.lid } else { end.lid }.filter(|lid| lid.0 != 0)
     }
 
-    /// `sw2[3]`.
-    pub fn port_name(&self, end: &LinkEnd) -> String {
-        format!("{}[{}]", self.nodes[end.node].name(), end.port)
+    pub fn port(&self, end: &LinkEnd) -> FabricPort {
+        let node = &self.nodes[end.node];
+        FabricPort { guid: node.guid, port: end.port, node_name: node.name() }
     }
 
-    pub fn link_name(&self, link: &Link) -> String {
-        link.ends.each_ref().map(|end| self.port_name(end)).join(" <-> ")
+    pub fn cable(&self, link: &Link) -> Subject {
+        Subject::Cable(Box::new(link.ends.each_ref().map(|end| self.port(end))))
     }
 
     /// The cabled ports that are not a switch's. The planes of a multi-plane port, which have

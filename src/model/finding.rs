@@ -1,21 +1,26 @@
 //! A judgement of one thing, with its evidence and its fix.
 
-use schemars::JsonSchema;
 use serde::Serialize;
+
+use super::Subject;
 
 codes! {
     /// In rising order of concern.
     Status(u8) { SKIPPED = 0, OK = 1, WARNING = 2, CRITICAL = 3 }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Finding {
     /// Stable, for scripts to match or ignore.
     pub rule: &'static str,
     pub status: Status,
-    pub subject: String,
+    pub subject: Subject,
     pub message: String,
     pub fix: Option<String>,
+    /// Whether it is no problem, and still worth showing beside the problems.
+    #[serde(skip)]
+    pub is_note: bool,
 }
 
 impl Finding {

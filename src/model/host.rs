@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::*;
+use super::{Counter, Device, Port, PortRef, Stack, text};
 
 codes! {
     /// Where a report's facts come from.
     Source(u8) { LIVE = 0, SYSFS = 1, FILE = 2, DEMO = 3 }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Host {
     pub hostname: Option<String>,
     pub kernel: Option<String>,
@@ -37,7 +37,8 @@ pub struct Host {
     pub left_out: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Interface {
     pub name: String,
     /// Whether it is up and has a link.
@@ -45,7 +46,8 @@ pub struct Interface {
     pub addresses: Option<Vec<IpAddr>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct RoceAddress {
     pub interface: String,
     pub ip: IpAddr,
@@ -99,33 +101,6 @@ impl Host {
         self.devices.sort_by(|a, b| {
             a.is_vf().cmp(&b.is_vf()).then_with(|| text::natural_order(&a.name, &b.name))
         });
-    }
-
-    /// The lowest layer that explains why there is no device.
-    pub fn why_no_device(&self) -> Failure {
-        const SOFT_ROCE: &str = "Soft-RoCE makes a device of any interface:\n  modprobe rdma_rxe && rdma link add rxe0 type rxe netdev eth0";
-        let stack = &self.stack;
-        let (cause, fix) = match stack.idle_adapters.as_deref() {
-            Some([adapter, ..]) if adapter.has_its_drivers() && stack.container == Some(true) => (
-                format!("{} in this container", adapter.problem()),
-                "use host networking, or request the pod's RDMA resource".to_owned(),
-            ),
-            Some([adapter, ..]) => (adapter.problem(), adapter.fix()),
-            Some([]) if stack.ib_core == Some(false) => (
-                "there is no RDMA adapter on PCI, and the kernel's ib_core is not loaded".into(),
-                SOFT_ROCE.into(),
-            ),
-            Some([]) => ("there is no RDMA adapter on PCI".into(), SOFT_ROCE.into()),
-            None if stack.ib_core == Some(false) => {
-                ("the kernel's ib_core is not loaded".into(), SOFT_ROCE.into())
-            }
-            None => ("sysfs lists none under class/infiniband".into(), SOFT_ROCE.into()),
-        };
-        let hint = format!(
-            "{fix}\nto see an example host:\n  ibv --demo devices\n\
-             pingpong and mcast also run with no device: -d soft"
-        );
-        Failure::new("find_device", format!("no RDMA device: {cause}"), hint)
     }
 }
 

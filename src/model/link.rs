@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 codes! {
@@ -71,6 +70,11 @@ impl Speed {
         let rates = [2.5, 5.0, 10.0, 10.0, 14.0, 25.0, 50.0, 100.0, 200.0];
         self.name().and(rates.get(self.0.trailing_zeros() as usize).copied())
     }
+
+    /// The part of InfiniBand's rate that is left for data. Up to QDR the line code takes a fifth.
+    pub fn data_share(self) -> f64 {
+        if self <= Self::QDR { 0.8 } else { 1.0 }
+    }
 }
 
 /// The rate of a whole link.
@@ -109,7 +113,8 @@ impl fmt::Display for Mtu {
     }
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(untagged)]
 enum MtuJson {
     Bytes(u32),

@@ -21,6 +21,7 @@ macro_rules! json_as_text {
 
 macro_rules! json_schema_of {
     ($name:ident, $form:ty) => {
+        #[cfg(feature = "schemas")]
         impl schemars::JsonSchema for $name {
             fn inline_schema() -> bool {
                 true
@@ -31,7 +32,7 @@ macro_rules! json_schema_of {
             }
 
             fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                <$form>::json_schema(generator)
+                <$form as schemars::JsonSchema>::json_schema(generator)
             }
         }
     };

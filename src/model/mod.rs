@@ -26,6 +26,7 @@ mod rails;
 mod role;
 mod selector;
 mod stack;
+mod subject;
 mod subnet;
 pub mod text;
 mod traffic;
@@ -53,6 +54,7 @@ pub use rails::*;
 pub use role::*;
 pub use selector::*;
 pub use stack::*;
+pub use subject::*;
 pub use subnet::*;
 pub use traffic::*;
 

@@ -1,45 +1,6 @@
 //! What `-d` means: a device, or one of its ports, by any name that it goes by.
 
-use super::*;
-
-/// The ports that `wanted` names on this device: `Some(None)` for all of them.
-fn matched(wanted: &str, device: &Device) -> Option<Option<u8>> {
-    if names_device(wanted, device) {
-        return Some(None);
-    }
-    let guid = wanted.parse::<Guid>().ok().filter(|guid| guid.0 != 0);
-    let address = wanted.parse::<Gid>().ok();
-    let names_port = |port: &&Port| {
-        port.netdev_name() == Some(wanted)
-            || port.gids().iter().any(|entry| entry.netdev.as_deref() == Some(wanted))
-            || address.is_some_and(|gid| {
-                port.address == Some(gid.ip()) || port.gids().iter().any(|entry| entry.gid == gid)
-            })
-            || (guid.is_some() && port.port_guid == guid)
-    };
-    if let Some(port) = device.ports.iter().find(names_port) {
-        return Some(Some(port.port));
-    }
-    let (name, port) = wanted.rsplit_once(['/', ':'])?;
-    names_device(name, device).then(|| text::number(port).ok().map(Some))?
-}
-
-/// Whether `wanted` names this port, or its whole device.
-pub fn names_port(wanted: &str, device: &Device, port: &Port) -> bool {
-    matched(wanted.trim(), device).is_some_and(|only| only.is_none_or(|number| number == port.port))
-}
-
-fn names_device(wanted: &str, device: &Device) -> bool {
-    let is_pci_address = |address: &str| {
-        [Some(address), address.strip_prefix("0000:")]
-            .iter()
-            .flatten()
-            .any(|form| form.eq_ignore_ascii_case(wanted))
-    };
-    device.name == wanted
-        || device.pci_address.as_deref().is_some_and(is_pci_address)
-        || wanted.parse().is_ok_and(|guid| device.node_guid == Some(guid))
-}
+use super::{Device, Gid, Guid, Port, text};
 
 /// The user's choice of devices and ports. The default is all of them.
 #[derive(Clone, Debug, Default)]
@@ -48,56 +9,54 @@ pub struct Selector {
     pub port: Option<u8>,
 }
 
-impl Selector {
-    /// Drops what was not chosen. A choice that matches nothing is an error that lists what would.
-    pub fn narrow(&self, host: &mut Host) -> Result<(), Failure> {
-        if let Some(wanted) = &self.device {
-            keep_device(host, wanted.trim())?;
+/// The part of a device that a name stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Named {
+    Device,
+    /// The device need not have this port.
+    Port(u8),
+}
+
+impl Named {
+    /// `None` if `wanted` is no name of this device.
+    pub fn on(device: &Device, wanted: &str) -> Option<Self> {
+        if names_device(wanted, device) {
+            return Some(Self::Device);
         }
-        if let Some(port) = self.port {
-            require_port(host, port)?;
-            host.leave_out(|_, own| own.is_none_or(|own| own.port != port));
+        if let Some(port) = device.ports.iter().find(|port| goes_by(port, wanted)) {
+            return Some(Self::Port(port.port));
         }
-        Ok(())
+        let (name, number) = wanted.rsplit_once(['/', ':'])?;
+        text::number(number).ok().filter(|_| names_device(name, device)).map(Self::Port)
+    }
+
+    pub fn covers(self, port: &Port) -> bool {
+        self == Self::Device || self == Self::Port(port.port)
     }
 }
 
-fn keep_device(host: &mut Host, wanted: &str) -> Result<(), Failure> {
-    if host.devices.is_empty() {
-        return Err(host.why_no_device());
-    }
-    // A device's own name wins over another device's interface of that name.
-    let exact = host.devices.iter().any(|device| device.name == wanted);
-    let chosen =
-        |device: &Device| matched(wanted, device).filter(|_| !exact || device.name == wanted);
-    if !host.devices.iter().any(|device| chosen(device).is_some()) {
-        let names = text::short_list(host.devices.iter().map(|device| &device.name), 32);
-        return Err(Failure::new(
-            "find_device",
-            format!("no device is called '{wanted}'; the devices are {names}"),
-            "-d takes a device name, DEV/PORT, an interface, an IP or PCI address, or a GUID",
-        ));
-    }
-    let wanted_port = host.devices.iter().find_map(chosen).flatten();
-    host.leave_out(|device, _| chosen(device).is_none());
-    if let Some(number) = wanted_port {
-        require_port(host, number)?;
-    }
-    host.leave_out(|device, port| {
-        let number = chosen(device).flatten();
-        number.zip(port).is_some_and(|(number, port)| port.port != number)
+/// Whether `wanted` names this port, or its whole device.
+pub fn names_port(wanted: &str, device: &Device, port: &Port) -> bool {
+    Named::on(device, wanted.trim()).is_some_and(|named| named.covers(port))
+}
+
+/// Whether `wanted` is the port's interface, one of its addresses, or its GUID.
+fn goes_by(port: &Port, wanted: &str) -> bool {
+    let is_interface = port.netdev_name() == Some(wanted)
+        || port.gids().iter().any(|entry| entry.netdev.as_deref() == Some(wanted));
+    let is_address = wanted.parse::<Gid>().is_ok_and(|gid| {
+        port.address == Some(gid.ip()) || port.gids().iter().any(|entry| entry.gid == gid)
     });
-    Ok(())
+    let is_guid = wanted.parse().is_ok_and(|guid| guid != Guid(0) && port.port_guid == Some(guid));
+    is_interface || is_address || is_guid
 }
 
-fn require_port(host: &Host, number: u8) -> Result<(), Failure> {
-    if host.devices.is_empty() || host.ports().any(|(_, port)| port.port == number) {
-        return Ok(());
-    }
-    let names = host.ports().map(|(device, port)| device.port_name(port));
-    Err(Failure::new(
-        "find_device",
-        format!("there is no port {number}; the ports are {}", text::short_list(names, 32)),
-        "ports count from 1; ibv devices lists them",
-    ))
+fn names_device(wanted: &str, device: &Device) -> bool {
+    let is_pci_address = |address: &str| {
+        let short = address.strip_prefix("0000:").unwrap_or(address);
+        address.eq_ignore_ascii_case(wanted) || short.eq_ignore_ascii_case(wanted)
+    };
+    device.name == wanted
+        || device.pci_address.as_deref().is_some_and(is_pci_address)
+        || wanted.parse().is_ok_and(|guid| device.node_guid == Some(guid))
 }

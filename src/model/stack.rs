@@ -1,12 +1,12 @@
 //! The layers between an adapter and a program, and what is wrong with them.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Function;
 
 /// Each is null where the source cannot tell.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Stack {
     pub ib_core: Option<bool>,
     pub ib_uverbs: Option<bool>,
@@ -25,7 +25,8 @@ pub struct Stack {
     pub gpus: Option<Gpus>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct IdleAdapter {
     pub pci_address: String,
     pub function: Function,
@@ -44,42 +45,19 @@ impl IdleAdapter {
     pub fn has_its_drivers(&self) -> bool {
         self.driver.is_some() && self.module_loaded != Some(false)
     }
-
-    pub fn problem(&self) -> String {
-        let adapter = format!("the adapter at PCI {}", self.pci_address);
-        match (&self.driver, &self.module, self.module_loaded) {
-            (None, ..) => format!("{adapter} has no driver"),
-            (Some(driver), Some(module), Some(false)) => {
-                format!(
-                    "{adapter} is bound to {driver}, but its RDMA module {module} is not loaded"
-                )
-            }
-            (Some(driver), ..) => format!("{adapter} is bound to {driver} but has no RDMA device"),
-        }
-    }
-
-    pub fn fix(&self) -> String {
-        match &self.module {
-            Some(module) if self.driver.is_some() && self.module_loaded == Some(true) => format!(
-                "{module} is loaded, so RDMA may be switched off in the card's firmware; on the \
-                 host:\n  dmesg | grep -e {module} -e {}",
-                self.pci_address
-            ),
-            Some(module) => format!("on the host:\n  modprobe {module}; dmesg | tail"),
-            None => format!("install the vendor's driver: lspci -k -s {}", self.pci_address),
-        }
-    }
 }
 
 /// The limit on locked memory, which registration counts against. Null is no limit.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Memlock {
     pub soft_bytes: Option<u64>,
     pub hard_bytes: Option<u64>,
     pub cap_ipc_lock: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Gpus {
     pub devices: Vec<Gpu>,
     /// Whether a peer-memory module is loaded.
@@ -88,7 +66,8 @@ pub struct Gpus {
     pub dma_buf: Option<bool>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Gpu {
     pub pci_address: String,
     pub numa_node: Option<u32>,
@@ -97,11 +76,17 @@ pub struct Gpu {
     pub bridges: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct VerbsAccess {
     pub state: VerbsState,
     /// The cause, in words.
     pub detail: Option<String>,
+    /// The library's function that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub errno: Option<i32>,
 }
 
 codes! {
@@ -113,33 +98,10 @@ codes! {
 }
 
 impl VerbsAccess {
-    pub const USABLE: Self = Self { state: VerbsState::USABLE, detail: None };
+    pub const USABLE: Self =
+        Self { state: VerbsState::USABLE, detail: None, call: None, errno: None };
 
     pub fn broken(state: VerbsState, detail: impl ToString) -> Self {
-        Self { state, detail: Some(detail.to_string()) }
-    }
-
-    /// What to do about it.
-    pub fn fix(&self) -> &'static str {
-        match self.state {
-            VerbsState::NO_UVERBS => "on the host:\n  modprobe ib_uverbs",
-            VerbsState::NO_DEVICE_FILE => {
-                "pass the files into the container (docker run --device /dev/infiniband, or \
-                 request the pod's RDMA resource); on a host: udevadm trigger"
-            }
-            VerbsState::DENIED => {
-                "chmod a+rw /dev/infiniband/uverbs*, and allow the files in the device cgroup"
-            }
-            VerbsState::NO_LIBRARY => {
-                "apt install libibverbs1 ibverbs-providers, or dnf install libibverbs"
-            }
-            VerbsState::NO_PROVIDER => "apt install ibverbs-providers, or dnf install libibverbs",
-            VerbsState::WRONG_ABI => {
-                "mount the host's provider into the container, or install the vendor's \
-                 user-space package that matches the host's driver"
-            }
-            VerbsState::CRASHED => "reinstall libibverbs and its providers from one release",
-            _ => "look for driver or firmware errors: dmesg | tail",
-        }
+        Self { state, detail: Some(detail.to_string()), ..Self::USABLE }
     }
 }

@@ -1,9 +1,8 @@
 //! What management datagrams tell of a subnet.
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::*;
+use super::{Failure, Gid, Guid, Lid, Mtu, PKey, PKeyEntry, Port, Subject, text};
 
 /// A port to ask, as a user names it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,12 +48,17 @@ impl LocalPort {
         format!("{}/{}", self.device, self.port.port)
     }
 
+    pub fn subject(&self) -> Subject {
+        Subject::Port { device: self.device.clone(), port: self.port.port }
+    }
+
     pub fn gid(&self) -> Gid {
         self.port.gids().first().map(|entry| entry.gid).unwrap_or_default()
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct PeerPort {
     pub lid: Lid,
     pub guid: Guid,
@@ -62,7 +66,8 @@ pub struct PeerPort {
     pub pkeys: Vec<PKeyEntry>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Group {
     pub mgid: Gid,
     pub mlid: Lid,
@@ -76,7 +81,8 @@ pub struct Group {
 }
 
 /// A Device Management agent's I/O unit.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct IoUnit {
     pub class_info: ClassInfo,
     pub change_id: u16,
@@ -84,7 +90,8 @@ pub struct IoUnit {
     pub controllers: Vec<Controller>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct ClassInfo {
     pub base_version: u8,
     pub class_version: u8,
@@ -93,7 +100,8 @@ pub struct ClassInfo {
     pub resp_time_value: u8,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Controller {
     pub slot: u8,
     pub guid: Guid,
@@ -115,7 +123,8 @@ pub struct Controller {
     pub services: Vec<Service>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Service {
     pub name: String,
     pub id: ServiceId,
@@ -141,7 +150,8 @@ impl std::str::FromStr for ServiceId {
 }
 
 /// A port with a Device Management agent.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Agent {
     pub lid: Lid,
     pub guid: Guid,

@@ -2,10 +2,11 @@
 
 use std::net::IpAddr;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::*;
+use super::{
+    CounterChange, Failure, Gid, GidType, Lid, Mtu, PKeyEntry, Protocol, Role, Stage, Subject,
+};
 
 codes! {
     /// `srq` is RC over many queue pairs that share one receive queue.
@@ -27,7 +28,8 @@ codes! {
 }
 
 /// One way onto the network: a port and one of its GIDs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct End {
     pub device: String,
     pub port: u8,
@@ -56,9 +58,6 @@ pub struct End {
 /// The device name of the built-in RoCE v2 endpoint.
 pub const SOFT: &str = "soft";
 
-/// The stage of a failure which says that a device lacks what a test needs.
-pub const UNSUPPORTED: &str = "unsupported";
-
 impl End {
     /// A port of unknown role is taken for a rail.
     pub fn role(&self) -> Role {
@@ -78,13 +77,18 @@ impl End {
         format!("{}/{}", self.device, self.port)
     }
 
+    pub fn subject(&self) -> Subject {
+        Subject::Port { device: self.device.clone(), port: self.port }
+    }
+
     pub fn pkey_index(&self) -> u16 {
         self.pkeys.first().map_or(0, |entry| entry.index)
     }
 }
 
 /// Round trips, in microseconds.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct RoundTrips {
     pub min: f64,
     pub p50: f64,
@@ -95,14 +99,16 @@ pub struct RoundTrips {
 }
 
 /// How many round trips took at most `up_to_us`, and longer than the bucket before.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Bucket {
     pub up_to_us: f64,
     pub count: u64,
 }
 
 /// The messages of one size.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Tally {
     pub size: u32,
     pub sent: u64,
@@ -121,7 +127,8 @@ impl Tally {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct PingpongResult {
     /// The name of this host.
     pub hostname: Option<String>,
@@ -155,20 +162,21 @@ pub struct PingpongResult {
 }
 
 impl PingpongResult {
-    pub fn is_ok(&self) -> bool {
-        self.error.is_none()
-            && self.sizes.iter().all(Tally::is_clean)
-            && self.sizes.iter().any(|t| t.received > 0)
+    /// Whether nothing failed, and no message was lost or damaged.
+    pub fn is_clean(&self) -> bool {
+        self.error.is_none() && self.sizes.iter().all(Tally::is_clean)
     }
 
     /// Whether either end's device lacks what the test needs, so that it could not run.
     pub fn is_unsupported(&self) -> bool {
-        self.error.iter().chain(&self.peer_error).any(|failure| failure.stage == UNSUPPORTED)
+        let mut failures = self.error.iter().chain(&self.peer_error);
+        failures.any(|failure| failure.stage == Stage::Unsupported)
     }
 }
 
 /// A multicast receiver's count. Without sequence numbers, as from `mckey`, some are null.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Reception {
     /// Distinct, intact messages.
     pub received: u64,
@@ -178,7 +186,8 @@ pub struct Reception {
     pub corrupt: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct SenderReception {
     pub sender: String,
     /// The number that the sender set out to send.
@@ -187,7 +196,8 @@ pub struct SenderReception {
     pub reception: Reception,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct McastResult {
     pub mgid: Option<Gid>,
     pub mlid: Option<Lid>,

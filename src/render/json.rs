@@ -1,11 +1,11 @@
 //! JSON that is safe to show on a terminal, inside the keys that every object has.
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{Failure, SCHEMA_VERSION, Source, text};
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Envelope<T> {
     schema_version: u32,
     source: Source,
@@ -13,7 +13,8 @@ pub struct Envelope<T> {
     body: T,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Failed<'a> {
     pub error: &'a Failure,
 }

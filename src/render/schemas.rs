@@ -4,8 +4,11 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 
 use super::json::{Envelope, Failed};
-use super::*;
 use crate::model::{Event, IoUnit};
+use crate::report::{
+    counters, devices, devinfo, diff, dm, doctor, events, fabric, gid, groups, mcast, partitions,
+    pingpong, pkey, saved, selftest,
+};
 
 fn of<T: JsonSchema>(name: &'static str) -> (&'static str, Schema) {
     let mut schema = SchemaSettings::draft2020_12()

@@ -6,12 +6,12 @@ mod rig;
 
 use std::time::{Duration, Instant};
 
-use crate::model::{CheckResult, Failure, Verdict};
+use crate::model::{CheckResult, CheckStatus, Failure};
 use crate::sys::isolate::Steps;
 use checks::CHECKS;
 use needs::Need;
 use rig::Checked;
-pub use rig::Subject;
+pub use rig::TestedPort;
 
 /// For one check. Each of its own waits is shorter, and says what it waited for.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -21,17 +21,17 @@ pub struct Check {
     pub about: &'static str,
     /// A device that lacks one of these is not put to the check. Any other must pass it.
     needs: &'static [Need],
-    run: fn(&Subject) -> Checked,
+    run: fn(&TestedPort) -> Checked,
 }
 
 impl Check {
-    fn verdict(&self, subject: &Subject) -> (Verdict, String) {
-        if let Some(reason) = self.needs.iter().find_map(|need| need.lack(subject)) {
-            return (Verdict::UNSUPPORTED, reason);
+    fn verdict(&self, tested: &TestedPort) -> (CheckStatus, String) {
+        if let Some(reason) = self.needs.iter().find_map(|need| need.lack(tested)) {
+            return (CheckStatus::UNSUPPORTED, reason);
         }
-        match (self.run)(subject) {
-            Ok(detail) => (Verdict::PASS, detail),
-            Err(fault) => (Verdict::FAIL, fault.to_string()),
+        match (self.run)(tested) {
+            Ok(detail) => (CheckStatus::PASS, detail),
+            Err(fault) => (CheckStatus::FAIL, fault.to_string()),
         }
     }
 }
@@ -47,8 +47,7 @@ pub fn select(names: &[String]) -> Result<Vec<&'static Check>, Failure> {
     if let Some(unknown) =
         names.iter().find(|name| !CHECKS.iter().any(|check| is_named(check, name)))
     {
-        return Err(Failure::new(
-            "arguments",
+        return Err(Failure::of_arguments(
             format!("no check is called '{unknown}'"),
             "ibv selftest --list names them",
         ));
@@ -61,16 +60,16 @@ pub fn select(names: &[String]) -> Result<Vec<&'static Check>, Failure> {
 
 /// Runs the checks in a child process, which is replaced after one that hangs or crashes.
 pub fn run(
-    subject: &Subject,
+    tested: &TestedPort,
     checks: &[&'static Check],
     progress: &mut dyn FnMut(u64),
 ) -> Vec<CheckResult> {
-    let mut steps = Steps::new(PATIENCE, |index| Some(checks.get(index)?.verdict(subject)));
+    let mut steps = Steps::new(PATIENCE, |index| Some(checks.get(index)?.verdict(tested)));
     let mut results = Vec::new();
     for check in checks {
         let start = Instant::now();
         let Some(outcome) = steps.next() else { break };
-        let (status, detail) = outcome.unwrap_or_else(|lost| (Verdict::FAIL, lost.to_string()));
+        let (status, detail) = outcome.unwrap_or_else(|lost| (CheckStatus::FAIL, lost.to_string()));
         results.push(CheckResult {
             name: check.name,
             status,

@@ -3,7 +3,7 @@
 //! The device's own report decides. Where no query tells, it is asked for one resource, and only a
 //! plain refusal counts: after any other error the check runs, and fails with that error.
 
-use super::rig::{Checked, Fault, Side, Subject, manager, shape};
+use super::rig::{Checked, Fault, Side, TestedPort, manager, shape};
 use crate::model::{DeviceCaps, Protocol, QpType};
 use crate::sys::verbs::{Access, CompletionQueue, Region};
 
@@ -40,46 +40,46 @@ pub enum Need {
 }
 
 impl Need {
-    /// Why the subject lacks this, if it does.
-    pub fn lack(self, subject: &Subject) -> Option<String> {
-        let attributes = subject.attributes();
-        let protocol = subject.protocol().map_or("the device", Protocol::label);
-        let is_efa = subject.protocol() == Some(Protocol::EFA);
+    /// Why the tested lacks this, if it does.
+    pub fn lack(self, tested: &TestedPort) -> Option<String> {
+        let attributes = tested.attributes();
+        let protocol = tested.protocol().map_or("the device", Protocol::label);
+        let is_efa = tested.protocol() == Some(Protocol::EFA);
         let caps = attributes.device_cap_flags.unwrap_or(DeviceCaps::empty());
         match self {
-            Self::Loopback => loopback(subject),
-            Self::Rc => (!subject.has_rc()).then(|| format!("{protocol} has no RC")),
-            Self::Uc if subject.is_iwarp() || !subject.has_rc() => {
+            Self::Loopback => loopback(tested),
+            Self::Rc => (!tested.has_rc()).then(|| format!("{protocol} has no RC")),
+            Self::Uc if tested.is_iwarp() || !tested.has_rc() => {
                 Some(format!("{protocol} has no UC"))
             }
-            Self::Uc => uc(subject),
+            Self::Uc => uc(tested),
             // irdma counts address handles and groups in its iWARP mode too.
-            Self::Ud if subject.is_iwarp() => Some("iWARP has no UD".into()),
+            Self::Ud if tested.is_iwarp() => Some("iWARP has no UD".into()),
             Self::Ud => is_zero(attributes.max_ah, "UD (max_ah is 0)"),
             Self::Xrc => (!caps.contains(DeviceCaps::XRC)).then(|| "the device has no XRC".into()),
-            Self::RawPacket => raw_packet(subject, caps),
+            Self::RawPacket => raw_packet(tested, caps),
             Self::Srq => is_zero(attributes.max_srq, "shared receive queues (max_srq is 0)"),
-            Self::Multicast => multicast(subject),
-            Self::Cm if !subject.has_rc() => Some(format!("{protocol} has no connection manager")),
-            Self::Cm => connection_manager(subject),
+            Self::Multicast => multicast(tested),
+            Self::Cm if !tested.has_rc() => Some(format!("{protocol} has no connection manager")),
+            Self::Cm => connection_manager(tested),
             Self::IbStates => {
-                subject.is_iwarp().then(|| "on iWARP the connection moves a queue pair".into())
+                tested.is_iwarp().then(|| "on iWARP the connection moves a queue pair".into())
             }
-            Self::LastReply => subject.is_iwarp().then(|| "iWARP has no last reply to lose".into()),
+            Self::LastReply => tested.is_iwarp().then(|| "iWARP has no last reply to lose".into()),
             Self::SenderAddress => is_efa.then(|| "EFA delivers no header with a datagram".into()),
             Self::CompletionChannel => {
-                (is_efa && refuses(with_channel(subject))).then(|| "this EFA can only poll".into())
+                (is_efa && refuses(with_channel(tested))).then(|| "this EFA can only poll".into())
             }
             // siw_rqe_complete drops the flag before it decides whether to wake anyone.
             Self::SolicitedEvents => (attributes.vendor_id == Some(SOFT_IWARP))
                 .then(|| "Soft-iWARP gives no solicited events".into()),
             Self::Inline => {
-                let side = one_side(subject, subject.usual_qp_type()).ok()?;
+                let side = one_side(tested, tested.usual_qp_type()).ok()?;
                 (side.qp.shape.inline == 0).then(|| "the device grants no inline data".into())
             }
-            Self::RelaxedOrdering => refuses(relaxed_region(subject))
+            Self::RelaxedOrdering => refuses(relaxed_region(tested))
                 .then(|| "libibverbs or the driver does not know relaxed ordering".into()),
-            Self::SharedDomain => shared_domain(subject),
+            Self::SharedDomain => shared_domain(tested),
         }
     }
 }
@@ -99,67 +99,67 @@ fn errno<T>(outcome: &Checked<T>) -> Option<i32> {
     }
 }
 
-fn one_side(subject: &Subject, kind: QpType) -> Checked<Side> {
-    Side::of(shape(&subject.domain()?, kind)?, None)
+fn one_side(tested: &TestedPort, kind: QpType) -> Checked<Side> {
+    Side::of(shape(&tested.domain()?, kind)?, None)
 }
 
-fn with_channel(subject: &Subject) -> Checked<()> {
-    CompletionQueue::with_channel(&subject.domain()?.context, 1)?;
+fn with_channel(tested: &TestedPort) -> Checked<()> {
+    CompletionQueue::with_channel(&tested.domain()?.context, 1)?;
     Ok(())
 }
 
-fn relaxed_region(subject: &Subject) -> Checked<Region> {
-    Ok(Region::new(&subject.domain()?, 1, Access::LOCAL_WRITE | Access::RELAXED_ORDERING)?)
+fn relaxed_region(tested: &TestedPort) -> Checked<Region> {
+    Ok(Region::new(&tested.domain()?, 1, Access::LOCAL_WRITE | Access::RELAXED_ORDERING)?)
 }
 
-fn loopback(subject: &Subject) -> Option<String> {
-    if subject.is_iwarp() {
-        return connection_manager(subject);
+fn loopback(tested: &TestedPort) -> Option<String> {
+    if tested.is_iwarp() {
+        return connection_manager(tested);
     }
-    let end = subject.end.as_ref().ok()?;
+    let end = tested.end.as_ref().ok()?;
     let only_limited = !end.pkeys.is_empty() && end.pkeys.iter().all(|entry| !entry.pkey.is_full());
     only_limited.then(|| "the port is a full member of no partition, so cannot reach itself".into())
 }
 
 /// No query tells of UC. InfiniBand requires it, and on RoCE it is the vendor's choice.
-fn uc(subject: &Subject) -> Option<String> {
-    let vendor_has_it = matches!(subject.attributes().vendor_id, Some(NVIDIA | SOFT_ROCE));
-    if subject.protocol() != Some(Protocol::ROCE) || vendor_has_it {
+fn uc(tested: &TestedPort) -> Option<String> {
+    let vendor_has_it = matches!(tested.attributes().vendor_id, Some(NVIDIA | SOFT_ROCE));
+    if tested.protocol() != Some(Protocol::ROCE) || vendor_has_it {
         return None;
     }
-    let outcome = one_side(subject, QpType::UC);
+    let outcome = one_side(tested, QpType::UC);
     // bnxt_re refuses a type with EINVAL.
     (errno(&outcome) == Some(libc::EINVAL) || refuses(outcome))
         .then(|| "the device has no UC".into())
 }
 
-fn raw_packet(subject: &Subject, caps: DeviceCaps) -> Option<String> {
+fn raw_packet(tested: &TestedPort, caps: DeviceCaps) -> Option<String> {
     let has_offloads = caps.contains(DeviceCaps::RAW_IP_CSUM)
-        || subject.attributes().raw_packet_caps.is_some_and(|caps| !caps.is_empty());
-    if subject.protocol() != Some(Protocol::ROCE) || !has_offloads {
+        || tested.attributes().raw_packet_caps.is_some_and(|caps| !caps.is_empty());
+    if tested.protocol() != Some(Protocol::ROCE) || !has_offloads {
         return Some("the port has no raw-packet queue pairs".into());
     }
     // The kernel is asked, since the capabilities of a user namespace do not count.
-    (errno(&one_side(subject, QpType::RAW_PACKET)) == Some(libc::EPERM))
+    (errno(&one_side(tested, QpType::RAW_PACKET)) == Some(libc::EPERM))
         .then(|| "raw packets need CAP_NET_RAW: run this as root".into())
 }
 
-fn multicast(subject: &Subject) -> Option<String> {
-    let end = subject.end.as_ref().ok();
+fn multicast(tested: &TestedPort) -> Option<String> {
+    let end = tested.end.as_ref().ok();
     let only_ipv6 = end.filter(|end| end.protocol == Protocol::ROCE && !end.gid.is_ipv4());
-    is_zero(subject.attributes().max_mcast_grp, "multicast (max_mcast_grp is 0)").or_else(|| {
+    is_zero(tested.attributes().max_mcast_grp, "multicast (max_mcast_grp is 0)").or_else(|| {
         only_ipv6.map(|end| format!("{} has no IPv4 address to join with", end.port_name()))
     })
 }
 
-fn connection_manager(subject: &Subject) -> Option<String> {
-    let end = subject.end.as_ref().ok()?;
+fn connection_manager(tested: &TestedPort) -> Option<String> {
+    let end = tested.end.as_ref().ok()?;
     let Some(ip) = end.ip else {
         let how = if end.protocol == Protocol::INFINIBAND { ", which takes IPoIB" } else { "" };
         return Some(format!("{} has no IP address{how}", end.port_name()));
     };
     // It uses the partition of the address's interface, whatever others the port has.
-    let port = subject.device.ports.first()?;
+    let port = tested.device.ports.first()?;
     let partition = port.netdev.as_ref().and_then(|netdev| netdev.pkey);
     let entry = partition.map_or(port.pkeys().first().copied(), |pkey| port.pkey_for(pkey));
     if let Some(entry) = entry.filter(|entry| !entry.pkey.is_full()) {
@@ -173,19 +173,19 @@ fn connection_manager(subject: &Subject) -> Option<String> {
 }
 
 /// mlx5 has the import verbs. The others here register memory with no data of their provider's.
-fn shared_domain(subject: &Subject) -> Option<String> {
-    let can = matches!(subject.attributes().vendor_id, Some(NVIDIA | BROADCOM | SOFT_ROCE))
-        || subject.protocol() == Some(Protocol::OMNI_PATH);
+fn shared_domain(tested: &TestedPort) -> Option<String> {
+    let can = matches!(tested.attributes().vendor_id, Some(NVIDIA | BROADCOM | SOFT_ROCE))
+        || tested.protocol() == Some(Protocol::OMNI_PATH);
     (!can).then(|| "the provider cannot import a protection domain".into())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Need, Subject};
-    use crate::model::{Device, DeviceAttributes, Failure, NodeType, Port};
+    use super::{Need, TestedPort};
+    use crate::model::{Cause, Device, DeviceAttributes, Failure, NodeType, Port, Stage};
 
     /// A device that counts address handles, groups and shared queues.
-    fn subject(driver: &str, node_type: NodeType) -> Subject {
+    fn tested(driver: &str, node_type: NodeType) -> TestedPort {
         let attributes = DeviceAttributes {
             max_ah: Some(1000),
             max_mcast_grp: Some(1000),
@@ -199,12 +199,16 @@ mod tests {
             ports: vec![Port::default()],
             ..Device::named("none")
         };
-        Subject { device, end: Err(Failure::new("port", "it is down", "")), neighbour: None }
+        TestedPort {
+            device,
+            end: Err(Failure::new(Stage::Port, Cause::PortDown, "it is down", "")),
+            neighbour: None,
+        }
     }
 
     #[test]
     fn irdma_as_iwarp_has_no_ud_whatever_it_counts() {
-        let irdma = subject("ice", NodeType::RNIC);
+        let irdma = tested("ice", NodeType::RNIC);
         assert_eq!(Need::Ud.lack(&irdma).as_deref(), Some("iWARP has no UD"));
         assert_eq!(Need::Rc.lack(&irdma), None);
         assert_eq!(Need::SolicitedEvents.lack(&irdma), None);
@@ -212,7 +216,7 @@ mod tests {
 
     #[test]
     fn omni_path_must_pass_what_infiniband_does() {
-        let hfi1 = subject("hfi1", NodeType(1));
+        let hfi1 = tested("hfi1", NodeType(1));
         for need in [Need::Rc, Need::Uc, Need::Ud, Need::Srq, Need::Multicast, Need::SharedDomain] {
             assert_eq!(need.lack(&hfi1), None);
         }

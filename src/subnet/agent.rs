@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Client;
-use crate::model::*;
+use crate::model::{ClassInfo, Controller, Failure, IoUnit, Stage};
 use crate::wire::mad::dm::{NO_CONTROLLER, Profile, SERVICES_PER_REPLY, Services, UnitInfo};
 use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, status};
 
@@ -18,7 +18,8 @@ impl Server {
             let message =
                 format!("cannot serve Device Management on {}: {error}", client.local.name());
             Failure::new(
-                "serve",
+                Stage::Serve,
+                error.cause(),
                 message,
                 "a port has room for one agent; ib_srpt or another ibv dm serve may be it",
             )
@@ -44,7 +45,12 @@ impl Server {
     pub fn serve_one(&mut self, patience: Duration) -> Result<(), Failure> {
         let request = self.client.next_request(patience);
         let request = request.map_err(|error| {
-            Failure::new("serve", error, "see whether the device is still there")
+            Failure::new(
+                Stage::Serve,
+                error.cause(),
+                error,
+                "see whether the device is still there",
+            )
         })?;
         if let Some((from, request)) =
             request.filter(|(_, request)| request.header.class == class::DEVICE)

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::port::MadPort;
-use crate::model::*;
+use crate::model::{Cause, Failure, Gid, Lid, LocalPort, PKey, PKeyEntry, Stage};
 use crate::sys;
 use crate::wire::mad::envelope::{Address, Envelope, GENERAL_QKEY, Grh};
 use crate::wire::mad::{self, Attribute, ClassPortInfo, Mad, class, method, sa, smp, status};
@@ -45,6 +45,17 @@ pub enum NoAnswer {
 }
 
 impl NoAnswer {
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::Silence | Self::Busy => Cause::Timeout,
+            Self::Status { .. } | Self::GrhRequired => Cause::Refused,
+            Self::Malformed => Cause::Protocol,
+            Self::NoQp0 => Cause::Unsupported,
+            Self::SmpRefused => Cause::Denied,
+            Self::Port(_) => Cause::System,
+        }
+    }
+
     /// What the kernel means by refusing to send a request.
     fn from_refusal(request: &Request, error: &sys::Error) -> Self {
         let is_smp = class::is_subnet_management(request.mad.header.class);
@@ -129,7 +140,8 @@ impl Client {
             None => usual.unwrap_or(PKeyEntry { index: 0, pkey: PKey::DEFAULT }),
             Some(key) => local.port.pkey_for(key).ok_or_else(|| {
                 Failure::new(
-                    "partition",
+                    Stage::Partition,
+                    Cause::NotFound,
                     format!("{} is not in partition {}", local.name(), key.partition()),
                     "ibv pkey lists its partitions",
                 )

@@ -3,7 +3,10 @@
 use super::client::{Client, NoAnswer, Request, attribute};
 use super::peer;
 use crate::host::{Machine, Scope};
-use crate::model::*;
+use crate::model::{
+    Agent, Cause, ClassInfo, Device, Fabric, Failure, IoUnit, Lid, LinkEnd, Port, PortCaps, Stage,
+    Target,
+};
 use crate::wire::mad::dm::{Profile, SERVICES_PER_REPLY, Services, UnitInfo};
 use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, status};
@@ -15,7 +18,8 @@ pub fn address_of(client: &mut Client, target: Target) -> Result<Address, Failur
     let name = client.local.name();
     let Target::Gid(gid) = target else {
         return Err(Failure::new(
-            "find_peer",
+            Stage::FindPeer,
+            Cause::Unsupported,
             format!("{name} is RoCE, which has no subnet manager to find {target}"),
             "give a GID",
         ));
@@ -28,7 +32,8 @@ pub fn address_of(client: &mut Client, target: Target) -> Result<Address, Failur
         .min_by_key(|entry| (entry.gid.is_link_local() != gid.is_link_local(), entry.preference()));
     let source = source.ok_or_else(|| {
         Failure::new(
-            "gid",
+            Stage::Gid,
+            Cause::NoAddress,
             format!("{name} has no GID of the family of {gid}"),
             "ibv gid lists its GIDs",
         )
@@ -57,7 +62,12 @@ fn unread(to: Address, what: &str, cause: &NoAnswer) -> Failure {
         }
         _ => "the agent may have changed while it was read; try again",
     };
-    Failure::new("query", format!("cannot read {what} of {target}: {cause}"), hint)
+    Failure::new(
+        Stage::Query,
+        cause.cause(),
+        format!("cannot read {what} of {target}: {cause}"),
+        hint,
+    )
 }
 
 pub fn query(client: &mut Client, mut to: Address) -> Result<IoUnit, Failure> {

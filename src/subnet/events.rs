@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::client::{Client, NoAnswer, Request};
 use super::peer::administrator_failed;
 use crate::host::watch;
-use crate::model::*;
+use crate::model::{Event, EventKind, Failure, Gid, Stage};
 use crate::wire::mad::sa::{self, Notice};
 use crate::wire::mad::{self, Attribute, class, method};
 
@@ -25,7 +25,8 @@ impl Subscription {
             let message =
                 format!("cannot receive the subnet's reports on {}: {error}", client.local.name());
             Failure::new(
-                "subscribe",
+                Stage::Subscribe,
+                error.cause(),
                 message,
                 "a port has room for one listener; a subnet manager or another ibv may be it",
             )
@@ -52,7 +53,12 @@ impl Subscription {
     pub fn next(&mut self, patience: Duration) -> Result<Option<Event>, Failure> {
         let request = self.client.next_request(patience);
         let request = request.map_err(|error| {
-            Failure::new("subscribe", error, "see whether the device is still there")
+            Failure::new(
+                Stage::Subscribe,
+                error.cause(),
+                error,
+                "see whether the device is still there",
+            )
         })?;
         let Some((from, report)) = request else { return Ok(None) };
         let header = report.header;

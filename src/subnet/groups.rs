@@ -4,7 +4,7 @@ use zerocopy::FromZeros;
 
 use super::client::{Client, NoAnswer, Request, attribute};
 use super::peer::{administrator_failed, table};
-use crate::model::*;
+use crate::model::{CM_QKEY, Cause, Failure, Gid, Group, Guid, Mtu, PKey, Stage, link_gbps};
 use crate::wire::mad::method;
 use crate::wire::mad::sa::{self, Member};
 use crate::wire::mad::smp::PortInfo;
@@ -105,7 +105,8 @@ pub fn join(client: &mut Client, mgid: Gid, wishes: &Wishes) -> Result<Joined, F
         Err(cause @ NoAnswer::Status { .. }) => {
             let (why, hint) = why_refused(client, pkey, wishes.mtu, existing.as_ref());
             Err(Failure::new(
-                "join",
+                Stage::Join,
+                Cause::Refused,
                 format!("the subnet administrator refused the join: {why}; it says that {cause}"),
                 hint,
             ))

@@ -3,7 +3,9 @@
 use zerocopy::FromZeros;
 
 use super::client::{Client, NoAnswer, Request, attribute};
-use crate::model::*;
+use crate::model::{
+    Cause, Failure, Gid, Guid, Lid, PKey, PKeyEntry, PeerPort, Stage, Target, text,
+};
 use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::sa::{self, NodeRecord, PathRecord, Table};
 use crate::wire::mad::smp::{NodeDescription, NodeInfo, PKeyBlock};
@@ -14,7 +16,12 @@ pub(super) fn administrator_failed(client: &Client, doing: &str, cause: &NoAnswe
         "cannot {doing}: the subnet administrator at LID {}: {cause}",
         client.administrator().lid
     );
-    Failure::new("administrator", message, "ibv fabric shows whether a master subnet manager runs")
+    Failure::new(
+        Stage::Administrator,
+        cause.cause(),
+        message,
+        "ibv fabric shows whether a master subnet manager runs",
+    )
 }
 
 pub(super) fn table<A: Attribute>(
@@ -52,7 +59,12 @@ fn find_lid(client: &mut Client, target: Target) -> Result<Option<Lid>, Failure>
 
 fn not_found(target: Target) -> Failure {
     let message = format!("the subnet has no port with {target} that shares a partition with ours");
-    Failure::new("find_peer", message, "ibv fabric --json lists the ports and their LIDs")
+    Failure::new(
+        Stage::FindPeer,
+        Cause::NotFound,
+        message,
+        "ibv fabric --json lists the ports and their LIDs",
+    )
 }
 
 /// The general services of a port. A virtual function shares its LID, and is reached by its GID.
@@ -104,7 +116,12 @@ pub fn partitions(client: &mut Client, target: Target) -> Result<PeerPort, Failu
         let hint = client.smi_hint(&cause).unwrap_or_else(|| {
             "check the LID with ibv fabric; a subnet with M_Keys answers only its manager".into()
         });
-        Failure::new("peer", format!("cannot read the partitions of LID {lid}: {cause}"), hint)
+        Failure::new(
+            Stage::Peer,
+            cause.cause(),
+            format!("cannot read the partitions of LID {lid}: {cause}"),
+            hint,
+        )
     };
     let node: NodeInfo = attribute(client.call(Request::routed::<NodeInfo>(lid, 0)))
         .map_err(|cause| failed(client, cause))?;

@@ -5,8 +5,12 @@ use std::time::Duration;
 
 use super::Client;
 use super::planes::{PortPair, SplitPort};
-use crate::host::{Machine, Scope};
-use crate::model::*;
+use crate::advice;
+use crate::host::{self, Machine, Scope};
+use crate::model::{
+    Cause, Device, Failure, Host, LocalPort, PKey, Port, PortRef, PortState, Protocol, Role,
+    Selector, Stage, text,
+};
 use crate::sys;
 use crate::sys::umad::{self, UmadPort};
 use crate::wire::mad::envelope::{Address, Envelope};
@@ -115,11 +119,12 @@ fn best_port(host: &Host, is_named: bool, need: Need) -> Result<PortRef<'_>, Fai
         host.ports().filter(|(_, port)| is_named || port.role != Role::NVLINK_MANAGEMENT);
     eligible.min_by_key(drawbacks).ok_or_else(|| match host.ports().next() {
         Some((device, _)) => Failure::new(
-            "port",
+            Stage::Port,
+            Cause::NoDevice,
             "the only ports here manage NVLink, and do not reach other hosts",
             format!("to look at NVLink's own subnet, name one: -d {}", device.name),
         ),
-        None => host.why_no_device(),
+        None => advice::stack::no_device(host),
     })
 }
 
@@ -140,7 +145,7 @@ fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
             .filter(lacks_it)
             .for_each(|device| device.ports.push(local.port.clone()));
     }
-    selector.narrow(&mut host)?;
+    host::narrow(&mut host, selector)?;
 
     let (device, port) = best_port(&host, selector.device.is_some(), need)?;
     let name = device.port_name(port);
@@ -155,7 +160,8 @@ fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
                 "has no subnet manager"
             };
             return Err(Failure::new(
-                "port",
+                Stage::Port,
+                Cause::Unsupported,
                 format!("{name} is {kind}, which {lack}"),
                 "this needs an InfiniBand port; ibv devices lists the ports",
             ));
@@ -166,21 +172,26 @@ fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
     let all = listed.as_deref().unwrap_or_default();
     let pair = all.iter().find(is_chosen).map(|chosen| PortPair::of(chosen, all));
     // One plane can be swept while its parent is down for the lack of another.
-    let (needed_name, needed_port) = match &pair {
-        Some(PortPair { smi: Some(smi), .. }) if need == Need::Link => (smi.name(), &smi.port),
-        Some(PortPair { gsi, .. }) if gsi.device != device.name => (gsi.name(), &gsi.port),
-        _ => (name.clone(), port),
+    let (needed_device, needed_port) = match &pair {
+        Some(PortPair { smi: Some(smi), .. }) if need == Need::Link => (&smi.device, &smi.port),
+        Some(PortPair { gsi, .. }) if gsi.device != device.name => (&gsi.device, &gsi.port),
+        _ => (&device.name, port),
     };
     if !need.is_met_by(needed_port) {
-        let (problem, fix) = needed_port.why_inactive();
-        return Err(Failure::new("port", format!("port {needed_name} {problem}"), fix));
+        return Err(advice::port::inactive(needed_device, needed_port));
     }
     listed.map_err(|error| {
-        Failure::new("open_port", error, "apt install libibumad3, or dnf install libibumad")
+        Failure::new(
+            Stage::OpenPort,
+            Cause::LibraryMissing,
+            error,
+            "apt install libibumad3, or dnf install libibumad",
+        )
     })?;
     pair.ok_or_else(|| {
         Failure::new(
-            "open_port",
+            Stage::OpenPort,
+            Cause::System,
             format!("libibumad cannot read {name}"),
             "ibv devinfo -v shows what cannot be read",
         )
@@ -212,7 +223,13 @@ fn why_not_open(local: &LocalPort, error: &sys::Error) -> Failure {
         ),
         None => (error.to_string(), "a virtual function may not be allowed management datagrams"),
     };
-    Failure::new("open_port", format!("cannot open {}: {cause}", local.name()), hint)
+    Failure::new(
+        Stage::OpenPort,
+        error.cause(),
+        format!("cannot open {}: {cause}", local.name()),
+        hint,
+    )
+    .about(local.subject())
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_int, c_void};
 use std::io;
 use std::sync::OnceLock;
 
-use crate::model::text;
+use crate::model::{Cause, text};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,6 +29,22 @@ impl Error {
         match self {
             Self::Call { errno, .. } => Some(*errno),
             _ => None,
+        }
+    }
+
+    /// The library's function that failed.
+    pub fn call(&self) -> Option<&'static str> {
+        match self {
+            Self::Call { call, .. } | Self::Refused { call, .. } => Some(call),
+            Self::NoLibrary { .. } => None,
+        }
+    }
+
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::NoLibrary { .. } => Cause::LibraryMissing,
+            Self::Call { errno, .. } => Cause::of_errno(*errno),
+            Self::Refused { .. } => Cause::Refused,
         }
     }
 

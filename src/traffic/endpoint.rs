@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::{soft, verbs};
-use crate::model::*;
+use crate::model::{CounterChange, End, Failure, Gid, Lid, Mtu, Operation, SendFlags, Transport};
 use crate::sys::verbs::RemoteMemory;
 
 /// A message in one of an endpoint's buffers. It stays there until the next `receive`.

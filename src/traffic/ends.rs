@@ -3,8 +3,12 @@
 use std::net::IpAddr;
 
 use super::{Part, soft, support};
-use crate::host::{Machine, Scope};
-use crate::model::*;
+use crate::advice;
+use crate::host::{self, Machine, Scope};
+use crate::model::{
+    Cause, Device, End, Failure, Gid, GidEntry, GidType, Host, PKey, PKeyEntry, Port, PortFlags,
+    PortRef, Protocol, SOFT, Selector, Stage, text,
+};
 use crate::sys::interfaces::{self, InterfaceAddress};
 
 /// The most ends that are offered, and the most keys with each.
@@ -27,7 +31,8 @@ impl Constraints {
     pub fn require_bound(&self, ends: &[End]) -> Result<(), Failure> {
         match self.bind.filter(|_| ends.iter().all(|end| end.ip != self.bind)) {
             Some(ip) => Err(Failure::new(
-                "find_device",
+                Stage::FindDevice,
+                Cause::NoAddress,
                 format!("no usable RDMA port has the address {ip}"),
                 "ibv devices lists the addresses",
             )),
@@ -44,7 +49,7 @@ pub fn find(constraints: &Constraints) -> Result<Vec<End>, Failure> {
     }
     let scope = Scope { stack: false, ..Scope::ALL };
     let mut host = Machine::live()?.read(scope, constraints.selector.device.as_deref())?;
-    constraints.selector.narrow(&mut host)?;
+    host::narrow(&mut host, &constraints.selector)?;
     let addresses = interfaces::addresses();
     let (mut ends, mut reason) = (Vec::new(), None);
     for (device, port) in candidates(&host, &constraints.selector)? {
@@ -66,7 +71,7 @@ pub fn find(constraints: &Constraints) -> Result<Vec<End>, Failure> {
     });
     ends.truncate(MOST_ENDS);
     match ends.is_empty() {
-        true => Err(reason.unwrap_or_else(|| host.why_no_device())),
+        true => Err(reason.unwrap_or_else(|| advice::stack::no_device(&host))),
         false => Ok(ends),
     }
 }
@@ -78,7 +83,7 @@ pub fn candidates<'a>(host: &'a Host, selector: &Selector) -> Result<Vec<PortRef
     if ports.is_empty() && host.ports().next().is_some() {
         let message = "no port here reaches other hosts";
         let hint = "ibv devices shows what each port is for; -d takes one all the same";
-        return Err(Failure::new("port", message, hint));
+        return Err(Failure::new(Stage::Port, Cause::NoDevice, message, hint));
     }
     Ok(ports)
 }
@@ -90,12 +95,11 @@ fn of_port(
     constraints: &Constraints,
 ) -> Result<Vec<End>, Failure> {
     let name = device.port_name(port);
-    device.require_usable()?;
+    advice::stack::require_usable(device)?;
     let (protocol, attributes) = (device.protocol(port), port.attributes.unwrap_or_default());
     let (true, Some(protocol), Some(mtu)) = (port.is_active(), protocol, attributes.active_mtu)
     else {
-        let (problem, fix) = port.why_inactive();
-        return Err(Failure::new("port", format!("port {name} {problem}"), fix));
+        return Err(advice::port::inactive(&device.name, port));
     };
 
     if let Some(part) = constraints.multicast {
@@ -115,7 +119,12 @@ fn of_port(
     let pkeys: Vec<_> = port.pkeys().iter().filter(allowed).take(MOST_PKEYS).copied().collect();
     if let Some(key) = constraints.pkey.filter(|_| pkeys.is_empty()) {
         let message = format!("{name} is not in partition {}", key.partition());
-        return Err(Failure::new("partition", message, "ibv pkey lists its partitions"));
+        return Err(Failure::new(
+            Stage::Partition,
+            Cause::NotFound,
+            message,
+            "ibv pkey lists its partitions",
+        ));
     }
 
     let end = |entry: &GidEntry| {
@@ -170,10 +179,16 @@ fn of_port(
             );
             let message =
                 format!("GID index {index} of {name} is empty; the filled ones are: {filled}");
-            Err(Failure::new("gid", message, "leave out -g, and a GID is chosen"))
+            Err(Failure::new(
+                Stage::Gid,
+                Cause::NotFound,
+                message,
+                "leave out -g, and a GID is chosen",
+            ))
         }
         (true, None) => Err(Failure::new(
-            "gid",
+            Stage::Gid,
+            Cause::NoAddress,
             format!("{name} has no GID in this network namespace"),
             "give its interface an address; in a pod, add macvlan, a VF or host networking",
         )),
@@ -183,8 +198,8 @@ fn of_port(
 #[cfg(test)]
 mod tests {
     use super::candidates;
+    use crate::files::demo;
     use crate::model::{Role, Selector};
-    use crate::snapshot::demo;
 
     #[test]
     fn a_rail_comes_first_and_an_nvlink_port_only_by_name() {

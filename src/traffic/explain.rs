@@ -3,15 +3,16 @@
 use rustix::process::{Resource, getrlimit};
 
 use super::support;
+use crate::advice::port::{Inactive, why_inactive};
 use crate::host::{Machine, Scope};
-use crate::model::*;
+use crate::model::{Cause, Device, End, Evidence, Failure, Gid, Protocol, Stage, WcStatus, text};
 use crate::sys;
 
 /// A verb that failed while an endpoint was being made or used.
-pub fn verb(stage: &str, end: &End, error: &sys::Error) -> Failure {
+pub fn verb(stage: Stage, end: &End, error: &sys::Error) -> Failure {
     let message = format!("{error} on {}", end.port_name());
     if error.is_unsupported() {
-        return Failure::new(UNSUPPORTED, message, support::SEE_DEVINFO);
+        return Failure::new(Stage::Unsupported, Cause::Unsupported, message, support::SEE_DEVINFO);
     }
     let memlock = getrlimit(Resource::Memlock).current;
     let hint = match (error, memlock) {
@@ -53,7 +54,7 @@ pub fn verb(stage: &str, end: &End, error: &sys::Error) -> Failure {
         ),
         _ => "ibv devinfo -v shows the device's limits, and dmesg the driver's reason".into(),
     };
-    Failure::new(stage, message, hint)
+    Failure::new(stage, error.cause(), message, hint)
 }
 
 /// A failure to find the way to `peer`.
@@ -64,10 +65,15 @@ pub fn path(end: &End, peer: Gid, error: &sys::Error) -> Failure {
         Some(libc::EINVAL) if end.needs_grh && peer == Gid::default() => {
             let port = end.port_name();
             let message = format!("the peer sent no GID, and {port} needs one ({error})");
-            return Failure::new("gid", message, "give the peer -g and an index");
+            return Failure::new(
+                Stage::Gid,
+                Cause::Mismatch,
+                message,
+                "give the peer -g and an index",
+            );
         }
         _ if !matches!(end.protocol, Protocol::ROCE | Protocol::IWARP) => {
-            return verb("connect", end, error);
+            return verb(Stage::Connect, end, error);
         }
         _ if end.protocol == Protocol::ROCE && end.gid.is_ipv4() != peer.is_ipv4() => {
             ("the GID families differ".into(), "choose GIDs of one family with -g".into())
@@ -80,10 +86,11 @@ pub fn path(end: &End, peer: Gid, error: &sys::Error) -> Failure {
             format!("no route through {netdev}"),
             format!("see which way it goes:\n  ip route get {ip} from {source}"),
         ),
-        _ => return verb("connect", end, error),
+        _ => return verb(Stage::Connect, end, error),
     };
     Failure::new(
-        "connect",
+        Stage::Connect,
+        Cause::Unreachable,
         format!("cannot reach {ip} from {}: {cause} ({error})", end.port_name()),
         hint,
     )
@@ -137,10 +144,13 @@ pub fn completion(end: &End, what: &str, status: WcStatus, vendor_error: u32) ->
         if vendor_error == 0 { String::new() } else { format!(", vendor code {vendor_error}") };
     let (port, words, code) = (end.port_name(), status.words(), status.0);
     Failure::new(
-        "completion",
+        Stage::Completion,
+        Cause::of_completion(status),
         format!("a {what} on {port} failed with status {words} ({code}){vendor}"),
         hint,
     )
+    .about(end.subject())
+    .with_evidence(Evidence::Completion { status, is_send: what != "receive" })
 }
 
 /// A port that has gone down explains any failure better than its symptom does.
@@ -148,11 +158,7 @@ pub fn with_port_state(end: &End, failure: Failure) -> Failure {
     let Ok(machine) = Machine::live() else { return failure };
     let device = machine.complete(Device::named(&end.device), Scope::LISTING);
     let Some(port) = device.port(end.port).filter(|port| !port.is_active()) else { return failure };
-    let (problem, hint) = port.why_inactive();
+    let Inactive { problem, fix: hint } = why_inactive(port);
     let message = format!("{}; port {} {problem}", failure.message, end.port_name());
-    Failure { message, hint, ..failure }
-}
-
-pub fn is_unacknowledged(failure: &Failure) -> bool {
-    failure.message.contains(WcStatus::RETRY_EXC_ERR.words())
+    Failure { cause: Cause::PortDown, message, hint, ..failure }
 }

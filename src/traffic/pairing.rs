@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::net::IpAddr;
 
-use crate::model::*;
+use crate::model::{
+    Cause, End, Failure, Gid, GidType, PKeyEntry, Protocol, Role, Stage, same_subnet, text,
+};
 
 /// Whether `ip` is in the subnet of `end`'s address.
 pub fn in_subnet(end: &End, ip: IpAddr) -> bool {
@@ -102,7 +104,14 @@ pub fn pair(
         }
     }
     Err(nearest.map_or_else(
-        || Failure::new("path", "one host offers no port", "run ibv devices on both"),
+        || {
+            Failure::new(
+                Stage::Path,
+                Cause::NoDevice,
+                "one host offers no port",
+                "run ibv devices on both",
+            )
+        },
         |(obstacle, client, server)| explain(obstacle, client, server),
     ))
 }
@@ -120,27 +129,32 @@ fn explain(obstacle: Obstacle, client: &End, server: &End) -> Failure {
         |end: &End| end.ip.map_or("no IP address".into(), |ip| format!("{} {ip}", family(ip)));
     match obstacle {
         Obstacle::Protocol => Failure::new(
-            "path",
+            Stage::Path,
+            Cause::Mismatch,
             format!("the link layers differ: {}", both(&|end| end.protocol.label().into())),
             "choose ports of one kind with -d",
         ),
         Obstacle::NoAddress => Failure::new(
-            "path",
+            Stage::Path,
+            Cause::NoAddress,
             format!("the connection manager needs IP addresses: {}", both(&address)),
             "give both interfaces an address; on InfiniBand, load ib_ipoib first",
         ),
         Obstacle::Family => Failure::new(
-            "gid",
+            Stage::Gid,
+            Cause::Mismatch,
             format!("the GID families differ: {}", both(&address)),
             "both ends need an address of one family; ibv gid lists those that each has",
         ),
         Obstacle::Version => Failure::new(
-            "gid",
+            Stage::Gid,
+            Cause::Mismatch,
             format!("the GID types differ: {}", both(&|end| text::list(end.gid_type))),
             "both ends need a GID of RoCE v2; ibv gid lists the types",
         ),
         Obstacle::Partition => Failure::new(
-            "partition",
+            Stage::Partition,
+            Cause::Mismatch,
             format!(
                 "no partition lets the two talk: {}",
                 both(&|end| text::short_list(end.pkeys.iter().map(|e| e.pkey), 8))
@@ -153,7 +167,12 @@ fn explain(obstacle: Obstacle, client: &End, server: &End) -> Failure {
 /// Our end towards a stock peer, of which we know at most a GID.
 pub fn toward(ends: &[End], peer: Option<Gid>, rendezvous: &[IpAddr]) -> Result<End, Failure> {
     let Some(best) = ends.first() else {
-        return Err(Failure::new("path", "this host offers no port", "run ibv devices"));
+        return Err(Failure::new(
+            Stage::Path,
+            Cause::NoDevice,
+            "this host offers no port",
+            "run ibv devices",
+        ));
     };
     let peer_ip = peer.filter(|gid| *gid != Gid::default()).map(Gid::ip);
     let fits = |end: &&End| match peer_ip {
@@ -176,7 +195,8 @@ pub fn toward(ends: &[End], peer: Option<Gid>, rendezvous: &[IpAddr]) -> Result<
     };
     let chosen = ends.iter().filter(fits).min_by_key(merit).ok_or_else(|| match peer_ip {
         Some(ip) => Failure::new(
-            "gid",
+            Stage::Gid,
+            Cause::Mismatch,
             format!(
                 "the GID families differ: the peer has {} {ip}, and {} has {}",
                 family(ip),
@@ -186,7 +206,8 @@ pub fn toward(ends: &[End], peer: Option<Gid>, rendezvous: &[IpAddr]) -> Result<
             "choose GIDs of one family with -g; ibv gid lists them",
         ),
         None => Failure::new(
-            "gid",
+            Stage::Gid,
+            Cause::Mismatch,
             "the peer sent no GID, and RoCE needs one",
             "give the peer -g and an index",
         ),
@@ -202,6 +223,7 @@ fn family(ip: IpAddr) -> &'static str {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::{Lid, Mtu, PKey};
 
     fn roce(address: &str, kind: GidType) -> End {
         let ip: IpAddr = address.parse().unwrap();

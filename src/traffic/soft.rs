@@ -5,7 +5,10 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use super::{Arrival, Card, Endpoint, HalfOpen, Membership, Setup, explain};
-use crate::model::*;
+use crate::model::{
+    CM_QKEY, Cause, CounterChange, End, Failure, Gid, GidType, Lid, Mtu, Operation, PINGPONG_QKEY,
+    PKey, PKeyEntry, Protocol, SOFT, SendFlags, Stage, Transport, WcStatus, same_subnet, text,
+};
 use crate::soft::{Connection, Dropped, QueuePair, Wire};
 use crate::sys::interfaces::{self, InterfaceAddress};
 use crate::wire::roce::{MULTICAST_QPN, NUMBER_MASK, UDP_PORT};
@@ -35,7 +38,8 @@ fn failed(setup: &Setup, doing: &str, error: &io::Error) -> Failure {
         _ => "check the address, the route to the peer and the firewall",
     };
     Failure::new(
-        "udp",
+        Stage::Udp,
+        Cause::of_io(error),
         format!("cannot {doing} at {}: {}", setup.end.gid.ip(), text::cause(error)),
         hint,
     )
@@ -44,7 +48,8 @@ fn failed(setup: &Setup, doing: &str, error: &io::Error) -> Failure {
 fn unsupported(what: &str) -> Failure {
     let message = format!("the soft endpoint does not support {what}");
     Failure::new(
-        UNSUPPORTED,
+        Stage::Unsupported,
+        Cause::Unsupported,
         message,
         "it does sends on RC, UC and UD, and multicast to IPv4 groups",
     )
@@ -96,7 +101,8 @@ pub(super) fn ends(bind: Option<IpAddr>, pkey: Option<PKey>) -> Result<Vec<End>,
     ends.sort_by_key(|end| (end.gid.ip().is_loopback(), end.gid.is_link_local()));
     let wanted = bind.map_or("an IP address".into(), |ip| format!("the address {ip}"));
     let none = Failure::new(
-        "find_device",
+        Stage::FindDevice,
+        Cause::NoAddress,
         format!("no interface that is up has {wanted}"),
         "ip address lists them",
     );

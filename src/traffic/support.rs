@@ -3,13 +3,18 @@
 //! The options may have been given on the other host, or not at all, so no hint here names one.
 
 use super::{Part, verbs};
-use crate::model::{Device, End, Failure, Protocol, Transport, UNSUPPORTED};
+use crate::model::{Cause, Device, End, Failure, Protocol, Stage, Transport};
 use crate::traffic::pingpong::Plan;
 
 pub const SEE_DEVINFO: &str = "ibv devinfo -v lists what the device has";
 
 pub fn refusal(device: &str, what: &str, hint: &str) -> Failure {
-    Failure::new(UNSUPPORTED, format!("{device} does not support {what}"), hint)
+    Failure::new(
+        Stage::Unsupported,
+        Cause::Unsupported,
+        format!("{device} does not support {what}"),
+        hint,
+    )
 }
 
 /// Refuses what the port's protocol rules out, whoever made the device.
@@ -17,7 +22,8 @@ pub fn require_protocol(plan: &Plan, end: &End) -> Result<(), Failure> {
     let transport = plan.transport.unwrap_or(Transport::RC);
     match end.protocol {
         Protocol::IWARP if transport == Transport::SRQ => Err(Failure::new(
-            UNSUPPORTED,
+            Stage::Unsupported,
+            Cause::Unsupported,
             format!("the SRQ test cannot run on {}, which is an iWARP device", end.device),
             "test RC: the connection manager, which iWARP needs, connects one queue pair",
         )),
@@ -49,7 +55,9 @@ pub fn with_usable_transport<T>(
 ) -> Result<T, Failure> {
     let ours_to_choose = plan.transport.is_none() && !end.is_soft();
     match attempt(plan) {
-        Err(failure) if failure.stage == UNSUPPORTED && ours_to_choose && verbs::lacks_rc(end) => {
+        Err(failure)
+            if failure.stage == Stage::Unsupported && ours_to_choose && verbs::lacks_rc(end) =>
+        {
             attempt(&on_datagrams(plan, end)?)
         }
         outcome => outcome,

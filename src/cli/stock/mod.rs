@@ -1,11 +1,16 @@
-//! The stock tools' names: their flags, their stdout and their exit status, and no hints.
+//! The stock tools' names: their flags, their stdout and their exit status, and no hints. Scripts
+//! parse that output by position, so it is kept byte for byte. Each tool has a file or a folder.
 
-mod asyncwatch;
+#[macro_use]
+mod format;
+
+mod ibdev2netdev;
 mod ibstat;
-mod pingpong;
-mod pingpong_options;
-mod scripts;
-mod verbs;
+mod ibv_asyncwatch;
+mod ibv_devices;
+mod ibv_devinfo;
+mod ibv_pingpong;
+mod show_gids;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -13,24 +18,24 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::{Console, Exit, Global};
-use crate::host::Scope;
-use crate::model::{Host, Transport, text};
+use crate::host::{Scope, verbs};
+use crate::model::{Device, Failure, Host, Transport, text};
 use crate::sys::getopt::{self, Parsed, Spec};
 
 /// An error is a failed write to stdout.
-type Tool = fn(&mut Call) -> io::Result<Exit>;
+type Tool = fn(&mut Call) -> Result<Exit, Failure>;
 
 const TOOLS: &[(&str, Tool)] = &[
-    ("ibv_devices", verbs::devices),
-    ("ibv_devinfo", verbs::devinfo),
-    ("ibv_asyncwatch", asyncwatch::run),
-    ("ibv_rc_pingpong", |call| pingpong::run(call, Transport::RC)),
-    ("ibv_uc_pingpong", |call| pingpong::run(call, Transport::UC)),
-    ("ibv_ud_pingpong", |call| pingpong::run(call, Transport::UD)),
-    ("ibv_srq_pingpong", |call| pingpong::run(call, Transport::SRQ)),
+    ("ibv_devices", ibv_devices::run),
+    ("ibv_devinfo", ibv_devinfo::run),
+    ("ibv_asyncwatch", ibv_asyncwatch::run),
+    ("ibv_rc_pingpong", |call| ibv_pingpong::run(call, Transport::RC)),
+    ("ibv_uc_pingpong", |call| ibv_pingpong::run(call, Transport::UC)),
+    ("ibv_ud_pingpong", |call| ibv_pingpong::run(call, Transport::UD)),
+    ("ibv_srq_pingpong", |call| ibv_pingpong::run(call, Transport::SRQ)),
     ("ibstat", ibstat::run),
-    ("show_gids", scripts::show_gids),
-    ("ibdev2netdev", scripts::ibdev2netdev),
+    ("show_gids", show_gids::run),
+    ("ibdev2netdev", ibdev2netdev::run),
 ];
 
 /// What C's `return -1` gives the shell.
@@ -47,10 +52,8 @@ pub fn run(arguments: &[OsString]) -> Option<Exit> {
         let (_, tool) = TOOLS.iter().find(|(name, _)| called == *name)?;
         Some((tool, &arguments[skip..]))
     })?;
-    let mut call = Call { arguments, console: Console::new(&Global::default()) };
-    Some(tool(&mut call).unwrap_or_else(|error| {
-        call.fail(Exit(1), format!("write error: {}", text::cause(&error)))
-    }))
+    let mut call = Call { arguments, console: Console::new(&Global::default(), "") };
+    Some(tool(&mut call).unwrap_or_else(|failure| call.fail(Exit(1), failure)))
 }
 
 struct Call<'a> {
@@ -67,11 +70,11 @@ impl Call<'_> {
         getopt::parse(self.arguments, specs)
     }
 
-    fn print(&mut self, text: &str) -> io::Result<()> {
+    fn print(&mut self, text: &str) -> Result<(), Failure> {
         self.console.write(text)
     }
 
-    fn print_and_exit(&mut self, exit: Exit, text: &str) -> io::Result<Exit> {
+    fn print_and_exit(&mut self, exit: Exit, text: &str) -> Result<Exit, Failure> {
         self.print(text).map(|()| exit)
     }
 
@@ -84,6 +87,20 @@ impl Call<'_> {
     fn fail(&self, exit: Exit, message: impl Display) -> Exit {
         self.warn(message);
         exit
+    }
+
+    /// The library's devices, of which those that `wanted` accepts are queried.
+    fn survey(&self, wanted: impl Fn(&str) -> bool, gids: bool) -> Option<Vec<Device>> {
+        let survey = verbs::survey(wanted, gids);
+        self.warn(survey.warnings);
+        if let Err(fault) = &survey.devices {
+            let cause = match fault.errno {
+                Some(errno) => text::cause(&io::Error::from_raw_os_error(errno)),
+                None => fault.detail.clone().unwrap_or_default(),
+            };
+            self.warn(format!("Failed to get IB devices list: {cause}"));
+        }
+        survey.devices.ok()
     }
 
     /// What sysfs shows. To the stock tools a tree that cannot be read has no devices.

@@ -1,5 +1,6 @@
 //! The ports that a job should be given, and what they have in common.
 
+use crate::advice::port::why_inactive;
 use crate::doctor::middleware::variables::{command, pasteable};
 use crate::doctor::middleware::{Library, device_list, is_iwarp, nccl, ucx};
 use crate::model::{
@@ -70,7 +71,7 @@ fn why_unfit(device: &Device, port: &Port) -> Option<String> {
     let reason = if is_iwarp(device, port) {
         "speaks iWARP, over which neither NCCL nor UCX connects"
     } else if !port.is_active() {
-        port.why_inactive().0
+        why_inactive(port).problem
     } else if let Some(fault) = device.verbs_fault() {
         return Some(format!("cannot be opened: {}", fault.detail.as_deref().unwrap_or_default()));
     } else if !device.has_address(port) {

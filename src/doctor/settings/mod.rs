@@ -3,9 +3,9 @@
 pub mod job;
 mod libraries;
 
+use crate::doctor::host::{Facts, examine};
 use crate::doctor::middleware::variables::{self, VARIABLES};
-use crate::doctor::{Facts, examine};
-use crate::model::{Expectations, Failure, Finding, Host, Protocol, text};
+use crate::model::{Cause, Expectations, Failure, Finding, Host, Protocol, Stage, text};
 use job::JobPorts;
 
 /// The releases whose source the settings follow, beside those of `Library`.
@@ -43,7 +43,12 @@ pub fn for_host(host: &Host) -> Result<Settings, Failure> {
     // The settings are held to the rules that would judge them.
     if let Some(finding) = library_problems(&draft.trial).first() {
         let message = format!("no settings will work; on {}, {}", finding.subject, finding.message);
-        return Err(Failure::new("settings", message, "ibv doctor has the fix"));
+        return Err(Failure::new(
+            Stage::Settings,
+            Cause::BadInput,
+            message,
+            "ibv doctor has the fix",
+        ));
     }
     let place = |name| VARIABLES.iter().position(|(known, _)| *known == name);
     draft.settings.variables.sort_by_key(|(name, _)| place(*name));
@@ -74,7 +79,7 @@ fn no_port(host: &Host, job: &JobPorts) -> Failure {
         }
     };
     let message = format!("no port is fit for a job, so no settings will work; {reason}");
-    Failure::new("settings", message, "ibv doctor says what can be done")
+    Failure::new(Stage::Settings, Cause::NoDevice, message, "ibv doctor says what can be done")
 }
 
 /// Settings in the making, with the host as it would be under them.

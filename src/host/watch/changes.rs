@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use crate::model::*;
+use crate::model::{Change, Event, EventKind, GidEntry, Port};
 
 /// How many vanished GIDs are remembered, to tell when one comes back in another slot.
 const REMEMBERED: usize = 1024;
@@ -111,6 +111,7 @@ fn slot_changes(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::{Lid, PKey, PKeyEntry};
     use serde_json::json;
 
     fn after(history: &mut PortHistory, kind: EventKind, port: &Port) -> Event {

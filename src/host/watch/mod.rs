@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::hotplug::Hotplug;
 use super::{Machine, Scope, verbs};
-use crate::model::*;
+use crate::model::{Device, Event, EventKind, Port};
 use crate::sys::verbs::Context;
 use crate::sys::{self, wait};
 use changes::PortHistory;

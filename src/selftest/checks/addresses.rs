@@ -1,27 +1,27 @@
 use crate::model::{CM_QKEY, GRH_BYTES, QpType};
-use crate::selftest::rig::*;
-use crate::sys::verbs::*;
+use crate::selftest::rig::{Checked, INBOX, Side, TestedPort, ensure, refused_naming};
+use crate::sys::verbs::{Action, AddressHandle, AddressVector, Datagram, GlobalRoute};
 
-fn rig(subject: &Subject) -> Checked<(Side, Side, Datagram)> {
-    let (a, b) = subject.pair(QpType::UD)?;
-    let to_b = subject.datagram(&a, &b, CM_QKEY)?;
+fn rig(tested: &TestedPort) -> Checked<(Side, Side, Datagram)> {
+    let (a, b) = tested.pair(QpType::UD)?;
+    let to_b = tested.datagram(&a, &b, CM_QKEY)?;
     Ok((a, b, to_b))
 }
 
-pub fn create(subject: &Subject) -> Checked {
-    let (a, b, to_b) = rig(subject)?;
+pub fn create(tested: &TestedPort) -> Checked {
+    let (a, b, to_b) = rig(tested)?;
     a.sends_to(&b, 1, Action::SendTo(&to_b))?;
     to_b.handle.destroy()?;
     Ok("created, used and destroyed".into())
 }
 
-pub fn from_completion(subject: &Subject) -> Checked {
-    let (a, b, to_b) = rig(subject)?;
+pub fn from_completion(tested: &TestedPort) -> Checked {
+    let (a, b, to_b) = rig(tested)?;
     let arrival = a.sends_to(&b, 1, Action::SendTo(&to_b))?;
     let mut header = [0; GRH_BYTES];
     b.region.buffer.read(INBOX - GRH_BYTES, &mut header);
     let handle =
-        AddressHandle::to_sender(&b.qp.shape.domain, subject.end()?.port, &arrival, &header)?;
+        AddressHandle::to_sender(&b.qp.shape.domain, tested.end()?.port, &arrival, &header)?;
     b.sends_to(
         &a,
         2,
@@ -30,17 +30,17 @@ pub fn from_completion(subject: &Subject) -> Checked {
     Ok("the reply reached the sender".into())
 }
 
-pub fn query(subject: &Subject) -> Checked {
-    let path = AddressVector { sl: 1, ..subject.settings(0)?.path };
+pub fn query(tested: &TestedPort) -> Checked {
+    let path = AddressVector { sl: 1, ..tested.settings(0)?.path };
     ensure(
-        *AddressHandle::new(&subject.domain()?, &path)?.query() == path,
+        *AddressHandle::new(&tested.domain()?, &path)?.query() == path,
         "other attributes came back",
     )?;
     Ok("as stored; the kernel has no such query".into())
 }
 
-pub fn modify(subject: &Subject) -> Checked {
-    let (a, b, mut to_b) = rig(subject)?;
+pub fn modify(tested: &TestedPort) -> Checked {
+    let (a, b, mut to_b) = rig(tested)?;
     let old = *to_b.handle.query();
     // The code of 10 Gb/s.
     let new = AddressVector { static_rate: 3, ..old };
@@ -51,14 +51,14 @@ pub fn modify(subject: &Subject) -> Checked {
     Ok("made anew, and carried a datagram".into())
 }
 
-pub fn invalid(subject: &Subject) -> Checked {
-    let (domain, good) = (subject.domain()?, subject.settings(0)?.path);
-    let port = subject.device.ports.first().cloned().unwrap_or_default();
+pub fn invalid(tested: &TestedPort) -> Checked {
+    let (domain, good) = (tested.domain()?, tested.settings(0)?.path);
+    let port = tested.device.ports.first().cloned().unwrap_or_default();
     let empty = (0..=u8::MAX)
         .find(|&index| port.gids().iter().all(|entry| entry.index != u32::from(index)));
     let grh = Some(GlobalRoute {
         sgid_index: empty.unwrap_or(u8::MAX),
-        dgid: subject.end()?.gid,
+        dgid: tested.end()?.gid,
         ..good.grh.unwrap_or_default()
     });
     for (field, bad) in [

@@ -3,7 +3,7 @@ use std::rc::Rc;
 use crate::model::{CmEventKind as Kind, Gid, Protocol, QpState, QpType, WcStatus, text};
 use crate::selftest::rig::manager::{self, ANSWER, Connection, GREETING};
 use crate::selftest::rig::manager::{address, approach, bound, domain_of, place};
-use crate::selftest::rig::{Checked, Side, Subject, WAIT, ensure, refused_naming, shape};
+use crate::selftest::rig::{Checked, Side, TestedPort, WAIT, ensure, refused_naming, shape};
 use crate::sys::cm::{CmId, CmOption};
 use crate::sys::verbs::Action;
 
@@ -11,24 +11,24 @@ pub fn managed_side(id: &Rc<CmId>, kind: QpType) -> Checked<Side> {
     Side::of(shape(&domain_of(id)?, kind)?, Some(id))
 }
 
-fn connection(subject: &Subject, kind: QpType, options: &[CmOption]) -> Checked<Connection> {
-    let end = subject.end()?;
+fn connection(tested: &TestedPort, kind: QpType, options: &[CmOption]) -> Checked<Connection> {
+    let end = tested.end()?;
     let domain = domain_of(&bound(end, kind)?)?;
     manager::connect(end, shape(&domain, kind)?, shape(&domain, kind)?, options)
 }
 
-pub fn bind(subject: &Subject) -> Checked {
-    let end = subject.end()?;
+pub fn bind(tested: &TestedPort) -> Checked {
+    let end = tested.end()?;
     let id = bound(end, QpType::RC)?;
     ensure(id.device()?.1 == end.port, "the address is bound to another port")?;
     refused_naming(CmId::new(QpType::RC)?.bind(place(end, &id)?), "in use")?;
     Ok(format!("{}; a second bind is refused", address(end)?.ip()))
 }
 
-pub fn resolve(subject: &Subject) -> Checked {
-    let (_listener, client) = approach(subject.end()?, QpType::RC, &[])?;
-    if subject.is_iwarp() {
-        let (end, (context, port)) = (subject.end()?, client.device()?);
+pub fn resolve(tested: &TestedPort) -> Checked {
+    let (_listener, client) = approach(tested.end()?, QpType::RC, &[])?;
+    if tested.is_iwarp() {
+        let (end, (context, port)) = (tested.end()?, client.device()?);
         let is_ours = context.name() == end.device && port == end.port;
         ensure(is_ours, "the route to our own address starts elsewhere")?;
         return Ok(format!("to {}; iWARP leaves the path to TCP", address(end)?.ip()));
@@ -41,21 +41,21 @@ pub fn resolve(subject: &Subject) -> Checked {
     Ok(format!("{} to GID {destination}", text::count(paths, "path")))
 }
 
-pub fn connect(subject: &Subject) -> Checked {
-    let Connection { a, b, .. } = connection(subject, QpType::RC, &[])?;
+pub fn connect(tested: &TestedPort) -> Checked {
+    let Connection { a, b, .. } = connection(tested, QpType::RC, &[])?;
     a.sends_to(&b, 1, Action::Send)?;
     b.sends_to(&a, 2, Action::Send).map(|_| "private data and a message each way".into())
 }
 
-pub fn reject(subject: &Subject) -> Checked {
+pub fn reject(tested: &TestedPort) -> Checked {
     const BY_THE_CONSUMER: i32 = 28;
-    let (listener, client) = approach(subject.end()?, QpType::RC, &[])?;
+    let (listener, client) = approach(tested.end()?, QpType::RC, &[])?;
     let side = managed_side(&client, QpType::RC)?;
     client.connect(side.qp.number(), GREETING)?;
     listener.next_request(WAIT)?.0.reject(ANSWER)?;
     let event = client.expect("rdma_reject", Kind::REJECTED, WAIT)?;
     // iWARP has no reasons of its own, and its drivers differ in the errno that they give.
-    let is_right = if subject.is_iwarp() {
+    let is_right = if tested.is_iwarp() {
         [-libc::ECONNREFUSED, -libc::ECONNRESET].contains(&event.status)
     } else {
         event.status == BY_THE_CONSUMER
@@ -66,13 +66,13 @@ pub fn reject(subject: &Subject) -> Checked {
 }
 
 /// Up to the client's last reply, which is not sent.
-fn by_hand(subject: &Subject) -> Checked<Connection> {
+fn by_hand(tested: &TestedPort) -> Checked<Connection> {
     let ready = |id: &Rc<CmId>, side: &Side| {
         [QpState::INIT, QpState::RTR, QpState::RTS]
             .iter()
             .try_for_each(|&state| id.advance(&side.qp, state))
     };
-    let (listener, client) = approach(subject.end()?, QpType::RC, &[])?;
+    let (listener, client) = approach(tested.end()?, QpType::RC, &[])?;
     let a = Side::new(&domain_of(&client)?, QpType::RC)?;
     client.connect(a.qp.number(), GREETING)?;
     let (server, _) = listener.next_request(WAIT)?;
@@ -85,13 +85,13 @@ fn by_hand(subject: &Subject) -> Checked<Connection> {
 }
 
 /// iWARP takes both queue pairs from `init` to ready by itself, and has no last reply.
-fn self_managed_iwarp(subject: &Subject) -> Checked {
+fn self_managed_iwarp(tested: &TestedPort) -> Checked {
     let prepared = |id: &Rc<CmId>| -> Checked<Side> {
         let side = Side::new(&domain_of(id)?, QpType::RC)?;
         id.advance(&side.qp, QpState::INIT)?;
         Ok(side)
     };
-    let (listener, client) = approach(subject.end()?, QpType::RC, &[])?;
+    let (listener, client) = approach(tested.end()?, QpType::RC, &[])?;
     let a = prepared(&client)?;
     client.connect(a.qp.number(), GREETING)?;
     let (server, _) = listener.next_request(WAIT)?;
@@ -103,26 +103,26 @@ fn self_managed_iwarp(subject: &Subject) -> Checked {
     Ok("rdma_init_qp_attr, and queue pairs named by number".into())
 }
 
-pub fn self_managed(subject: &Subject) -> Checked {
-    if subject.is_iwarp() {
-        return self_managed_iwarp(subject);
+pub fn self_managed(tested: &TestedPort) -> Checked {
+    if tested.is_iwarp() {
+        return self_managed_iwarp(tested);
     }
-    let Connection { a, b, client, server, .. } = by_hand(subject)?;
+    let Connection { a, b, client, server, .. } = by_hand(tested)?;
     client.establish()?;
     server.expect("rdma_establish", Kind::ESTABLISHED, WAIT)?;
     a.sends_to(&b, 1, Action::Send).map(|_| "rdma_init_qp_attr and rdma_establish".into())
 }
 
-pub fn notify(subject: &Subject) -> Checked {
-    let Connection { a, b, server, client: _client, .. } = by_hand(subject)?;
+pub fn notify(tested: &TestedPort) -> Checked {
+    let Connection { a, b, server, client: _client, .. } = by_hand(tested)?;
     a.sends_to(&b, 1, Action::Send)?;
     server.notify_established()?;
     server.expect("rdma_notify", Kind::ESTABLISHED, WAIT)?;
     Ok("established by the first message".into())
 }
 
-pub fn options(subject: &Subject) -> Checked {
-    let end = subject.end()?;
+pub fn options(tested: &TestedPort) -> Checked {
+    let end = tested.end()?;
     let sharing = |option, address| -> Checked<_> {
         let id = CmId::new(QpType::RC)?;
         id.set(option)?;
@@ -140,9 +140,9 @@ pub fn options(subject: &Subject) -> Checked {
         )?;
     }
     let options = [CmOption::TypeOfService(32), CmOption::AckTimeout(13)];
-    let Connection { a, b, client, .. } = connection(subject, QpType::RC, &options)?;
+    let Connection { a, b, client, .. } = connection(tested, QpType::RC, &options)?;
     a.sends_to(&b, 1, Action::Send)?;
-    if subject.is_iwarp() {
+    if tested.is_iwarp() {
         return Ok("REUSEADDR and AFONLY; TCP takes TOS unseen, and has its own timer".into());
     }
     // The queue pair itself is not asked, since irdma reports neither attribute.
@@ -156,8 +156,8 @@ pub fn options(subject: &Subject) -> Checked {
     Ok("all four".into())
 }
 
-pub fn disconnect(subject: &Subject) -> Checked {
-    let Connection { a, client, server, b: _b, .. } = connection(subject, QpType::RC, &[])?;
+pub fn disconnect(tested: &TestedPort) -> Checked {
+    let Connection { a, client, server, b: _b, .. } = connection(tested, QpType::RC, &[])?;
     a.post_receive()?;
     client.disconnect()?;
     server.expect("rdma_disconnect", Kind::DISCONNECTED, WAIT)?;
@@ -166,8 +166,8 @@ pub fn disconnect(subject: &Subject) -> Checked {
     a.completes_with(WcStatus::WR_FLUSH_ERR).map(|_| "both ends were told".into())
 }
 
-pub fn datagram(subject: &Subject) -> Checked {
-    let Connection { a, b, established, .. } = connection(subject, QpType::UD, &[])?;
+pub fn datagram(tested: &TestedPort) -> Checked {
+    let Connection { a, b, established, .. } = connection(tested, QpType::UD, &[])?;
     let (_, qpn, qkey) = established.datagram;
     ensure(qpn == b.qp.number(), "the event names another queue pair")?;
     a.sends_to(&b, 1, Action::SendTo(&a.datagram(established.datagram)?))?;

@@ -1,8 +1,10 @@
 use std::time::Instant;
 
 use crate::model::{QpType, WcStatus, text};
-use crate::selftest::rig::*;
-use crate::sys::verbs::*;
+use crate::selftest::rig::{
+    Checked, MESSAGE, Side, TestedPort, WAIT, ensure, pattern, refused_naming,
+};
+use crate::sys::verbs::{Access, Action, Buffer, Region, RelaxedRegions, Work};
 
 const READABLE: Access = Access::LOCAL_WRITE.union(Access::REMOTE_READ);
 
@@ -13,8 +15,8 @@ fn filled(side: &Side, access: Access) -> Checked<Region> {
 }
 
 /// Checks that the peer refuses a request, and says how. This leaves both queue pairs in error.
-fn is_denied(subject: &Subject, side: &Side, work: &Work) -> Checked {
-    if !subject.is_iwarp() {
+fn is_denied(tested: &TestedPort, side: &Side, work: &Work) -> Checked {
+    if !tested.is_iwarp() {
         side.qp.post(work)?;
         side.completes_with(WcStatus::REM_ACCESS_ERR)?;
         return Ok(WcStatus::REM_ACCESS_ERR.words().into());
@@ -31,46 +33,46 @@ fn is_denied(subject: &Subject, side: &Side, work: &Work) -> Checked {
     Ok("the peer ended the connection".into())
 }
 
-pub fn register(subject: &Subject) -> Checked {
-    let domain = subject.domain()?;
+pub fn register(tested: &TestedPort) -> Checked {
+    let domain = tested.domain()?;
     // With no RC, nothing here can use a remote right, and the first EFAs grant none.
-    let access = if subject.has_rc() { READABLE } else { Access::LOCAL_WRITE };
+    let access = if tested.has_rc() { READABLE } else { Access::LOCAL_WRITE };
     let both = [Region::new(&domain, 4096, access)?, Region::new(&domain, 4096, access)?];
     ensure(both[0].lkey() != both[1].lkey(), "two regions have one key")?;
     refused_naming(Region::new(&domain, 4096, Access::REMOTE_WRITE), "ibv_reg_mr")?;
     Ok("remote write without local write is refused".into())
 }
 
-pub fn access(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair(QpType::RC)?;
+pub fn access(tested: &TestedPort) -> Checked {
+    let (a, b) = tested.pair(QpType::RC)?;
     let region = filled(&b, READABLE)?;
     a.reads(region.remote(), 1)?;
-    is_denied(subject, &a, &a.outgoing(2, Action::Write(region.remote())))?;
+    is_denied(tested, &a, &a.outgoing(2, Action::Write(region.remote())))?;
     let mut after = vec![0; MESSAGE];
     region.buffer.read(0, &mut after);
     ensure(after == pattern(1, MESSAGE), "a write that was refused changed the memory")?;
     Ok("read allowed, write refused".into())
 }
 
-pub fn stale_key(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair(QpType::RC)?;
+pub fn stale_key(tested: &TestedPort) -> Checked {
+    let (a, b) = tested.pair(QpType::RC)?;
     let region = filled(&b, READABLE)?;
     let (remote, _still_mapped) = (region.remote(), region.buffer.clone());
     a.reads(remote, 1)?;
     drop(region);
-    is_denied(subject, &a, &a.incoming(Action::Read(remote), MESSAGE))
+    is_denied(tested, &a, &a.incoming(Action::Read(remote), MESSAGE))
 }
 
-pub fn relaxed_ordering(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair(QpType::RC)?;
+pub fn relaxed_ordering(tested: &TestedPort) -> Checked {
+    let (a, b) = tested.pair(QpType::RC)?;
     let region = filled(&b, READABLE | Access::RELAXED_ORDERING)?;
     a.reads(region.remote(), 1)?;
     Ok("requested; no query tells whether it is in effect".into())
 }
 
-pub fn largest(subject: &Subject) -> Checked {
+pub fn largest(tested: &TestedPort) -> Checked {
     const CAP: usize = 256 << 20;
-    let (domain, page) = (subject.domain()?, rustix::param::page_size());
+    let (domain, page) = (tested.domain()?, rustix::param::page_size());
     let fits = |pages: usize| match Region::new(&domain, pages * page, Access::LOCAL_WRITE) {
         Err(error) if pages > 1 && error.errno() == Some(libc::ENOMEM) => Ok(false),
         other => other.map(|_| true),
@@ -90,9 +92,9 @@ pub fn largest(subject: &Subject) -> Checked {
     Ok(text::bytes((good * page) as u64))
 }
 
-pub fn relaxed(subject: &Subject) -> Checked {
+pub fn relaxed(tested: &TestedPort) -> Checked {
     const ROUNDS: u32 = 20;
-    let (a, b) = subject.pair(QpType::RC)?;
+    let (a, b) = tested.pair(QpType::RC)?;
     let (domain, page) = (&b.qp.shape.domain, rustix::param::page_size());
     let (buffer, mut regions) = (Buffer::new(page)?, RelaxedRegions::new(domain, READABLE));
     buffer.write(page - MESSAGE, &pattern(1, MESSAGE));
@@ -112,6 +114,6 @@ pub fn relaxed(subject: &Subject) -> Checked {
     let cached = cost(&mut || regions.register(&buffer, 10..20).map(drop))?;
     let plain = cost(&mut || Region::over(domain, buffer.clone(), 10..20, READABLE).map(drop))?;
     regions.flush();
-    is_denied(subject, &a, &a.incoming(Action::Read(remote), MESSAGE))?;
+    is_denied(tested, &a, &a.incoming(Action::Read(remote), MESSAGE))?;
     Ok(format!("{cached:.2} us when cached, {plain:.1} us plain"))
 }

@@ -12,12 +12,12 @@ use super::Check;
 use super::needs::Need::{self, Cm, CompletionChannel, IbStates, Inline, LastReply, Loopback};
 use super::needs::Need::{Multicast, RawPacket, Rc, RelaxedOrdering, SenderAddress, SharedDomain};
 use super::needs::Need::{SolicitedEvents, Srq, Uc, Ud, Xrc};
-use super::rig::{Checked, Subject};
+use super::rig::{Checked, TestedPort};
 
 const fn check(
     name: &'static str,
     needs: &'static [Need],
-    run: fn(&Subject) -> Checked,
+    run: fn(&TestedPort) -> Checked,
     about: &'static str,
 ) -> Check {
     Check { name, about, needs, run }

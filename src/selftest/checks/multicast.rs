@@ -2,11 +2,13 @@ use std::net::Ipv4Addr;
 use std::rc::Rc;
 
 use super::cm::managed_side;
-use crate::model::*;
+use crate::model::{CmEventKind, Gid, Guid, Lid, QpState, QpType};
 use crate::selftest::rig::manager::bound;
-use crate::selftest::rig::*;
+use crate::selftest::rig::{
+    Checked, MESSAGE, QUIET, Side, TestedPort, WAIT, ensure, refused_naming,
+};
 use crate::sys::cm::{CmEvent, CmId, Group};
-use crate::sys::verbs::*;
+use crate::sys::verbs::{Action, Datagram};
 
 /// A group of the site-local range, at random so that two hosts' tests stay apart.
 fn new_group() -> Group {
@@ -27,15 +29,11 @@ struct Sender {
 }
 
 impl Sender {
-    fn new(subject: &Subject, group: Group) -> Checked<Self> {
-        let id = bound(subject.neighbour.as_ref().unwrap_or(subject.end()?), QpType::UD)?;
+    fn new(tested: &TestedPort, group: Group) -> Checked<Self> {
+        let id = bound(tested.neighbour.as_ref().unwrap_or(tested.end()?), QpType::UD)?;
         let side = managed_side(&id, QpType::UD)?;
         let to = side.datagram(join(&id, group)?.datagram)?;
-        Ok(Self {
-            to,
-            side,
-            is_heard: subject.neighbour.is_some() || !subject.device.is_software(),
-        })
+        Ok(Self { to, side, is_heard: tested.neighbour.is_some() || !tested.device.is_software() })
     }
 
     /// Switches take a moment to learn of a join, so a message that is due is sent until it comes.
@@ -65,48 +63,48 @@ struct Member {
     _joined: Rc<CmId>,
 }
 
-fn member(subject: &Subject) -> Checked<Member> {
-    let (group, id) = (new_group(), bound(subject.end()?, QpType::UD)?);
+fn member(tested: &TestedPort) -> Checked<Member> {
+    let (group, id) = (new_group(), bound(tested.end()?, QpType::UD)?);
     let (path, ..) = join(&id, group)?.datagram;
     // The group is in the partition of the port's IP address, which the identifier knows.
-    let side = Side::new(&subject.domain()?, QpType::UD)?;
+    let side = Side::new(&tested.domain()?, QpType::UD)?;
     id.advance(&side.qp, QpState::INIT)?;
-    side.qp.connect(&subject.settings(0)?)?;
+    side.qp.connect(&tested.settings(0)?)?;
     let (mgid, mlid) = (path.grh.unwrap_or_default().dgid, path.dlid);
-    Ok(Member { sender: Sender::new(subject, group)?, side, mgid, mlid, _joined: id })
+    Ok(Member { sender: Sender::new(tested, group)?, side, mgid, mlid, _joined: id })
 }
 
-pub fn attach(subject: &Subject) -> Checked {
-    let Member { sender, side, mgid, mlid, _joined } = member(subject)?;
+pub fn attach(tested: &TestedPort) -> Checked {
+    let Member { sender, side, mgid, mlid, _joined } = member(tested)?;
     let _attached = side.qp.attach(mgid, mlid)?;
     sender.delivers(&side, true)
 }
 
-pub fn attach_twice(subject: &Subject) -> Checked {
-    let Member { sender, side, mgid, mlid, _joined } = member(subject)?;
+pub fn attach_twice(tested: &TestedPort) -> Checked {
+    let Member { sender, side, mgid, mlid, _joined } = member(tested)?;
     let _attached = (side.qp.attach(mgid, mlid)?, side.qp.attach(mgid, mlid)?);
     sender.delivers(&side, true)
 }
 
-pub fn detach(subject: &Subject) -> Checked {
-    let Member { sender, side, mgid, mlid, _joined } = member(subject)?;
+pub fn detach(tested: &TestedPort) -> Checked {
+    let Member { sender, side, mgid, mlid, _joined } = member(tested)?;
     let attached = side.qp.attach(mgid, mlid)?;
     sender.delivers(&side, true)?;
     drop(attached);
     sender.delivers(&side, false)
 }
 
-pub fn only_ud(subject: &Subject) -> Checked {
-    let side = Side::new(&subject.domain()?, QpType::RC)?;
+pub fn only_ud(tested: &TestedPort) -> Checked {
+    let side = Side::new(&tested.domain()?, QpType::RC)?;
     refused_naming(side.qp.attach(Gid::new(0xff12 << 48, Guid(1)), Lid(0xc000)), "only a UD")
         .map(|()| "RC is refused".into())
 }
 
-pub fn join_and_leave(subject: &Subject) -> Checked {
-    let (group, id) = (new_group(), bound(subject.end()?, QpType::UD)?);
+pub fn join_and_leave(tested: &TestedPort) -> Checked {
+    let (group, id) = (new_group(), bound(tested.end()?, QpType::UD)?);
     let side = managed_side(&id, QpType::UD)?;
     join(&id, group)?;
-    let sender = Sender::new(subject, group)?;
+    let sender = Sender::new(tested, group)?;
     sender.delivers(&side, true)?;
     id.leave();
     sender.delivers(&side, false)

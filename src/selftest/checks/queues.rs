@@ -1,14 +1,16 @@
 use std::time::Instant;
 
-use crate::model::*;
-use crate::selftest::rig::*;
-use crate::sys::verbs::*;
+use crate::model::{CM_QKEY, EventKind, QpState, QpType, WcStatus};
+use crate::selftest::rig::{
+    Checked, INBOX, MESSAGE, QUIET, Side, TestedPort, WAIT, ensure, pattern, refused_naming, shape,
+};
+use crate::sys::verbs::{Access, Action, QpMask, QpShape, Region, SharedQueue, Work};
 
-fn sends_and_writes(subject: &Subject, kind: QpType) -> Checked<(Side, Side)> {
-    let (a, b) = subject.pair(kind)?;
+fn sends_and_writes(tested: &TestedPort, kind: QpType) -> Checked<(Side, Side)> {
+    let (a, b) = tested.pair(kind)?;
     a.sends_to(&b, 1, Action::Send)?;
     let write = Action::Write(b.region.remote().offset(INBOX));
-    if subject.is_iwarp() {
+    if tested.is_iwarp() {
         // iWARP has no immediate data. A send arrives after the write that it follows.
         let elsewhere = INBOX + MESSAGE;
         b.qp.post_receive(0, b.region.span(elsewhere, 1))?;
@@ -19,7 +21,7 @@ fn sends_and_writes(subject: &Subject, kind: QpType) -> Checked<(Side, Side)> {
     }
     let read_back = a.qp.query(QpMask::DEST_QPN | QpMask::PATH_MTU)?;
     ensure(
-        (read_back.peer_qpn, read_back.mtu) == (b.qp.number(), subject.end()?.mtu),
+        (read_back.peer_qpn, read_back.mtu) == (b.qp.number(), tested.end()?.mtu),
         "ibv_query_qp gives another peer or MTU",
     )?;
     b.post_receive()?;
@@ -28,10 +30,10 @@ fn sends_and_writes(subject: &Subject, kind: QpType) -> Checked<(Side, Side)> {
     Ok((a, b))
 }
 
-pub fn reliable(subject: &Subject) -> Checked {
-    let (a, b) = sends_and_writes(subject, QpType::RC)?;
+pub fn reliable(tested: &TestedPort) -> Checked {
+    let (a, b) = sends_and_writes(tested, QpType::RC)?;
     a.reads(b.region.remote().offset(INBOX), 2)?;
-    if !subject.has_atomics() {
+    if !tested.has_atomics() {
         return Ok("send, write, read; the device has no atomics".into());
     }
     let word = Region::new(&b.qp.shape.domain, 8, Access::LOCAL_WRITE | Access::REMOTE_ATOMIC)?;
@@ -50,13 +52,13 @@ pub fn reliable(subject: &Subject) -> Checked {
     Ok("send, write, read, fetch-and-add, compare-and-swap".into())
 }
 
-pub fn unreliable(subject: &Subject) -> Checked {
-    sends_and_writes(subject, QpType::UC).map(|_| "send, write".into())
+pub fn unreliable(tested: &TestedPort) -> Checked {
+    sends_and_writes(tested, QpType::UC).map(|_| "send, write".into())
 }
 
-pub fn datagram(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair(QpType::UD)?;
-    let to = |qkey| subject.datagram(&a, &b, qkey);
+pub fn datagram(tested: &TestedPort) -> Checked {
+    let (a, b) = tested.pair(QpType::UD)?;
+    let to = |qkey| tested.datagram(&a, &b, qkey);
     b.post_receive()?;
     a.run(&a.outgoing(1, Action::SendTo(&to(CM_QKEY + 1)?)))?;
     a.run(&a.outgoing(2, Action::SendTo(&to(CM_QKEY)?)))?;
@@ -64,24 +66,24 @@ pub fn datagram(subject: &Subject) -> Checked {
     Ok("send; a wrong Q_Key is dropped".into())
 }
 
-pub fn extended(subject: &Subject) -> Checked {
-    let domain = subject.domain()?;
+pub fn extended(tested: &TestedPort) -> Checked {
+    let domain = tested.domain()?;
     let receiving = shape(&domain, QpType::XRC_RECV)?;
     let shared = SharedQueue::xrc(&domain, 8, &receiving.completions)?;
     let receiving = QpShape { shared: Some(shared.clone()), ..receiving };
-    let (a, b) = subject.link(shape(&domain, QpType::XRC_SEND)?, receiving)?;
+    let (a, b) = tested.link(shape(&domain, QpType::XRC_SEND)?, receiving)?;
     b.post_receive()?;
     a.run(&Work { remote_srq: shared.number()?, ..a.outgoing(1, Action::Send) })?;
     b.receives(1).map(|_| "send".into())
 }
 
-pub fn raw_packet(subject: &Subject) -> Checked {
+pub fn raw_packet(tested: &TestedPort) -> Checked {
     // A locally administered group, and the EtherType for experiments.
     const GROUP: [u8; 6] = [0x03, 0x69, 0x62, 0x76, 0, 1];
     // mlx5 loops no frame back into the context that sent it.
-    let in_own_context = || shape(&subject.domain()?, QpType::RAW_PACKET);
-    let (a, b) = subject.link(in_own_context()?, in_own_context()?)?;
-    let _attached = b.qp.attach_mac(subject.end()?.port, GROUP)?;
+    let in_own_context = || shape(&tested.domain()?, QpType::RAW_PACKET);
+    let (a, b) = tested.link(in_own_context()?, in_own_context()?)?;
+    let _attached = b.qp.attach_mac(tested.end()?.port, GROUP)?;
     b.post_receive()?;
     let (work, mut frame) = (a.outgoing(1, Action::Send), pattern(1, MESSAGE));
     frame[..14]
@@ -93,9 +95,9 @@ pub fn raw_packet(subject: &Subject) -> Checked {
         .map(|()| "a frame to a multicast MAC".into())
 }
 
-pub fn transition(subject: &Subject) -> Checked {
-    let kind = subject.usual_qp_type();
-    let (settings, side) = (subject.settings(2)?, Side::new(&subject.domain()?, kind)?);
+pub fn transition(tested: &TestedPort) -> Checked {
+    let kind = tested.usual_qp_type();
+    let (settings, side) = (tested.settings(2)?, Side::new(&tested.domain()?, kind)?);
     let required = QpMask::required(kind, QpState::INIT);
     refused_naming(
         side.qp.modify(QpState::INIT, &settings, required - QpMask::PKEY_INDEX),
@@ -109,12 +111,12 @@ pub fn transition(subject: &Subject) -> Checked {
     Ok("a missing attribute, a needless one, a skipped state".into())
 }
 
-pub fn shared(subject: &Subject) -> Checked {
-    let domain = subject.linkable_domain()?;
+pub fn shared(tested: &TestedPort) -> Checked {
+    let domain = tested.linkable_domain()?;
     let queue = SharedQueue::new(&domain, 8)?;
     let link = || {
         let sharing = QpShape { shared: Some(queue.clone()), ..shape(&domain, QpType::RC)? };
-        subject.link(shape(&domain, QpType::RC)?, sharing)
+        tested.link(shape(&domain, QpType::RC)?, sharing)
     };
     let ((a, first), (c, second)) = (link()?, link()?);
     // Receives are taken in order, whichever queue pair needs one.
@@ -138,9 +140,9 @@ pub fn shared(subject: &Subject) -> Checked {
         .map(|()| "two queue pairs; the limit event".into())
 }
 
-pub fn channel(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair_with_channel(subject.usual_qp_type())?;
-    let to_b = subject.address(&a, &b)?;
+pub fn channel(tested: &TestedPort) -> Checked {
+    let (a, b) = tested.pair_with_channel(tested.usual_qp_type())?;
+    let to_b = tested.address(&a, &b)?;
     let send = to_b.as_ref().map_or(Action::Send, Action::SendTo);
     let queue = &b.qp.shape.completions;
     queue.arm(false)?;

@@ -1,12 +1,12 @@
 use std::time::Instant;
 
-use crate::model::*;
-use crate::selftest::rig::*;
-use crate::sys::verbs::*;
+use crate::model::{QpType, SendFlags, WcStatus};
+use crate::selftest::rig::{Checked, MESSAGE, QUIET, TestedPort, WAIT, ensure, pattern};
+use crate::sys::verbs::{Action, Work};
 
 /// The send carries what the read brings, so only the fence makes it right.
-pub fn fence(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair(QpType::RC)?;
+pub fn fence(tested: &TestedPort) -> Checked {
+    let (a, b) = tested.pair(QpType::RC)?;
     b.region.buffer.write(0, &pattern(1, MESSAGE));
     b.post_receive()?;
     a.qp.post(&Work {
@@ -20,8 +20,8 @@ pub fn fence(subject: &Subject) -> Checked {
     b.receives(1).map(|_| "it carried the data of the read".into())
 }
 
-pub fn signaled(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair(QpType::RC)?;
+pub fn signaled(tested: &TestedPort) -> Checked {
+    let (a, b) = tested.pair(QpType::RC)?;
     for (number, flags) in
         [(1, SendFlags::empty()), (2, SendFlags::empty()), (3, SendFlags::SIGNALED)]
     {
@@ -33,8 +33,8 @@ pub fn signaled(subject: &Subject) -> Checked {
     Ok("three arrived, one completed".into())
 }
 
-pub fn solicited(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair_with_channel(QpType::RC)?;
+pub fn solicited(tested: &TestedPort) -> Checked {
+    let (a, b) = tested.pair_with_channel(QpType::RC)?;
     let queue = &b.qp.shape.completions;
     queue.arm(true)?;
     a.sends_to(&b, 1, Action::Send)?;
@@ -49,9 +49,9 @@ pub fn solicited(subject: &Subject) -> Checked {
 }
 
 /// The request has no key to the buffer, so its bytes can only be copied as it is posted.
-pub fn inline(subject: &Subject) -> Checked {
-    let (a, b) = subject.pair(subject.usual_qp_type())?;
-    let to_b = subject.address(&a, &b)?;
+pub fn inline(tested: &TestedPort) -> Checked {
+    let (a, b) = tested.pair(tested.usual_qp_type())?;
+    let to_b = tested.address(&a, &b)?;
     let length = (a.qp.shape.inline as usize).min(MESSAGE);
     let work = Work {
         flags: SendFlags::SIGNALED | SendFlags::INLINE,

@@ -1,8 +1,8 @@
 use std::time::Instant;
 
 use crate::model::{QpType, text};
-use crate::selftest::rig::*;
-use crate::sys::verbs::*;
+use crate::selftest::rig::{Checked, Fault, MESSAGE, TestedPort, WAIT, ensure, pattern};
+use crate::sys::verbs::{Access, Buffer, GuestDomain, Line, RemoteMemory};
 use crate::sys::{self, isolate};
 
 /// The second process: it tries a wrong key, then the right one, and keeps its memory registered
@@ -33,14 +33,14 @@ fn tell(line: &Line, word: Word) -> sys::Result<()> {
     line.send(&serde_json::to_vec(&word).unwrap_or_default(), None)
 }
 
-pub fn domain(subject: &Subject) -> Checked {
-    subject.end()?;
+pub fn domain(tested: &TestedPort) -> Checked {
+    tested.end()?;
     let (key, (near, far)) = (fastrand::u64(..), Line::pair()?);
     // Before the device is opened, so that the guest has only what it is passed.
     let second =
         isolate::fork(|| _ = guest(key, &far).map_err(|error| tell(&far, Err(error.to_string()))));
     let _second = second.map_err(|error| Fault::Wrong(format!("fork: {}", text::cause(&error))))?;
-    let (a, b) = subject.pair(QpType::RC)?;
+    let (a, b) = tested.pair(QpType::RC)?;
     let admitted = || b.qp.shape.domain.share(key, &near, Instant::now() + WAIT);
     ensure(!admitted()? && admitted()?, "the owner did not tell a wrong key from the right one")?;
 

@@ -3,13 +3,13 @@
 mod fault;
 pub mod manager;
 mod side;
-mod subject;
+mod tested;
 
 use std::time::Duration;
 
 pub use fault::{Checked, Fault, ensure, refused_naming};
 pub use side::{INBOX, MESSAGE, Side, pattern, shape};
-pub use subject::Subject;
+pub use tested::TestedPort;
 
 pub const WAIT: Duration = Duration::from_secs(4);
 

@@ -24,7 +24,7 @@ pub fn read_errors(client: &mut Client, fabric: &mut Fabric, progress: Progress)
                 Some(lid) => client.submit(made, Request::new(client.address(lid), mad)),
                 None => fabric
                     .unreached
-                    .push(format!("the counters of {}: it has no LID", fabric.port_name(end))),
+                    .push(format!("the counters of {}: it has no LID", fabric.port(end))),
             }
             made += 1;
         }
@@ -36,7 +36,7 @@ pub fn read_errors(client: &mut Client, fabric: &mut Fabric, progress: Progress)
         match attribute::<PortCounters>(answer) {
             Ok(counters) => fabric.links[link].ends[side].errors = Some(counters.errors()),
             Err(cause) => {
-                let port = fabric.port_name(&fabric.links[link].ends[side]);
+                let port = fabric.port(&fabric.links[link].ends[side]);
                 fabric.unreached.push(format!("the counters of {port}: {cause}"));
             }
         }

@@ -6,7 +6,10 @@
 use std::collections::HashMap;
 
 use super::{Progress, fdr10};
-use crate::model::*;
+use crate::model::{
+    Cause, Fabric, Failure, Guid, Lid, Link, LinkEnd, Node, NodeType, PortCaps, PortState, Stage,
+    text,
+};
 use crate::subnet::client::{Answer, Client, NoAnswer, PER_NODE, Request, attribute};
 use crate::sys::wait;
 use crate::wire::mad::Attribute;
@@ -58,7 +61,7 @@ pub fn sweep(client: &mut Client, progress: Progress) -> Result<Fabric, Failure>
                 "a port with an M_Key answers only its manager, and a virtual function cannot sweep"
                     .into()
             });
-            Failure::new("sweep", message, hint)
+            Failure::new(Stage::Sweep, Cause::Timeout, message, hint)
         })?;
     let (fabric, visits, by_guid, jobs, managers) = Default::default();
     let mut sweep = Sweep { client, fabric, visits, by_guid, jobs, made: 0, managers };

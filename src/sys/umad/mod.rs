@@ -8,7 +8,10 @@ use std::time::Duration;
 use zerocopy::IntoBytes;
 
 use super::{Error, Result};
-use crate::model::*;
+use crate::model::{
+    Gid, GidEntry, Guid, Lid, LinkLayer, LocalPort, PKey, PKeyEntry, PhysState, Port, PortCaps,
+    PortState, text,
+};
 use crate::wire::mad::envelope::{Address, Envelope};
 
 /// The most that the kernel may put together from the segments of one table.

@@ -3,7 +3,13 @@
 use std::ptr;
 
 use super::{Context, abi};
-use crate::model::*;
+use crate::model::{
+    AtomicCap, CqModeration, Device, DeviceAttributes, DeviceCaps, Gid, GidEntry, GidType, Guid,
+    Lid, LinkLayer, Mtu, Odp, OdpCaps, OdpOperations, PacketPacing, PciAtomicSizes, PciAtomics,
+    PhysState, Port, PortAttributes, PortCaps, PortCaps2, PortFlags, PortState, QpTypes,
+    RawPacketCaps, Rss, RxHashFields, RxHashFunctions, Speed, TagMatching, TagMatchingFlags, Tso,
+    Width, link_gbps, text,
+};
 use crate::sys::Result;
 
 /// A struct with the listed fields taken from `$raw` as they are, and the rest as given.

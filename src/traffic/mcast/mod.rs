@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::pingpong::Plan;
 use super::{Membership, Observer, Part, Progress, Setup, Waiting, pairing};
-use crate::model::*;
+use crate::model::{Cause, End, Failure, Gid, McastResult, Protocol, Stage, Transport};
 use crate::sys::wait;
 use crate::wire::payload::Numbered;
 use crate::wire::roce::UDP_PORT;
@@ -49,7 +49,7 @@ impl Settings {
             }
             .check();
         };
-        Err(Failure::new("arguments", message, hint))
+        Err(Failure::of_arguments(message, hint))
     }
 
     pub fn senders_part(&self) -> Part {
@@ -253,5 +253,5 @@ fn nothing_heard(result: &McastResult) -> Failure {
         }
         _ => "the group carries other messages: --stock counts those of mckey",
     };
-    Failure::new("traffic", "no message came", hint)
+    Failure::new(Stage::Traffic, Cause::Timeout, "no message came", hint)
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use socket2::Socket;
 
 use super::Plan;
-use crate::model::*;
+use crate::model::{Cause, CounterChange, End, Failure, Stage, Tally, Transport, text};
 use crate::sys::wait;
 use crate::traffic::Card;
 use crate::traffic::ends::{MOST_ENDS, MOST_PKEYS};
@@ -65,7 +65,12 @@ impl Hello {
                 "the client's greeting (version {}) is not one that this release takes",
                 self.version
             );
-            return Err(Failure::new("rendezvous", message, "run one release of ibv on both ends"));
+            return Err(Failure::new(
+                Stage::Rendezvous,
+                Cause::TooNew,
+                message,
+                "run one release of ibv on both ends",
+            ));
         }
         self.plan.check()
     }
@@ -105,7 +110,7 @@ impl Control {
 
     fn broken(&self, cause: impl std::fmt::Display) -> Failure {
         let hint = "see what it printed; a stock server needs --stock here";
-        Failure::new("peer", format!("the {} {cause}", self.peer), hint)
+        Failure::new(Stage::Peer, Cause::PeerLeft, format!("the {} {cause}", self.peer), hint)
     }
 
     fn gone(&self, error: &io::Error) -> Failure {

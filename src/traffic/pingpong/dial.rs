@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use crate::model::{Failure, text};
+use crate::model::{Cause, Evidence, Failure, Stage, Subject, text};
 use crate::sys::wait;
 
 pub struct Server {
@@ -24,7 +24,12 @@ impl Server {
         let found = answer.recv_timeout(patience).unwrap_or(Err(ErrorKind::TimedOut.into()));
         let addresses = found.map_err(|error| {
             let message = format!("cannot look up {host}: {}", text::cause(&error));
-            Failure::new("rendezvous", message, "check the name, or give an IP address")
+            Failure::new(
+                Stage::Rendezvous,
+                Cause::NotFound,
+                message,
+                "check the name, or give an IP address",
+            )
         })?;
         Ok(Self { name: format!("{host}:{port}"), addresses: addresses.collect(), patient: true })
     }
@@ -59,10 +64,13 @@ impl Server {
                 let message =
                     format!("cannot connect to {} over TCP: {}", self.name, text::cause(&last));
                 return Err(Failure::new(
-                    "rendezvous",
+                    Stage::Rendezvous,
+                    Cause::of_io(&last),
                     message,
                     "start ibv pingpong there first, and let its port through the firewall",
-                ));
+                )
+                .about(Subject::Peer(self.name.clone()))
+                .with_evidence(Evidence::NotConnected));
             }
             wait::pause(Duration::from_millis(50));
         }

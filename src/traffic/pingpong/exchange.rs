@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::control::Control;
 use super::statistics::Statistics;
-use crate::model::*;
+use crate::model::{Cause, Failure, Stage, Tally, text};
 use crate::sys::wait;
 use crate::traffic::{Arrival, Endpoint, Observer, Progress, Setup, explain};
 
@@ -162,7 +162,7 @@ impl Pinger<'_> {
         let waited = round.last_reply.elapsed().as_secs_f64();
         let message =
             format!("no reply to a message of {size} reached {} in {waited:.1} s", end.port_name());
-        Failure::new("traffic", message, explain::silence(end))
+        Failure::new(Stage::Traffic, Cause::Timeout, message, explain::silence(end))
     }
 }
 

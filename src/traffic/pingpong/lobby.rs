@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use socket2::{Domain, Socket, Type};
 
 use super::control::{Control, Farewell, Hello, Message};
-use crate::model::{Failure, text};
+use crate::model::{Cause, Failure, Stage, text};
 use crate::sys::wait;
 use crate::traffic::{Observer, Progress};
 use crate::wire::stock::Record;
@@ -56,7 +56,8 @@ impl Lobby {
         let listener = listener.map_err(|error| {
             let message = format!("cannot listen on TCP port {port}: {}", text::cause(&error));
             Failure::new(
-                "listen",
+                Stage::Listen,
+                Cause::of_io(&error),
                 message,
                 "another server may be running; choose another port with -p, and check --bind",
             )
@@ -111,7 +112,8 @@ impl Lobby {
             }
         }
         Err(Failure::new(
-            "rendezvous",
+            Stage::Rendezvous,
+            Cause::Timeout,
             "no client came in time",
             "run ibv pingpong HOST on the other machine; --timeout sets how long to wait",
         ))

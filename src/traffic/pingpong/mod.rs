@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 use socket2::{Domain, Socket, Type};
 
 use super::Observer;
-use crate::model::{End, Failure, PingpongResult, text};
+use crate::model::{Cause, End, Failure, PingpongResult, Stage, text};
 use control::Control;
 use lobby::Greeting;
 
@@ -66,7 +66,8 @@ pub fn loopback(
 ) -> Result<PingpongResult, Failure> {
     let failed = |error| {
         Failure::new(
-            "rendezvous",
+            Stage::Rendezvous,
+            Cause::of_io(&error),
             format!("cannot start the other end: {}", text::cause(&error)),
             "check ulimit -u and -n",
         )
@@ -85,5 +86,10 @@ pub fn loopback(
 }
 
 fn interrupted() -> Failure {
-    Failure::new("interrupted", "interrupted before the test began", "run it again")
+    Failure::new(
+        Stage::Interrupted,
+        Cause::Interrupted,
+        "interrupted before the test began",
+        "run it again",
+    )
 }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::*;
+use crate::model::{
+    Cause, End, Evidence, Failure, Mtu, Operation, Protocol, SendFlags, Stage, Transport, text,
+};
 use crate::traffic::{Setup, Waiting, support};
 use crate::wire::roce;
 
@@ -87,7 +89,7 @@ impl Plan {
         } else {
             return Ok(());
         };
-        Err(Failure::new("arguments", problem, "see ibv pingpong --help"))
+        Err(Failure::of_arguments(problem, "see ibv pingpong --help"))
     }
 
     /// Refuses a plan that the protocol of every end rules out.
@@ -112,7 +114,8 @@ impl Plan {
         if transport == Transport::UD && largest > packet {
             let message =
                 format!("a UD message of {largest} bytes is larger than the MTU, {packet}");
-            return Err(Failure::new("mtu", message, "use a smaller --size"));
+            return Err(Failure::new(Stage::Mtu, Cause::BadInput, message, "use a smaller --size")
+                .with_evidence(Evidence::LargestMessage { bytes: packet }));
         }
         let lanes = if transport == Transport::SRQ { self.lanes.unwrap_or(16) } else { 1 };
         // EFA, which has only UD, refuses a send that does not report its completion.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::Plan;
 use super::control::{Accept, Control, Farewell, Hello, Message, VERSION};
 use super::exchange::{self, Pinger};
-use crate::model::*;
+use crate::model::{Cause, End, Failure, Mtu, Operation, PingpongResult, Stage, Tally};
 use crate::sys::wait;
 use crate::traffic::counters::CounterBaseline;
 use crate::traffic::{
@@ -73,7 +73,7 @@ impl Run {
     }
 
     pub fn into_result(mut self) -> PingpongResult {
-        if self.result.is_ok() {
+        if self.result.is_clean() {
             (self.result.counters, self.result.peer_counters) = Default::default();
         }
         self.result
@@ -220,7 +220,8 @@ fn pong(
                     > setup.timeout + Duration::from_secs(1) =>
             {
                 Err(Failure::new(
-                    "peer",
+                    Stage::Peer,
+                    Cause::Timeout,
                     "the client has gone silent",
                     "see whether its host is up",
                 ))

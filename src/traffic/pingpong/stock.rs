@@ -8,7 +8,10 @@ use super::exchange::{self, Pinger};
 use super::lobby::{Greeting, TIME_TO_GREET};
 use super::session::Run;
 use super::{Lobby, Plan, Server};
-use crate::model::*;
+use crate::model::{
+    Cause, End, Failure, Gid, Mtu, Operation, PingpongResult, Protocol, SendFlags, Stage, Tally,
+    Transport, text,
+};
 use crate::sys::wait;
 use crate::traffic::{Card, HalfOpen, Observer, Progress, Role, Setup, explain, pairing, support};
 use crate::wire::payload;
@@ -25,8 +28,7 @@ pub fn check(plan: &Plan) -> Result<(), Failure> {
 
         _ => return Ok(()),
     };
-    Err(Failure::new(
-        "arguments",
+    Err(Failure::of_arguments(
         format!("a stock pingpong cannot take part in {problem}"),
         "run ibv on both ends",
     ))
@@ -125,7 +127,12 @@ pub fn client(
             .and_then(|bytes| stream.write_all(DONE).and_then(|()| card_of(&bytes)));
         answer.map_err(|error| {
             let message = format!("the server gave no address: {}", text::cause(&error));
-            Failure::new("rendezvous", message, why_a_server_hangs_up(&end))
+            Failure::new(
+                Stage::Rendezvous,
+                Cause::of_io(&error),
+                message,
+                why_a_server_hangs_up(&end),
+            )
         })
     };
     let outcome = ping().and_then(|peer| {
@@ -250,7 +257,7 @@ fn pong(
                 "give both ends the same transport, -s, -m and -n; {}",
                 explain::silence(&setup.end)
             );
-            return Err(Failure::new("traffic", message, hint));
+            return Err(Failure::new(Stage::Traffic, Cause::Timeout, message, hint));
         }
         Ok(false)
     });
@@ -266,7 +273,7 @@ fn pong(
     }
     // With no count to stop at, the end is a client that has gone, perhaps with replies under way.
     let left =
-        |failure: &Failure| count.is_none() && heard > 0 && explain::is_unacknowledged(failure);
+        |failure: &Failure| count.is_none() && heard > 0 && failure.cause == Cause::RetriesExceeded;
     let unacknowledged = match outcome {
         Err(failure) if left(&failure) => true,
         outcome => outcome.map(|()| count.is_some() && endpoint.flush().is_err())?,

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use super::exchange::{self, Pinger};
 use super::session::Run;
 use super::{Plan, Server};
-use crate::model::*;
+use crate::model::{
+    Cause, CmEventKind, End, Failure, Operation, PingpongResult, Stage, Tally, Transport,
+};
 use crate::sys::cm::CmId;
 use crate::sys::wait;
 use crate::traffic::verbs::managed;
@@ -124,7 +126,8 @@ fn echo_until_disconnected(
         match id.next_event(Instant::now()) {
             Ok(Some(event)) if event.kind == CmEventKind::DISCONNECTED => Ok(true),
             _ if quiet > setup.timeout => Err(Failure::new(
-                "traffic",
+                Stage::Traffic,
+                Cause::Timeout,
                 format!("the client went silent after {heard} pings"),
                 explain::silence(&setup.end),
             )),
@@ -162,7 +165,8 @@ fn volley(
         while tally.received < count && !wait::stop_requested() {
             let silence = || {
                 Failure::new(
-                    "traffic",
+                    Stage::Traffic,
+                    Cause::Timeout,
                     "udaddy's messages stopped coming",
                     "give both ends the same count (-n, -C) and size (-s, -S)",
                 )

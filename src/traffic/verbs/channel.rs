@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 
 use super::notice::WriteNotice;
 use super::queues::{Queues, SEND_DEPTH};
-use crate::model::*;
+use crate::model::{
+    Cause, Failure, GRH_BYTES, Operation, Protocol, SendFlags, Stage, Transport, WcStatus,
+};
 use crate::sys;
-use crate::sys::verbs::*;
+use crate::sys::verbs::{Action, AddressHandle, Completion, Datagram, Work};
 use crate::traffic::{Arrival, Card, Endpoint, Waiting, explain, support};
 
 /// With selective signalling, one send in this many reports its completion.
@@ -77,7 +79,7 @@ impl Channel {
     }
 
     fn failed(&self, error: sys::Error) -> Failure {
-        explain::verb("traffic", &self.queues.setup.end, &error)
+        explain::verb(Stage::Traffic, &self.queues.setup.end, &error)
     }
 
     /// A provider answers a flag or an opcode that it lacks with a bare EINVAL.
@@ -302,7 +304,7 @@ impl Channel {
             end.port_name(),
             humantime::format_duration(timeout)
         );
-        Err(Failure::new("traffic", message, explain::silence(end)))
+        Err(Failure::new(Stage::Traffic, Cause::Timeout, message, explain::silence(end)))
     }
 }
 

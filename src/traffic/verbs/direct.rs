@@ -2,19 +2,19 @@
 
 use super::channel::{Channel, Destination};
 use super::queues::{self, Queues};
-use crate::model::*;
+use crate::model::{Cause, Failure, Gid, PINGPONG_QKEY, QpState, QpType, Stage, Transport};
 use crate::sys;
-use crate::sys::verbs::*;
+use crate::sys::verbs::{AddressHandle, AddressVector, Context, Datagram, GlobalRoute, QpSettings};
 use crate::traffic::{Card, Endpoint, HalfOpen, Setup, explain};
 
 pub fn open(setup: &Setup) -> Result<HalfOpen, Failure> {
     let end = &setup.end;
     let failed = |stage| move |error| explain::verb(stage, end, &error);
     let queues =
-        Queues::new(&Context::open(&end.device).map_err(failed("open_device"))?, setup, None)?;
+        Queues::new(&Context::open(&end.device).map_err(failed(Stage::OpenDevice))?, setup, None)?;
     for pair in &queues.pairs {
         pair.advance(QpState::INIT, &settings(setup, &Card::default()))
-            .map_err(failed("create_queues"))?;
+            .map_err(failed(Stage::CreateQueues))?;
     }
     queues.fill_receive_queue()?;
 
@@ -25,7 +25,7 @@ pub fn open(setup: &Setup) -> Result<HalfOpen, Failure> {
         gid: end.gid,
         qps: queues.pairs.iter().map(|pair| (pair.number(), fastrand::u32(..1 << 24))).collect(),
         memory: queues.shared_memory(),
-        srq: srq.transpose().map_err(failed("create_queues"))?.unwrap_or(0),
+        srq: srq.transpose().map_err(failed(Stage::CreateQueues))?.unwrap_or(0),
         ..Card::default()
     };
     let own = card.clone();
@@ -68,7 +68,12 @@ fn connect(queues: Queues, own: &Card, peer: &Card) -> Result<Box<dyn Endpoint>,
     if peer_qps.len() != own.qps.len() {
         let message =
             format!("the peer has {} queue pairs, and we have {}", peer_qps.len(), own.qps.len());
-        return Err(Failure::new("connect", message, "give both ends the same transport and -q"));
+        return Err(Failure::new(
+            Stage::Connect,
+            Cause::Mismatch,
+            message,
+            "give both ends the same transport and -q",
+        ));
     }
     // Each end's XRC sender goes with the other's receiver.
     if setup.transport == Transport::XRC {

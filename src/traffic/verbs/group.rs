@@ -1,7 +1,7 @@
 //! Joining a multicast group. Dropping the endpoint leaves it.
 
 use super::managed;
-use crate::model::*;
+use crate::model::{CmEventKind, Failure, Gid, Protocol, Stage};
 use crate::sys::cm::Group;
 use crate::sys::interfaces;
 use crate::traffic::{Membership, Setup, support};
@@ -30,7 +30,8 @@ pub fn join(setup: &Setup, group: Gid, send_only: bool) -> Result<Membership, Fa
             _ => "the subnet manager may refuse the port's partition, MTU or rate",
         };
         Failure::new(
-            "join",
+            Stage::Join,
+            error.cause(),
             format!("cannot join {} on {}: {error}", group.ip(), end.port_name()),
             hint,
         )

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::model::{End, Failure, QpType, Transport};
+use crate::model::{End, Failure, QpType, Stage, Transport};
 use crate::sys;
 use crate::sys::verbs::{CompletionQueue, Context, ProtectionDomain, QpShape, QueuePair};
 use crate::traffic::support::{self, SEE_DEVINFO};
@@ -56,6 +56,6 @@ pub fn explain_refused_qp(context: &Rc<Context>, setup: &Setup, error: &sys::Err
         let what = format!("a queue of {} receives", setup.receive_depth);
         support::refusal(device, &what, &format!("keep at most {deepest} posted"))
     } else {
-        explain::verb("create_queues", &setup.end, error)
+        explain::verb(Stage::CreateQueues, &setup.end, error)
     }
 }

@@ -5,14 +5,14 @@ use std::rc::Rc;
 
 use super::channel::{Channel, Destination};
 use super::queues::Queues;
-use crate::model::*;
+use crate::model::{CM_QKEY, Cause, CmEventKind, End, Failure, QpType, Stage, Transport};
 use crate::sys::cm::{CmEvent, CmId, CmOption};
 use crate::sys::verbs::{AddressHandle, Datagram, RemoteMemory};
 use crate::sys::{self, interfaces};
 use crate::traffic::{Card, HalfOpen, Role, Setup, explain};
 
 pub fn failed(setup: &Setup) -> impl Fn(sys::Error) -> Failure + Copy {
-    |error| explain::verb("connection_manager", &setup.end, &error)
+    |error| explain::verb(Stage::ConnectionManager, &setup.end, &error)
 }
 
 /// The end's own address, with a port.
@@ -21,7 +21,8 @@ pub fn address(end: &End, port: u16) -> Result<SocketAddr, Failure> {
         let message =
             format!("{} has no IP address, and the connection manager needs one", end.port_name());
         Failure::new(
-            "connection_manager",
+            Stage::ConnectionManager,
+            Cause::NoAddress,
             message,
             "give its interface an address; on InfiniBand, load ib_ipoib first",
         )
@@ -86,7 +87,8 @@ fn with_memory(peer: &Card, event: &CmEvent) -> Card {
 fn connect(setup: &Setup, peer: &Card) -> Result<Box<Channel>, Failure> {
     let server = peer.listener.ok_or_else(|| {
         Failure::new(
-            "rendezvous",
+            Stage::Rendezvous,
+            Cause::Protocol,
             "the server did not say where it listens",
             "run one release of ibv on both ends",
         )

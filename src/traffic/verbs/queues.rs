@@ -7,10 +7,13 @@ use std::rc::Rc;
 
 use super::limits;
 use super::notice::WriteNotice;
-use crate::model::*;
+use crate::model::{Failure, GRH_BYTES, Operation, QpType, SendFlags, Stage, Transport};
 use crate::sys;
 use crate::sys::cm::CmId;
-use crate::sys::verbs::*;
+use crate::sys::verbs::{
+    Access, CompletionQueue, Context, ProtectionDomain, QpShape, QueuePair, Region, RemoteMemory,
+    SharedQueue,
+};
 use crate::traffic::{Setup, Waiting, explain, support};
 
 pub const SEND_DEPTH: u32 = 64;
@@ -33,13 +36,13 @@ impl Queues {
         manager: Option<&Rc<CmId>>,
     ) -> Result<Self, Failure> {
         let failed = |stage| move |error| explain::verb(stage, &setup.end, &error);
-        let domain = ProtectionDomain::new(context).map_err(failed("open_device"))?;
+        let domain = ProtectionDomain::new(context).map_err(failed(Stage::OpenDevice))?;
         let length = stride(setup) * (setup.slots + 1);
         let region =
-            Region::new(&domain, length, access(setup)).map_err(failed("register_memory"))?;
+            Region::new(&domain, length, access(setup)).map_err(failed(Stage::RegisterMemory))?;
         let entries = setup.receive_depth + SEND_DEPTH * setup.lanes as u32;
         let completions =
-            CompletionQueue::new(context, entries).map_err(failed("create_queues"))?;
+            CompletionQueue::new(context, entries).map_err(failed(Stage::CreateQueues))?;
         if setup.waiting == Waiting::Sleep && !completions.has_channel() {
             let hint = "its completions can only be polled, which is the default";
             return Err(support::refusal(&setup.end.device, "completion events", hint));
@@ -108,7 +111,7 @@ impl Queues {
     pub fn fill_receive_queue(&self) -> Result<(), Failure> {
         let posted =
             (0..self.setup.receive_depth.into()).try_for_each(|number| self.post_receive(number));
-        posted.map_err(|error| explain::verb("create_queues", &self.setup.end, &error))
+        posted.map_err(|error| explain::verb(Stage::CreateQueues, &self.setup.end, &error))
     }
 }
 

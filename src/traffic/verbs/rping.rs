@@ -4,8 +4,8 @@
 use std::time::Instant;
 
 use super::queues::Queues;
-use crate::model::*;
-use crate::sys::verbs::*;
+use crate::model::{Failure, Protocol, Stage, WcStatus};
+use crate::sys::verbs::{Action, RemoteMemory, Work};
 use crate::traffic::{Arrival, Endpoint, Role, explain};
 
 /// Every send is a buffer's address, key and length.
@@ -49,7 +49,7 @@ impl Rping {
         let work = Work::new(OTHER, action, self.queues.region.span(offset, length));
         self.queues.pairs[0]
             .post(&work)
-            .map_err(|error| explain::verb("traffic", &self.queues.setup.end, &error))
+            .map_err(|error| explain::verb(Stage::Traffic, &self.queues.setup.end, &error))
     }
 
     /// A server's go-ahead is a note whose content is ignored.
@@ -69,7 +69,7 @@ impl Rping {
     ) -> Result<bool, Failure> {
         while !done(self) {
             let (queues, end) = (&self.queues, &self.queues.setup.end);
-            let failed = |error| explain::verb("traffic", end, &error);
+            let failed = |error| explain::verb(Stage::Traffic, end, &error);
             queues.completions.arm(false).map_err(failed)?;
             match queues.completions.poll().map_err(failed)? {
                 None if queues.completions.sleep(deadline).map_err(failed)? => {}

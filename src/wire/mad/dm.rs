@@ -3,7 +3,7 @@
 use zerocopy::big_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
-use crate::model::*;
+use crate::model::{Controller, Guid, IoUnit, Service, ServiceId, text};
 
 pub const NO_CONTROLLER: u16 = 0x0100;
 pub const SERVICES_PER_REPLY: usize = 4;

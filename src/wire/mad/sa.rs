@@ -5,7 +5,7 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 use super::smp::{NodeDescription, NodeInfo};
 use super::{Attribute, BYTES, Mad, class};
-use crate::model::*;
+use crate::model::{Gid, Group, Guid, Lid, Mtu, PKey};
 
 const DATA: usize = 56;
 

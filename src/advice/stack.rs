@@ -1,0 +1,99 @@
+//! Why there is no device, or why programs cannot open one.
+
+use crate::model::{Cause, Device, Failure, Host, IdleAdapter, Stage, Subject, VerbsState};
+
+const SOFT_ROCE: &str = "Soft-RoCE makes a device of any interface:\n  \
+                         modprobe rdma_rxe && rdma link add rxe0 type rxe netdev eth0";
+const WITHOUT_A_DEVICE: &str = "to see an example host:\n  ibv --demo devices\n\
+                                pingpong and mcast also run with no device: -d soft";
+
+/// Names the lowest layer that explains why the host has none.
+pub fn no_device(host: &Host) -> Failure {
+    let stack = &host.stack;
+    let (reason, fix) = match stack.idle_adapters.as_deref() {
+        Some([adapter, ..]) if adapter.has_its_drivers() && stack.container == Some(true) => (
+            format!("{} in this container", idle_problem(adapter)),
+            "use host networking, or request the pod's RDMA resource".to_owned(),
+        ),
+        Some([adapter, ..]) => (idle_problem(adapter), idle_fix(adapter)),
+        none => {
+            let reason = match (none.is_some(), stack.ib_core == Some(false)) {
+                (true, true) => {
+                    "there is no RDMA adapter on PCI, and the kernel's ib_core is not loaded"
+                }
+                (true, false) => "there is no RDMA adapter on PCI",
+                (false, true) => "the kernel's ib_core is not loaded",
+                (false, false) => "sysfs lists none under class/infiniband",
+            };
+            (reason.to_owned(), SOFT_ROCE.to_owned())
+        }
+    };
+    let message = format!("no RDMA device: {reason}");
+    Failure::new(Stage::FindDevice, Cause::NoDevice, message, format!("{fix}\n{WITHOUT_A_DEVICE}"))
+        .about(Subject::Host)
+}
+
+pub fn idle_problem(adapter: &IdleAdapter) -> String {
+    let which = format!("the adapter at PCI {}", adapter.pci_address);
+    match (&adapter.driver, &adapter.module, adapter.module_loaded) {
+        (None, ..) => format!("{which} has no driver"),
+        (Some(driver), Some(module), Some(false)) => {
+            format!("{which} is bound to {driver}, but its RDMA module {module} is not loaded")
+        }
+        (Some(driver), ..) => format!("{which} is bound to {driver} but has no RDMA device"),
+    }
+}
+
+pub fn idle_fix(adapter: &IdleAdapter) -> String {
+    let address = &adapter.pci_address;
+    match &adapter.module {
+        Some(module) if adapter.driver.is_some() && adapter.module_loaded == Some(true) => format!(
+            "{module} is loaded, so RDMA may be switched off in the card's firmware; on the \
+             host:\n  dmesg | grep -e {module} -e {address}"
+        ),
+        Some(module) => format!("on the host:\n  modprobe {module}; dmesg | tail"),
+        None => format!("install the vendor's driver: lspci -k -s {address}"),
+    }
+}
+
+/// Fails if libibverbs is known not to open the device.
+pub fn require_usable(device: &Device) -> Result<(), Failure> {
+    let Some(fault) = device.verbs_fault() else { return Ok(()) };
+    let cause = match fault.state {
+        VerbsState::NO_UVERBS | VerbsState::NO_DEVICE_FILE => Cause::NotFound,
+        VerbsState::DENIED => Cause::Denied,
+        VerbsState::NO_LIBRARY | VerbsState::NO_PROVIDER | VerbsState::WRONG_ABI => {
+            Cause::LibraryMissing
+        }
+        VerbsState::CRASHED => Cause::Crash,
+        VerbsState::HUNG => Cause::Hang,
+        _ => Cause::System,
+    };
+    let detail = fault.detail.as_deref().unwrap_or_default();
+    let message = format!("cannot use {}: {detail}", device.name);
+    let failure = Failure::new(Stage::OpenDevice, cause, message, verbs_fix(fault.state));
+    Err(failure.about(Subject::device(device)))
+}
+
+pub fn verbs_fix(state: VerbsState) -> &'static str {
+    match state {
+        VerbsState::NO_UVERBS => "on the host:\n  modprobe ib_uverbs",
+        VerbsState::NO_DEVICE_FILE => {
+            "pass the files into the container (docker run --device /dev/infiniband, or request \
+             the pod's RDMA resource); on a host: udevadm trigger"
+        }
+        VerbsState::DENIED => {
+            "chmod a+rw /dev/infiniband/uverbs*, and allow the files in the device cgroup"
+        }
+        VerbsState::NO_LIBRARY => {
+            "apt install libibverbs1 ibverbs-providers, or dnf install libibverbs"
+        }
+        VerbsState::NO_PROVIDER => "apt install ibverbs-providers, or dnf install libibverbs",
+        VerbsState::WRONG_ABI => {
+            "mount the host's provider into the container, or install the vendor's user-space \
+             package that matches the host's driver"
+        }
+        VerbsState::CRASHED => "reinstall libibverbs and its providers from one release",
+        _ => "look for driver or firmware errors: dmesg | tail",
+    }
+}

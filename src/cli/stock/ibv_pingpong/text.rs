@@ -1,0 +1,52 @@
+//! The lines of the stock pingpongs.
+
+use super::options::Options;
+use crate::cli::stock::format::gid_as_c;
+use crate::model::{Evidence, Failure, Gid, Lid, Stage, Transport};
+
+/// `label` is "local address: " or "remote address:". The UD tool has a colon before its own GID.
+pub fn address(label: &str, lid: Lid, (qpn, psn): (u32, u32), separator: char, gid: Gid) -> String {
+    format!(
+        "  {label} LID {:#06x}, QPN {qpn:#08x}, PSN {psn:#08x}{separator} GID {}\n",
+        lid.0,
+        gid_as_c(gid)
+    )
+}
+
+pub fn timing(size: u32, iterations: u64, seconds: f64) -> String {
+    let bytes = u64::from(size) * iterations * 2;
+    let (microseconds, mut out) = (seconds * 1e6, String::new());
+    put!(
+        out,
+        "{bytes} bytes in {seconds:.2} seconds = {:.2} Mbit/sec",
+        bytes as f64 * 8.0 / microseconds
+    );
+    put!(
+        out,
+        "{iterations} iters in {seconds:.2} seconds = {:.2} usec/iter",
+        microseconds / iterations as f64
+    );
+    out
+}
+
+/// The words that scripts look for on stderr.
+pub fn failure_phrase(failure: &Failure, options: &Options) -> Option<String> {
+    let is_ud = options.plan.transport == Some(Transport::UD);
+    Some(match (failure.stage, failure.evidence) {
+        (Stage::Listen, _) => format!("Couldn't listen to port {}", options.port),
+        (Stage::Connect | Stage::Gid, _) if is_ud => "Failed to create AH".into(),
+        (Stage::Connect | Stage::Gid, _) => "Failed to modify QP to RTR".into(),
+        (Stage::RegisterMemory, _) => "Couldn't register MR".into(),
+        (_, Some(Evidence::NotConnected)) => {
+            format!("Couldn't connect to {}:{}", options.host.as_ref()?, options.port)
+        }
+        (_, Some(Evidence::LargestMessage { bytes })) => {
+            format!("Requested size larger than port MTU ({bytes})")
+        }
+        (_, Some(Evidence::Completion { status, is_send })) => {
+            let wr_id = if is_send { 2 } else { 1 };
+            format!("Failed status {} ({}) for wr_id {wr_id}", status.words(), status.0)
+        }
+        _ => return None,
+    })
+}

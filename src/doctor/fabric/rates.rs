@@ -1,0 +1,95 @@
+//! Links that run below their ports' limits, or below the links like them.
+
+use std::collections::BTreeMap;
+
+use super::or_passed;
+use crate::doctor::outcome::{Outcome, Outcomes, warning};
+use crate::model::{Fabric, Link, Speed, Width, link_gbps, link_label};
+
+const CABLE_FIX: &str = "reseat or replace the cable, and check both ports' settings";
+const WIDTH_FIX: &str =
+    "unless that is meant, enable 4X (ibportstate LID PORT width 3) and reset the port";
+
+/// A link's width and speed.
+type Rate = (Width, Speed);
+
+/// How a link falls short. Each has a rule of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shortfall {
+    Narrow,
+    Slow,
+    /// It is below the others, and at its ports' limit.
+    Limited,
+}
+
+/// Links to hosts are compared with each other, and links between switches with each other.
+pub fn check(fabric: &Fabric, wanted: Shortfall) -> Outcomes {
+    let is_trunk = |link: &Link| link.ends.iter().all(|end| fabric.nodes[end.node].is_switch());
+    let usual_trunk = usual_rate(fabric.links.iter().filter(|link| is_trunk(link)));
+    let usual_to_host = usual_rate(fabric.links.iter().filter(|link| !is_trunk(link)));
+    let judge_link = |link: &Link| {
+        let usual = if is_trunk(link) { usual_trunk } else { usual_to_host };
+        let (shortfall, outcome) = judge(fabric, link, usual)?;
+        (shortfall == wanted).then(|| (fabric.cable(link), outcome))
+    };
+    or_passed(fabric.links.iter().filter_map(judge_link))
+}
+
+fn judge(fabric: &Fabric, link: &Link, usual: Option<Rate>) -> Option<(Shortfall, Outcome)> {
+    let runs = || link_label(link.width, link.speed);
+    let problem = |whose: &str, (width, speed): Rate, cause: &str, fix| {
+        let is_narrow = link.width.lanes() < width.lanes();
+        let shortfall = if is_narrow { Shortfall::Narrow } else { Shortfall::Slow };
+        let better = link_label(width, speed);
+        Some((shortfall, warning(format!("it runs {}, and {whose} {better}{cause}", runs()), fix)))
+    };
+
+    let limit = known_limit(link);
+    let missed_limit = limit.filter(|&limit| is_below(link, limit));
+    if let Some(limit) = missed_limit
+        && link.ends.iter().all(|end| end.best.is_some())
+    {
+        return problem("both its ends allow", limit, "", CABLE_FIX);
+    }
+    let usual = usual.filter(|&usual| is_below(link, usual))?;
+    if limit.is_none() || missed_limit.is_some() {
+        return problem("most links like it run", usual, "", CABLE_FIX);
+    }
+    // One lane is right only for a plane of an XDR port.
+    if let Some(end) = link.ends.iter().find(|end| end.set_to_one_lane)
+        && link.speed < Speed::XDR
+    {
+        let cause = format!("; {} is set to use one lane", fabric.port(end));
+        return problem("most links like it run", usual, &cause, WIDTH_FIX);
+    }
+    let usual = link_label(usual.0, usual.1);
+    let note = format!("it runs {}, all that its ports allow; most links run {usual}", runs());
+    Some((Shortfall::Limited, Outcome::Note(note)))
+}
+
+/// What is left for data. Up to QDR the encoding takes a fifth, which is all that FDR10 gains.
+fn data_gbps((width, speed): Rate) -> Option<f64> {
+    link_gbps(width, speed).map(|gbps| gbps * speed.data_share())
+}
+
+fn is_below(link: &Link, other: Rate) -> bool {
+    let rates = data_gbps((link.width, link.speed)).zip(data_gbps(other));
+    rates.is_some_and(|(own, other)| own < other)
+}
+
+/// The most common rate, and of two as common the faster.
+fn usual_rate<'a>(links: impl Iterator<Item = &'a Link>) -> Option<Rate> {
+    let mut counts = BTreeMap::<Rate, usize>::new();
+    for link in links {
+        *counts.entry((link.width, link.speed)).or_default() += 1;
+    }
+    let order = |&(rate, count): &(Rate, usize)| (count, data_gbps(rate).unwrap_or(0.0) as u32);
+    counts.into_iter().max_by_key(order).map(|(rate, _)| rate)
+}
+
+/// The most that the link can train to, as far as its ends have told.
+fn known_limit(link: &Link) -> Option<Rate> {
+    let limits = || link.ends.iter().filter_map(|end| end.best);
+    let width = limits().map(|(width, _)| width).min_by_key(|width| width.lanes())?;
+    Some((width, limits().map(|(_, speed)| speed).min()?))
+}

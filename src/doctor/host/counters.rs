@@ -1,0 +1,120 @@
+//! Error counters, judged by their rise: a total may date from before the last repair.
+
+use std::time::Duration;
+
+use super::Facts;
+use crate::doctor::middleware::variables::quoted;
+use crate::doctor::outcome::{Outcome, Outcomes, PASSED, of_host, problem, skipped, warning};
+use crate::model::{Counter, CounterKind, Device, Port, Protocol, Role, Status, Subject, text};
+
+const CABLE: &str = "reseat or replace the cable; ibv asyncwatch shows flaps as they happen";
+
+/// The rise a second that a kind of counter may have.
+fn allowed_rate(kind: CounterKind, protocol: Option<Protocol>) -> f64 {
+    match kind {
+        // EFA's transport sprays packets over many paths, and resends as a matter of course.
+        CounterKind::Retransmission if protocol == Some(Protocol::EFA) => 10_000.0,
+        CounterKind::AckTimeout if protocol == Some(Protocol::EFA) => 100.0,
+        CounterKind::LinkDowned
+        | CounterKind::LinkIntegrity
+        | CounterKind::RetriesExceeded
+        | CounterKind::ReceiverNotReady => 0.0,
+        CounterKind::SymbolError => 120.0 / 3600.0,
+        CounterKind::LinkRecovery => 5.0 / 60.0,
+        CounterKind::AckTimeout => 1.0,
+        CounterKind::ReceiveError
+        | CounterKind::Discard
+        | CounterKind::Retransmission
+        | CounterKind::SlowRestart => 10.0,
+    }
+}
+
+/// How bad a rise above that is, and what to do.
+fn verdict(kind: Option<CounterKind>, protocol: Option<Protocol>) -> (Status, &'static str) {
+    let advice = match (kind, protocol) {
+        (None, _) => "see the vendor's manual for this counter",
+        (Some(CounterKind::LinkDowned | CounterKind::LinkIntegrity), _) => {
+            return (Status::CRITICAL, CABLE);
+        }
+        (Some(CounterKind::SymbolError | CounterKind::LinkRecovery), _) => CABLE,
+        (Some(CounterKind::ReceiveError), _) => CABLE,
+        (Some(CounterKind::ReceiverNotReady), _) => "a receiver posts its buffers too late",
+        (_, Some(Protocol::ROCE)) => {
+            "packets are being lost: check PFC and ECN, and the path's cables; a pingpong cannot \
+             show a loss that comes with load"
+        }
+        (_, Some(Protocol::INFINIBAND)) => {
+            "packets are being lost: ibv fabric --errors finds a bad cable on the path"
+        }
+        (_, Some(Protocol::EFA)) => {
+            "packets are being lost: check that the peers are up, and that the security group \
+             allows all traffic within itself"
+        }
+        _ => "packets are being lost: look for drops and errors on the path's switches",
+    };
+    (Status::WARNING, advice)
+}
+
+pub fn errors(facts: &Facts) -> Outcomes {
+    let Some((earlier, interval)) = facts.earlier else {
+        return of_host(skipped("counters are read only with --interval"));
+    };
+    let mut outcomes = Outcomes::new();
+    // A plane's errors are counted on the port that it serves too.
+    let is_judged =
+        |port: &Port| port.state.is_some() && !matches!(port.role, Role::SMI | Role::REPRESENTOR);
+    for (device, port) in facts.host.ports().filter(|(_, port)| is_judged(port)) {
+        let own = device.counters.iter().flatten().filter(|counter| counter.port == port.port);
+        let mut saturated = Vec::new();
+        for counter in own {
+            let kind = CounterKind::of(&counter.name);
+            let usual = kind.map(|kind| allowed_rate(kind, device.protocol(port)));
+            let Some(limit) = facts.expected.thresholds.get(&counter.name).copied().or(usual)
+            else {
+                continue;
+            };
+            let outcome = judge(counter, earlier, interval, limit, device.protocol(port));
+            if counter.saturated && !outcome.is_problem() {
+                saturated.push(counter.name.as_str());
+            } else {
+                outcomes.push((Subject::port(device, port), outcome));
+            }
+        }
+        if !saturated.is_empty() {
+            outcomes.push((Subject::port(device, port), stuck(device, port, &saturated)));
+        }
+    }
+    outcomes
+}
+
+fn judge(
+    counter: &Counter,
+    earlier: &[Counter],
+    interval: Duration,
+    limit: f64,
+    protocol: Option<Protocol>,
+) -> Outcome {
+    let seconds = interval.as_secs_f64();
+    match counter.since(earlier) {
+        None => skipped("some counters cannot be read"),
+        Some(rise) if rise as f64 > limit * seconds => {
+            let (status, fix) = verdict(CounterKind::of(&counter.name), protocol);
+            problem(status, format!("{} rose by {rise} in {seconds:.1} s", counter.name), fix)
+        }
+        Some(_) => PASSED,
+    }
+}
+
+fn stuck(device: &Device, port: &Port, names: &[&str]) -> Outcome {
+    let (has, its) = if names.len() == 1 { ("has", "its") } else { ("have", "their") };
+    let evidence =
+        format!("{} {has} reached {its} largest value, and can rise no more", text::list(names));
+    let advice = "the port has had many errors, and new ones are hidden. Reset its counters and \
+                  look again; if they rise, replace the cable";
+    let fix = if port.is_ethernet() {
+        format!("{advice}. On Ethernet they start again when the adapter is reset")
+    } else {
+        format!("{advice}:\n  perfquery -R -C {} -P {}", quoted(&device.name), port.port)
+    };
+    warning(evidence, fix)
+}

@@ -1,0 +1,181 @@
+//! Whether NCCL's GID, P_Key, timeout and socket interface can work.
+
+use std::time::Duration;
+
+use super::Facts;
+use super::libraries::no_address_advice;
+use super::partitions::each_table;
+use crate::doctor::middleware::variables::{command, pasteable, reset};
+use crate::doctor::middleware::{Library, can_connect, contains, nccl};
+use crate::doctor::outcome::{
+    Outcome, Outcomes, critical, of_host, remark, skipped, unknown, warning,
+};
+use crate::model::{Gid, GidEntry, GidType, Host, Interface, Port, Role, text};
+
+pub fn gid(facts: &Facts) -> Outcomes {
+    let taken = Library::Nccl.data_ports(facts.host);
+    facts.each_port(|device, port| {
+        // `port.bond` speaks for a bond's member, which has addresses only while it is in use.
+        let applies = can_connect(device, port) && port.role != Role::BOND_MEMBER;
+        (applies && contains(&taken, device, port)).then(|| judge_gid(facts.host, port))
+    })
+}
+
+fn judge_gid(host: &Host, port: &Port) -> Outcome {
+    let Some(index) = nccl::gid_index(host, port) else { return unknown("its GIDs") };
+    if !port.is_ethernet() {
+        return remark(format!(
+            "NCCL takes GID {index}, and ignores NCCL_IB_GID_INDEX on InfiniBand"
+        ));
+    }
+    let fix = || match port.best_gid() {
+        Some(best) => gid_advice(host, best),
+        None => no_address_advice(Library::Nccl, host, port),
+    };
+    let how =
+        if nccl::pinned_gid(host).is_some() { "NCCL_IB_GID_INDEX pins" } else { "NCCL takes" };
+    let Some(entry) = port.gid_at(index) else {
+        let judge = if port.role == Role::RAIL { critical } else { warning };
+        return judge(format!("{how} GID {index}, which is empty"), fix());
+    };
+    let choice = format!("{how} GID {index} ({})", entry.gid.ip());
+    if entry.gid.is_ipv6_link_local() {
+        warning(format!("{choice}, which is link-local"), fix())
+    } else if entry.kind == Some(GidType::ROCE_V1) && nccl::roce_version(host) != 1 {
+        warning(format!("{choice}, which is RoCE v1 and crosses no router"), fix())
+    } else {
+        remark(choice)
+    }
+}
+
+fn gid_advice(host: &Host, best: &GidEntry) -> String {
+    let family = if best.gid.is_ipv4() { "AF_INET" } else { "AF_INET6" };
+    let mut commands =
+        reset(host, &["NCCL_IB_GID_INDEX", "NCCL_IB_ADDR_RANGE", "NCCL_IB_ROCE_VERSION_NUM"]);
+    commands.push(command("NCCL_IB_ADDR_FAMILY", Some(family)));
+    if best.kind == Some(GidType::ROCE_V1) {
+        commands.push(command("NCCL_IB_ROCE_VERSION_NUM", Some("1")));
+    }
+    let advice = "an index differs between pods and after a flap, so select by address:";
+    format!("{advice}\n{}", pasteable(commands))
+}
+
+/// Where the variable is not set, `pkey.index_0` has said what there is to say.
+pub fn pkey(facts: &Facts) -> Outcomes {
+    let taken = Library::Nccl.data_ports(facts.host);
+    let setting = facts.host.setting("NCCL_IB_PKEY");
+    each_table(facts, |device, port| {
+        if !contains(&taken, device, port) {
+            return None;
+        }
+        let index = port.full_pkey().map_or(0, |entry| entry.index);
+        let fix = format!("  export NCCL_IB_PKEY={index}");
+        Some(match (nccl::pkey(facts.host, port), setting) {
+            (Some(entry), _) if entry.pkey.is_full() => {
+                remark(format!("NCCL takes P_Key {} at index {}", entry.pkey, entry.index))
+            }
+            (_, None) => return None,
+            (None, Some(value)) => critical(
+                format!("NCCL_IB_PKEY={value} is an index, not a key, and that slot is empty"),
+                fix,
+            ),
+            (Some(entry), Some(value)) => warning(
+                format!("NCCL_IB_PKEY={value} takes {}, a limited member's key", entry.pkey),
+                fix,
+            ),
+        })
+    })
+}
+
+pub fn timeout(facts: &Facts) -> Outcomes {
+    /// Just under what NCCL's lowest default, a timeout of 14 with 7 retries, has given.
+    const LEAST_PATIENCE: Duration = Duration::from_millis(500);
+    let host = facts.host;
+    if !Library::Nccl.ports(host).iter().any(|(device, port)| can_connect(device, port)) {
+        return Vec::new();
+    }
+    let retries = nccl::Retries::of(host);
+    let setting = |name: &&str| Some(format!("{name}={}", host.setting(name)?));
+    let settings: Vec<_> = nccl::RETRY_VARIABLES.iter().filter_map(setting).collect();
+    let settings = settings.join(" and ");
+    let consequence = match retries.patience() {
+        None => "NCCL waits for ever for a lost packet, so one loss hangs the job".to_owned(),
+        Some(patience) if retries.count == 0 => format!(
+            "NCCL never sends a packet again, so one loss fails the job with status 12 after {}",
+            seconds(patience)
+        ),
+        Some(patience) if patience < LEAST_PATIENCE => format!(
+            "NCCL gives up after {}, so brief congestion fails the job with status 12",
+            seconds(patience)
+        ),
+        Some(patience) => {
+            let waits = format!("NCCL gives up on a silent peer after {}", seconds(patience));
+            return of_host(remark(waits));
+        }
+    };
+    let defaults = pasteable(reset(host, nccl::RETRY_VARIABLES));
+    let fix = format!("go back to the defaults, a timeout of 20 and 7 retries:\n{defaults}");
+    of_host(warning(format!("with {settings}, {consequence}"), fix))
+}
+
+fn seconds(duration: Duration) -> String {
+    match duration.as_secs_f64() {
+        seconds @ 1.0.. => format!("{seconds:.1} s"),
+        seconds => format!("{:.2} ms", seconds * 1000.0),
+    }
+}
+
+/// NCCL's own choice is only reported: without a setting it takes the best that there is.
+pub fn socket(facts: &Facts) -> Outcomes {
+    let host = facts.host;
+    if host.devices.is_empty() {
+        return Vec::new();
+    }
+    let Some(interfaces) = &host.interfaces else { return of_host(unknown("its interfaces")) };
+    let chosen = nccl::socket_interface(host, interfaces);
+    let sets_up = |interface: &Interface| remark(format!("NCCL sets up over {}", interface.name));
+    let Some(setting) = nccl::socket_setting(host) else {
+        return of_host(chosen.map_or(skipped("no interface has an address"), sets_up));
+    };
+
+    let better = interfaces.iter().filter(|interface| why_local(interface).is_none());
+    let better = better.filter(|interface| interface.running != Some(false));
+    let fix = match text::short_list(better.map(|interface| &interface.name), 8) {
+        none if none.is_empty() => "give an interface an address that the other hosts reach".into(),
+        names => format!(
+            "name the interface that reaches the other hosts ({names}), or let NCCL choose:\n{}",
+            pasteable(reset(host, nccl::SOCKET_VARIABLES))
+        ),
+    };
+    let list = nccl::parse_list(setting);
+    let listed = interfaces.iter().find(|interface| list.takes_name(&interface.name));
+    let setting = format!("NCCL_SOCKET_IFNAME={setting}");
+    of_host(match (chosen, listed) {
+        (None, None) => {
+            critical(format!("{setting} matches no interface, so NCCL cannot start"), fix)
+        }
+        (None, Some(Interface { name, .. })) => critical(
+            format!(
+                "{setting} takes {name}, which is down or has no address, so NCCL cannot start"
+            ),
+            fix,
+        ),
+        (Some(interface), _) => match why_local(interface) {
+            Some(reason) => warning(format!("{setting} takes {}, {reason}", interface.name), fix),
+            None => sets_up(interface),
+        },
+    })
+}
+
+fn why_local(interface: &Interface) -> Option<&'static str> {
+    let is_bridge = ["docker", "virbr"].iter().any(|prefix| interface.name.starts_with(prefix));
+    let lacks_address = interface
+        .addresses
+        .as_ref()
+        .is_some_and(|all| all.iter().all(|&ip| Gid::from(ip).is_ipv6_link_local()));
+    if interface.name == "lo" || is_bridge {
+        Some("which no other host can reach")
+    } else {
+        lacks_address.then_some("which has only a link-local address")
+    }
+}

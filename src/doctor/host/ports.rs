@@ -1,0 +1,195 @@
+//! Links, and adapters that are unlike their siblings.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+
+use super::Facts;
+use crate::advice::port::{Inactive, why_inactive};
+use crate::doctor::outcome::{
+    Outcome, Outcomes, PASSED, critical, of_host, remark, unknown, warning,
+};
+use crate::model::{
+    Device, Guid, Host, Port, PortRef, PortState, Protocol, Role, Subject, commonest, link_label,
+};
+
+pub fn none_active(facts: &Facts) -> Outcomes {
+    let host = facts.host;
+    let mut ports = host.ports().map(|(_, port)| port);
+    let data_ports = ports.clone().filter(|port| port.role.reaches_other_hosts());
+    let roce_off = host.ports().find(|(_, port)| port.role == Role::REPRESENTOR);
+    of_host(if ports.clone().next().is_none() {
+        return Vec::new();
+    } else if data_ports.clone().any(Port::is_active) {
+        PASSED
+    } else if data_ports.clone().any(|port| port.state.is_none()) {
+        unknown("every port's state")
+    } else if let Some((device, _)) = roce_off.filter(|_| data_ports.clone().next().is_none()) {
+        let address = device.pci_address.as_deref().unwrap_or("ADDRESS");
+        critical(
+            "no port can carry RDMA: each is a representor, or has RoCE switched off",
+            format!(
+                "in switchdev mode, use a VF; otherwise switch RoCE on:\n  \
+                 devlink dev param set pci/{address} name enable_roce value true \
+                 cmode driverinit\n  \
+                 devlink dev reload pci/{address}"
+            ),
+        )
+    } else if ports.any(Port::is_active) {
+        critical("no port that reaches other hosts is active", "ibv devices shows each port's role")
+    } else {
+        critical("no port is active", "ibv devices shows each port's state")
+    })
+}
+
+pub fn down(facts: &Facts) -> Outcomes {
+    facts.each_port(|device, port| match (port.role, port.state) {
+        // A plane follows the port that it serves, and `port.bond` speaks for a bond's members.
+        (Role::SMI | Role::REPRESENTOR | Role::BOND_MEMBER, _) => None,
+        (_, None) => Some(unknown("its state")),
+        (_, Some(PortState::DOWN)) => judge_down(facts.host, device, port),
+        _ => Some(PASSED),
+    })
+}
+
+fn judge_down(host: &Host, device: &Device, port: &Port) -> Option<Outcome> {
+    let is_working =
+        |parent: &&Device| !port.is_ethernet() && parent.ports.iter().any(Port::is_active);
+    Some(match host.parent_of(device).filter(is_working) {
+        // A VF that was given no GUID is not in use.
+        Some(_) if device.node_guid == Some(Guid(0)) => return None,
+        Some(parent) => warning(
+            format!("this VF is down, though its PF {} is active", parent.name),
+            "switch on virtualization at the subnet manager (virt_enabled 2), and check the VF's \
+             link policy",
+        ),
+        None if host.is_spare_socket(device, port) => {
+            remark("it is down, and taken for an unused port of a working card")
+        }
+        None if is_unused_nic(host, device, port) => {
+            remark("it is down, and taken for an unused port of a NIC that is not a rail")
+        }
+        None => {
+            let Inactive { problem, fix } = why_inactive(port);
+            warning(format!("it {problem}"), fix)
+        }
+    })
+}
+
+/// Many servers have an Ethernet card that nobody cabled. More cards of a kind than there are
+/// rails is no accident, though.
+fn is_unused_nic(host: &Host, device: &Device, port: &Port) -> bool {
+    let cards = |ports: &mut dyn Iterator<Item = PortRef>| {
+        ports.map(|(device, _)| device.card().to_owned()).collect::<HashSet<_>>().len()
+    };
+    let of_its_kind = cards(&mut host.ports().filter(|(other, _)| other.board() == device.board()));
+    let of_rails = cards(&mut host.rails().filter(|(_, port)| port.is_active()));
+    port.role == Role::OTHER && port.is_ethernet() && !port.shows_use() && of_its_kind <= of_rails
+}
+
+pub fn no_manager(facts: &Facts) -> Outcomes {
+    facts.each_port(|device, port| {
+        let has_manager =
+            matches!(device.protocol(port), Some(Protocol::INFINIBAND | Protocol::OMNI_PATH));
+        if !has_manager || port.role == Role::SMI || port.state? == PortState::DOWN {
+            return None;
+        }
+        let Inactive { problem, fix } = why_inactive(port);
+        let evidence = format!("it {problem}");
+        Some(match port.role {
+            _ if port.is_active() => PASSED,
+            // `stack.umad` has the cause.
+            Role::NVLINK_MANAGEMENT if facts.host.stack.ib_umad == Some(false) => return None,
+            Role::OTHER if facts.host.may_manage_nvlink(device) => warning(
+                evidence,
+                "this looks like the card by which an HGX board manages NVLink; as root, ibv \
+                 devices can tell. If it is, on the host:\n  \
+                 modprobe ib_umad && systemctl restart nvidia-fabricmanager",
+            ),
+            Role::OTHER => warning(evidence, fix),
+            _ => critical(evidence, fix),
+        })
+    })
+}
+
+/// Ports of one board, in one mode and one role, are expected to be alike.
+pub fn rate<'a>(facts: &Facts<'a>) -> Outcomes {
+    let is_judged = |device: &Device, port: &Port| {
+        port.is_active() && port.role.reaches_other_hosts() && !device.is_software()
+    };
+    fn kind<'a>((device, port): PortRef<'a>) -> impl Eq + Hash + use<'a> {
+        (device.board(), port.link_layer, device.is_vf(), port.role, port.bond.is_some())
+    }
+    let mut fastest = HashMap::<_, PortRef>::new();
+    for (device, port) in facts.host.ports().filter(|(device, port)| is_judged(device, port)) {
+        let best = fastest.entry(kind((device, port))).or_insert((device, port));
+        if port.rate_gbps > best.1.rate_gbps {
+            *best = (device, port);
+        }
+    }
+    let judge = |(device, port): PortRef<'a>| {
+        let (sibling, best) = fastest.get(&kind((device, port)))?;
+        let outcome = match port.rate_gbps {
+            None => unknown("its rate"),
+            rate if rate < best.rate_gbps => warning(
+                format!(
+                    "it runs at {}, and {} at {}",
+                    describe_rate(port),
+                    sibling.port_name(best),
+                    describe_rate(best)
+                ),
+                "reseat or replace the cable, and check the switch port's settings",
+            ),
+            _ => PASSED,
+        };
+        Some((Subject::port(device, port), outcome))
+    };
+    facts.host.ports().filter(|(device, port)| is_judged(device, port)).filter_map(judge).collect()
+}
+
+fn describe_rate(port: &Port) -> String {
+    let rate = format!("{} Gb/s", port.rate_gbps.unwrap_or_default());
+    match port.active_width.zip(port.active_speed) {
+        Some((width, speed)) => format!("{rate} ({})", link_label(width, speed)),
+        None => rate,
+    }
+}
+
+pub fn firmware(facts: &Facts) -> Outcomes {
+    facts.each_data_device(|device| {
+        let Some((board, own)) = device.board_id.as_ref().zip(device.fw_ver.as_ref()) else {
+            return (!device.is_software()).then(|| unknown("its board and firmware"));
+        };
+        let siblings = facts.host.devices.iter().filter(|other| other.board_id == device.board_id);
+        let mut versions: Vec<_> = siblings.filter_map(|other| other.fw_ver.as_ref()).collect();
+        // Of two versions that tie, the newer is taken for the right one.
+        versions.sort_by(|a, b| b.cmp(a));
+        let usual = commonest(versions)?;
+        Some(if own == usual {
+            PASSED
+        } else {
+            let evidence = format!("its firmware is {own}, and other {board} boards have {usual}");
+            warning(evidence, "bring the boards to one version, then reset them")
+        })
+    })
+}
+
+pub fn zero_guid(facts: &Facts) -> Outcomes {
+    facts.each_data_device(|device| {
+        let fix = if device.is_vf() {
+            "on the host, give the VF its GUIDs (or on RoCE its MAC address), then rebind it:\n  \
+             ip link set PF vf N node_guid GUID port_guid GUID"
+        } else {
+            "write a GUID with the vendor's firmware tool"
+        };
+        Some(match device.node_guid {
+            None => unknown("its GUID"),
+            // EFA has none by design.
+            Some(Guid(0)) if device.driver.as_deref() == Some("efa") => return None,
+            Some(Guid(0)) if device.ports.iter().all(Port::is_ethernet) => {
+                warning("its node GUID is zero, which confuses librdmacm", fix)
+            }
+            Some(Guid(0)) => critical("its node GUID is zero, so it cannot join the subnet", fix),
+            Some(_) => PASSED,
+        })
+    })
+}

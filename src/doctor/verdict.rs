@@ -1,0 +1,67 @@
+//! Whether each kind of run passed. Reports show these verdicts, and `cli` makes them exit statuses.
+
+use std::collections::BTreeSet;
+
+use crate::model::{
+    Agent, CheckResult, CheckStatus, Difference, Finding, McastResult, PKeyEntry, PingpongResult,
+    Status,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Passed,
+    Failed,
+    CouldNotRun,
+}
+
+impl Verdict {
+    pub fn passed_if(holds: bool) -> Self {
+        if holds { Self::Passed } else { Self::Failed }
+    }
+
+    pub fn is_pass(self) -> bool {
+        self == Self::Passed
+    }
+}
+
+/// The status of the worst problem. Rules that were skipped count for nothing.
+pub fn worst_status(findings: &[Finding]) -> Status {
+    findings.iter().map(|finding| finding.status).fold(Status::OK, Status::max)
+}
+
+/// A sweep may have warnings and pass.
+pub fn fabric(findings: &[Finding]) -> Verdict {
+    Verdict::passed_if(worst_status(findings) < Status::CRITICAL)
+}
+
+pub fn pingpong(result: &PingpongResult) -> Verdict {
+    if result.is_unsupported() {
+        return Verdict::CouldNotRun;
+    }
+    let heard_a_reply = result.sizes.iter().any(|size| size.received > 0);
+    Verdict::passed_if(heard_a_reply && result.is_clean())
+}
+
+/// Datagrams may arrive in any order, so that is no failure.
+pub fn mcast(result: &McastResult) -> Verdict {
+    let faults = result.reception.iter().flat_map(|seen| [seen.lost, seen.duplicate, seen.corrupt]);
+    Verdict::passed_if(result.error.is_none() && faults.flatten().all(|count| count == 0))
+}
+
+pub fn selftest(checks: &[CheckResult]) -> Verdict {
+    Verdict::passed_if(checks.iter().all(|check| check.status != CheckStatus::FAIL))
+}
+
+/// Two ports pass if they can talk in some partition.
+pub fn partitions(own: &[PKeyEntry], peer: &[PKeyEntry]) -> Verdict {
+    let keys: BTreeSet<_> = peer.iter().map(|entry| entry.pkey).collect();
+    Verdict::passed_if(own.iter().any(|entry| keys.iter().any(|&key| entry.pkey.can_talk_to(key))))
+}
+
+pub fn discovery(reached_every_port: bool, agents: &[Agent]) -> Verdict {
+    Verdict::passed_if(reached_every_port && agents.iter().all(|agent| agent.error.is_none()))
+}
+
+pub fn comparison(differences: &[Difference], unread_snapshots: usize) -> Verdict {
+    Verdict::passed_if(differences.is_empty() && unread_snapshots == 0)
+}

@@ -1,0 +1,69 @@
+//! Text files as people save them: UTF-8 or UTF-16, with or without a byte order mark.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+/// A file, or stdin for `-`, as UTF-8.
+pub fn open(path: &Path) -> io::Result<impl Read + use<>> {
+    let bytes: Box<dyn Read> = match path.to_str() {
+        Some("-") => Box::new(io::stdin()),
+        _ => Box::new(File::open(path)?),
+    };
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    Ok(decoder.strip_bom(true).utf8_passthru(true).build(bytes))
+}
+
+pub(super) fn invalid(reason: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, reason.into())
+}
+
+/// The whole of a file that is at most `most` bytes long.
+pub fn read(path: &Path, most: u64) -> io::Result<String> {
+    let too_large = || invalid(format!("it is larger than {} MiB", most >> 20));
+    if path.metadata().is_ok_and(|file| file.len() > most) {
+        return Err(too_large());
+    }
+    let mut reader = open(path)?.take(most + 1);
+    let mut bytes = Vec::new();
+    (&mut reader).take(4096).read_to_end(&mut bytes)?;
+    if bytes.contains(&0) {
+        return Err(invalid("it is binary, or UTF-16 without a byte order mark"));
+    }
+    reader.read_to_end(&mut bytes)?;
+    if reader.limit() == 0 {
+        return Err(too_large());
+    }
+    String::from_utf8(bytes).map_err(|_| invalid("it is not UTF-8 or UTF-16 text"))
+}
+
+/// The lines that are not blank, each with its number. An error is the last item.
+pub fn lines(
+    path: &Path,
+    longest: u64,
+) -> impl Iterator<Item = io::Result<(usize, String)>> + use<> {
+    let mut reader = Some(open(path).map(BufReader::new));
+    let mut number = 0;
+    let lines = std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        let read = reader.take()?.and_then(|mut open| {
+            (&mut open).take(longest + 1).read_until(b'\n', &mut line)?;
+            Ok(open)
+        });
+        number += 1;
+        match read {
+            Err(error) => return Some(Err(error)),
+            Ok(_) if line.is_empty() => return None,
+            Ok(_) if line.len() as u64 > longest => {
+                return Some(Err(invalid(format!(
+                    "line {number} is longer than {} MiB",
+                    longest >> 20
+                ))));
+            }
+            Ok(open) => reader = Some(Ok(open)),
+        }
+        // Files joined with `cat` keep their byte order marks.
+        Some(Ok((number, String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').to_owned())))
+    });
+    lines.filter(|line| !matches!(line, Ok((_, text)) if text.trim().is_empty()))
+}

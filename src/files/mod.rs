@@ -1,0 +1,12 @@
+//! What is saved or typed: snapshots, event logs, TOML and the libraries' own settings.
+
+pub mod controllers;
+pub mod demo;
+pub mod event_log;
+pub mod expectations;
+pub mod fleet;
+pub mod input;
+pub mod library_settings;
+pub mod output;
+pub mod snapshot;
+mod toml_file;

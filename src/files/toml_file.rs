@@ -1,0 +1,40 @@
+//! The TOML files that people write. Every refusal names its line.
+
+use std::ops::Range;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use super::input;
+use crate::model::{Cause, Failure, Stage, Subject, text};
+
+const MOST_BYTES: u64 = 1 << 20;
+
+/// What is wrong, and which bytes of the file are to blame.
+pub type Mistake = (Range<usize>, String);
+
+pub fn parse<F: DeserializeOwned, T>(
+    content: &str,
+    check: impl FnOnce(F) -> Result<T, Mistake>,
+) -> Result<T, String> {
+    let parsed = toml::from_str(content)
+        .map_err(|error| (error.span().unwrap_or(0..0), error.message().to_owned()));
+    parsed.and_then(check).map_err(|(bytes, problem)| {
+        let line = content.bytes().take(bytes.start).filter(|&byte| byte == b'\n').count() + 1;
+        format!("line {line}: {problem:.300}")
+    })
+}
+
+pub fn load<T>(
+    path: &Path,
+    hint: &str,
+    parse: impl FnOnce(&str) -> Result<T, String>,
+) -> Result<T, Failure> {
+    let refuse = |cause, reason: String| {
+        let message = format!("cannot use {}: {reason}", path.display());
+        Failure::new(Stage::ReadConfig, cause, message, hint).about(Subject::file(path))
+    };
+    let content = input::read(path, MOST_BYTES)
+        .map_err(|error| refuse(Cause::of_io(&error), text::cause(&error)))?;
+    parse(&content).map_err(|reason| refuse(Cause::BadInput, reason))
+}

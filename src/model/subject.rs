@@ -1,0 +1,100 @@
+//! What a finding or a failure is about.
+
+use std::fmt;
+
+use super::{Device, Guid, Lid, Port, text};
+
+/// In JSON it is the text that people read.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    /// The host as a whole.
+    Host,
+    Device(String),
+    Port {
+        device: String,
+        port: u8,
+    },
+    /// A PCI function, by its address.
+    Pci(String),
+    Interface(String),
+    /// Another host, by its name or address.
+    Peer(String),
+    File(String),
+    /// The subnet as a whole.
+    Subnet,
+    Guid(Guid),
+    Lid(Lid),
+    FabricPort(FabricPort),
+    Cable(Box<[FabricPort; 2]>),
+    /// What the user or a peer called something, which need not exist.
+    Named(String),
+    Several(Vec<Subject>),
+}
+json_as_text!(Subject);
+
+/// A port of a subnet's node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FabricPort {
+    /// The node's.
+    pub guid: Guid,
+    pub port: u8,
+    pub node_name: String,
+}
+
+impl Subject {
+    pub fn device(device: &Device) -> Self {
+        Self::Device(device.name.clone())
+    }
+
+    pub fn port(device: &Device, port: &Port) -> Self {
+        Self::Port { device: device.name.clone(), port: port.port }
+    }
+
+    pub fn file(path: &std::path::Path) -> Self {
+        Self::File(path.display().to_string())
+    }
+
+    pub fn fabric_ports(&self) -> &[FabricPort] {
+        match self {
+            Self::FabricPort(port) => std::slice::from_ref(port),
+            Self::Cable(ends) => &ends[..],
+            _ => &[],
+        }
+    }
+}
+
+impl fmt::Display for FabricPort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}[{}]", self.node_name, self.port)
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Host => f.write_str("host"),
+            Self::Subnet => f.write_str("subnet"),
+            Self::Device(name)
+            | Self::Pci(name)
+            | Self::Interface(name)
+            | Self::Peer(name)
+            | Self::File(name)
+            | Self::Named(name) => f.write_str(name),
+            Self::Port { device, port } => write!(f, "{device}/{port}"),
+            Self::Guid(guid) => guid.fmt(f),
+            Self::Lid(lid) => write!(f, "LID {lid}"),
+            Self::FabricPort(port) => port.fmt(f),
+            Self::Cable(ends) => write!(f, "{} <-> {}", ends[0], ends[1]),
+            Self::Several(subjects) => f.write_str(&text::short_list(subjects, 16)),
+        }
+    }
+}
+
+/// A peer's subject comes as text, and stays that.
+impl std::str::FromStr for Subject {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self::Named(text.to_owned()))
+    }
+}

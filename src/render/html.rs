@@ -1,0 +1,171 @@
+//! A document as one page that needs nothing else: no script, no font and no network.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use crate::model::text::{self, printable};
+use crate::report::document::{Advice, CheckRow, FindingGroup};
+use crate::report::{Block, Document, Table, Text, Tone};
+
+const STYLE: &str = include_str!("html.css");
+
+/// Should some text ever get past the escaping, the browser still runs and fetches nothing.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+
+/// What a page says of itself, so that it can be read away from the host.
+pub struct Heading {
+    /// `ibv doctor`.
+    pub command: String,
+    pub hostname: Option<String>,
+    pub time: Option<String>,
+}
+
+pub fn page(heading: &Heading, document: &Document) -> String {
+    let title = match &heading.hostname {
+        Some(hostname) => format!("{} on {}", heading.command, printable(hostname)),
+        None => heading.command.clone(),
+    };
+    let version = concat!("ibv ", env!("CARGO_PKG_VERSION"));
+    let origin = text::list(heading.time.as_deref().into_iter().chain([version]));
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                title { (title) }
+                style { (PreEscaped(STYLE)) }
+            }
+            body {
+                header { h1 { (title) } p.faint { (printable(&origin)) } }
+                main { (blocks(document, false)) }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+fn class(tone: Tone) -> Option<&'static str> {
+    match tone {
+        Tone::Plain => None,
+        Tone::Good => Some("good"),
+        Tone::Warning => Some("warning"),
+        Tone::Bad => Some("bad"),
+        Tone::Strong => Some("strong"),
+        Tone::Faint => Some("faint"),
+    }
+}
+
+fn span(text: &Text) -> Markup {
+    html! { @if !text.words.is_empty() { span class=[class(text.tone)] { (printable(&text.words)) } } }
+}
+
+fn blocks(document: &Document, is_nested: bool) -> Markup {
+    html! { @for each in &document.blocks { (block(each, is_nested)) "\n" } }
+}
+
+fn block(block: &Block, is_nested: bool) -> Markup {
+    match block {
+        Block::Verdict { verdict, detail } => html! {
+            p.verdict.(class(verdict.tone).unwrap_or_default()) {
+                strong { (printable(&verdict.words)) }
+                @if !detail.is_empty() { span { ": " (printable(detail)) } }
+            }
+        },
+        Block::Section { title, body } => html! {
+            section {
+                @if is_nested { h3 { (printable(title)) } } @else { h2 { (printable(title)) } }
+                (blocks(body, true))
+            }
+        },
+        Block::Paragraph { label, text } => html! { p { (span(label)) (span(text)) } },
+        Block::Line(text) => html! { p.line { (span(text)) } },
+        Block::Fields(fields) => html! {
+            dl { @for (name, value) in fields { dt { (printable(name)) } dd { (printable(value)) } } }
+        },
+        Block::Table(rows) => table(rows),
+        Block::Checklist(rows) => checklist(rows),
+        Block::Histogram(bars) => histogram(bars),
+        Block::Findings(group) => findings(group),
+        Block::Advice(text) => advice(text),
+        Block::Gap => html! {},
+    }
+}
+
+fn table(table: &Table) -> Markup {
+    let columns = table.filled_columns();
+    html! {
+        div.scroll { table {
+            thead { tr { @for &column in &columns { th { (table.titles[column]) } } } }
+            tbody {
+                @for row in &table.rows {
+                    tr { @for &column in &columns {
+                        td class=[class(row[column].tone)] { (printable(row[column].words())) }
+                    } }
+                }
+            }
+        } }
+    }
+}
+
+fn checklist(rows: &[CheckRow]) -> Markup {
+    html! {
+        table {
+            thead { tr { th { "CHECK" } th { "RESULT" } th { "DETAIL" } } }
+            tbody {
+                @for row in rows {
+                    tr {
+                        td { (printable(&row.name)) }
+                        td { (span(&row.status)) }
+                        td.prose { (printable(&row.detail)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn histogram(bars: &[(String, u64)]) -> Markup {
+    let most = bars.iter().map(|(_, count)| *count).max().unwrap_or(0).max(1);
+    let width = |count: u64| format!("width: {:.1}%", 100.0 * count as f64 / most as f64);
+    html! {
+        table.histogram {
+            @for (label, count) in bars {
+                tr {
+                    td { (printable(label)) }
+                    td { (count) }
+                    td { @if *count > 0 { div style=(width(*count)) {} } }
+                }
+            }
+        }
+    }
+}
+
+fn findings(group: &FindingGroup) -> Markup {
+    html! {
+        article.(class(Tone::of(group.status)).unwrap_or_default()) {
+            h3 { span.status { (group.status) } " " code { (group.rule) } }
+            @for (subjects, message) in &group.entries {
+                p { b { (printable(&text::list(subjects))) } ": " (printable(message)) }
+            }
+            @if let Some(fix) = &group.fix { (advice(fix)) }
+        }
+    }
+}
+
+fn advice(advice: &Advice) -> Markup {
+    html! {
+        div.advice {
+            span.faint { (advice.label) }
+            div {
+                @for line in advice.text.lines() {
+                    @if line.starts_with(' ') {
+                        pre { (printable(line.trim_start())) }
+                    } @else {
+                        p { (printable(line)) }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! `ibv doctor`: one line for a scheduler, then the problems.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::devices::Devices;
+use super::{Document, Report, Tone, findings};
+use crate::doctor::middleware::Library;
+use crate::doctor::verdict;
+use crate::model::{Finding, Host, Status, text};
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Diagnosis<'a> {
+    status: Status,
+    pub summary: String,
+    /// The version of each library whose choices are predicted.
+    modelled: BTreeMap<&'static str, &'static str>,
+    findings: &'a [Finding],
+    #[serde(skip)]
+    host: &'a Host,
+    #[serde(skip)]
+    verbose: bool,
+}
+
+impl<'a> Diagnosis<'a> {
+    /// `findings` are sorted, the worst first.
+    pub fn new(host: &'a Host, findings: &'a [Finding], verbose: bool) -> Self {
+        let status = verdict::worst_status(findings);
+        let word = status.name().unwrap_or_default();
+        let summary = format!("{word}: {}", text::printable(&headline(findings)));
+        let modelled = [("nccl", Library::Nccl.version()), ("ucx", Library::Ucx.version())].into();
+        Self { status, summary, modelled, findings, host, verbose }
+    }
+
+    fn write_footer(&self, document: &mut Document, shows_every_rule: bool) {
+        let passed = rules_with(self.findings, Status::OK);
+        let skipped = rules_with(self.findings, Status::SKIPPED);
+        let version = |(name, version): (&&str, _)| format!("{} {version}", name.to_uppercase());
+        let versions = text::list(self.modelled.iter().map(version));
+        let more = if shows_every_rule { "" } else { "; -v shows them" };
+        document.gap();
+        document.paragraph(
+            Tone::Faint,
+            format!("Rules: {passed} passed, {skipped} skipped{more}. Models: {versions}."),
+        );
+    }
+}
+
+fn headline(findings: &[Finding]) -> String {
+    let mut problems = findings.iter().filter(|finding| finding.is_problem());
+    let Some(Finding { rule, subject, .. }) = problems.next() else {
+        return format!("{} passed", text::count(rules_with(findings, Status::OK), "check"));
+    };
+    match problems.count() {
+        0 => format!("{rule} on {subject}"),
+        more => format!("{rule} on {subject} (+{more} more)"),
+    }
+}
+
+fn rules_with(findings: &[Finding], status: Status) -> usize {
+    findings
+        .chunk_by(|a, b| (a.rule, a.status) == (b.rule, b.status))
+        .filter(|group| group[0].status == status)
+        .count()
+}
+
+impl Report for Diagnosis<'_> {
+    fn write(&self, document: &mut Document) {
+        document.verdict(Tone::of(self.status), &self.summary, "");
+        let is_shown = |finding: &&Finding| self.verbose || finding.is_problem();
+        findings::write(document, self.findings.iter().filter(is_shown));
+        self.write_footer(document, self.verbose);
+    }
+
+    /// Whoever reads a ticket cannot run another command, so the page has the ports and every rule.
+    fn write_page(&self, document: &mut Document) {
+        let (problems, others): (Vec<_>, Vec<_>) =
+            self.findings.iter().partition(|finding| finding.is_problem());
+        document.verdict(Tone::of(self.status), &self.summary, "");
+        findings::write(document, problems);
+        if !self.host.devices.is_empty() {
+            document.section("Ports", |section| Devices::new(self.host).write(section));
+        }
+        document.section("Other rules", |section| findings::write(section, others));
+        self.write_footer(document, true);
+    }
+}
+
+/// `ibv doctor --env`. A variable that is to be unset is null.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Settings {
+    pub environment: BTreeMap<&'static str, Option<String>>,
+    /// What the settings leave out, and why.
+    pub notes: Vec<String>,
+}

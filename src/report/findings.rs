@@ -1,0 +1,24 @@
+//! A list of findings, as `doctor` and `fabric` show it.
+
+use super::document::{Advice, FindingGroup};
+use super::{Block, Document};
+use crate::model::Finding;
+
+/// Neighbours of one rule that have one fix stand together, above that fix.
+pub fn write<'a>(document: &mut Document, findings: impl IntoIterator<Item = &'a Finding>) {
+    let findings: Vec<_> = findings.into_iter().collect();
+    let same_group =
+        |a: &&Finding, b: &&Finding| a.rule == b.rule && a.status == b.status && a.fix == b.fix;
+    for group in findings.chunk_by(same_group) {
+        let entry = |alike: &[&Finding]| {
+            let subjects = alike.iter().map(|finding| finding.subject.to_string());
+            (subjects.collect(), alike[0].message.clone())
+        };
+        document.push(Block::Findings(FindingGroup {
+            status: group[0].status,
+            rule: group[0].rule,
+            entries: group.chunk_by(|a, b| a.message == b.message).map(entry).collect(),
+            fix: group[0].fix.clone().map(|text| Advice { label: "fix", text }),
+        }));
+    }
+}
