@@ -5,6 +5,7 @@
 mod declare;
 
 mod call;
+pub mod cancel;
 pub mod cm;
 pub mod getopt;
 pub mod interfaces;

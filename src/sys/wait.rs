@@ -71,3 +71,10 @@ pub fn any_readable(fds: &[BorrowedFd], deadline: Option<Instant>) -> Vec<bool> 
 pub fn pause(duration: Duration) {
     any_readable(&[], Some(Instant::now() + duration));
 }
+
+/// Which descriptors are readable, once one is or the deadline passes.
+pub fn which_readable(fds: &[BorrowedFd], deadline: Option<Instant>) -> Vec<bool> {
+    let mut polled: Vec<_> = fds.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
+    poll(&mut polled, deadline);
+    polled.iter().map(|fd| !fd.revents().is_empty()).collect()
+}

@@ -1,0 +1,95 @@
+//! A request to stop, which a signal or another thread makes and any wait can hear.
+
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::wait;
+
+/// Its clones are one request. The default is one that nobody can make.
+#[derive(Clone, Default)]
+pub struct Cancel {
+    requested: Arc<AtomicBool>,
+    /// The reading end is readable from the request on, so that no wait can miss it.
+    wakeup: Option<Arc<Wakeup>>,
+}
+
+struct Wakeup {
+    reader: UnixStream,
+    writer: UnixStream,
+}
+
+impl Cancel {
+    pub fn new() -> io::Result<Self> {
+        let (reader, writer) = UnixStream::pair()?;
+        writer.set_nonblocking(true)?;
+        Ok(Self { requested: Arc::default(), wakeup: Some(Arc::new(Wakeup { reader, writer })) })
+    }
+
+    /// SIGINT and SIGTERM make the request. A second signal is no more urgent: `timeout` sends
+    /// two, and what was joined must still be left.
+    pub fn on_signals() -> io::Result<Self> {
+        let cancel = Self::new()?;
+        cancel.on(SIGINT)?;
+        cancel.on(SIGTERM)?;
+        Ok(cancel)
+    }
+
+    /// For work that must be undone even if its terminal goes away.
+    pub fn on_hangup_too(&self) -> io::Result<()> {
+        self.on(SIGHUP)
+    }
+
+    fn on(&self, signal: i32) -> io::Result<()> {
+        signal_hook::flag::register(signal, self.requested.clone())?;
+        if let Some(wakeup) = &self.wakeup {
+            signal_hook::low_level::pipe::register(signal, wakeup.writer.try_clone()?)?;
+        }
+        Ok(())
+    }
+
+    pub fn request(&self) {
+        self.requested.store(true, Ordering::SeqCst);
+        if let Some(wakeup) = &self.wakeup {
+            // A full socket is readable already.
+            let _ = (&wakeup.writer).write(&[0]);
+        }
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.requested.load(Ordering::Relaxed)
+    }
+
+    /// Which descriptors are readable, once one is, the deadline passes or the request is made.
+    pub fn any_readable(&self, fds: &[BorrowedFd], deadline: Option<Instant>) -> Vec<bool> {
+        let own = self.wakeup.as_ref().map(|wakeup| wakeup.reader.as_fd());
+        let all: Vec<_> = fds.iter().copied().chain(own).collect();
+        let mut readable = wait::which_readable(&all, deadline);
+        readable.truncate(fds.len());
+        readable
+    }
+
+    /// Sleeps, unless the request is made.
+    pub fn pause(&self, duration: Duration) {
+        self.any_readable(&[], Some(Instant::now() + duration));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Cancel;
+
+    #[test]
+    fn a_request_wakes_its_own_waits_and_no_others() {
+        let (first, second) = (Cancel::new().unwrap(), Cancel::new().unwrap());
+        let clone = first.clone();
+        std::thread::spawn(move || clone.request());
+        first.any_readable(&[], None);
+        assert!(first.is_requested() && !second.is_requested());
+    }
+}
