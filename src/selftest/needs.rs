@@ -75,7 +75,7 @@ impl Need {
                 .then(|| "Soft-iWARP gives no solicited events".into()),
             Self::Inline => {
                 let side = one_side(tested, tested.usual_qp_type()).ok()?;
-                (side.qp.shape.inline == 0).then(|| "the device grants no inline data".into())
+                (side.qp.shape().inline == 0).then(|| "the device grants no inline data".into())
             }
             Self::RelaxedOrdering => refuses(relaxed_region(tested))
                 .then(|| "libibverbs or the driver does not know relaxed ordering".into()),
@@ -104,7 +104,7 @@ fn one_side(tested: &TestedPort, kind: QpType) -> Checked<Side> {
 }
 
 fn with_channel(tested: &TestedPort) -> Checked<()> {
-    CompletionQueue::with_channel(&tested.domain()?.context, 1)?;
+    CompletionQueue::with_channel(tested.domain()?.context(), 1)?;
     Ok(())
 }
 

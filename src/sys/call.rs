@@ -25,6 +25,15 @@ impl Error {
         Self::Call { call, errno: libc::EOPNOTSUPP }
     }
 
+    #[cold]
+    pub(super) fn refused(call: &'static str, detail: impl Into<String>) -> Self {
+        Self::Refused { call, detail: detail.into() }
+    }
+
+    pub(super) fn of_errno(call: &'static str, errno: rustix::io::Errno) -> Self {
+        Self::Call { call, errno: errno.raw_os_error() }
+    }
+
     pub fn errno(&self) -> Option<c_int> {
         match self {
             Self::Call { errno, .. } => Some(*errno),

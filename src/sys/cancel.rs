@@ -53,6 +53,7 @@ impl Cancel {
         Ok(())
     }
 
+    #[allow(dead_code)]
     pub fn request(&self) {
         self.requested.store(true, Ordering::SeqCst);
         if let Some(wakeup) = &self.wakeup {
@@ -72,6 +73,14 @@ impl Cancel {
         let mut readable = wait::which_readable(&all, deadline);
         readable.truncate(fds.len());
         readable
+    }
+
+    /// Whether a read would return, once it would, the deadline passes or the request is made.
+    pub fn readable(&self, fd: impl AsFd, deadline: Instant) -> bool {
+        match &self.wakeup {
+            Some(wakeup) => wait::readable_unless(fd.as_fd(), wakeup.reader.as_fd(), deadline),
+            None => wait::readable(fd, deadline),
+        }
     }
 
     /// Sleeps, unless the request is made.

@@ -2,27 +2,25 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::net::UnixStream;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
-/// Set by a signal, and readable from then on, so that no wait can miss it.
-static STOP: OnceLock<(Arc<AtomicBool>, UnixStream)> = OnceLock::new();
+use super::cancel::Cancel;
 
-/// From now on SIGINT and SIGTERM ask the work to stop. A second one is no more urgent:
-/// `timeout` sends two, and what was joined must still be left.
+static STOP: OnceLock<Cancel> = OnceLock::new();
+
+/// From now on SIGINT and SIGTERM ask the work to stop.
 pub fn catch_stop_signals() -> io::Result<()> {
-    let (flag, (reader, writer)) = (Arc::new(AtomicBool::new(false)), UnixStream::pair()?);
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, flag.clone())?;
-        signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
-    }
-    let _ = STOP.set((flag, reader));
+    let _ = STOP.set(Cancel::on_signals()?);
     Ok(())
+}
+
+/// The request that `catch_stop_signals` lets a signal make.
+pub fn stop_signals() -> Cancel {
+    STOP.get().cloned().unwrap_or_default()
 }
 
 /// A flag that SIGHUP sets.
@@ -33,13 +31,11 @@ pub fn catch_hangup() -> io::Result<Arc<AtomicBool>> {
 
 /// For work that must be undone even if its terminal goes away.
 pub fn stop_on_hangup_too() -> io::Result<()> {
-    STOP.get().map_or(Ok(()), |(flag, _)| {
-        signal_hook::flag::register(signal_hook::consts::SIGHUP, flag.clone()).map(drop)
-    })
+    STOP.get().map_or(Ok(()), Cancel::on_hangup_too)
 }
 
 pub fn stop_requested() -> bool {
-    STOP.get().is_some_and(|(flag, _)| flag.load(Ordering::Relaxed))
+    STOP.get().is_some_and(Cancel::is_requested)
 }
 
 fn poll(fds: &mut [PollFd], deadline: Option<Instant>) -> bool {
@@ -58,18 +54,21 @@ pub fn readable(fd: impl AsFd, deadline: Instant) -> bool {
     poll(&mut [PollFd::new(&fd, PollFlags::IN)], Some(deadline))
 }
 
+/// As `readable`, but the wait ends too when `other` is readable.
+pub(super) fn readable_unless(fd: BorrowedFd, other: BorrowedFd, deadline: Instant) -> bool {
+    let mut polled = [PollFd::new(&fd, PollFlags::IN), PollFd::new(&other, PollFlags::IN)];
+    poll(&mut polled, Some(deadline));
+    !polled[0].revents().is_empty()
+}
+
 /// Which descriptors are readable, once one is, the deadline passes or a stop is requested.
 pub fn any_readable(fds: &[BorrowedFd], deadline: Option<Instant>) -> Vec<bool> {
-    let stop = STOP.get().map(|(_, reader)| reader.as_fd());
-    let mut polled: Vec<_> =
-        fds.iter().chain(&stop).map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
-    poll(&mut polled, deadline);
-    polled.iter().take(fds.len()).map(|fd| !fd.revents().is_empty()).collect()
+    stop_signals().any_readable(fds, deadline)
 }
 
 /// Sleeps, unless a stop is requested.
 pub fn pause(duration: Duration) {
-    any_readable(&[], Some(Instant::now() + duration));
+    stop_signals().pause(duration);
 }
 
 /// Which descriptors are readable, once one is or the deadline passes.

@@ -11,6 +11,7 @@ fn rig(tested: &TestedPort) -> Checked<(Side, Side, Datagram)> {
 pub fn create(tested: &TestedPort) -> Checked {
     let (a, b, to_b) = rig(tested)?;
     a.sends_to(&b, 1, Action::SendTo(&to_b))?;
+    drop(a);
     to_b.handle.destroy()?;
     Ok("created, used and destroyed".into())
 }
@@ -19,9 +20,9 @@ pub fn from_completion(tested: &TestedPort) -> Checked {
     let (a, b, to_b) = rig(tested)?;
     let arrival = a.sends_to(&b, 1, Action::SendTo(&to_b))?;
     let mut header = [0; GRH_BYTES];
-    b.region.buffer.read(INBOX - GRH_BYTES, &mut header);
+    b.region.buffer().read(INBOX - GRH_BYTES, &mut header);
     let handle =
-        AddressHandle::to_sender(&b.qp.shape.domain, tested.end()?.port, &arrival, &header)?;
+        AddressHandle::to_sender(&b.qp.shape().domain, tested.end()?.port, &arrival, &header)?;
     b.sends_to(
         &a,
         2,

@@ -2,10 +2,10 @@ use std::rc::Rc;
 
 use crate::model::{CmEventKind as Kind, Gid, Protocol, QpState, QpType, WcStatus, text};
 use crate::selftest::rig::manager::{self, ANSWER, Connection, GREETING};
-use crate::selftest::rig::manager::{address, approach, bound, domain_of, place};
+use crate::selftest::rig::manager::{address, approach, bound, domain_of, new_id, place};
 use crate::selftest::rig::{Checked, Side, TestedPort, WAIT, ensure, refused_naming, shape};
 use crate::sys::cm::{CmId, CmOption};
-use crate::sys::verbs::Action;
+use crate::sys::verbs::{Action, ReadDepth};
 
 pub fn managed_side(id: &Rc<CmId>, kind: QpType) -> Checked<Side> {
     Side::of(shape(&domain_of(id)?, kind)?, Some(id))
@@ -21,7 +21,7 @@ pub fn bind(tested: &TestedPort) -> Checked {
     let end = tested.end()?;
     let id = bound(end, QpType::RC)?;
     ensure(id.device()?.1 == end.port, "the address is bound to another port")?;
-    refused_naming(CmId::new(QpType::RC)?.bind(place(end, &id)?), "in use")?;
+    refused_naming(new_id(QpType::RC)?.bind(place(end, &id)?), "in use")?;
     Ok(format!("{}; a second bind is refused", address(end)?.ip()))
 }
 
@@ -51,7 +51,7 @@ pub fn reject(tested: &TestedPort) -> Checked {
     const BY_THE_CONSUMER: i32 = 28;
     let (listener, client) = approach(tested.end()?, QpType::RC, &[])?;
     let side = managed_side(&client, QpType::RC)?;
-    client.connect(side.qp.number(), GREETING)?;
+    client.connect(side.qp.number(), ReadDepth::ONE, GREETING)?;
     listener.next_request(WAIT)?.0.reject(ANSWER)?;
     let event = client.expect("rdma_reject", Kind::REJECTED, WAIT)?;
     // iWARP has no reasons of its own, and its drivers differ in the errno that they give.
@@ -74,11 +74,11 @@ fn by_hand(tested: &TestedPort) -> Checked<Connection> {
     };
     let (listener, client) = approach(tested.end()?, QpType::RC, &[])?;
     let a = Side::new(&domain_of(&client)?, QpType::RC)?;
-    client.connect(a.qp.number(), GREETING)?;
+    client.connect(a.qp.number(), ReadDepth::ONE, GREETING)?;
     let (server, _) = listener.next_request(WAIT)?;
     let b = Side::new(&domain_of(&server)?, QpType::RC)?;
     ready(&server, &b)?;
-    server.accept(b.qp.number(), ANSWER)?;
+    server.accept(b.qp.number(), ReadDepth::ONE, ANSWER)?;
     let established = client.expect("rdma_connect", Kind::CONNECT_RESPONSE, WAIT)?;
     ready(&client, &a)?;
     Ok(Connection { a, b, client, server, established })
@@ -93,10 +93,10 @@ fn self_managed_iwarp(tested: &TestedPort) -> Checked {
     };
     let (listener, client) = approach(tested.end()?, QpType::RC, &[])?;
     let a = prepared(&client)?;
-    client.connect(a.qp.number(), GREETING)?;
+    client.connect(a.qp.number(), ReadDepth::ONE, GREETING)?;
     let (server, _) = listener.next_request(WAIT)?;
     let b = prepared(&server)?;
-    server.accept(b.qp.number(), ANSWER)?;
+    server.accept(b.qp.number(), ReadDepth::ONE, ANSWER)?;
     client.expect("rdma_connect", Kind::ESTABLISHED, WAIT)?;
     server.expect("rdma_accept", Kind::ESTABLISHED, WAIT)?;
     a.sends_to(&b, 1, Action::Send)?;
@@ -124,7 +124,7 @@ pub fn notify(tested: &TestedPort) -> Checked {
 pub fn options(tested: &TestedPort) -> Checked {
     let end = tested.end()?;
     let sharing = |option, address| -> Checked<_> {
-        let id = CmId::new(QpType::RC)?;
+        let id = new_id(QpType::RC)?;
         id.set(option)?;
         Ok(id.bind(address).map(|()| id)?)
     };
@@ -146,8 +146,9 @@ pub fn options(tested: &TestedPort) -> Checked {
         return Ok("REUSEADDR and AFONLY; TCP takes TOS unseen, and has its own timer".into());
     }
     // The queue pair itself is not asked, since irdma reports neither attribute.
-    let timeout = client.attributes(QpState::RTS)?.timeout;
-    ensure(timeout == 13, "ACK_TIMEOUT is not among the connection's attributes")?;
+    let sending = client.attributes(QpState::RTS)?;
+    ensure(sending.timeout == 13, "ACK_TIMEOUT is not among the connection's attributes")?;
+    ensure(sending.reads.initiator == 1, "the connection has another initiator depth than ours")?;
     let traffic_class = client.attributes(QpState::RTR)?.path.grh.map(|grh| grh.traffic_class);
     ensure(
         end.protocol != Protocol::ROCE || traffic_class == Some(32),

@@ -9,8 +9,8 @@ use crate::sys::verbs::{Access, Action, Buffer, Region, RelaxedRegions, Work};
 const READABLE: Access = Access::LOCAL_WRITE.union(Access::REMOTE_READ);
 
 fn filled(side: &Side, access: Access) -> Checked<Region> {
-    let region = Region::new(&side.qp.shape.domain, MESSAGE, access)?;
-    region.buffer.write(0, &pattern(1, MESSAGE));
+    let region = Region::new(&side.qp.shape().domain, MESSAGE, access)?;
+    region.buffer().write(0, &pattern(1, MESSAGE));
     Ok(region)
 }
 
@@ -49,7 +49,7 @@ pub fn access(tested: &TestedPort) -> Checked {
     a.reads(region.remote(), 1)?;
     is_denied(tested, &a, &a.outgoing(2, Action::Write(region.remote())))?;
     let mut after = vec![0; MESSAGE];
-    region.buffer.read(0, &mut after);
+    region.buffer().read(0, &mut after);
     ensure(after == pattern(1, MESSAGE), "a write that was refused changed the memory")?;
     Ok("read allowed, write refused".into())
 }
@@ -57,7 +57,7 @@ pub fn access(tested: &TestedPort) -> Checked {
 pub fn stale_key(tested: &TestedPort) -> Checked {
     let (a, b) = tested.pair(QpType::RC)?;
     let region = filled(&b, READABLE)?;
-    let (remote, _still_mapped) = (region.remote(), region.buffer.clone());
+    let (remote, _still_mapped) = (region.remote(), region.buffer().clone());
     a.reads(remote, 1)?;
     drop(region);
     is_denied(tested, &a, &a.incoming(Action::Read(remote), MESSAGE))
@@ -95,7 +95,7 @@ pub fn largest(tested: &TestedPort) -> Checked {
 pub fn relaxed(tested: &TestedPort) -> Checked {
     const ROUNDS: u32 = 20;
     let (a, b) = tested.pair(QpType::RC)?;
-    let (domain, page) = (&b.qp.shape.domain, rustix::param::page_size());
+    let (domain, page) = (&b.qp.shape().domain, rustix::param::page_size());
     let (buffer, mut regions) = (Buffer::new(page)?, RelaxedRegions::new(domain, READABLE));
     buffer.write(page - MESSAGE, &pattern(1, MESSAGE));
     let remote = regions.register(&buffer, 10..20)?.remote().offset(page - MESSAGE);

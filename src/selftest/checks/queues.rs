@@ -1,4 +1,4 @@
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::model::{CM_QKEY, EventKind, QpState, QpType, WcStatus};
 use crate::selftest::rig::{
@@ -36,7 +36,7 @@ pub fn reliable(tested: &TestedPort) -> Checked {
     if !tested.has_atomics() {
         return Ok("send, write, read; the device has no atomics".into());
     }
-    let word = Region::new(&b.qp.shape.domain, 8, Access::LOCAL_WRITE | Access::REMOTE_ATOMIC)?;
+    let word = Region::new(&b.qp.shape().domain, 8, Access::LOCAL_WRITE | Access::REMOTE_ATOMIC)?;
     // Alike in every byte, since adapters differ in the byte order of atomics.
     let [ones, twos, nines] = [1, 2, 9].map(|byte| u64::from_ne_bytes([byte; 8]));
     let remote = word.remote();
@@ -88,7 +88,7 @@ pub fn raw_packet(tested: &TestedPort) -> Checked {
     let (work, mut frame) = (a.outgoing(1, Action::Send), pattern(1, MESSAGE));
     frame[..14]
         .copy_from_slice(&[&GROUP[..], &[0x02, 0x69, 0x62, 0x76, 0, 2, 0x88, 0xb5]].concat());
-    a.region.buffer.write(0, &frame);
+    a.region.buffer().write(0, &frame);
     a.run(&work)?;
     b.completes_with(WcStatus::SUCCESS)?;
     ensure(b.inbox(MESSAGE) == frame, "the frame that arrived is not what was sent")
@@ -124,7 +124,7 @@ pub fn shared(tested: &TestedPort) -> Checked {
     queue.set_limit(2)?;
     let limit_event = |patience| -> Checked<bool> {
         let deadline = Instant::now() + patience;
-        while let Some((kind, _)) = domain.context.next_event(deadline)? {
+        while let Some((kind, _)) = domain.context().next_event(deadline)? {
             if kind == EventKind::SRQ_LIMIT_REACHED {
                 return Ok(true);
             }
@@ -144,12 +144,12 @@ pub fn channel(tested: &TestedPort) -> Checked {
     let (a, b) = tested.pair_with_channel(tested.usual_qp_type())?;
     let to_b = tested.address(&a, &b)?;
     let send = to_b.as_ref().map_or(Action::Send, Action::SendTo);
-    let queue = &b.qp.shape.completions;
+    let queue = &b.qp.shape().completions;
     queue.arm(false)?;
-    ensure(!queue.sleep(Instant::now())?, "the channel woke with no completion")?;
+    ensure(!b.wakes_within(Duration::ZERO)?, "the channel woke with no completion")?;
     a.sends_to(&b, 1, send)?;
-    ensure(queue.sleep(Instant::now() + WAIT)?, "ibv_get_cq_event: no event came")?;
+    ensure(b.wakes_within(WAIT)?, "ibv_get_cq_event: no event came")?;
     a.sends_to(&b, 2, send)?;
-    ensure(!queue.sleep(Instant::now() + QUIET)?, "the channel woke without being armed")
+    ensure(!b.wakes_within(QUIET)?, "the channel woke without being armed")
         .map(|()| "one event for one arming".into())
 }

@@ -41,7 +41,7 @@ pub fn domain(tested: &TestedPort) -> Checked {
         isolate::fork(|| _ = guest(key, &far).map_err(|error| tell(&far, Err(error.to_string()))));
     let _second = second.map_err(|error| Fault::Wrong(format!("fork: {}", text::cause(&error))))?;
     let (a, b) = tested.pair(QpType::RC)?;
-    let admitted = || b.qp.shape.domain.share(key, &near, Instant::now() + WAIT);
+    let admitted = || b.qp.shape().domain.share(key, &near, Instant::now() + WAIT);
     ensure(!admitted()? && admitted()?, "the owner did not tell a wrong key from the right one")?;
 
     let word = serde_json::from_slice::<Word>(&near.receive(Instant::now() + WAIT)?.0)

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use super::{Checked, Fault, Side, WAIT, ensure};
 use crate::model::{CmEventKind, End, QpType};
+use crate::sys::cancel::Cancel;
 use crate::sys::cm::{CmEvent, CmId, CmOption};
 use crate::sys::interfaces;
-use crate::sys::verbs::{ProtectionDomain, QpShape};
+use crate::sys::verbs::{ProtectionDomain, QpShape, ReadDepth};
 
 pub const GREETING: &[u8] = b"from the client";
 pub const ANSWER: &[u8] = b"from the server";
@@ -18,8 +19,13 @@ pub fn address(end: &End) -> Checked<SocketAddr> {
     Ok(interfaces::scoped(ip, 0, end.netdev.as_deref()))
 }
 
+/// Nothing cancels a check's waits: its process is killed.
+pub fn new_id(kind: QpType) -> Checked<Rc<CmId>> {
+    Ok(CmId::new(kind, &Cancel::default())?)
+}
+
 pub fn bound(end: &End, kind: QpType) -> Checked<Rc<CmId>> {
-    let id = CmId::new(kind)?;
+    let id = new_id(kind)?;
     id.bind(address(end)?)?;
     Ok(id)
 }
@@ -39,7 +45,7 @@ pub fn domain_of(id: &Rc<CmId>) -> Checked<Rc<ProtectionDomain>> {
 
 /// A listener, and a client that has resolved its way to it.
 pub fn approach(end: &End, kind: QpType, options: &[CmOption]) -> Checked<(Rc<CmId>, Rc<CmId>)> {
-    let (listener, client) = (bound(end, kind)?, CmId::new(kind)?);
+    let (listener, client) = (bound(end, kind)?, new_id(kind)?);
     listener.listen()?;
     options.iter().try_for_each(|option| client.set(*option))?;
     client.resolve(Some(address(end)?), place(end, &listener)?, WAIT)?;
@@ -59,10 +65,10 @@ pub fn connect(end: &End, a: QpShape, b: QpShape, options: &[CmOption]) -> Check
     let kind = a.kind;
     let (listener, client) = approach(end, kind, options)?;
     let a = Side::of(a, Some(&client))?;
-    client.connect(a.qp.number(), GREETING)?;
+    client.connect(a.qp.number(), ReadDepth::ONE, GREETING)?;
     let (server, request) = listener.next_request(WAIT)?;
     let b = Side::of(b, Some(&server))?;
-    server.accept(b.qp.number(), ANSWER)?;
+    server.accept(b.qp.number(), ReadDepth::ONE, ANSWER)?;
     let established = client.expect("rdma_connect", CmEventKind::ESTABLISHED, WAIT)?;
     if kind == QpType::RC {
         server.expect("rdma_accept", CmEventKind::ESTABLISHED, WAIT)?;

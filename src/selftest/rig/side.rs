@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Checked, Fault, WAIT, ensure};
 use crate::model::{GRH_BYTES, QpType, WcStatus};
+use crate::sys::cancel::Cancel;
 use crate::sys::cm::CmId;
 use crate::sys::verbs::{
     Access, Action, AddressHandle, AddressVector, Completion, CompletionQueue,
@@ -27,7 +28,7 @@ pub struct Side {
 
 /// Its completion queue can only be polled.
 pub fn shape(domain: &Rc<ProtectionDomain>, kind: QpType) -> Checked<QpShape> {
-    let completions = CompletionQueue::polled(&domain.context, 32)?;
+    let completions = CompletionQueue::polled(domain.context(), 32)?;
     Ok(QpShape {
         kind,
         domain: domain.clone(),
@@ -58,12 +59,12 @@ impl Side {
             _ => Access::LOCAL_WRITE,
         };
         let qp = QueuePair::with_inline_if_possible(shape, manager)?;
-        Ok(Self { region: Region::new(&qp.shape.domain, BUFFER, access)?, qp })
+        Ok(Self { region: Region::new(&qp.shape().domain, BUFFER, access)?, qp })
     }
 
     /// A request for the outbox, which is first filled with the pattern of this number.
     pub fn outgoing<'a>(&'a self, number: u64, action: Action<'a>) -> Work<'a> {
-        self.region.buffer.write(0, &pattern(number, MESSAGE));
+        self.region.buffer().write(0, &pattern(number, MESSAGE));
         Work::new(number, action, self.region.span(0, MESSAGE))
     }
 
@@ -73,18 +74,23 @@ impl Side {
     }
 
     pub fn post_receive(&self) -> Checked<()> {
-        let header = if self.qp.shape.kind == QpType::UD { GRH_BYTES } else { 0 };
+        let header = if self.qp.shape().kind == QpType::UD { GRH_BYTES } else { 0 };
         Ok(self.qp.post_receive(0, self.region.span(INBOX - header, header + MESSAGE))?)
     }
 
     pub fn completion_within(&self, patience: Duration) -> Checked<Option<Completion>> {
         let deadline = Instant::now() + patience;
         loop {
-            match self.qp.shape.completions.poll()? {
+            match self.qp.shape().completions.poll()? {
                 None if Instant::now() < deadline => std::thread::sleep(Duration::from_micros(100)),
                 completion => return Ok(completion),
             }
         }
+    }
+
+    /// Whether its completion channel gives an event.
+    pub fn wakes_within(&self, patience: Duration) -> Checked<bool> {
+        Ok(self.qp.shape().completions.sleep(Instant::now() + patience, &Cancel::default())?)
     }
 
     pub fn next_completion(&self) -> Checked<Completion> {
@@ -111,7 +117,7 @@ impl Side {
 
     pub fn inbox(&self, length: usize) -> Vec<u8> {
         let mut bytes = vec![0; length];
-        self.region.buffer.read(INBOX, &mut bytes);
+        self.region.buffer().read(INBOX, &mut bytes);
         bytes
     }
 
@@ -135,12 +141,12 @@ impl Side {
     }
 
     pub fn datagram(&self, (path, qpn, qkey): (AddressVector, u32, u32)) -> Checked<Datagram> {
-        Ok(Datagram { handle: AddressHandle::new(&self.qp.shape.domain, &path)?, qpn, qkey })
+        Ok(Datagram { handle: AddressHandle::new(&self.qp.shape().domain, &path)?, qpn, qkey })
     }
 
     /// Reads a peer's memory, and checks that it holds this pattern.
     pub fn reads(&self, remote: RemoteMemory, number: u64) -> Checked<()> {
-        self.region.buffer.write(INBOX, &[0; MESSAGE]);
+        self.region.buffer().write(INBOX, &[0; MESSAGE]);
         self.run(&self.incoming(Action::Read(remote), MESSAGE))?;
         self.holds(number, MESSAGE)
     }

@@ -6,7 +6,7 @@ use super::{Checked, Fault, Side, ensure, manager, shape};
 use crate::model::{AtomicCap, CM_QKEY, Device, DeviceAttributes, End, Failure};
 use crate::model::{Protocol, QpState, QpType};
 use crate::sys::verbs::{Access, AddressVector, Context, GlobalRoute, ProtectionDomain};
-use crate::sys::verbs::{CompletionQueue, Datagram, QpMask, QpSettings, QpShape};
+use crate::sys::verbs::{CompletionQueue, Datagram, QpMask, QpSettings, QpShape, ReadDepth};
 
 pub struct TestedPort {
     pub device: Device,
@@ -88,6 +88,7 @@ impl TestedPort {
             peer_qpn,
             receive_psn: 0xff_fffe,
             send_psn: 0xff_fffe,
+            reads: ReadDepth::ONE,
         })
     }
 
@@ -117,13 +118,13 @@ impl TestedPort {
     /// As `pair`, and the second can sleep on its completion queue.
     pub fn pair_with_channel(&self, kind: QpType) -> Checked<(Side, Side)> {
         let domain = self.linkable_domain()?;
-        let completions = CompletionQueue::with_channel(&domain.context, 32)?;
+        let completions = CompletionQueue::with_channel(domain.context(), 32)?;
         self.link(shape(&domain, kind)?, QpShape { completions, ..shape(&domain, kind)? })
     }
 
     /// What a send from one queue pair to the other needs besides: for UD alone, an address.
     pub fn address(&self, from: &Side, to: &Side) -> Checked<Option<Datagram>> {
-        let is_ud = from.qp.shape.kind == QpType::UD;
+        let is_ud = from.qp.shape().kind == QpType::UD;
         is_ud.then(|| self.datagram(from, to, CM_QKEY)).transpose()
     }
 

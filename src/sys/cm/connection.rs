@@ -3,7 +3,7 @@
 use super::{CmId, abi};
 use crate::model::{EventKind, Gid, QpState};
 use crate::sys::Result;
-use crate::sys::verbs::{QpStatus, QueuePair, queue_abi};
+use crate::sys::verbs::{QpStatus, QueuePair, ReadDepth, queue_abi};
 
 impl CmId {
     /// The two ends' GIDs, and how many paths were found between them.
@@ -14,12 +14,12 @@ impl CmId {
     }
 
     /// `qpn` is the queue pair's, whoever manages it.
-    fn parameters(qpn: u32, private: &[u8]) -> abi::ConnParam {
+    fn parameters(qpn: u32, reads: ReadDepth, private: &[u8]) -> abi::ConnParam {
         abi::ConnParam {
             private_data: private.as_ptr(),
             private_data_len: private.len().min(255) as u8,
-            responder_resources: 1,
-            initiator_depth: 1,
+            responder_resources: reads.responder,
+            initiator_depth: reads.initiator,
             retry_count: 6,
             rnr_retry_count: 6,
             qp_num: qpn,
@@ -27,14 +27,14 @@ impl CmId {
         }
     }
 
-    pub fn connect(&self, qpn: u32, private: &[u8]) -> Result<()> {
+    pub fn connect(&self, qpn: u32, reads: ReadDepth, private: &[u8]) -> Result<()> {
         // SAFETY: the identifier is alive, and `private` outlives the call.
-        unsafe { abi::rdma_connect(self.raw, &mut Self::parameters(qpn, private)) }
+        unsafe { abi::rdma_connect(self.raw, &mut Self::parameters(qpn, reads, private)) }
     }
 
-    pub fn accept(&self, qpn: u32, private: &[u8]) -> Result<()> {
+    pub fn accept(&self, qpn: u32, reads: ReadDepth, private: &[u8]) -> Result<()> {
         // SAFETY: as in `connect`.
-        unsafe { abi::rdma_accept(self.raw, &mut Self::parameters(qpn, private)) }
+        unsafe { abi::rdma_accept(self.raw, &mut Self::parameters(qpn, reads, private)) }
     }
 
     pub fn reject(&self, private: &[u8]) -> Result<()> {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::{CmId, abi};
 use crate::model::{CmEventKind, text};
 use crate::sys::verbs::AddressVector;
-use crate::sys::{Error, Result, wait};
+use crate::sys::{Error, Result};
 
 pub struct CmEvent {
     pub kind: CmEventKind,
@@ -28,9 +28,7 @@ impl CmId {
         let mut raw = std::ptr::null_mut();
         // SAFETY: the channel is alive, and the event is ours to read until we acknowledge it.
         unsafe {
-            if !wait::any_readable(&[BorrowedFd::borrow_raw((*self.channel.0).fd)], Some(deadline))
-                [0]
-            {
+            if !self.cancel.readable(BorrowedFd::borrow_raw((*self.channel.0).fd), deadline) {
                 return Ok(None);
             }
             *libc::__errno_location() = 0;
@@ -41,16 +39,16 @@ impl CmId {
             if event.status == -1 && errno != 0 {
                 event.status = -errno;
             }
-            let private = match event.private_data.is_null() {
-                true => Vec::new(),
-                false => {
-                    std::slice::from_raw_parts(event.private_data, event.private_data_len.into())
-                        .to_vec()
-                }
+            let private = if event.private_data.is_null() {
+                Vec::new()
+            } else {
+                let length = event.private_data_len.into();
+                std::slice::from_raw_parts(event.private_data, length).to_vec()
             };
             abi::rdma_ack_cm_event(raw)?;
             let kind = CmEventKind(event.event);
-            let request = (kind == CmEventKind::CONNECT_REQUEST).then(|| Self::adopt(event.id));
+            let request =
+                (kind == CmEventKind::CONNECT_REQUEST).then(|| Self::adopt(event.id, &self.cancel));
             Ok(Some(CmEvent {
                 kind,
                 status: event.status,
@@ -85,7 +83,7 @@ impl CmId {
             Some(CmEvent { kind, status, .. }) => {
                 Err(Error::Refused { call, detail: format!("{kind}, reason {status}") })
             }
-            None if wait::stop_requested() => Err(Error::Call { call, errno: libc::EINTR }),
+            None if self.cancel.is_requested() => Err(Error::Call { call, errno: libc::EINTR }),
             None => Err(Error::Call { call, errno: libc::ETIMEDOUT }),
         }
     }

@@ -10,14 +10,16 @@ use libc::sockaddr_storage;
 
 use super::abi;
 use crate::model::{Gid, QpType};
+use crate::sys::cancel::Cancel;
 use crate::sys::verbs::Context;
-use crate::sys::verbs::abi::RawGid;
+use crate::sys::verbs::abi::{self as verbs_abi, RawGid};
 use crate::sys::{Error, Result, interfaces};
 
 pub struct CmId {
     pub(in crate::sys) raw: *mut abi::Id,
     pub(super) channel: Channel,
     joined: Cell<Option<sockaddr_storage>>,
+    pub(super) cancel: Cancel,
 }
 
 pub(super) struct Channel(pub *mut abi::Channel);
@@ -70,34 +72,41 @@ impl Channel {
 }
 
 impl CmId {
-    /// `kind` is UD for datagrams and multicast, or RC.
-    pub fn new(kind: QpType) -> Result<Rc<Self>> {
+    /// `kind` is UD for datagrams and multicast, or RC. `cancel` ends each wait of the
+    /// identifier, and of those that it accepts.
+    pub fn new(kind: QpType, cancel: &Cancel) -> Result<Rc<Self>> {
         let space = if kind == QpType::UD { abi::RDMA_PS_UDP } else { abi::RDMA_PS_TCP };
         let (channel, mut raw) = (Channel::new()?, ptr::null_mut());
         // SAFETY: the channel is alive.
         unsafe { abi::rdma_create_id(channel.0, &mut raw, ptr::null_mut(), space) }?;
-        Ok(Rc::new(Self { raw, channel, joined: Cell::new(None) }))
+        Ok(Rc::new(Self { raw, channel, joined: Cell::new(None), cancel: cancel.clone() }))
     }
 
     /// Takes over the identifier that came with a connection request, which must be acknowledged.
-    pub(super) unsafe fn adopt(raw: *mut abi::Id) -> Result<Rc<Self>> {
+    pub(super) unsafe fn adopt(raw: *mut abi::Id, cancel: &Cancel) -> Result<Rc<Self>> {
         // SAFETY: the caller hands `raw` to us.
         unsafe {
             let channel = Channel::new().inspect_err(|_| _ = abi::rdma_destroy_id(raw))?;
-            let id = Self { raw, channel, joined: Cell::new(None) };
+            let id = Self { raw, channel, joined: Cell::new(None), cancel: cancel.clone() };
             abi::rdma_migrate_id(raw, id.channel.0).map(|()| Rc::new(id))
         }
     }
 
     /// The device and port, once an address has tied the identifier to them.
     pub fn device(self: &Rc<Self>) -> Result<(Rc<Context>, u8)> {
-        // SAFETY: the identifier is alive.
-        match unsafe { ((*self.raw).verbs, (*self.raw).port_num) } {
-            (raw, _) if raw.is_null() => {
-                Err(Error::Call { call: "rdma_bind_addr", errno: libc::ENODEV })
-            }
-            (raw, port) => Ok((Rc::new(Context { raw, lender: Some(self.clone()) }), port)),
+        let raw = self.raw_context();
+        if raw.is_null() {
+            return Err(Error::Call { call: "rdma_bind_addr", errno: libc::ENODEV });
         }
+        // SAFETY: the identifier is alive.
+        let port = unsafe { (*self.raw).port_num };
+        Ok((Rc::new(Context { raw, lender: Some(self.clone()) }), port))
+    }
+
+    /// Null until an address ties the identifier to a device.
+    pub(in crate::sys) fn raw_context(&self) -> *mut verbs_abi::Context {
+        // SAFETY: the identifier is alive.
+        unsafe { (*self.raw).verbs }
     }
 
     pub fn local_address(&self) -> Option<SocketAddr> {
@@ -164,9 +173,10 @@ impl CmId {
         };
         // SAFETY: the identifier is alive, and the address outlives the call.
         unsafe {
-            match send_only {
-                true => abi::rdma_join_multicast_ex(self.raw, &mut attr, ptr::null_mut()),
-                false => abi::rdma_join_multicast(self.raw, &address, ptr::null_mut()),
+            if send_only {
+                abi::rdma_join_multicast_ex(self.raw, &mut attr, ptr::null_mut())
+            } else {
+                abi::rdma_join_multicast(self.raw, &address, ptr::null_mut())
             }
         }?;
         self.joined.set(Some(address));

@@ -107,9 +107,14 @@ impl From<&abi::AhAttr> for AddressVector {
 }
 
 pub struct AddressHandle {
-    pub(super) raw: *mut abi::Ah,
-    domain: Rc<ProtectionDomain>,
+    /// Shared with each queue pair that has sent by it.
+    pub(super) owned: Rc<OwnedHandle>,
     vector: AddressVector,
+}
+
+pub(super) struct OwnedHandle {
+    pub raw: *mut abi::Ah,
+    domain: Rc<ProtectionDomain>,
 }
 
 impl AddressHandle {
@@ -122,7 +127,12 @@ impl AddressHandle {
         }
         // SAFETY: the domain is alive.
         let raw = unsafe { abi::ibv_create_ah(domain.raw, &mut vector.into()) }?;
-        Ok(Self { raw, domain: domain.clone(), vector: *vector })
+        Ok(Self { owned: Rc::new(OwnedHandle { raw, domain: domain.clone() }), vector: *vector })
+    }
+
+    #[inline]
+    pub(super) fn is_in(&self, domain: &Rc<ProtectionDomain>) -> bool {
+        Rc::ptr_eq(&self.owned.domain, domain)
     }
 
     pub fn query(&self) -> &AddressVector {
@@ -131,13 +141,18 @@ impl AddressHandle {
 
     /// Replaces every attribute, or on a refusal none.
     pub fn modify(&mut self, vector: &AddressVector) -> Result<()> {
-        Self::new(&self.domain, vector).map(|new| *self = new)
+        *self = Self::new(&self.owned.domain, vector)?;
+        Ok(())
     }
 
     /// As dropping it does, but with the outcome.
-    pub fn destroy(mut self) -> Result<()> {
-        // SAFETY: the handle is ours, and the null keeps `drop` from destroying it again.
-        unsafe { abi::ibv_destroy_ah(std::mem::take(&mut self.raw)) }
+    pub fn destroy(self) -> Result<()> {
+        let Some(mut owned) = Rc::into_inner(self.owned) else {
+            let detail = "a queue pair that has sent by the handle still exists";
+            return Err(Error::refused("ibv_destroy_ah", detail));
+        };
+        // SAFETY: the handle is ours alone, and the null keeps `drop` from destroying it again.
+        unsafe { abi::ibv_destroy_ah(std::mem::take(&mut owned.raw)) }
     }
 
     /// The way back to a datagram's sender. `header` is what came before its payload.
@@ -148,7 +163,8 @@ impl AddressHandle {
         header: &[u8; GRH_BYTES],
     ) -> Result<Self> {
         let mut aligned: [u64; GRH_BYTES / 8] = zerocopy::transmute!(*header);
-        let (mut completion, mut attr) = (completion.0, abi::AhAttr::default());
+        let mut completion = completion.0;
+        let mut attr = abi::AhAttr::default();
         let context = domain.context.raw;
         // SAFETY: the context is open, and the rest are our own copies.
         unsafe {
@@ -164,10 +180,10 @@ impl AddressHandle {
     }
 }
 
-impl Drop for AddressHandle {
+impl Drop for OwnedHandle {
     fn drop(&mut self) {
         if !self.raw.is_null() {
-            // SAFETY: the handle is ours. A send that still names it fails with a completion error.
+            // SAFETY: each queue pair that has sent by the handle holds it, so none is left.
             let _ = unsafe { abi::ibv_destroy_ah(self.raw) };
         }
     }

@@ -8,13 +8,14 @@ use std::time::Instant;
 use super::Context;
 use super::queue_abi as abi;
 use crate::model::WcStatus;
-use crate::sys::{Error, Result, wait};
+use crate::sys::cancel::Cancel;
+use crate::sys::{Error, Result};
 
 pub struct CompletionQueue {
     pub(super) raw: *mut abi::Cq,
     /// The first EFAs have none: their queues can only be polled.
     channel: Option<Channel>,
-    context: Rc<Context>,
+    pub(super) context: Rc<Context>,
 }
 
 struct Channel {
@@ -97,10 +98,17 @@ impl CompletionQueue {
 
     #[inline]
     pub fn poll(&self) -> Result<Option<Completion>> {
-        let mut completion = Completion::default();
-        // SAFETY: the queue is alive, and there is room for one entry.
-        let count = unsafe { abi::poll_cq(self.context.raw, self.raw, 1, &mut completion.0) }?;
-        Ok((count > 0).then_some(completion))
+        Ok(self.poll_into(&mut [Completion::default()])?.first().copied())
+    }
+
+    /// Takes as many completions as are there and fit.
+    #[inline]
+    pub fn poll_into<'room>(&self, room: &'room mut [Completion]) -> Result<&'room [Completion]> {
+        let entries = i32::try_from(room.len()).unwrap_or(i32::MAX);
+        // SAFETY: the queue is alive, and a `Completion` is laid out as an `ibv_wc`.
+        let count =
+            unsafe { abi::poll_cq(self.context.raw, self.raw, entries, room.as_mut_ptr().cast()) }?;
+        Ok(&room[..count.min(room.len())])
     }
 
     /// Asks to be woken by the next completion, or only by a solicited one.
@@ -110,14 +118,14 @@ impl CompletionQueue {
         unsafe { abi::req_notify_cq(self.context.raw, self.raw, solicited_only.into()) }
     }
 
-    /// Whether an armed queue woke us by the deadline.
-    pub fn sleep(&self, deadline: Instant) -> Result<bool> {
+    /// Whether an armed queue woke us before the deadline and the request to stop.
+    pub fn sleep(&self, deadline: Instant, cancel: &Cancel) -> Result<bool> {
         let channel = self.channel("ibv_get_cq_event")?;
         let (mut queue, mut tag) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: the channel and its descriptor are alive. The event is acknowledged at once,
         // since destroying the queue waits for that.
         unsafe {
-            if !wait::readable(BorrowedFd::borrow_raw((*channel.raw).fd), deadline) {
+            if !cancel.readable(BorrowedFd::borrow_raw((*channel.raw).fd), deadline) {
                 return Ok(false);
             }
             abi::ibv_get_cq_event(channel.raw, &mut queue, &mut tag)?;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::ptr;
 use std::rc::Rc;
 
-use rustix::mm::{self, MapFlags, ProtFlags};
+use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 use serde::{Deserialize, Serialize};
 
 use super::Context;
@@ -17,7 +17,7 @@ use crate::sys::{Error, Result};
 
 pub struct ProtectionDomain {
     pub(in crate::sys) raw: *mut abi::Pd,
-    pub context: Rc<Context>,
+    pub(super) context: Rc<Context>,
     /// Whether it is another process's, and so not ours to destroy.
     pub(super) imported: bool,
 }
@@ -27,6 +27,10 @@ impl ProtectionDomain {
         // SAFETY: the context is open.
         let raw = unsafe { abi::ibv_alloc_pd(context.raw) }?;
         Ok(Rc::new(Self { raw, context: context.clone(), imported: false }))
+    }
+
+    pub fn context(&self) -> &Rc<Context> {
+        &self.context
     }
 }
 
@@ -63,14 +67,19 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn new(length: usize) -> Result<Rc<Self>> {
+        let length = length.max(1);
         let protection = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: a new anonymous mapping overlaps nothing.
-        let start = unsafe {
-            mm::mmap_anonymous(ptr::null_mut(), length.max(1), protection, MapFlags::PRIVATE)
-        };
         let start =
-            start.map_err(|errno| Error::Call { call: "mmap", errno: errno.raw_os_error() })?;
-        Ok(Rc::new(Self { start: start.cast(), length: length.max(1) }))
+            unsafe { mm::mmap_anonymous(ptr::null_mut(), length, protection, MapFlags::PRIVATE) }
+                .map_err(|errno| Error::of_errno("mmap", errno))?;
+        let buffer = Self { start: start.cast(), length };
+        // Before Linux 5.12, a write after a fork moves us to a copy of a page, while the device
+        // keeps the original. A child that does not inherit the pages causes no copy.
+        // SAFETY: the mapping is ours. A child that used it would fault, and corrupt nothing.
+        unsafe { mm::madvise(start, length, Advice::LinuxDontFork) }
+            .map_err(|errno| Error::of_errno("madvise", errno))?;
+        Ok(Rc::new(buffer))
     }
 
     pub fn address(&self) -> u64 {
@@ -112,8 +121,8 @@ impl Drop for Buffer {
 
 pub struct Region {
     raw: *mut abi::Mr,
-    pub buffer: Rc<Buffer>,
-    _domain: Rc<ProtectionDomain>,
+    buffer: Rc<Buffer>,
+    domain: Rc<ProtectionDomain>,
 }
 
 /// What a peer needs to reach a region.
@@ -125,9 +134,10 @@ pub struct RemoteMemory {
 
 impl RemoteMemory {
     pub fn to_bytes(self) -> [u8; 12] {
-        zerocopy::transmute!(
-            [(self.address >> 32) as u32, self.address as u32, self.rkey].map(u32::to_be_bytes)
-        )
+        let mut bytes = [0; 12];
+        bytes[..8].copy_from_slice(&self.address.to_be_bytes());
+        bytes[8..].copy_from_slice(&self.rkey.to_be_bytes());
+        bytes
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
@@ -147,10 +157,15 @@ impl RemoteMemory {
 #[derive(Clone, Copy)]
 pub struct Span<'region> {
     pub(super) raw: abi::Sge,
-    _region: &'region Region,
+    region: &'region Region,
 }
 
 impl Span<'_> {
+    #[inline]
+    pub(super) fn is_in(&self, domain: &Rc<ProtectionDomain>) -> bool {
+        Rc::ptr_eq(&self.region.domain, domain)
+    }
+
     /// For an inline send, whose key no device looks at.
     pub fn without_key(mut self) -> Self {
         self.raw.lkey = 0;
@@ -171,29 +186,33 @@ impl Region {
         part: Range<usize>,
         access: Access,
     ) -> Result<Self> {
-        let (start, length) =
-            (buffer.start.wrapping_add(part.start).cast(), buffer.clip(part.start, part.len()));
+        let start = buffer.start.wrapping_add(part.start).cast();
+        let length = buffer.clip(part.start, part.len());
         // SAFETY: the domain is alive, and the region holds the buffer until it is deregistered.
         // Only `ibv_reg_mr_iova2` is sure to know the optional flags.
         let raw = unsafe {
-            match access.contains(Access::RELAXED_ORDERING) {
-                true => {
-                    abi::ibv_reg_mr_iova2(domain.raw, start, length, start as u64, access.bits())
-                }
-                false => abi::ibv_reg_mr(domain.raw, start, length, access.bits()),
+            if access.contains(Access::RELAXED_ORDERING) {
+                abi::ibv_reg_mr_iova2(domain.raw, start, length, start as u64, access.bits())
+            } else {
+                abi::ibv_reg_mr(domain.raw, start, length, access.bits())
             }
         }?;
-        Ok(Self { raw, buffer, _domain: domain.clone() })
+        Ok(Self { raw, buffer, domain: domain.clone() })
     }
 
-    /// Clipped to the region.
+    pub fn buffer(&self) -> &Rc<Buffer> {
+        &self.buffer
+    }
+
+    /// Clipped to the buffer.
+    #[inline]
     pub fn span(&self, offset: usize, length: usize) -> Span<'_> {
         let raw = abi::Sge {
             addr: self.buffer.address() + offset.min(self.buffer.length) as u64,
-            length: self.buffer.clip(offset, length) as u32,
+            length: u32::try_from(self.buffer.clip(offset, length)).unwrap_or(u32::MAX),
             lkey: self.lkey(),
         };
-        Span { raw, _region: self }
+        Span { raw, region: self }
     }
 
     pub fn lkey(&self) -> u32 {

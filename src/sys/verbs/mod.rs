@@ -17,6 +17,7 @@ mod shared_queue;
 mod sharing;
 mod transition;
 mod work;
+mod work_list;
 
 pub use address::{AddressHandle, AddressVector, GlobalRoute};
 pub use completion::{Completion, CompletionQueue};
@@ -26,5 +27,6 @@ pub use queue_pair::{QpShape, QueuePair};
 pub use relaxed::RelaxedRegions;
 pub use shared_queue::SharedQueue;
 pub use sharing::{GuestDomain, Line};
-pub use transition::{QpMask, QpSettings, QpStatus};
+pub use transition::{QpMask, QpSettings, QpStatus, ReadDepth};
 pub use work::{Action, Datagram, Work};
+pub use work_list::{ReceiveList, SendList};

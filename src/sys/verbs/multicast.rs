@@ -24,7 +24,7 @@ impl QueuePair {
         let mgid = RawGid(mgid.0);
         // SAFETY: the queue pair is alive, and the attachment borrows it.
         unsafe { abi::ibv_attach_mcast(self.raw, &mgid, mlid.0) }.map_err(|error| {
-            match self.shape.kind {
+            match self.shape().kind {
                 QpType::UD => error,
                 kind => Error::Refused {
                     call: "ibv_attach_mcast",
@@ -59,7 +59,7 @@ impl QueuePair {
         // SAFETY: the queue pair is alive, and the rule is as long as it says.
         let flow = unsafe {
             abi::create_flow(
-                self.shape.domain.context.raw,
+                self.shape().domain.context.raw,
                 self.raw,
                 ptr::from_mut(&mut rule).cast(),
             )
@@ -74,7 +74,7 @@ impl Drop for Attachment<'_> {
         let _ = unsafe {
             match self.to {
                 Target::Group(mgid, mlid) => abi::ibv_detach_mcast(self.pair.raw, &mgid, mlid.0),
-                Target::Flow(flow) => abi::destroy_flow(self.pair.shape.domain.context.raw, flow),
+                Target::Flow(flow) => abi::destroy_flow(self.pair.shape().domain.context.raw, flow),
             }
         };
     }

@@ -1,11 +1,13 @@
 //! Creating and destroying queue pairs.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{CompletionQueue, ProtectionDomain, SharedQueue, queue_abi as abi};
+use super::address::OwnedHandle;
+use super::{AddressHandle, CompletionQueue, ProtectionDomain, SharedQueue, queue_abi as abi};
 use crate::model::QpType;
-use crate::sys::Result;
 use crate::sys::cm::{self, CmId};
+use crate::sys::{Error, Result};
 
 #[derive(Clone)]
 pub struct QpShape {
@@ -23,12 +25,29 @@ pub struct QpShape {
 /// A send completes visibly only if it asks to, or fails.
 pub struct QueuePair {
     pub(in crate::sys) raw: *mut abi::Qp,
-    pub shape: QpShape,
+    shape: QpShape,
     /// The connection that made it, and moves it through its states.
     manager: Option<Rc<CmId>>,
+    /// Every handle that a send has named. A device may read one until that send completes, and
+    /// an unsignalled send never says when, so they last as long as the queue pair.
+    destinations: RefCell<Vec<Rc<OwnedHandle>>>,
 }
 
 impl QpShape {
+    /// A provider takes whatever it is given for an object of its own, and follows its pointers.
+    fn foreign_part(&self, manager: Option<&Rc<CmId>>) -> Option<&'static str> {
+        let own = self.domain.context.raw;
+        if self.completions.context.raw != own {
+            Some("completion queue")
+        } else if self.shared.as_ref().is_some_and(|queue| queue.domain.context.raw != own) {
+            Some("shared receive queue")
+        } else if manager.is_some_and(|id| id.raw_context() != own) {
+            Some("connection")
+        } else {
+            None
+        }
+    }
+
     fn attr(&self) -> abi::QpInitAttr {
         let own_receives = self.shared.is_none() && self.kind != QpType::XRC_SEND;
         abi::QpInitAttr {
@@ -51,7 +70,7 @@ impl QpShape {
     fn xrc_attr(&self) -> abi::QpInitAttrEx {
         let base = abi::QpInitAttrEx { qp_type: self.kind.0, ..Default::default() };
         match self.shared.as_ref().and_then(|queue| queue.xrc.as_ref()) {
-            Some((xrc, _)) => {
+            Some(xrc) => {
                 abi::QpInitAttrEx { comp_mask: abi::IBV_QP_INIT_ATTR_XRCD, xrcd: xrc.raw, ..base }
             }
             None => abi::QpInitAttrEx {
@@ -68,8 +87,14 @@ impl QpShape {
 impl QueuePair {
     /// With a `manager`, the connection manager makes and drives the queue pair.
     pub fn new(mut shape: QpShape, manager: Option<&Rc<CmId>>) -> Result<Self> {
-        let (context, domain) = (shape.domain.context.raw, shape.domain.raw);
-        let (mut attr, mut xrc_attr) = (shape.attr(), shape.xrc_attr());
+        if let Some(part) = shape.foreign_part(manager) {
+            let detail = format!("the {part} and the protection domain are of two contexts");
+            return Err(Error::refused("ibv_create_qp", detail));
+        }
+        let context = shape.domain.context.raw;
+        let domain = shape.domain.raw;
+        let mut attr = shape.attr();
+        let mut xrc_attr = shape.xrc_attr();
         let is_xrc = matches!(shape.kind, QpType::XRC_SEND | QpType::XRC_RECV);
         // SAFETY: all that the attributes name is alive, and `shape` holds it from here on.
         let raw = unsafe {
@@ -82,7 +107,7 @@ impl QueuePair {
             }
         }?;
         shape.inline = if is_xrc { xrc_attr.cap } else { attr.cap }.max_inline_data;
-        Ok(Self { raw, shape, manager: manager.cloned() })
+        Ok(Self { raw, shape, manager: manager.cloned(), destinations: RefCell::default() })
     }
 
     /// No query tells how much a device can send inline, so this asks for less until it is granted.
@@ -95,6 +120,20 @@ impl QueuePair {
                 Self::with_inline_if_possible(QpShape { inline, ..shape }, manager)
             }
             (outcome, _) => outcome,
+        }
+    }
+
+    /// What it was made of, with the inline size that the device granted.
+    #[inline]
+    pub fn shape(&self) -> &QpShape {
+        &self.shape
+    }
+
+    #[inline]
+    pub(super) fn keep(&self, handle: &AddressHandle) {
+        let mut kept = self.destinations.borrow_mut();
+        if !kept.iter().rev().any(|known| Rc::ptr_eq(known, &handle.owned)) {
+            kept.push(handle.owned.clone());
         }
     }
 

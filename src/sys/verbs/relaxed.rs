@@ -23,7 +23,7 @@ impl RelaxedRegions {
     /// Dropping the result is the deferred deregistration.
     pub fn register(&mut self, buffer: &Rc<Buffer>, range: Range<usize>) -> Result<Rc<Region>> {
         let covers = |(pages, region): &&(Range<usize>, Rc<Region>)| {
-            Rc::ptr_eq(&region.buffer, buffer)
+            Rc::ptr_eq(region.buffer(), buffer)
                 && pages.start <= range.start
                 && range.end <= pages.end
         };

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::{CompletionQueue, Context, ProtectionDomain, Span, queue_abi as abi, work};
-use crate::sys::Result;
+use super::{CompletionQueue, Context, ProtectionDomain, queue_abi as abi};
+use crate::sys::{Error, Result};
 
 /// Private to this process: it is tied to no file.
 pub struct XrcDomain {
@@ -30,8 +30,10 @@ impl Drop for XrcDomain {
 
 pub struct SharedQueue {
     pub(super) raw: *mut abi::Srq,
-    domain: Rc<ProtectionDomain>,
-    pub(super) xrc: Option<(Rc<XrcDomain>, Rc<CompletionQueue>)>,
+    pub(super) domain: Rc<ProtectionDomain>,
+    pub(super) xrc: Option<Rc<XrcDomain>>,
+    /// An XRC queue has one of its own.
+    _completions: Option<Rc<CompletionQueue>>,
 }
 
 impl SharedQueue {
@@ -43,7 +45,7 @@ impl SharedQueue {
         let mut attr = abi::SrqInitAttr { attr: Self::attr(depth), ..Default::default() };
         // SAFETY: the domain is alive.
         let raw = unsafe { abi::ibv_create_srq(domain.raw, &mut attr) }?;
-        Ok(Rc::new(Self { raw, domain: domain.clone(), xrc: None }))
+        Ok(Rc::new(Self { raw, domain: domain.clone(), xrc: None, _completions: None }))
     }
 
     /// An XRC queue, in a domain of its own.
@@ -52,6 +54,10 @@ impl SharedQueue {
         depth: u32,
         completions: &Rc<CompletionQueue>,
     ) -> Result<Rc<Self>> {
+        if completions.context.raw != domain.context.raw {
+            let detail = "the completion queue and the protection domain are of two contexts";
+            return Err(Error::refused("ibv_create_srq_ex", detail));
+        }
         let xrc = XrcDomain::new(&domain.context)?;
         let mut attr = abi::SrqInitAttrEx {
             attr: Self::attr(depth),
@@ -67,7 +73,8 @@ impl SharedQueue {
         };
         // SAFETY: all that `attr` names is alive, and the queue holds it from here on.
         let raw = unsafe { abi::create_srq_ex(domain.context.raw, domain.context.raw, &mut attr) }?;
-        Ok(Rc::new(Self { raw, domain: domain.clone(), xrc: Some((xrc, completions.clone())) }))
+        let _completions = Some(completions.clone());
+        Ok(Rc::new(Self { raw, domain: domain.clone(), xrc: Some(xrc), _completions }))
     }
 
     /// What an XRC sender names the queue by.
@@ -87,13 +94,6 @@ impl SharedQueue {
                 abi::IBV_SRQ_LIMIT,
             )
         }
-    }
-
-    pub fn post_receive(&self, id: u64, into: Span) -> Result<()> {
-        // SAFETY: the queue is alive, and the request outlives the call.
-        work::with_receive(id, into, |request, bad| unsafe {
-            abi::post_srq_recv(self.domain.context.raw, self.raw, request, bad)
-        })
     }
 }
 

@@ -68,6 +68,19 @@ impl QpMask {
     }
 }
 
+/// How many RDMA reads and atomics may be in flight on a connection at once.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ReadDepth {
+    /// Those that we issue: at most the device's `max_qp_init_rd_atom`, and the peer's `responder`.
+    pub initiator: u8,
+    /// Those that we answer: at most the device's `max_qp_rd_atom`.
+    pub responder: u8,
+}
+
+impl ReadDepth {
+    pub const ONE: Self = Self { initiator: 1, responder: 1 };
+}
+
 /// The attributes of all three steps. Each step takes those that it needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct QpSettings {
@@ -80,11 +93,12 @@ pub struct QpSettings {
     pub peer_qpn: u32,
     pub receive_psn: u32,
     pub send_psn: u32,
+    pub reads: ReadDepth,
 }
 
 impl QueuePair {
     pub fn advance(&self, state: QpState, settings: &QpSettings) -> Result<()> {
-        self.modify(state, settings, QpMask::required(self.shape.kind, state))
+        self.modify(state, settings, QpMask::required(self.shape().kind, state))
     }
 
     /// From `init` to ready to send.
@@ -105,8 +119,8 @@ impl QueuePair {
             ah_attr: (&settings.path).into(),
             pkey_index: settings.pkey_index,
             port_num: settings.path.port,
-            max_rd_atomic: 1,
-            max_dest_rd_atomic: 1,
+            max_rd_atomic: settings.reads.initiator,
+            max_dest_rd_atomic: settings.reads.responder,
             // Six more tries, 268 ms apart: to Soft-RoCE, seven means for ever.
             timeout: 16,
             retry_cnt: 6,
@@ -116,17 +130,14 @@ impl QueuePair {
             ..Default::default()
         };
         // SAFETY: the queue pair is alive.
-        let (from, outcome) = unsafe {
-            (QpState((*self.raw).state), abi::ibv_modify_qp(self.raw, &mut attr, mask.bits()))
-        };
-        outcome.map_err(|error| {
-            match mask
-                .fault(self.shape.kind, from, state)
-                .filter(|_| error.errno() == Some(libc::EINVAL))
-            {
-                Some(detail) => Error::Refused { call: "ibv_modify_qp", detail },
-                None => error,
+        let from = QpState(unsafe { (*self.raw).state });
+        // SAFETY: as above.
+        let outcome = unsafe { abi::ibv_modify_qp(self.raw, &mut attr, mask.bits()) };
+        outcome.map_err(|error| match mask.fault(self.shape().kind, from, state) {
+            Some(detail) if error.errno() == Some(libc::EINVAL) => {
+                Error::refused("ibv_modify_qp", detail)
             }
+            _ => error,
         })
     }
 
@@ -147,6 +158,7 @@ impl From<&abi::QpAttr> for QpStatus {
             path: (&attr.ah_attr).into(),
             peer_qpn: attr.dest_qp_num,
             timeout: attr.timeout,
+            reads: ReadDepth { initiator: attr.max_rd_atomic, responder: attr.max_dest_rd_atomic },
         }
     }
 }
@@ -158,4 +170,5 @@ pub struct QpStatus {
     pub path: AddressVector,
     pub peer_qpn: u32,
     pub timeout: u8,
+    pub reads: ReadDepth,
 }

@@ -1,4 +1,4 @@
-//! Posting work requests. `memory.rs` says why that is safe.
+//! Work requests, and posting one at a time. `memory.rs` says why that is safe.
 
 use std::ptr;
 
@@ -40,86 +40,134 @@ impl<'a> Work<'a> {
     pub fn new(id: u64, action: Action<'a>, span: Span<'a>) -> Self {
         Self { id, action, span, flags: SendFlags::SIGNALED, immediate: None, remote_srq: 0 }
     }
+
+    /// As C has it, but for the pointers to its span and to the next request.
+    #[inline]
+    pub(super) fn raw(&self) -> abi::SendWr {
+        let mut request = abi::SendWr {
+            wr_id: self.id,
+            // To some adapters a length of 0 means 2 GiB.
+            num_sge: (self.span.raw.length > 0).into(),
+            opcode: self.opcode(),
+            send_flags: self.flags.bits(),
+            imm_data: self.immediate.unwrap_or(0).to_be(),
+            remote_srqn: self.remote_srq,
+            ..Default::default()
+        };
+        let atomic = |remote: RemoteMemory, compare_add, swap| abi::AtomicTarget {
+            remote_addr: remote.address,
+            compare_add,
+            swap,
+            rkey: remote.rkey,
+        };
+        match self.action {
+            Action::Send => {}
+            Action::SendTo(to) => {
+                let ah = to.handle.owned.raw;
+                request.wr.ud = abi::UdTarget { ah, remote_qpn: to.qpn, remote_qkey: to.qkey };
+            }
+            Action::Write(remote) | Action::Read(remote) => {
+                request.wr.rdma =
+                    abi::RdmaTarget { remote_addr: remote.address, rkey: remote.rkey };
+            }
+            Action::FetchAdd(remote, addend) => request.wr.atomic = atomic(remote, addend, 0),
+            Action::CompareSwap(remote, old, new) => request.wr.atomic = atomic(remote, old, new),
+        }
+        request
+    }
+
+    fn opcode(&self) -> u32 {
+        match (self.action, self.immediate) {
+            (Action::Send | Action::SendTo(_), None) => abi::IBV_WR_SEND,
+            (Action::Send | Action::SendTo(_), Some(_)) => abi::IBV_WR_SEND_WITH_IMM,
+            (Action::Write(_), None) => abi::IBV_WR_RDMA_WRITE,
+            (Action::Write(_), Some(_)) => abi::IBV_WR_RDMA_WRITE_WITH_IMM,
+            (Action::Read(_), _) => abi::IBV_WR_RDMA_READ,
+            (Action::FetchAdd(..), _) => abi::IBV_WR_ATOMIC_FETCH_AND_ADD,
+            (Action::CompareSwap(..), _) => abi::IBV_WR_ATOMIC_CMP_AND_SWP,
+        }
+    }
 }
 
 impl QueuePair {
     #[inline]
     pub fn post(&self, work: &Work) -> Result<()> {
-        // A provider would read the address handle of a datagram from whatever is in its place.
-        if (self.shape.kind == QpType::UD) != matches!(work.action, Action::SendTo(_)) {
-            let detail = "a UD queue pair sends datagrams, and no other does".into();
-            return Err(Error::Refused { call: "ibv_post_send", detail });
-        }
+        self.admit_send(work)?;
         let mut span = work.span.raw;
-        let mut request = abi::SendWr {
-            wr_id: work.id,
-            sg_list: &mut span,
-            // To some adapters a length of 0 means 2 GiB.
-            num_sge: (span.length > 0).into(),
-            send_flags: work.flags.bits(),
-            imm_data: work.immediate.unwrap_or(0).to_be(),
-            remote_srqn: work.remote_srq,
-            ..Default::default()
-        };
-        let either = |plain, with| if work.immediate.is_some() { with } else { plain };
-        let rdma = |RemoteMemory { address, rkey }| abi::RdmaTarget { remote_addr: address, rkey };
-        request.opcode = match work.action {
-            Action::Send => either(abi::IBV_WR_SEND, abi::IBV_WR_SEND_WITH_IMM),
-            Action::SendTo(to) => {
-                request.wr.ud =
-                    abi::UdTarget { ah: to.handle.raw, remote_qpn: to.qpn, remote_qkey: to.qkey };
-                either(abi::IBV_WR_SEND, abi::IBV_WR_SEND_WITH_IMM)
-            }
-            Action::Write(remote) => {
-                request.wr.rdma = rdma(remote);
-                either(abi::IBV_WR_RDMA_WRITE, abi::IBV_WR_RDMA_WRITE_WITH_IMM)
-            }
-            Action::Read(remote) => {
-                request.wr.rdma = rdma(remote);
-                abi::IBV_WR_RDMA_READ
-            }
-            Action::FetchAdd(RemoteMemory { address, rkey }, compare_add) => {
-                request.wr.atomic =
-                    abi::AtomicTarget { remote_addr: address, compare_add, swap: 0, rkey };
-                abi::IBV_WR_ATOMIC_FETCH_AND_ADD
-            }
-            Action::CompareSwap(RemoteMemory { address, rkey }, compare_add, swap) => {
-                request.wr.atomic =
-                    abi::AtomicTarget { remote_addr: address, compare_add, swap, rkey };
-                abi::IBV_WR_ATOMIC_CMP_AND_SWP
-            }
-        };
-        // SAFETY: the queue pair is alive, and the request and all that it names outlive the call.
-        unsafe {
-            abi::post_send(
-                self.shape.domain.context.raw,
-                self.raw,
-                &mut request,
-                &mut ptr::null_mut(),
-            )
-        }
+        let mut request = work.raw();
+        request.sg_list = &mut span;
+        // SAFETY: the request was admitted, and it and its span outlive the call.
+        unsafe { self.post_sends(&mut request) }
     }
 
     /// Posts to the queue pair's shared queue if it has one.
     #[inline]
     pub fn post_receive(&self, id: u64, into: Span) -> Result<()> {
-        if let Some(shared) = &self.shape.shared {
-            return shared.post_receive(id, into);
-        }
-        // SAFETY: the queue pair is alive, and the request outlives the call.
-        with_receive(id, into, |request, bad| unsafe {
-            abi::post_recv(self.shape.domain.context.raw, self.raw, request, bad)
-        })
+        self.admit_receive(into)?;
+        let mut span = into.raw;
+        let mut request =
+            abi::RecvWr { wr_id: id, next: ptr::null_mut(), sg_list: &mut span, num_sge: 1 };
+        // SAFETY: as in `post`.
+        unsafe { self.post_receives(&mut request) }
     }
-}
 
-pub(super) fn with_receive<T>(
-    id: u64,
-    into: Span,
-    post: impl FnOnce(*mut abi::RecvWr, *mut *mut abi::RecvWr) -> T,
-) -> T {
-    let mut span = into.raw;
-    let mut request =
-        abi::RecvWr { wr_id: id, next: ptr::null_mut(), sg_list: &mut span, num_sge: 1 };
-    post(&mut request, &mut ptr::null_mut())
+    /// Refuses what a provider would follow blindly, and keeps a datagram's address handle.
+    #[inline]
+    pub(super) fn admit_send(&self, work: &Work) -> Result<()> {
+        let refused = |detail| Err(Error::refused("ibv_post_send", detail));
+        let shape = self.shape();
+        if !work.span.is_in(&shape.domain) {
+            return refused("the memory is registered in another protection domain");
+        }
+        match (shape.kind, work.action) {
+            (QpType::UD, Action::SendTo(to)) if to.handle.is_in(&shape.domain) => {
+                self.keep(&to.handle);
+                Ok(())
+            }
+            (QpType::UD, Action::SendTo(_)) => {
+                refused("the address handle belongs to another protection domain")
+            }
+            (QpType::UD, _) | (_, Action::SendTo(_)) => {
+                refused("a UD queue pair sends datagrams, and no other does")
+            }
+            (QpType::XRC_RECV, _) => refused("the receiving half of XRC has no send queue"),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn admit_receive(&self, into: Span) -> Result<()> {
+        let refused = |detail| Err(Error::refused("ibv_post_recv", detail));
+        let shape = self.shape();
+        let domain = shape.shared.as_ref().map_or(&shape.domain, |queue| &queue.domain);
+        if !into.is_in(domain) {
+            refused("the memory is registered in another protection domain")
+        } else if shape.kind == QpType::XRC_SEND {
+            refused("the sending half of XRC has no receive queue")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// `first` must start a chain of admitted requests.
+    #[inline]
+    pub(super) unsafe fn post_sends(&self, first: *mut abi::SendWr) -> Result<()> {
+        let context = self.shape().domain.context().raw;
+        // SAFETY: the queue pair is alive, and the caller vouches for the requests.
+        unsafe { abi::post_send(context, self.raw, first, &mut ptr::null_mut()) }
+    }
+
+    /// `first` must start a chain of admitted requests.
+    #[inline]
+    pub(super) unsafe fn post_receives(&self, first: *mut abi::RecvWr) -> Result<()> {
+        let context = self.shape().domain.context().raw;
+        let refused = &mut ptr::null_mut();
+        // SAFETY: both queues are alive and of this context. The caller vouches for the requests.
+        unsafe {
+            match &self.shape().shared {
+                Some(queue) => abi::post_srq_recv(context, queue.raw, first, refused),
+                None => abi::post_recv(context, self.raw, first, refused),
+            }
+        }
+    }
 }

@@ -9,6 +9,7 @@ use crate::model::{
     Cause, Failure, GRH_BYTES, Operation, Protocol, SendFlags, Stage, Transport, WcStatus,
 };
 use crate::sys;
+use crate::sys::cancel::Cancel;
 use crate::sys::verbs::{Action, AddressHandle, Completion, Datagram, Work};
 use crate::traffic::{Arrival, Card, Endpoint, Waiting, explain, support};
 
@@ -113,7 +114,7 @@ impl Channel {
         if self.sends_notices() {
             let notice = WriteNotice { slot: self.writes as u32, length: length as u32 };
             let notice_offset = self.queues.outgoing_notice();
-            self.queues.region.buffer.write(notice_offset, &notice.to_bytes());
+            self.queues.region.buffer().write(notice_offset, &notice.to_bytes());
             self.post(lane, Operation::SEND, notice_offset, WriteNotice::BYTES)?;
         }
         Ok(())
@@ -132,7 +133,7 @@ impl Channel {
         }
         let (setup, pair) = (&self.queues.setup, &self.queues.pairs[lane]);
         let mut flags = setup.flags;
-        if length > pair.shape.inline as usize {
+        if length > pair.shape().inline as usize {
             flags.remove(SendFlags::INLINE);
         } else if !setup.exact_flags && op != Operation::READ {
             flags |= SendFlags::INLINE;
@@ -216,7 +217,7 @@ impl Channel {
             return (slot as usize, done.length());
         }
         let mut bytes = [0; WriteNotice::BYTES];
-        self.queues.region.buffer.read(self.queues.incoming_notice(receive_slot), &mut bytes);
+        self.queues.region.buffer().read(self.queues.incoming_notice(receive_slot), &mut bytes);
         let notice = WriteNotice::from_bytes(bytes);
         (notice.slot as usize, notice.length as usize)
     }
@@ -230,9 +231,9 @@ impl Channel {
         let lane = lanes.iter().position(|pair| pair.number() == done.qpn()).unwrap_or(0);
         if let Some(Destination::FirstSender { qkey }) = self.destination {
             let mut header = [0; GRH_BYTES];
-            self.queues.region.buffer.read(self.queues.offset(slot) - GRH_BYTES, &mut header);
+            self.queues.region.buffer().read(self.queues.offset(slot) - GRH_BYTES, &mut header);
             let handle =
-                AddressHandle::to_sender(&lanes[0].shape.domain, setup.end.port, done, &header);
+                AddressHandle::to_sender(&lanes[0].shape().domain, setup.end.port, done, &header);
             let handle = handle.map_err(|error| self.failed(error))?;
             self.destination =
                 Some(Destination::Known(Datagram { handle, qpn: done.source_qpn(), qkey }));
@@ -288,8 +289,11 @@ impl Channel {
             std::thread::sleep(NAP);
             return Ok(());
         }
-        self.armed =
-            if self.armed { !queue.sleep(deadline)? } else { queue.arm(false).map(|()| true)? };
+        self.armed = if self.armed {
+            !queue.sleep(deadline, &Cancel::default())?
+        } else {
+            queue.arm(false).map(|()| true)?
+        };
         Ok(())
     }
 
@@ -317,7 +321,7 @@ impl Endpoint for Channel {
         }
         self.refill()?;
         self.loaded = message.len().min(self.queues.setup.largest);
-        self.queues.region.buffer.write(0, &message[..self.loaded]);
+        self.queues.region.buffer().write(0, &message[..self.loaded]);
         if self.queues.setup.op == Operation::READ {
             // A read can be checked only if we know what is there, so we put it there.
             self.post(self.next_lane, Operation::WRITE, 0, self.loaded)?;
@@ -348,7 +352,7 @@ impl Endpoint for Channel {
 
     fn read(&self, arrival: Arrival, into: &mut [u8]) {
         let length = arrival.length.min(into.len());
-        self.queues.region.buffer.read(self.queues.offset(arrival.slot), &mut into[..length]);
+        self.queues.region.buffer().read(self.queues.offset(arrival.slot), &mut into[..length]);
     }
 
     fn flush(&mut self) -> Result<(), Failure> {

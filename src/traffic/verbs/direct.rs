@@ -4,7 +4,9 @@ use super::channel::{Channel, Destination};
 use super::queues::{self, Queues};
 use crate::model::{Cause, Failure, Gid, PINGPONG_QKEY, QpState, QpType, Stage, Transport};
 use crate::sys;
-use crate::sys::verbs::{AddressHandle, AddressVector, Context, Datagram, GlobalRoute, QpSettings};
+use crate::sys::verbs::{
+    AddressHandle, AddressVector, Context, Datagram, GlobalRoute, QpSettings, ReadDepth,
+};
 use crate::traffic::{Card, Endpoint, HalfOpen, Setup, explain};
 
 pub fn open(setup: &Setup) -> Result<HalfOpen, Failure> {
@@ -18,8 +20,8 @@ pub fn open(setup: &Setup) -> Result<HalfOpen, Failure> {
     }
     queues.fill_receive_queue()?;
 
-    let xrc_queue = queues.pairs.iter().find(|pair| pair.shape.kind == QpType::XRC_RECV);
-    let srq = xrc_queue.and_then(|pair| pair.shape.shared.as_ref()).map(|queue| queue.number());
+    let xrc_queue = queues.pairs.iter().find(|pair| pair.shape().kind == QpType::XRC_RECV);
+    let srq = xrc_queue.and_then(|pair| pair.shape().shared.as_ref()).map(|queue| queue.number());
     let card = Card {
         lid: end.lid,
         gid: end.gid,
@@ -58,6 +60,7 @@ fn settings(setup: &Setup, peer: &Card) -> QpSettings {
         peer_qpn: 0,
         receive_psn: 0,
         send_psn: 0,
+        reads: ReadDepth::ONE,
     }
 }
 
@@ -88,7 +91,7 @@ fn connect(queues: Queues, own: &Card, peer: &Card) -> Result<Box<dyn Endpoint>,
     let mut destination = None;
     if setup.transport == Transport::UD {
         let handle =
-            AddressHandle::new(&queues.pairs[0].shape.domain, &shared.path).map_err(failed)?;
+            AddressHandle::new(&queues.pairs[0].shape().domain, &shared.path).map_err(failed)?;
         destination =
             Some(Destination::Known(Datagram { handle, qpn: peer_qps[0].0, qkey: PINGPONG_QKEY }));
     }

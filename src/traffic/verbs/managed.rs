@@ -7,7 +7,7 @@ use super::channel::{Channel, Destination};
 use super::queues::Queues;
 use crate::model::{CM_QKEY, Cause, CmEventKind, End, Failure, QpType, Stage, Transport};
 use crate::sys::cm::{CmEvent, CmId, CmOption};
-use crate::sys::verbs::{AddressHandle, Datagram, RemoteMemory};
+use crate::sys::verbs::{AddressHandle, Datagram, ReadDepth, RemoteMemory};
 use crate::sys::{self, interfaces};
 use crate::traffic::{Card, HalfOpen, Role, Setup, explain};
 
@@ -31,8 +31,8 @@ pub fn address(end: &End, port: u16) -> Result<SocketAddr, Failure> {
 }
 
 pub fn new_id(setup: &Setup) -> Result<Rc<CmId>, Failure> {
-    let id = CmId::new(if setup.transport == Transport::UD { QpType::UD } else { QpType::RC })
-        .map_err(failed(setup))?;
+    let kind = if setup.transport == Transport::UD { QpType::UD } else { QpType::RC };
+    let id = CmId::new(kind, &sys::wait::stop_signals()).map_err(failed(setup))?;
     if setup.traffic_class != 0 {
         id.set(CmOption::TypeOfService(setup.traffic_class)).map_err(failed(setup))?;
     }
@@ -49,8 +49,8 @@ pub fn queues_for(id: &Rc<CmId>, setup: &Setup) -> Result<Queues, Failure> {
 /// A UD channel to where a join's or a connection's event points.
 pub fn datagram_channel(queues: Queues, event: &CmEvent) -> Result<Box<Channel>, Failure> {
     let (path, qpn, qkey) = event.datagram;
-    let handle =
-        AddressHandle::new(&queues.pairs[0].shape.domain, &path).map_err(failed(&queues.setup))?;
+    let handle = AddressHandle::new(&queues.pairs[0].shape().domain, &path)
+        .map_err(failed(&queues.setup))?;
     Ok(Channel::new(
         queues,
         Card::default(),
@@ -115,7 +115,7 @@ pub fn dial(
     let resolved = id.resolve(Some(address(&setup.end, 0)?), server, setup.timeout);
     resolved.map_err(|error| explain::path(&setup.end, server.ip().into(), &error))?;
     let queues = queues_for(&id, setup)?;
-    id.connect(queues.pairs[0].number(), &private_data(&queues, with_key))
+    id.connect(queues.pairs[0].number(), ReadDepth::ONE, &private_data(&queues, with_key))
         .map_err(failed(setup))?;
     let event = id
         .expect("rdma_connect", CmEventKind::ESTABLISHED, setup.timeout)
@@ -126,7 +126,8 @@ pub fn dial(
 /// Accepts a request.
 pub fn answer(setup: &Setup, id: &Rc<CmId>, with_key: bool) -> Result<Queues, Failure> {
     let queues = queues_for(id, setup)?;
-    id.accept(queues.pairs[0].number(), &private_data(&queues, with_key)).map_err(failed(setup))?;
+    id.accept(queues.pairs[0].number(), ReadDepth::ONE, &private_data(&queues, with_key))
+        .map_err(failed(setup))?;
     if setup.transport != Transport::UD {
         id.expect("rdma_accept", CmEventKind::ESTABLISHED, setup.timeout).map_err(failed(setup))?;
     }

@@ -64,7 +64,7 @@ impl Queues {
         };
         let pairs = make_pairs(shape, setup, manager)
             .map_err(|error| limits::explain_refused_qp(context, setup, &error))?;
-        if demanded && (pairs[0].shape.inline as usize) < setup.largest {
+        if demanded && (pairs[0].shape().inline as usize) < setup.largest {
             let what = format!("inline sends of {} bytes", setup.largest);
             let hint = "send smaller messages, or leave inline out of the send flags";
             return Err(support::refusal(&setup.end.device, &what, hint));

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::queues::Queues;
 use crate::model::{Failure, Protocol, Stage, WcStatus};
+use crate::sys::cancel::Cancel;
 use crate::sys::verbs::{Action, RemoteMemory, Work};
 use crate::traffic::{Arrival, Endpoint, Role, explain};
 
@@ -54,7 +55,7 @@ impl Rping {
 
     /// A server's go-ahead is a note whose content is ignored.
     fn send_note(&mut self, about: usize) -> Result<(), Failure> {
-        let (buffer, at) = (&self.queues.region.buffer, self.queues.offset(OUTGOING));
+        let (buffer, at) = (self.queues.region.buffer(), self.queues.offset(OUTGOING));
         if self.role == Role::Client {
             buffer.write(at, &self.queues.region.remote().offset(about).to_bytes());
             buffer.write(at + 12, &(self.length as u32).to_be_bytes());
@@ -72,7 +73,10 @@ impl Rping {
             let failed = |error| explain::verb(Stage::Traffic, end, &error);
             queues.completions.arm(false).map_err(failed)?;
             match queues.completions.poll().map_err(failed)? {
-                None if queues.completions.sleep(deadline).map_err(failed)? => {}
+                None if queues
+                    .completions
+                    .sleep(deadline, &Cancel::default())
+                    .map_err(failed)? => {}
                 None => return Ok(false),
                 // On iWARP a client's disconnection flushes our receive. Its event tells the rest.
                 Some(flushed)
@@ -90,7 +94,7 @@ impl Rping {
                 }
                 Some(received) if received.id() == RECEIVE => {
                     let mut note = [0; NOTE_BYTES];
-                    queues.region.buffer.read(queues.offset(0), &mut note);
+                    queues.region.buffer().read(queues.offset(0), &mut note);
                     queues.post_receive(RECEIVE).map_err(failed)?;
                     let [.., a, b, c, d] = note;
                     self.note = RemoteMemory::from_bytes(&note)
@@ -106,7 +110,7 @@ impl Rping {
 impl Endpoint for Rping {
     fn load(&mut self, message: &[u8]) -> Result<(), Failure> {
         self.length = message.len();
-        self.queues.region.buffer.write(0, message);
+        self.queues.region.buffer().write(0, message);
         self.flush()
     }
 
@@ -147,7 +151,7 @@ impl Endpoint for Rping {
     }
 
     fn read(&self, _: Arrival, into: &mut [u8]) {
-        self.queues.region.buffer.read(self.queues.offset(TEXT), into);
+        self.queues.region.buffer().read(self.queues.offset(TEXT), into);
     }
 
     fn flush(&mut self) -> Result<(), Failure> {
