@@ -83,7 +83,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l sysfs -d 'Read a captur
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l peer -d 'Compare with another InfiniBand port; the exit status is 1 if the two cannot talk' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l peer -d 'Compare with an InfiniBand port, given by its LID, GUID, GID or node description; the exit status is 1 if the two cannot talk' -r
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l wide -d 'Show every column, whatever the terminal\'s width'

@@ -123,6 +123,11 @@ pub fn sysfs_values(bytes: &[u8]) {
 }
 
 pub fn snapshots(bytes: &[u8]) {
+    if let Ok(fabric) = crate::files::fabric::parse(&String::from_utf8_lossy(bytes)) {
+        let findings = crate::doctor::fabric::examine(&fabric, &[]);
+        shown(&report::fabric::Swept::new(&fabric, &findings, true));
+        let _ = (render::dot::graph(&fabric, &findings), render::topology::file(&fabric));
+    }
     let Ok(snapshot::Snapshot { host, .. }) = snapshot::parse(&String::from_utf8_lossy(bytes))
     else {
         return;
@@ -157,7 +162,7 @@ pub fn addresses(bytes: &[u8]) {
     let typed = String::from_utf8_lossy(bytes);
     assert!(typed.parse::<Guid>().into_iter().all(|guid| guid.to_string().parse() == Ok(guid)));
     let _ = (
-        typed.parse::<Target>(),
+        typed.parse::<PeerName>(),
         typed.parse::<PKey>(),
         typed.parse::<ServiceId>(),
         text::size(&typed),

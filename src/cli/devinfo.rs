@@ -29,9 +29,10 @@ impl Args {
             Scope { verbs: true, pcie: true, gids: whole, pkeys: whole, ..Scope::INVENTORY }
         };
         let host = global.host(scope, &self.choice.selector(), console)?;
-        match self.list {
-            true => console.show_listing(&host, &Names::new(&host)),
-            false => console.show_listing(&host, &DevInfo::new(&host, self.verbose)),
+        if self.list {
+            console.show_listing(&host, &Names::new(&host))
+        } else {
+            console.show_listing(&host, &DevInfo::new(&host, self.verbose))
         }
     }
 }

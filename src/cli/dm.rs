@@ -1,6 +1,4 @@
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use clap::Subcommand;
 
@@ -9,7 +7,7 @@ use super::progress::Bar;
 use super::{Console, Exit, Global, Outcome};
 use crate::doctor::verdict;
 use crate::files::controllers;
-use crate::model::{Failure, PKey, Target};
+use crate::model::{Failure, PKey, PeerName};
 use crate::report::Tone;
 use crate::report::dm::Agents;
 use crate::subnet::{Need, agent, devices, fabric};
@@ -29,10 +27,12 @@ pub struct Args {
 #[derive(Subcommand)]
 enum Action {
     /// List an agent's controllers and all their services
-    #[command(after_help = examples!("\n  ibv dm query 12 --pkey 0x8001\n  ibv dm query fe80::2:c903:f9:bfa1"))]
+    #[command(after_help = examples!("
+  ibv dm query 12 --pkey 0x8001
+  ibv dm query fe80::2:c903:f9:bfa1"))]
     Query {
-        /// The agent's LID, GUID or GID; on RoCE, its GID
-        target: Target,
+        /// The agent's LID, GUID, GID or node description; on RoCE, its GID
+        target: PeerName,
         #[command(flatten)]
         via: Via,
     },
@@ -78,7 +78,7 @@ impl Args {
         match self.action {
             Action::Query { target, via } => {
                 let mut client = via.choice.open_subnet(global, via.pkey, Need::AnyPort)?;
-                let address = devices::address_of(&mut client, target)?;
+                let address = devices::address_of(&mut client, &target)?;
                 let unit = devices::query(&mut client, address);
                 console.show_or_fail(unit)
             }
@@ -88,7 +88,7 @@ impl Args {
                 let swept = fabric::sweep(&mut client, &mut |done, total| bar.show(done, total))?;
                 let agents = devices::discover(&mut client, &swept, probe);
                 drop(bar);
-                let report = Agents { complete: swept.unreached.is_empty(), probed: probe, agents };
+                let report = Agents { complete: swept.is_complete(), probed: probe, agents };
                 console.show(&report)?;
                 Ok(verdict::discovery(report.complete, &report.agents).into())
             }
@@ -101,21 +101,19 @@ fn serve(file: &Path, choice: &Choice, global: &Global, console: &mut Console) -
     global.refuse_html("dm serve")?;
     let first = controllers::load(file)?;
     let client = choice.open_subnet(global, None, Need::AnyPort)?;
-    let (port, reload) = (client.local.name(), wait::catch_hangup()?);
+    let port = client.local.name();
+    let reload = wait::catch_hangup()?;
     let mut server = agent::Server::new(client, first)?;
     console.show_line(&server.unit)?;
     console.aside(|document| document.line(Tone::Faint, format!("Serving on {port}.")));
-    while !wait::stop_requested() {
-        server.serve_one(Duration::from_millis(500))?;
-        if reload.swap(false, Ordering::Relaxed) {
-            match controllers::load(file) {
-                Ok(controllers) => {
-                    server.replace(controllers);
-                    console.show_line(&server.unit)?;
-                }
-                Err(failure) => {
-                    console.fail(&Failure { hint: "the agent keeps what it had".into(), ..failure })
-                }
+    while server.serve_until(&reload)? {
+        match controllers::load(file) {
+            Ok(controllers) => {
+                server.replace(controllers);
+                console.show_line(&server.unit)?;
+            }
+            Err(failure) => {
+                console.fail(&Failure { hint: "the agent keeps what it had".into(), ..failure })
             }
         }
     }

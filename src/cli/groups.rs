@@ -1,6 +1,6 @@
 //! `mcast groups` and `mcast join`, which speak to the subnet administrator.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::options::{Choice, duration, mtu};
 use super::{Console, Exit, Global, Outcome};
@@ -8,8 +8,7 @@ use crate::model::{Failure, Gid, Mtu, PKey, text};
 use crate::report::Tone;
 use crate::report::groups::Groups;
 use crate::subnet::Need;
-use crate::subnet::groups::{self, Wishes};
-use crate::sys::wait;
+use crate::subnet::groups::{self, GroupSettings};
 
 /// List the InfiniBand subnet's multicast groups
 #[derive(clap::Args)]
@@ -66,11 +65,11 @@ impl Join {
             ))?;
         }
         let mut client = self.choice.open_subnet(global, None, Need::Subnet)?;
-        wait::stop_on_hangup_too()?;
+        client.cancel.on_hangup_too()?;
         let joined = match groups::join(
             &mut client,
             self.mgid,
-            &Wishes { pkey: self.pkey, qkey: self.qkey, mtu: self.mtu },
+            &GroupSettings { pkey: self.pkey, qkey: self.qkey, mtu: self.mtu },
         ) {
             Ok(joined) => joined,
             Err(failure) => return console.show_or_fail::<Groups>(Err(failure)),
@@ -84,12 +83,8 @@ impl Join {
             console.show(&Groups { complete: true, groups: vec![joined.group], notes: vec![note] });
         if !joined.was_member {
             console.aside(|document| document.line(Tone::Faint, "Holding it; Ctrl-C leaves."));
-            let deadline = self.duration.map(|duration| Instant::now() + duration);
-            while shown.is_ok()
-                && !wait::stop_requested()
-                && deadline.is_none_or(|deadline| Instant::now() < deadline)
-            {
-                wait::any_readable(&[], deadline);
+            if shown.is_ok() {
+                groups::hold(&client, self.duration);
             }
             groups::leave(&mut client, self.mgid)?;
         }

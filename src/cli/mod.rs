@@ -192,9 +192,11 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> Exit {
         Console::new(&Global::default(), "").fail(&console::cannot_write(&why));
         return Exit::COULD_NOT_RUN;
     }
-    match error.use_stderr() {
-        true if has("doctor") => doctor::COULD_NOT_RUN,
-        true => Exit::COULD_NOT_RUN,
-        false => Exit::FINE,
+    if !error.use_stderr() {
+        Exit::FINE
+    } else if has("doctor") {
+        doctor::COULD_NOT_RUN
+    } else {
+        Exit::COULD_NOT_RUN
     }
 }

@@ -13,7 +13,7 @@ use crate::files::{demo, snapshot};
 use crate::host::{self, Machine, Scope};
 use crate::model::{Failure, Host, Mtu, PKey, Selector, Source, text};
 use crate::subnet::{self, Client, Need};
-use crate::sys::wait;
+use crate::sys::cancel::Cancel;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Global options")]
@@ -156,8 +156,8 @@ impl Choice {
         need: Need,
     ) -> anyhow::Result<Client> {
         global.require_live("this command")?;
-        let client = subnet::open(&self.selector(), pkey, need)?;
-        wait::catch_stop_signals()?;
+        let mut client = subnet::open(&self.selector(), pkey, need)?;
+        client.cancel = Cancel::on_signals()?;
         Ok(client)
     }
 

@@ -2,7 +2,7 @@ use super::options::Choice;
 use super::{Console, Global, Outcome};
 use crate::doctor::verdict;
 use crate::host::Scope;
-use crate::model::{Device, Host, Target};
+use crate::model::{Device, Host, PeerName};
 use crate::report::partitions::Partitions;
 use crate::report::pkey::PKeys;
 use crate::subnet::{Need, peer};
@@ -19,16 +19,17 @@ pub struct Args {
     /// Show the empty slots too
     #[arg(short, long)]
     all: bool,
-    /// Compare with another InfiniBand port; the exit status is 1 if the two cannot talk
-    #[arg(long, value_name = "LID|GUID|GID", conflicts_with = "all")]
-    peer: Option<Target>,
+    /// Compare with an InfiniBand port, given by its LID, GUID, GID or node description; the exit
+    /// status is 1 if the two cannot talk
+    #[arg(long, value_name = "NODE", conflicts_with = "all")]
+    peer: Option<PeerName>,
 }
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        if let Some(target) = self.peer {
+        if let Some(name) = &self.peer {
             let mut client = self.choice.open_subnet(global, None, Need::Subnet)?;
-            let peer = peer::partitions(&mut client, target)?;
+            let peer = peer::partitions(&mut client, name)?;
             let device = Device {
                 ports: vec![client.local.port.clone()],
                 ..Device::named(&client.local.device)

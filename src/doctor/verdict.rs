@@ -1,4 +1,4 @@
-//! Whether each kind of run passed. Reports show these verdicts, and `cli` makes them exit statuses.
+//! Whether each kind of run passed. Reports show a verdict, and `cli` makes it an exit status.
 
 use std::collections::BTreeSet;
 

@@ -22,11 +22,18 @@ pub fn host() -> Host {
     }
 
     let narrow = &mut devices[2].ports[0];
-    (narrow.active_width, narrow.rate_gbps) = (Some(Width::X2), Some(200.0));
+    narrow.active_width = Some(Width::X2);
+    narrow.rate_gbps = Some(200.0);
+
     let down = &mut devices[3].ports[0];
-    (down.state, down.phys_state) = (Some(PortState::DOWN), Some(PhysState::POLLING));
-    (down.active_speed, down.rate_gbps) = (Some(Speed::SDR), Some(10.0));
-    down.netdev.iter_mut().for_each(|netdev| (netdev.up, netdev.speed_gbps) = (Some(false), None));
+    down.state = Some(PortState::DOWN);
+    down.phys_state = Some(PhysState::POLLING);
+    down.active_speed = Some(Speed::SDR);
+    down.rate_gbps = Some(10.0);
+    if let Some(netdev) = &mut down.netdev {
+        netdev.up = Some(false);
+        netdev.speed_gbps = None;
+    }
 
     let mut host = Host {
         hostname: Some("gpu-017".into()),
@@ -91,7 +98,8 @@ fn roce(number: u8, function: u8, host_number: Option<u8>) -> Device {
     device.numa_node = Some(1);
     let mut name = "ens8".to_owned();
     if is_vf {
-        (device.function, device.physfn) = (Some(Function::VF), Some("0000:d8:00.0".into()));
+        device.function = Some(Function::VF);
+        device.physfn = Some("0000:d8:00.0".into());
         name += &format!("v{}", function - 2);
     }
     let guid = Guid(0x0000_00ff_fe17_0000 + u64::from(number));
@@ -129,12 +137,12 @@ fn roce(number: u8, function: u8, host_number: Option<u8>) -> Device {
 }
 
 fn counters(device: &Device) -> Vec<Counter> {
-    let (narrow, down) = (u64::from(device.name == "mlx5_2"), u64::from(device.name == "mlx5_3"));
+    let only_on = |name: &str, value| if device.name == name { value } else { 0 };
     let values = [
-        ("link_downed", 2 * down),
+        ("link_downed", only_on("mlx5_3", 2)),
         ("port_rcv_data", 81_604_378_624),
         ("port_xmit_data", 77_309_411_328),
-        ("symbol_error", 65535 * narrow),
+        ("symbol_error", only_on("mlx5_2", 65535)),
     ];
     let counter = |(name, value): (&str, u64)| Counter {
         device: device.name.clone(),

@@ -1,9 +1,10 @@
-//! What is saved or typed: snapshots, event logs, TOML and the libraries' own settings.
+//! What is saved or typed: snapshots, fabrics, event logs, TOML and the libraries' own settings.
 
 pub mod controllers;
 pub mod demo;
 pub mod event_log;
 pub mod expectations;
+pub mod fabric;
 pub mod fleet;
 pub mod input;
 pub mod library_settings;

@@ -7,7 +7,7 @@ use super::{
     QpTypes, RawPacketCaps, RxHashFields, RxHashFunctions, Speed, TagMatchingFlags, TransportType,
 };
 
-/// `ibv_device_attr_ex`. Those from `odp_caps` on are null where the provider has no extended query.
+/// `ibv_device_attr_ex`. Without the extended query, those from `odp_caps` on are null.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct DeviceAttributes {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     FabricPort, Guid, Lid, NodeType, PortCaps, PortState, Speed, Subject, Width, link_gbps,
@@ -13,12 +13,75 @@ pub struct Fabric {
     /// The local node comes first.
     pub nodes: Vec<Node>,
     pub links: Vec<Link>,
-    /// What did not answer, in words.
-    pub unreached: Vec<String>,
-    pub master_sm: Option<Lid>,
+    pub unreached: Vec<Unreached>,
+    /// What a saved sweep said that it had not reached, in its own words.
+    pub saved_gaps: Vec<String>,
+    /// Whether the user stopped the sweep before its end.
+    pub interrupted: bool,
+    pub manager: Manager,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// What is known of the master subnet manager.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Manager {
+    Answers(Lid),
+    /// This port says that it has one, and answers for itself; the manager does not.
+    Silent(Lid),
+    /// Every port was asked, and none has a master.
+    Absent,
+    #[default]
+    Unknown,
+}
+
+/// The same without the LID, as JSON has it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum ManagerState {
+    Answers,
+    Silent,
+    Absent,
+    Unknown,
+}
+
+impl Manager {
+    pub fn state(self) -> ManagerState {
+        match self {
+            Self::Answers(_) => ManagerState::Answers,
+            Self::Silent(_) => ManagerState::Silent,
+            Self::Absent => ManagerState::Absent,
+            Self::Unknown => ManagerState::Unknown,
+        }
+    }
+
+    pub fn lid(self) -> Option<Lid> {
+        match self {
+            Self::Answers(lid) | Self::Silent(lid) => Some(lid),
+            Self::Absent | Self::Unknown => None,
+        }
+    }
+}
+
+/// Something that a sweep asked of a node and did not learn.
+#[derive(Clone, Debug)]
+pub struct Unreached {
+    /// A position in `Fabric::nodes`.
+    pub node: usize,
+    pub part: NodePart,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NodePart {
+    Description,
+    AllPorts,
+    Port(u8),
+    Neighbour(u8),
+    AllNeighbours,
+    Counters(u8),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Node {
     pub guid: Guid,
@@ -73,10 +136,10 @@ pub struct LinkEnd {
     pub errors: Option<Vec<PortError>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct PortError {
-    pub name: &'static str,
+    pub name: String,
     pub value: u16,
     pub saturated: bool,
 }
@@ -88,6 +151,28 @@ impl Link {
 }
 
 impl Fabric {
+    pub fn is_complete(&self) -> bool {
+        self.unreached.is_empty() && self.saved_gaps.is_empty() && !self.interrupted
+    }
+
+    /// The nodes that have this description or, failing any, that have it as their first word,
+    /// which is a host's name by convention.
+    pub fn nodes_called(&self, name: &str) -> Vec<&Node> {
+        let with = |part: fn(&str) -> Option<&str>| -> Vec<&Node> {
+            let is_named = |node: &&Node| {
+                let own = node.description.as_deref().and_then(part);
+                own.is_some_and(|own| own.eq_ignore_ascii_case(name.trim()))
+            };
+            self.nodes.iter().filter(is_named).collect()
+        };
+        let exact = with(|description| Some(description.trim()));
+        if exact.is_empty() {
+            with(|description| description.split_whitespace().next())
+        } else {
+            exact
+        }
+    }
+
     pub fn lid_of(&self, end: &LinkEnd) -> Option<Lid> {
         let node = &self.nodes[end.node];
         if node.is_switch() { node.lid } else { end.lid }.filter(|lid| lid.0 != 0)

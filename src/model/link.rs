@@ -5,7 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 codes! {
-    NodeType(i32) { CA = 1, SWITCH = 2, ROUTER = 3, RNIC = 4, USNIC = 5, USNIC_UDP = 6, UNSPECIFIED = 7 }
+    NodeType(i32) {
+        CA = 1, SWITCH = 2, ROUTER = 3, RNIC = 4, USNIC = 5, USNIC_UDP = 6, UNSPECIFIED = 7,
+    }
 }
 
 codes! {

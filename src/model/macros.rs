@@ -104,8 +104,9 @@ macro_rules! flags {
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
                 let flag = |name: &String| {
+                    let bits = $crate::model::text::number(name).ok();
                     Self::from_name(&name.to_ascii_uppercase())
-                        .or_else(|| $crate::model::text::number(name).ok().map(Self::from_bits_retain))
+                        .or(bits.map(Self::from_bits_retain))
                         .ok_or_else(|| serde::de::Error::custom(format!("unknown flag '{name}'")))
                 };
                 Vec::<String>::deserialize(from)?.iter().map(flag).collect()

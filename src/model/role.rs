@@ -47,10 +47,14 @@ impl Host {
             .filter(|(device, port)| !self.is_spare_socket(device, port))
             .map(|(device, port)| (&device.name, port.port))
             .collect();
-        let role = |(device, port): PortRef| match is_ordinary(port) {
-            true if rails.contains(&(&device.name, port.port)) => Role::RAIL,
-            true => Role::OTHER,
-            false => port.role,
+        let role = |(device, port): PortRef| {
+            if rails.contains(&(&device.name, port.port)) {
+                Role::RAIL
+            } else if is_ordinary(port) {
+                Role::OTHER
+            } else {
+                port.role
+            }
         };
         self.set_roles(self.ports().map(role).collect());
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Failure, Gid, Guid, Lid, Mtu, PKey, PKeyEntry, Port, Subject, text};
 
-/// A port to ask, as a user names it.
+/// The address of a port to ask.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
     Lid(Lid),
@@ -12,16 +12,27 @@ pub enum Target {
     Gid(Gid),
 }
 
-impl std::str::FromStr for Target {
+/// A port as a user names it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PeerName {
+    Address(Target),
+    /// Its node's description, or the host name that begins it.
+    Description(String),
+}
+
+impl std::str::FromStr for PeerName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match text::number::<u16>(text) {
-            Ok(lid @ 1..0xc000) => Ok(Self::Lid(Lid(lid))),
-            Ok(_) => Err("a port's LID is from 1 to 0xbfff".into()),
-            Err(_) => (text.parse().map(Self::Gid).or_else(|_| text.parse().map(Self::Guid)))
-                .map_err(|_| format!("'{text}' is not a LID, a GUID or a GID")),
-        }
+        let target = match (text::number::<u64>(text), text.parse(), text.parse()) {
+            (Ok(lid @ 1..0xc000), ..) => Target::Lid(Lid(lid as u16)),
+            (Ok(..=0xffff), ..) => return Err("a port's LID is from 1 to 0xbfff".into()),
+            (_, Ok(gid), _) => Target::Gid(gid),
+            (.., Ok(guid)) => Target::Guid(guid),
+            _ if text.trim().is_empty() => return Err("a name cannot be empty".into()),
+            _ => return Ok(Self::Description(text.to_owned())),
+        };
+        Ok(Self::Address(target))
     }
 }
 
@@ -31,6 +42,15 @@ impl std::fmt::Display for Target {
             Self::Lid(lid) => write!(f, "LID {lid}"),
             Self::Guid(guid) => write!(f, "GUID {guid}"),
             Self::Gid(gid) => write!(f, "GID {gid}"),
+        }
+    }
+}
+
+impl std::fmt::Display for PeerName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Address(target) => target.fmt(f),
+            Self::Description(name) => write!(f, "'{name}'"),
         }
     }
 }

@@ -57,7 +57,9 @@ fn class(tone: Tone) -> Option<&'static str> {
 }
 
 fn span(text: &Text) -> Markup {
-    html! { @if !text.words.is_empty() { span class=[class(text.tone)] { (printable(&text.words)) } } }
+    html! {
+        @if !text.words.is_empty() { span class=[class(text.tone)] { (printable(&text.words)) } }
+    }
 }
 
 fn blocks(document: &Document, is_nested: bool) -> Markup {
@@ -81,7 +83,9 @@ fn block(block: &Block, is_nested: bool) -> Markup {
         Block::Paragraph { label, text } => html! { p { (span(label)) (span(text)) } },
         Block::Line(text) => html! { p.line { (span(text)) } },
         Block::Fields(fields) => html! {
-            dl { @for (name, value) in fields { dt { (printable(name)) } dd { (printable(value)) } } }
+            dl {
+                @for (name, value) in fields { dt { (printable(name)) } dd { (printable(value)) } }
+            }
         },
         Block::Table(rows) => table(rows),
         Block::Checklist(rows) => checklist(rows),

@@ -60,9 +60,10 @@ impl Report for Agents {
             }
             document.gap();
         }
-        let how = match self.probed {
-            true => "The subnet manager's own port is not probed; ibv dm query asks it.",
-            false => "Only the kernel's agents set the capability bit; --probe finds the others.",
+        let how = if self.probed {
+            "The subnet manager's own port is not probed; ibv dm query asks it."
+        } else {
+            "Only the kernel's agents set the capability bit; --probe finds the others."
         };
         document.paragraph(
             Tone::Plain,

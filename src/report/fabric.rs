@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone, findings};
 use crate::model::{
-    Fabric, Finding, Guid, Lid, Link, LinkEnd, Node, NodeType, PortError, PortState, Speed, Width,
-    link_label, text,
+    Fabric, Finding, Guid, Lid, Link, LinkEnd, Manager, ManagerState, Node, NodeType, PortError,
+    PortState, Speed, Width, link_label, text,
 };
 
 #[derive(Serialize)]
@@ -15,6 +15,7 @@ use crate::model::{
 pub struct Swept<'a> {
     complete: bool,
     master_sm_lid: Option<Lid>,
+    master_sm: ManagerState,
     /// The problems, then the notes.
     findings: Vec<&'a Finding>,
     nodes: &'a [Node],
@@ -46,8 +47,18 @@ struct EndRow<'a> {
     port: u8,
     port_guid: Guid,
     lid: Option<Lid>,
+    #[serde(skip_serializing_if = "is_default")]
+    lmc: u8,
+    /// The widest and fastest that the port may train to, where it was asked.
+    limit: Option<(Width, Speed)>,
+    #[serde(skip_serializing_if = "is_default")]
+    set_to_one_lane: bool,
     /// With `--errors`, the counters that are not zero.
     errors: Option<&'a [PortError]>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl<'a> Swept<'a> {
@@ -58,6 +69,9 @@ impl<'a> Swept<'a> {
             port: end.port,
             port_guid: end.port_guid,
             lid: fabric.lid_of(end),
+            lmc: end.lmc,
+            limit: end.best,
+            set_to_one_lane: end.set_to_one_lane,
             errors: end.errors.as_deref(),
         };
         let row = |link: &'a Link| LinkRow {
@@ -69,8 +83,9 @@ impl<'a> Swept<'a> {
         };
         let is_shown = |finding: &&Finding| finding.is_problem() || finding.is_note;
         Self {
-            complete: fabric.unreached.is_empty(),
-            master_sm_lid: fabric.master_sm,
+            complete: fabric.is_complete(),
+            master_sm_lid: fabric.manager.lid(),
+            master_sm: fabric.manager.state(),
             findings: findings.iter().filter(is_shown).collect(),
             nodes: &fabric.nodes,
             links: fabric.links.iter().map(row).collect(),
@@ -134,10 +149,15 @@ fn link_rates(fabric: &Fabric) -> String {
 }
 
 fn manager(fabric: &Fabric) -> String {
-    let Some(lid) = fabric.master_sm else { return "none".into() };
-    match fabric.nodes.iter().find(|node| node.lid == Some(lid)) {
+    let place = |lid| match fabric.nodes.iter().find(|node| node.lid == Some(lid)) {
         Some(node) => format!("LID {lid} ({})", node.name()),
         None => format!("LID {lid}"),
+    };
+    match fabric.manager {
+        Manager::Answers(lid) => place(lid),
+        Manager::Silent(lid) => format!("{}, which does not answer", place(lid)),
+        Manager::Absent => "none".into(),
+        Manager::Unknown => "unknown: too little of the subnet answered".into(),
     }
 }
 

@@ -50,9 +50,8 @@ impl<'a> Gids<'a> {
                 let entry = slot.filled();
                 // An iWARP GID is a MAC address, which has neither type nor scope.
                 let typed = entry.filter(|_| device.protocol(port) != Some(Protocol::IWARP));
-                let scope = |entry: &GidEntry| match entry.gid.is_link_local() {
-                    true => GidScope::LinkLocal,
-                    false => GidScope::Routable,
+                let scope = |entry: &GidEntry| {
+                    if entry.gid.is_link_local() { GidScope::LinkLocal } else { GidScope::Routable }
                 };
                 gids.push(GidRow {
                     device: &device.name,

@@ -1,5 +1,6 @@
 //! The Device Management agent: one I/O unit, and the answer to each request about it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::Client;
@@ -41,16 +42,26 @@ impl Server {
         self.unit.change_id = self.unit.change_id.wrapping_add(1);
     }
 
+    /// Answers requests until `reload` is set, which gives true, or the client is cancelled.
+    pub fn serve_until(&mut self, reload: &AtomicBool) -> Result<bool, Failure> {
+        // libibumad's wait hears no signal, so it is kept short.
+        const TURN: Duration = Duration::from_millis(500);
+        while !self.client.cancel.is_requested() {
+            self.serve_one(TURN)?;
+            if reload.swap(false, Ordering::Relaxed) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Answers one request, if one comes in time, by the address and partition that it came from.
     pub fn serve_one(&mut self, patience: Duration) -> Result<(), Failure> {
         let request = self.client.next_request(patience);
         let request = request.map_err(|error| {
-            Failure::new(
-                Stage::Serve,
-                error.cause(),
-                error,
-                "see whether the device is still there",
-            )
+            let message = format!("cannot receive on {}: {error}", self.client.local.name());
+            let hint = "ibv devices shows whether the device is still there";
+            Failure::new(Stage::Serve, error.cause(), message, hint)
         })?;
         if let Some((from, request)) =
             request.filter(|(_, request)| request.header.class == class::DEVICE)
@@ -63,14 +74,14 @@ impl Server {
 }
 
 pub fn answer(unit: &IoUnit, request: &Mad) -> Result<Mad, u16> {
-    let (header, reply) = (request.header, request.clone().reply(0));
-    let controller = |slot: u32| match (1..=unit.slots.into()).contains(&slot) {
-        true => unit
-            .controllers
-            .iter()
-            .find(|controller| u32::from(controller.slot) == slot)
-            .ok_or(NO_CONTROLLER),
-        false => Err(status::BAD_FIELD),
+    let header = request.header;
+    let reply = request.clone().reply(0);
+    let controller = |slot: u32| {
+        if !(1..=unit.slots.into()).contains(&slot) {
+            return Err(status::BAD_FIELD);
+        }
+        let mut controllers = unit.controllers.iter();
+        controllers.find(|controller| u32::from(controller.slot) == slot).ok_or(NO_CONTROLLER)
     };
     match (header.method, header.attribute.get()) {
         _ if (header.base_version, header.class_version) != (1, 1) => Err(status::BAD_VERSION),

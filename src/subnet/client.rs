@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::port::MadPort;
 use crate::model::{Cause, Failure, Gid, Lid, LocalPort, PKey, PKeyEntry, Stage};
 use crate::sys;
+use crate::sys::cancel::Cancel;
 use crate::wire::mad::envelope::{Address, Envelope, GENERAL_QKEY, Grh};
 use crate::wire::mad::{self, Attribute, ClassPortInfo, Mad, class, method, sa, smp, status};
 
@@ -26,7 +27,7 @@ pub struct Request {
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum NoAnswer {
-    #[error("no reply")]
+    #[error("it does not answer")]
     Silence,
     #[error("it stayed busy, or kept redirecting")]
     Busy,
@@ -75,12 +76,23 @@ pub fn attribute<A: Attribute>(answer: Answer) -> Result<A, NoAnswer> {
     mad::data(&answer?).ok_or(NoAnswer::Malformed)
 }
 
-struct Flight {
+/// A request with the number by which its caller knows the answer.
+type Tagged = (u64, Request);
+
+struct InFlight {
     tag: u64,
     request: Request,
     /// When to give up on this try or, for one that is not `sent`, to make it.
     due: Instant,
     sent: bool,
+}
+
+/// One node's share of the requests.
+#[derive(Default)]
+struct NodeQueue {
+    /// How many are ready or in flight.
+    admitted: usize,
+    waiting: VecDeque<Tagged>,
 }
 
 pub struct Client {
@@ -89,11 +101,12 @@ pub struct Client {
     /// The plane that subnet management goes through, on a multi-plane adapter.
     pub(super) smi: Option<LocalPort>,
     pub pkey: PKeyEntry,
+    /// Long work looks at it between requests.
+    pub cancel: Cancel,
     transaction: u32,
-    flights: Vec<Flight>,
-    /// For each node, how many of its requests are in `ready` or in flight, and the rest.
-    nodes: HashMap<usize, (usize, VecDeque<(u64, Request)>)>,
-    ready: VecDeque<(u64, Request)>,
+    flights: Vec<InFlight>,
+    nodes: HashMap<usize, NodeQueue>,
+    ready: VecDeque<Tagged>,
     finished: VecDeque<(u64, Answer)>,
     unsolicited: VecDeque<(Address, Mad)>,
 }
@@ -120,11 +133,8 @@ impl Request {
     }
 
     fn timeout(&self) -> Duration {
-        Duration::from_millis(if self.mad.header.class == class::ADMINISTRATION {
-            1500
-        } else {
-            300
-        })
+        let is_to_administrator = self.mad.header.class == class::ADMINISTRATION;
+        Duration::from_millis(if is_to_administrator { 1500 } else { 300 })
     }
 }
 
@@ -147,18 +157,18 @@ impl Client {
                 )
             })?,
         };
-        let (flights, nodes, ready, finished, unsolicited) = Default::default();
         Ok(Self {
             port,
             local,
             smi: None,
             pkey,
+            cancel: Cancel::default(),
             transaction: fastrand::u32(..),
-            flights,
-            nodes,
-            ready,
-            finished,
-            unsolicited,
+            flights: Vec::new(),
+            nodes: HashMap::new(),
+            ready: VecDeque::new(),
+            finished: VecDeque::new(),
+            unsolicited: VecDeque::new(),
         })
     }
 
@@ -206,13 +216,21 @@ impl Client {
     }
 
     pub fn submit(&mut self, tag: u64, request: Request) {
-        let (admitted, waiting) = self.nodes.entry(request.node).or_default();
-        if *admitted < PER_NODE {
-            *admitted += 1;
+        let queue = self.nodes.entry(request.node).or_default();
+        if queue.admitted < PER_NODE {
+            queue.admitted += 1;
             self.ready.push_back((tag, request));
         } else {
-            waiting.push_back((tag, request));
+            queue.waiting.push_back((tag, request));
         }
+    }
+
+    /// Forgets every request that has not been answered.
+    pub fn abandon_requests(&mut self) {
+        self.flights.clear();
+        self.nodes.clear();
+        self.ready.clear();
+        self.finished.clear();
     }
 
     /// The next answer to anything submitted; `None` once there is nothing left.
@@ -260,7 +278,7 @@ impl Client {
         request.mad.header.transaction = self.transaction.into();
         request.tries = request.tries.saturating_sub(1);
         match self.send(&mut request) {
-            Ok(()) => self.flights.push(Flight {
+            Ok(()) => self.flights.push(InFlight {
                 tag,
                 due: Instant::now() + request.timeout(),
                 request,
@@ -286,27 +304,29 @@ impl Client {
 
     fn finish(&mut self, tag: u64, node: usize, answer: Answer) {
         self.finished.push_back((tag, answer));
-        if let Some((admitted, waiting)) = self.nodes.get_mut(&node) {
-            match waiting.pop_front() {
-                Some(next) => self.ready.push_back(next),
-                None if *admitted == 1 => _ = self.nodes.remove(&node),
-                None => *admitted -= 1,
-            }
+        let Some(queue) = self.nodes.get_mut(&node) else { return };
+        match queue.waiting.pop_front() {
+            Some(next) => self.ready.push_back(next),
+            None => queue.admitted -= 1,
+        }
+        if queue.admitted == 0 {
+            self.nodes.remove(&node);
         }
     }
 
-    fn try_again(&mut self, flight: Flight, pause: Duration, otherwise: NoAnswer) {
+    fn try_again(&mut self, flight: InFlight, pause: Duration, otherwise: NoAnswer) {
         match flight.request.tries {
             0 => self.finish(flight.tag, flight.request.node, Err(otherwise)),
             _ if pause.is_zero() => self.launch(flight.tag, flight.request),
-            _ => self.flights.push(Flight { due: Instant::now() + pause, sent: false, ..flight }),
+            _ => self.flights.push(InFlight { due: Instant::now() + pause, sent: false, ..flight }),
         }
     }
 
     fn wait(&mut self, due: Instant) {
         let now = Instant::now();
         match self.port.receive(due.saturating_duration_since(now)) {
-            Ok(envelope) => envelope.into_iter().for_each(|envelope| self.accept(envelope)),
+            Ok(Some(envelope)) => self.accept(envelope),
+            Ok(None) => {}
             Err(error) => {
                 for flight in std::mem::take(&mut self.flights) {
                     self.finish(
@@ -330,14 +350,14 @@ impl Client {
             return;
         };
         if !returned && !header.is_response() {
-            self.unsolicited.extend(
-                Mad::parse(&bytes)
-                    .filter(|_| self.unsolicited.len() < WINDOW)
-                    .map(|mad| (from, mad)),
-            );
+            if self.unsolicited.len() < WINDOW
+                && let Some(request) = Mad::parse(&bytes)
+            {
+                self.unsolicited.push_back((from, request));
+            }
             return;
         }
-        let is_its = |flight: &Flight| {
+        let is_its = |flight: &InFlight| {
             let asked = &flight.request.mad.header;
             flight.sent
                 && asked.transaction == header.transaction

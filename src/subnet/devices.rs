@@ -4,24 +4,25 @@ use super::client::{Client, NoAnswer, Request, attribute};
 use super::peer;
 use crate::host::{Machine, Scope};
 use crate::model::{
-    Agent, Cause, ClassInfo, Device, Fabric, Failure, IoUnit, Lid, LinkEnd, Port, PortCaps, Stage,
-    Target,
+    Agent, Cause, ClassInfo, Device, Fabric, Failure, IoUnit, Lid, LinkEnd, PeerName, Port,
+    PortCaps, Stage, Target,
 };
 use crate::wire::mad::dm::{Profile, SERVICES_PER_REPLY, Services, UnitInfo};
 use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, status};
 
-pub fn address_of(client: &mut Client, target: Target) -> Result<Address, Failure> {
+pub fn address_of(client: &mut Client, peer: &PeerName) -> Result<Address, Failure> {
     if !client.local.port.is_ethernet() {
+        let target = peer::resolve(client, peer)?;
         return peer::address_of(client, target);
     }
     let name = client.local.name();
-    let Target::Gid(gid) = target else {
+    let PeerName::Address(Target::Gid(gid)) = *peer else {
         return Err(Failure::new(
             Stage::FindPeer,
             Cause::Unsupported,
-            format!("{name} is RoCE, which has no subnet manager to find {target}"),
-            "give a GID",
+            format!("{name} is RoCE, which has no subnet manager to find {peer}"),
+            "name the agent by its GID or its IP address",
         ));
     };
     let device = Machine::live()?
@@ -106,15 +107,11 @@ pub fn discover(client: &mut Client, fabric: &Fabric, probe: bool) -> Vec<Agent>
         fabric.end_ports().filter_map(|end| Some((end, fabric.lid_of(end)?))).collect();
     let mut found: Vec<_> =
         ports.iter().map(|(end, _)| end.caps.contains(PortCaps::DEVICE_MGMT_SUP)).collect();
-    for (at, (_, lid)) in ports
-        .iter()
-        .enumerate()
-        .filter(|(at, (_, lid))| probe && !found[*at] && Some(*lid) != fabric.master_sm)
-    {
-        client.submit(
-            at as u64,
-            Request { tries: 3, ..request::<UnitInfo>(client.address(*lid), 0) },
-        );
+    for (at, &(_, lid)) in ports.iter().enumerate() {
+        if probe && !found[at] && Some(lid) != fabric.manager.lid() {
+            let request = Request { tries: 3, ..request::<UnitInfo>(client.address(lid), 0) };
+            client.submit(at as u64, request);
+        }
     }
     while let Some((at, answer)) = client.next_answer() {
         found[at as usize] = answer.is_ok();

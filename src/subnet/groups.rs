@@ -1,5 +1,7 @@
 //! Multicast groups at the subnet administrator.
 
+use std::time::{Duration, Instant};
+
 use zerocopy::FromZeros;
 
 use super::client::{Client, NoAnswer, Request, attribute};
@@ -13,32 +15,26 @@ use crate::wire::mad::smp::PortInfo;
 pub fn list(client: &mut Client, sm_key: Option<u64>) -> Result<(Vec<Group>, bool), Failure> {
     let found = table(client, 0, 0, &Member::new_zeroed());
     let found = found.map_err(|cause| administrator_failed(client, "list the groups", &cause))?;
-    let (mut groups, mut complete): (Vec<_>, _) =
-        (found.records.iter().map(Member::group).collect(), !found.cut_short);
+    let mut complete = !found.cut_short;
+    let mut groups: Vec<_> = found.records.iter().map(Member::group).collect();
     groups.sort_by_key(|group| (group.mlid, group.mgid));
     groups.dedup();
+    let Some(key) = sm_key else { return Ok((groups, complete)) };
     for group in &mut groups {
-        let Some(key) = sm_key else { break };
-        let members = table(client, key, Member::MGID, &Member::full(group.mgid, Gid::default()))
-            .map_err(|cause| {
+        let wanted = Member::full(group.mgid, Gid::default());
+        let members = table(client, key, Member::MGID, &wanted).map_err(|cause| {
             let hint = "a subnet administrator does not answer a wrong key: check --sm-key".into();
             Failure { hint, ..administrator_failed(client, "list the members", &cause) }
         })?;
         complete &= !members.cut_short;
-        group.members = Some(
-            members
-                .records
-                .iter()
-                .map(|m| Gid(m.port_gid))
-                .filter(|gid| *gid != Gid::default())
-                .collect(),
-        );
+        let gids = members.records.iter().map(|member| Gid(member.port_gid));
+        group.members = Some(gids.filter(|gid| *gid != Gid::default()).collect());
     }
     Ok((groups, complete))
 }
 
 /// For a group that the join would create.
-pub struct Wishes {
+pub struct GroupSettings {
     pub pkey: Option<PKey>,
     pub qkey: Option<u32>,
     pub mtu: Option<Mtu>,
@@ -63,14 +59,13 @@ fn change(
     components: u64,
     record: &Member,
 ) -> Result<Member, NoAnswer> {
-    attribute(
-        client
-            .call(Request::new(client.administrator(), sa::request(method, 0, components, record))),
-    )
+    let mad = sa::request(method, 0, components, record);
+    attribute(client.call(Request::new(client.administrator(), mad)))
 }
 
-pub fn join(client: &mut Client, mgid: Gid, wishes: &Wishes) -> Result<Joined, Failure> {
-    let (own, usual) = (client.local.gid(), client.pkey.pkey);
+pub fn join(client: &mut Client, mgid: Gid, settings: &GroupSettings) -> Result<Joined, Failure> {
+    let own = client.local.gid();
+    let usual = client.pkey.pkey;
     let mut look_up =
         |mgid, components| match table(client, 0, components, &Member::full(mgid, own)) {
             Ok(found) => Ok(found.records.first().map(Member::group)),
@@ -83,27 +78,28 @@ pub fn join(client: &mut Client, mgid: Gid, wishes: &Wishes) -> Result<Joined, F
     let pkey = existing
         .as_ref()
         .map(|group| group.pkey)
-        .or(wishes.pkey)
+        .or(settings.pkey)
         .or(embedded_pkey(mgid))
         .unwrap_or(usual);
     // A new group of IPoIB's must be like its partition's broadcast group.
     let broadcast = Gid::new(0xff12_401b_8000_0000 | u64::from(pkey.0) << 16, Guid(0xffff_ffff));
     let model =
         if embedded_pkey(mgid).is_some() { look_up(broadcast, Member::MGID)? } else { None };
-    let qkey = wishes.qkey.or(model.map(|group| group.qkey)).unwrap_or(CM_QKEY);
+    let qkey = settings.qkey.or(model.map(|group| group.qkey)).unwrap_or(CM_QKEY);
 
     let mut record = Member::full(mgid, own);
-    (record.pkey, record.qkey) = ((pkey.0 | 0x8000).into(), qkey.into());
-    record.mtu = wishes.mtu.map_or(0, |mtu| Member::EXACTLY | mtu.0 as u8);
+    record.pkey = (pkey.0 | 0x8000).into();
+    record.qkey = qkey.into();
+    record.mtu = settings.mtu.map_or(0, |mtu| Member::EXACTLY | mtu.0 as u8);
     let components = Member::IDENTITY
         | if existing.is_none() { Member::CREATION } else { 0 }
-        | if wishes.mtu.is_some() { Member::MTU } else { 0 };
+        | if settings.mtu.is_some() { Member::MTU } else { 0 };
     match change(client, method::SET, components, &record) {
         Ok(member) => {
             Ok(Joined { group: member.group(), created: existing.is_none(), was_member: false })
         }
         Err(cause @ NoAnswer::Status { .. }) => {
-            let (why, hint) = why_refused(client, pkey, wishes.mtu, existing.as_ref());
+            let (why, hint) = why_refused(client, pkey, settings.mtu, existing.as_ref());
             Err(Failure::new(
                 Stage::Join,
                 Cause::Refused,
@@ -123,13 +119,13 @@ pub fn join(client: &mut Client, mgid: Gid, wishes: &Wishes) -> Result<Joined, F
 fn why_refused(
     client: &mut Client,
     pkey: PKey,
-    wished_mtu: Option<Mtu>,
+    asked_mtu: Option<Mtu>,
     group: Option<&Group>,
 ) -> (String, &'static str) {
     // Port 0 of an adapter stands for the port that the request comes in by.
     let info = attribute::<PortInfo>(client.call(Request::directed::<PortInfo>(&[], 0))).ok();
     let name = client.local.name();
-    let mtu = wished_mtu.or(group.map(|group| group.mtu));
+    let mtu = asked_mtu.or(group.map(|group| group.mtu));
     // A plane tells only its own share of the rate, and a virtual function cannot be asked.
     let link = info.filter(|_| client.smi.is_none()).map(|info| info.link(None).active);
     let port_gbps = link.and_then(|(width, speed)| link_gbps(width, speed));
@@ -140,10 +136,10 @@ fn why_refused(
             format!("{name} is not in partition {}", pkey.partition()),
             "add the port to the partition at the subnet manager",
         )
-    } else if let Some((wished, group)) =
-        wished_mtu.zip(group).filter(|(wished, group)| *wished != group.mtu)
+    } else if let Some((asked, group)) =
+        asked_mtu.zip(group).filter(|(asked, group)| *asked != group.mtu)
     {
-        (format!("the group's MTU is {}, not {wished}", group.mtu), "leave out --mtu")
+        (format!("the group's MTU is {}, not {asked}", group.mtu), "leave out --mtu")
     } else if let Some((mtu, port)) =
         mtu.zip(info.map(|info| info.mtu())).filter(|(mtu, port)| mtu > port)
     {
@@ -159,6 +155,11 @@ fn why_refused(
     } else {
         ("its partition, MTU and rate look right".into(), "the subnet manager's log has the reason")
     }
+}
+
+/// Waits until the time is up, or for ever, unless the client is cancelled.
+pub fn hold(client: &Client, duration: Option<Duration>) {
+    client.cancel.any_readable(&[], duration.map(|duration| Instant::now() + duration));
 }
 
 pub fn leave(client: &mut Client, mgid: Gid) -> Result<(), Failure> {

@@ -3,8 +3,10 @@
 use zerocopy::FromZeros;
 
 use super::client::{Client, NoAnswer, Request, attribute};
+use super::fabric;
 use crate::model::{
-    Cause, Failure, Gid, Guid, Lid, PKey, PKeyEntry, PeerPort, Stage, Target, text,
+    Cause, Failure, Gid, Guid, Lid, Node, PKey, PKeyEntry, PeerName, PeerPort, Stage, Subject,
+    Target, text,
 };
 use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::sa::{self, NodeRecord, PathRecord, Table};
@@ -12,10 +14,8 @@ use crate::wire::mad::smp::{NodeDescription, NodeInfo, PKeyBlock};
 use crate::wire::mad::{Attribute, method};
 
 pub(super) fn administrator_failed(client: &Client, doing: &str, cause: &NoAnswer) -> Failure {
-    let message = format!(
-        "cannot {doing}: the subnet administrator at LID {}: {cause}",
-        client.administrator().lid
-    );
+    let lid = client.administrator().lid;
+    let message = format!("cannot {doing} at the subnet administrator (LID {lid}): {cause}");
     Failure::new(
         Stage::Administrator,
         cause.cause(),
@@ -37,6 +37,28 @@ pub(super) fn table<A: Attribute>(
     sa::table(&client.call(request)?).ok_or(NoAnswer::Malformed)
 }
 
+/// A description is looked for in a sweep: the subnet administrator matches only a whole one.
+pub fn resolve(client: &mut Client, peer: &PeerName) -> Result<Target, Failure> {
+    let name = match peer {
+        PeerName::Address(target) => return Ok(*target),
+        PeerName::Description(name) => name,
+    };
+    let swept = fabric::sweep(client, &mut |_, _| ())?;
+    let (cause, message) = match swept.nodes_called(name)[..] {
+        [node] => return Ok(node.lid.map_or(Target::Guid(node.guid), Target::Lid)),
+        [] if swept.is_complete() => (Cause::NotFound, format!("no node is called {peer}")),
+        [] => (Cause::Unreachable, format!("no node that could be reached is called {peer}")),
+        ref several => {
+            let describe =
+                |node: &&Node| format!("{} (LID {})", node.name(), node.lid.unwrap_or_default());
+            let nodes = text::short_list(several.iter().map(describe), 16);
+            (Cause::BadInput, format!("{} nodes go by {peer}: {nodes}", several.len()))
+        }
+    };
+    let hint = "give a LID, a GUID or a node's whole description; ibv fabric --json lists them";
+    Err(Failure::new(Stage::FindPeer, cause, message, hint).about(Subject::Named(name.clone())))
+}
+
 /// A GUID may be a port's or a node's. A virtual function has no record of its own here.
 fn find_lid(client: &mut Client, target: Target) -> Result<Option<Lid>, Failure> {
     let guid = match target {
@@ -45,7 +67,8 @@ fn find_lid(client: &mut Client, target: Target) -> Result<Option<Lid>, Failure>
         Target::Gid(gid) => gid.interface_id(),
     };
     let mut wanted = NodeRecord::new_zeroed();
-    (wanted.info.port_guid, wanted.info.node_guid) = (guid.0.into(), guid.0.into());
+    wanted.info.port_guid = guid.0.into();
+    wanted.info.node_guid = guid.0.into();
     for component in [NodeRecord::PORT_GUID, NodeRecord::NODE_GUID] {
         let found = table(client, 0, component, &wanted);
         let found = found
@@ -110,7 +133,8 @@ pub(super) fn address_with_grh(client: &mut Client, target: Target) -> Result<Ad
     Ok(Address { sl: path.sl(), grh: Some(grh), ..client.address(Lid(path.dlid.get())) })
 }
 
-pub fn partitions(client: &mut Client, target: Target) -> Result<PeerPort, Failure> {
+pub fn partitions(client: &mut Client, peer: &PeerName) -> Result<PeerPort, Failure> {
+    let target = resolve(client, peer)?;
     let lid = find_lid(client, target)?.ok_or_else(|| not_found(target))?;
     let failed = |client: &Client, cause| {
         let hint = client.smi_hint(&cause).unwrap_or_else(|| {

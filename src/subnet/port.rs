@@ -134,16 +134,15 @@ fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
     let mut host =
         Machine::live().and_then(|machine| machine.read(Scope::LISTING, None)).unwrap_or_default();
     for local in listed.iter().flatten() {
-        if !host.devices.iter().any(|device| device.name == local.device) {
+        let known = host.devices.iter().position(|device| device.name == local.device);
+        let position = known.unwrap_or_else(|| {
             host.devices.push(Device::named(&local.device));
+            host.devices.len() - 1
+        });
+        let device = &mut host.devices[position];
+        if device.port(local.port.port).is_none() {
+            device.ports.push(local.port.clone());
         }
-        let lacks_it = |device: &&mut Device| {
-            device.name == local.device && device.port(local.port.port).is_none()
-        };
-        host.devices
-            .iter_mut()
-            .filter(lacks_it)
-            .for_each(|device| device.ports.push(local.port.clone()));
     }
     host::narrow(&mut host, selector)?;
 

@@ -11,12 +11,15 @@ use super::client::{NoAnswer, PER_NODE, Request};
 use super::planes::SplitPort;
 use super::port::MadPort;
 use super::{Client, agent, devices, events, fabric, groups};
-use crate::model::*;
+use crate::model::{
+    Controller, EventKind, Gid, GidEntry, Guid, Lid, LocalPort, Manager, NodePart, PKey, PKeyEntry,
+    PeerName, Port, Service, ServiceId, Speed, Target,
+};
 use crate::sys;
 use crate::wire::mad::dm::{Profile, Services, UnitInfo};
 use crate::wire::mad::envelope::{Address, Envelope, Grh};
-use crate::wire::mad::smp::{MlnxExtPortInfo, NodeInfo, PortInfo};
-use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, sa};
+use crate::wire::mad::smp::{MlnxExtPortInfo, NodeInfo, PortInfo, SmInfo};
+use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, sa, status};
 
 #[derive(Default)]
 struct Log {
@@ -256,7 +259,7 @@ fn an_agent_is_asked_by_gid_where_either_end_is_a_virtual_function() {
     for (ours_is_a_vf, target) in [(true, Target::Lid(Lid(5))), (false, Target::Guid(Guid(0xb)))] {
         let (mut client, log) = client(None, with_one_path);
         log.borrow_mut().requires_grh = ours_is_a_vf;
-        let address = devices::address_of(&mut client, target).unwrap();
+        let address = devices::address_of(&mut client, &PeerName::Address(target)).unwrap();
         devices::query(&mut client, address).unwrap();
         let log = log.borrow();
         let to_agent = log.sent.iter().filter(|(_, mad)| mad.header.class == class::DEVICE);
@@ -310,4 +313,75 @@ fn the_vendors_attribute_is_asked_only_of_a_link_that_reports_qdr() {
         let asked = log.sent.iter().filter(|(_, mad)| mad.header.attribute == MlnxExtPortInfo::ID);
         assert_eq!((swept.links[0].speed, asked.count()), (speed, times_asked));
     }
+}
+
+/// Our host 0, switches 1 and 2 with two cables between them, and host 3, which has the manager.
+/// The node `BROKEN` refuses to be asked, and `SM_STATE` is the manager's.
+fn two_switches<const BROKEN: u8, const SM_STATE: u8>(request: Mad, _: usize) -> Vec<Vec<u8>> {
+    const CABLES: [[(u8, u8); 2]; 4] =
+        [[(0, 1), (1, 1)], [(1, 2), (2, 2)], [(1, 3), (2, 3)], [(2, 1), (3, 1)]];
+    let far_end = |near| {
+        CABLES.iter().find_map(|&[a, b]| if a == near { Some(b) } else { (b == near).then_some(a) })
+    };
+    let header = request.header;
+    let route = &request.bytes()[129..][..header.hop_count.into()];
+    let (node, entry) =
+        route.iter().fold((0, 1), |(node, _), &port| far_end((node, port)).unwrap());
+    if node == BROKEN {
+        return one(request.reply(status::BAD_FIELD));
+    }
+    let (kind, ports) = if matches!(node, 1 | 2) { (2, 4) } else { (1, 1) };
+    let state = if far_end((node, header.modifier.get() as u8)).is_some() { 4 } else { 1 };
+    let is_sm = if node == 3 { 2 } else { 0 };
+    let fields: &[(usize, u8)] = match header.attribute.get() {
+        NodeInfo::ID => &[(2, kind), (3, ports), (19, node + 1), (27, node + 1), (36, entry)],
+        PortInfo::ID => &[(17, node + 10), (23, is_sm), (31, 2), (32, 0x10 | state), (35, 0x11)],
+        SmInfo::ID => &[(20, SM_STATE)],
+        _ => &[],
+    };
+    let mut bytes = request.reply(0).bytes().to_vec();
+    for &(offset, value) in fields {
+        bytes[64 + offset] = value;
+    }
+    vec![bytes]
+}
+
+#[test]
+fn a_sweep_meets_each_node_and_cable_once() {
+    let (mut client, _) = client(None, two_switches::<9, 3>);
+    let swept = fabric::sweep(&mut client, &mut |_, _| ()).unwrap();
+    let lids: Vec<_> = swept.nodes.iter().map(|node| node.lid.unwrap().0).collect();
+    let mut cables: Vec<_> = swept
+        .links
+        .iter()
+        .map(|link| link.ends.each_ref().map(|end| (end.node, end.port)))
+        .collect();
+    cables.sort();
+    assert_eq!(lids, [10, 11, 12, 13]);
+    assert_eq!(cables, [[(0, 1), (1, 1)], [(1, 2), (2, 2)], [(1, 3), (2, 3)], [(2, 1), (3, 1)]]);
+    assert_eq!((swept.is_complete(), swept.manager), (true, Manager::Answers(Lid(13))));
+}
+
+#[test]
+fn a_manager_is_absent_only_if_every_port_was_asked() {
+    let swept =
+        |script: Script| fabric::sweep(&mut client(None, script).0, &mut |_, _| ()).unwrap();
+    const STANDBY: u8 = 2;
+    assert_eq!(swept(two_switches::<9, STANDBY>).manager, Manager::Absent);
+    let partial = swept(two_switches::<3, 3>);
+    let missed: Vec<_> = partial.unreached.iter().map(|gap| (gap.node, gap.part)).collect();
+    assert_eq!((missed, partial.manager), (vec![(2, NodePart::Neighbour(1))], Manager::Unknown));
+}
+
+#[test]
+fn an_interrupted_sweep_keeps_what_it_has_and_knows_no_manager() {
+    let (mut client, _) = client(None, two_switches::<9, 3>);
+    let cancel = client.cancel.clone();
+    let mut stop_soon = |done, _| {
+        if done == 4 {
+            cancel.request();
+        }
+    };
+    let swept = fabric::sweep(&mut client, &mut stop_soon).unwrap();
+    assert_eq!((swept.interrupted, swept.nodes.len(), swept.manager), (true, 2, Manager::Unknown));
 }

@@ -11,7 +11,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::wait;
 
-/// Its clones are one request. The default is one that nobody can make.
+/// Its clones are one request. The default hears no signal, and wakes no wait.
 #[derive(Clone, Default)]
 pub struct Cancel {
     requested: Arc<AtomicBool>,

@@ -6,8 +6,9 @@ use crate::common::tree::Tree;
 use crate::common::*;
 
 #[test]
+#[ignore = "needs ../shared"]
 fn connectx3() {
-    let Some(tree) = Tree::capture("connectx3") else { return };
+    let tree = Tree::capture("connectx3");
     let devices = &tree.ibv("devices --json").run().ok().json()["devices"];
     assert_has(
         &devices[0],
@@ -24,8 +25,9 @@ fn connectx3() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn h100_node() {
-    let Some(tree) = Tree::capture("h100-node") else { return };
+    let tree = Tree::capture("h100-node");
     let ran = tree.ibv("devices").run().ok().says("mlx5_bond_0/1 active RoCE 200");
     assert_eq!(squeezed(&ran.stdout).matches("active IB 400 28.41.1000").count(), 8);
     assert_has(
@@ -39,9 +41,24 @@ fn h100_node() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn iwarp_and_mlx4() {
-    let Some(tree) = Tree::capture("iwarp-and-mlx4") else { return };
+    let tree = Tree::capture("iwarp-and-mlx4");
     let devices = &tree.ibv("devices --json").run().ok().json()["devices"];
     assert_eq!(column(&devices[0]["ports"], "rate_gbps"), json!([10.0]));
     assert_eq!(column(&devices[1]["ports"], "rate_gbps"), json!([40.0, 40.0]));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn doctor_finds_no_fault_in_a_sound_machine() {
+    for tree in ["connectx3", "h100-node", "iwarp-and-mlx4"].map(Tree::capture) {
+        let json = tree.ibv("doctor --json").run().ok().json();
+        let memlock = json["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|finding| finding["rule"] == "stack.memlock");
+        assert_eq!(memlock.unwrap()["status"], "skipped");
+    }
 }

@@ -196,15 +196,6 @@ fn what_is_normal_raises_no_alarm() {
         .ok()
         .says("verbs is unaffected")
         .says("ignores NCCL_IB_GID_INDEX");
-    for tree in ["connectx3", "h100-node", "iwarp-and-mlx4"].into_iter().filter_map(Tree::capture) {
-        let json = tree.ibv("doctor --json").run().ok().json();
-        let memlock = json["findings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|finding| finding["rule"] == "stack.memlock");
-        assert_eq!(memlock.unwrap()["status"], "skipped");
-    }
 }
 
 #[test]

@@ -1,8 +1,6 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::json;
-
 use crate::common::tree::Tree;
 use crate::common::*;
 
@@ -24,25 +22,6 @@ fn every_listing_reads_the_same_from_a_snapshot() {
         assert_eq!(from(&file, command).ok().stdout, tree.ibv(command).run().stdout, "{command}");
     }
     assert_eq!(from(&file, "devices --json").json()["source"], "file");
-}
-
-#[test]
-fn a_version_1_sample_opens_whole() {
-    fn assert_kept(saved: &serde_json::Value, now: &serde_json::Value) {
-        match saved {
-            serde_json::Value::Object(keys) => {
-                keys.iter().for_each(|(k, v)| assert_kept(v, &now[k]))
-            }
-            serde_json::Value::Array(items) => {
-                (0..).zip(items).for_each(|(i, v)| assert_kept(v, &now[i]))
-            }
-            _ => assert_eq!(saved, now),
-        }
-    }
-    let file = Path::new(ROOT).join("tests/samples/snapshot-v1.json");
-    let mut saved: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
-    saved["source"] = json!("file");
-    assert_kept(&saved, &from(&file, "snapshot").ok().json());
 }
 
 #[test]

@@ -13,18 +13,14 @@ impl Tree {
         tree
     }
 
-    /// One of the public captures, if the folder of them is beside this checkout.
-    pub fn capture(name: &str) -> Option<Self> {
+    /// One of the public captures, from the folder of them beside this checkout.
+    pub fn capture(name: &str) -> Self {
         let archive = Path::new(super::ROOT).join(format!("../shared/captures/{name}.tar.gz"));
-        if !archive.exists() {
-            eprintln!("skipped: {} is absent", archive.display());
-            return None;
-        }
         let tree = Self(tempfile::tempdir().unwrap());
         let mut tar = Command::new("tar");
         tar.arg("-xzf").arg(archive).arg("--strip-components=1").current_dir(tree.path(""));
         assert!(tar.status().unwrap().success());
-        Some(tree)
+        tree
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -5,7 +5,10 @@ mod rates;
 
 use super::engine::{Rule, Rules, rule};
 use super::outcome::{Outcome, Outcomes, PASSED, critical, skipped, warning};
-use crate::model::{Fabric, Finding, Link, LinkEnd, PortError, PortState, Subject, text};
+use crate::model::{
+    Fabric, Finding, Link, LinkEnd, Manager, NodePart, PortError, PortState, Subject, Unreached,
+    text,
+};
 use rates::Shortfall::{Limited, Narrow, Slow};
 
 type Check = fn(&Fabric) -> Outcomes;
@@ -15,6 +18,7 @@ pub const RULES: Rules<Check> =
 
 const TABLE: &[Rule<Check>] = &[
     rule("fabric.no_master_sm", no_master, "a master subnet manager runs"),
+    rule("fabric.sm_silent", silent_master, "the master subnet manager answers"),
     rule("fabric.duplicate_guid", addresses::duplicate_guids, "each GUID has one owner"),
     rule("fabric.duplicate_lid", addresses::duplicate_lids, "each LID has one owner"),
     rule("fabric.unreached", unreached, "every node answered"),
@@ -47,26 +51,60 @@ fn or_passed(problems: impl Iterator<Item = (Subject, Outcome)>) -> Outcomes {
 }
 
 fn no_master(fabric: &Fabric) -> Outcomes {
-    if fabric.master_sm.is_some() {
-        return of_subnet(PASSED);
+    of_subnet(match fabric.manager {
+        Manager::Answers(_) => PASSED,
+        Manager::Silent(_) => skipped("one is there, and does not answer"),
+        Manager::Absent => critical(
+            "no master subnet manager was found",
+            "start one (systemctl start opensm), or the switch's own",
+        ),
+        Manager::Unknown => skipped("too little of the subnet answered to tell whether one runs"),
+    })
+}
+
+fn silent_master(fabric: &Fabric) -> Outcomes {
+    match fabric.manager {
+        Manager::Answers(_) => of_subnet(PASSED),
+        Manager::Silent(lid) => {
+            let node = fabric.nodes.iter().find(|node| node.lid == Some(lid));
+            let place = node.map_or("there".to_owned(), |node| format!("on {}", node.name()));
+            let evidence = format!(
+                "the subnet manager {place} does not answer, though its port does; running jobs \
+                 go on, but no port can come up and no path can be looked up"
+            );
+            let fix = "see whether it is stopped or overloaded, read its log, and restart it";
+            vec![(Subject::Lid(lid), critical(evidence, fix))]
+        }
+        Manager::Absent | Manager::Unknown => of_subnet(skipped("no manager is known")),
     }
-    // It may be in the part that was not reached.
-    let judge = if fabric.unreached.is_empty() { critical } else { warning };
-    of_subnet(judge(
-        "no master subnet manager was found",
-        "start one (systemctl start opensm), or the switch's own",
-    ))
 }
 
 fn unreached(fabric: &Fabric) -> Outcomes {
-    let fix = "check that cable and that node; a subnet with M_Keys answers only its manager";
-    let missed = |what| (Subject::Subnet, critical(format!("could not reach {what}"), fix));
-    or_passed(fabric.unreached.iter().map(missed))
+    const FIX: &str =
+        "check that cable and that node; a subnet with M_Keys answers only its manager";
+    let missed = |Unreached { node, part, reason }: &Unreached| {
+        let name = fabric.nodes[*node].name();
+        let what = match part {
+            NodePart::Description => format!("the description of {name}"),
+            NodePart::AllPorts => format!("the ports of {name}"),
+            NodePart::Port(port) => format!("port {port} of {name}"),
+            NodePart::Neighbour(port) => format!("what is behind port {port} of {name}"),
+            NodePart::AllNeighbours => format!("what is behind {name}"),
+            NodePart::Counters(port) => format!("the counters of {name}[{port}]"),
+        };
+        critical(format!("could not reach {what}: {reason}"), FIX)
+    };
+    let interrupted = fabric.interrupted.then(|| {
+        critical("the sweep was interrupted, so the rest of the subnet is unknown", "run it again")
+    });
+    let saved = fabric.saved_gaps.iter().map(|gap| critical(gap, FIX));
+    let problems = fabric.unreached.iter().map(missed).chain(saved).chain(interrupted);
+    or_passed(problems.map(|problem| (Subject::Subnet, problem)))
 }
 
 fn inactive_links(fabric: &Fabric) -> Outcomes {
-    if fabric.master_sm.is_none() {
-        return of_subnet(skipped("no subnet manager was found, and only one activates links"));
+    if fabric.manager == Manager::Absent {
+        return of_subnet(skipped("there is no subnet manager to activate a link"));
     }
     let fix = "see the subnet manager's log for why it has not activated the link";
     let judge = |link: &Link| {
@@ -136,8 +174,8 @@ mod tests {
         Fabric {
             nodes: vec![node(1), node(2)],
             links: vec![link],
-            unreached: Vec::new(),
-            master_sm: Some(Lid(4)),
+            manager: Manager::Answers(Lid(4)),
+            ..Fabric::default()
         }
     }
 
@@ -149,7 +187,10 @@ mod tests {
             text::list(judge(&fabric).iter().map(|finding| finding.rule))
         };
         assert_eq!(rules(|_| ()), "");
-        assert_eq!(rules(|f| f.master_sm = None), "fabric.no_master_sm");
+        assert_eq!(rules(|f| f.manager = Manager::Absent), "fabric.no_master_sm");
+        assert_eq!(rules(|f| f.manager = Manager::Silent(Lid(4))), "fabric.sm_silent");
+        assert_eq!(rules(|f| f.manager = Manager::Unknown), "");
+        assert_eq!(rules(|f| f.interrupted = true), "fabric.unreached");
         assert_eq!(rules(|f| f.nodes[1].guid = Guid(1)), "fabric.duplicate_guid");
         assert_eq!(rules(|f| f.links[0].ends[0].lmc = 1), "fabric.duplicate_lid");
         assert_eq!(rules(|f| f.links[0].state = PortState::INIT), "fabric.link_inactive");

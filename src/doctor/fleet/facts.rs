@@ -1,4 +1,4 @@
-//! A host as a flat list of facts to compare. One that is unknown is left out, and so never differs.
+//! A host as a flat list of facts to compare. An unknown one is left out, and so never differs.
 
 use crate::model::{Device, GidEntry, Host, IdleAdapter, Memlock, PciLink, Port, text};
 

@@ -117,15 +117,18 @@ pub fn rdma_cm(facts: &Facts) -> Outcomes {
         return Vec::new();
     }
     let only_iwarp = protocols.iter().all(|&protocol| protocol == Protocol::IWARP);
-    let judge = |cause: &str, fix: &str| match only_iwarp {
-        true => critical(format!("{cause}, and nothing connects over iWARP without it"), fix),
-        false => warning(
-            format!(
-                "{cause}, so programs that use the connection manager (MPI, storage clients, \
+    let judge = |cause: &str, fix: &str| {
+        if only_iwarp {
+            critical(format!("{cause}, and nothing connects over iWARP without it"), fix)
+        } else {
+            warning(
+                format!(
+                    "{cause}, so programs that use the connection manager (MPI, storage clients, \
                  perftest -R) cannot connect; NCCL does not need it"
-            ),
-            fix,
-        ),
+                ),
+                fix,
+            )
+        }
     };
     let no_file_opens = host.devices.iter().all(|device| device.verbs_fault().is_some());
     of_host(match (host.stack.rdma_ucm, host.stack.rdma_cm_file) {

@@ -1,47 +1,58 @@
 //! The error counters at both ends of every link.
 
 use super::Progress;
-use crate::model::Fabric;
+use crate::model::{Fabric, LinkEnd, NodePart, Unreached};
 use crate::subnet::client::{Client, Request, attribute};
-use crate::sys::wait;
 use crate::wire::mad::performance::PortCounters;
 use crate::wire::mad::{Mad, class, method};
 
-/// Requests are made a few at a time, so that memory does not hold one for every port.
+/// Requests are made this many at a time, so that memory does not hold one for every port.
 const AHEAD: u64 = 4096;
 
 pub fn read_errors(client: &mut Client, fabric: &mut Fabric, progress: Progress) {
+    // A request's tag counts the ends of the links.
     let total = 2 * fabric.links.len() as u64;
-    let place = |tag: u64| (tag as usize / 2, tag as usize % 2);
     let mut made = 0;
-    for done in 0.. {
-        while made < total.min(done + AHEAD) && !wait::stop_requested() {
-            let (link, side) = place(made);
-            let end = &fabric.links[link].ends[side];
-            let mad = Mad::request::<PortCounters>(class::PERFORMANCE, method::GET, 0)
-                .with(&PortCounters::selecting(end.port));
-            match fabric.lid_of(end) {
-                Some(lid) => client.submit(made, Request::new(client.address(lid), mad)),
-                None => fabric
-                    .unreached
-                    .push(format!("the counters of {}: it has no LID", fabric.port(end))),
+    let mut done = 0;
+    while done < total && !client.cancel.is_requested() {
+        if made < total.min(done + AHEAD) {
+            if !ask(client, fabric, made) {
+                done += 1;
             }
             made += 1;
+            continue;
         }
-        progress(done, total);
-        let Some((tag, answer)) = client.next_answer() else {
-            if made == total || wait::stop_requested() { break } else { continue }
-        };
-        let (link, side) = place(tag);
+        let Some((tag, answer)) = client.next_answer() else { break };
         match attribute::<PortCounters>(answer) {
-            Ok(counters) => fabric.links[link].ends[side].errors = Some(counters.errors()),
-            Err(cause) => {
-                let port = fabric.port(&fabric.links[link].ends[side]);
-                fabric.unreached.push(format!("the counters of {port}: {cause}"));
-            }
+            Ok(counters) => end(fabric, tag).errors = Some(counters.errors()),
+            Err(reason) => missed(fabric, tag, reason),
         }
+        done += 1;
+        progress(done, total);
     }
-    if made < total {
-        fabric.unreached.push("the rest of the counters: interrupted".into());
-    }
+    client.abandon_requests();
+    fabric.interrupted |= done < total;
+}
+
+/// Whether the port could be asked.
+fn ask(client: &mut Client, fabric: &mut Fabric, tag: u64) -> bool {
+    let port = end(fabric, tag).clone();
+    let Some(lid) = fabric.lid_of(&port) else {
+        missed(fabric, tag, "it has no LID");
+        return false;
+    };
+    let mad = Mad::request::<PortCounters>(class::PERFORMANCE, method::GET, 0);
+    let mad = mad.with(&PortCounters::selecting(port.port));
+    client.submit(tag, Request::new(client.address(lid), mad));
+    true
+}
+
+fn end(fabric: &mut Fabric, tag: u64) -> &mut LinkEnd {
+    &mut fabric.links[tag as usize / 2].ends[tag as usize % 2]
+}
+
+fn missed(fabric: &mut Fabric, tag: u64, reason: impl ToString) {
+    let LinkEnd { node, port, .. } = *end(fabric, tag);
+    let part = NodePart::Counters(port);
+    fabric.unreached.push(Unreached { node, part, reason: reason.to_string() });
 }

@@ -2,7 +2,6 @@
 
 use crate::model::{Fabric, Node, Speed};
 use crate::subnet::client::{Client, Request, attribute};
-use crate::sys::wait;
 use crate::wire::mad::smp::MlnxExtPortInfo;
 
 const BULL: u32 = 0x119f;
@@ -30,7 +29,8 @@ fn has_the_attribute(node: &Node) -> bool {
 pub(super) fn tell_from_qdr(client: &mut Client, fabric: &mut Fabric, routes: &[Vec<u8>]) {
     let at_qdr: Vec<_> =
         (0..fabric.links.len()).filter(|&at| fabric.links[at].speed == Speed::QDR).collect();
-    for batch in at_qdr.chunks(BATCH).take_while(|_| !wait::stop_requested()) {
+    let cancel = client.cancel.clone();
+    for batch in at_qdr.chunks(BATCH).take_while(|_| !cancel.is_requested()) {
         for (place, &at) in batch.iter().enumerate() {
             let [near, far] = &fabric.links[at].ends;
             let near_route = &routes[near.node];

@@ -2,6 +2,7 @@
 
 mod counters;
 mod fdr10;
+mod manager;
 mod sweep;
 
 pub use counters::read_errors;

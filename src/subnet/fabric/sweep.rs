@@ -5,30 +5,42 @@
 
 use std::collections::HashMap;
 
+use super::manager::{self, Candidate};
 use super::{Progress, fdr10};
 use crate::model::{
-    Cause, Fabric, Failure, Guid, Lid, Link, LinkEnd, Node, NodeType, PortCaps, PortState, Stage,
-    text,
+    Fabric, Failure, Guid, Lid, Link, LinkEnd, Node, NodePart, NodeType, PortCaps, PortState,
+    Stage, Unreached, text,
 };
 use crate::subnet::client::{Answer, Client, NoAnswer, PER_NODE, Request, attribute};
-use crate::sys::wait;
 use crate::wire::mad::Attribute;
-use crate::wire::mad::smp::{
-    self, LinkInfo, NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo,
-};
+use crate::wire::mad::smp::{self, LinkInfo, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 
 /// A subnet has no more LIDs than this, so a sweep that finds more nodes is being misled.
 const MOST_NODES: usize = 0xc000;
 
-/// What a request was for. The first number is a node's position, or in `FarPort` a link's.
-enum Job {
-    Description(usize),
-    Switch(usize),
-    /// A switch's port 0, which has its LID and the capabilities of all its ports.
-    Management(usize),
-    NearPort(usize, u8),
-    Cross(LinkEnd, LinkInfo),
-    FarPort(usize),
+/// What a request was for. Nodes and links go by their positions in the fabric.
+enum Query {
+    Description {
+        node: usize,
+    },
+    SwitchInfo {
+        node: usize,
+    },
+    /// A switch's port 0 has its LID, and the capabilities of all its ports.
+    ManagementPort {
+        node: usize,
+    },
+    NearPort {
+        node: usize,
+        port: u8,
+    },
+    Neighbour {
+        near: LinkEnd,
+        link: LinkInfo,
+    },
+    FarPort {
+        link: usize,
+    },
 }
 
 /// What only the sweep needs of a node.
@@ -42,63 +54,89 @@ struct Visit {
     cabled: Vec<bool>,
 }
 
+impl Visit {
+    fn route_through(&self, port: u8) -> Vec<u8> {
+        [&self.route[..], &[port]].concat()
+    }
+
+    fn is_cabled(&self, port: u8) -> bool {
+        self.cabled[usize::from(port)]
+    }
+}
+
 struct Sweep<'a> {
     client: &'a mut Client,
     fabric: Fabric,
     visits: Vec<Visit>,
     by_guid: HashMap<Guid, usize>,
-    jobs: HashMap<u64, Job>,
+    /// The queries that await an answer, by tag.
+    pending: HashMap<u64, Query>,
     made: u64,
-    /// The LID and the route of each port that says it has a subnet manager.
-    managers: Vec<(Lid, Vec<u8>)>,
+    managers: Vec<Candidate>,
 }
 
 pub fn sweep(client: &mut Client, progress: Progress) -> Result<Fabric, Failure> {
-    let own: NodeInfo =
-        attribute(client.call(Request::directed::<NodeInfo>(&[], 0))).map_err(|cause| {
-            let message = format!("cannot sweep from {}: {cause}", client.smi_name());
-            let hint = client.smi_hint(&cause).unwrap_or_else(|| {
-                "a port with an M_Key answers only its manager, and a virtual function cannot sweep"
-                    .into()
-            });
-            Failure::new(Stage::Sweep, Cause::Timeout, message, hint)
-        })?;
-    let (fabric, visits, by_guid, jobs, managers) = Default::default();
-    let mut sweep = Sweep { client, fabric, visits, by_guid, jobs, made: 0, managers };
-    sweep.add_node(&own, Vec::new(), 0);
-    if !sweep.fabric.nodes[0].is_switch() {
-        sweep.ask::<PortInfo>(0, None, own.entry_port(), Job::NearPort(0, own.entry_port()));
+    let own: NodeInfo = attribute(client.call(Request::directed::<NodeInfo>(&[], 0)))
+        .map_err(|reason| cannot_start(client, &reason))?;
+    let mut sweep = Sweep {
+        client,
+        fabric: Fabric::default(),
+        visits: Vec::new(),
+        by_guid: HashMap::new(),
+        pending: HashMap::new(),
+        made: 0,
+        managers: Vec::new(),
+    };
+    let node = sweep.add_node(&own, Vec::new(), 0);
+    if !sweep.fabric.nodes[node].is_switch() {
+        let port = own.entry_port();
+        sweep.ask::<PortInfo>(node, None, port, Query::NearPort { node, port });
     }
-    while let Some((tag, answer)) = sweep.client.next_answer() {
-        if let Some(job) = sweep.jobs.remove(&tag).filter(|_| !wait::stop_requested()) {
-            sweep.take(job, answer);
+    while !sweep.client.cancel.is_requested()
+        && let Some((tag, answer)) = sweep.client.next_answer()
+    {
+        if let Some(query) = sweep.pending.remove(&tag) {
+            sweep.take(query, answer);
         }
-        progress(sweep.made - sweep.jobs.len() as u64, sweep.made);
+        progress(sweep.made - sweep.pending.len() as u64, sweep.made);
     }
-    let routes: Vec<_> = sweep.visits.iter().map(|visit| visit.route.clone()).collect();
-    fdr10::tell_from_qdr(sweep.client, &mut sweep.fabric, &routes);
-    match wait::stop_requested() {
-        true => sweep.fabric.unreached.push("the rest of the subnet: interrupted".into()),
-        false => sweep.find_master(),
+
+    let Sweep { client, mut fabric, visits, managers, .. } = sweep;
+    client.abandon_requests();
+    let routes: Vec<_> = visits.into_iter().map(|visit| visit.route).collect();
+    fdr10::tell_from_qdr(client, &mut fabric, &routes);
+    fabric.interrupted = client.cancel.is_requested();
+    if !fabric.interrupted {
+        fabric.manager = manager::find(client, managers, fabric.is_complete());
     }
-    Ok(sweep.fabric)
+    Ok(fabric)
+}
+
+fn cannot_start(client: &Client, reason: &NoAnswer) -> Failure {
+    const KEYED_OR_VIRTUAL: &str =
+        "a port with an M_Key answers only its manager, and a virtual function cannot sweep";
+    let message = format!("cannot sweep from {}: {reason}", client.smi_name());
+    let hint = client.smi_hint(reason).unwrap_or(KEYED_OR_VIRTUAL.into());
+    Failure::new(Stage::Sweep, reason.cause(), message, hint).about(client.local.subject())
 }
 
 impl Sweep<'_> {
     /// Asks a node or, `through` one of its ports, its neighbour.
-    fn ask<A: Attribute>(&mut self, node: usize, through: Option<u8>, modifier: u8, job: Job) {
+    fn ask<A: Attribute>(&mut self, node: usize, through: Option<u8>, modifier: u8, query: Query) {
         let visit = &self.visits[node];
-        let request =
-            Request::directed::<A>(&[&visit.route, through.as_slice()].concat(), modifier.into());
+        let route = [&visit.route, through.as_slice()].concat();
+        let request = Request::directed::<A>(&route, modifier.into());
         self.client.submit(self.made, Request { node: visit.handler, ..request });
-        self.jobs.insert(self.made, job);
+        self.pending.insert(self.made, query);
         self.made += 1;
     }
 
     fn add_node(&mut self, info: &NodeInfo, route: Vec<u8>, behind: usize) -> usize {
-        let at = self.fabric.nodes.len();
-        let node = Node {
-            guid: Guid(info.node_guid.get()),
+        let node = self.fabric.nodes.len();
+        let guid = Guid(info.node_guid.get());
+        self.by_guid.entry(guid).or_insert(node);
+        self.fabric.nodes.push(Node {
+            guid,
             kind: NodeType(info.kind.into()),
             description: None,
             lid: None,
@@ -107,73 +145,62 @@ impl Sweep<'_> {
             vendor_id: info.port_and_vendor.get() & 0xff_ffff,
             device_id: info.device_id.get(),
             enhanced_port_0: false,
-        };
-        let (is_switch, cabled) = (
-            node.is_switch(),
-            vec![false; usize::from(info.port_count.max(info.entry_port())) + 1],
-        );
+        });
+        let is_switch = self.fabric.nodes[node].is_switch();
+        let last_port = info.port_count.max(info.entry_port());
         self.visits.push(Visit {
             route,
-            handler: if is_switch { at } else { behind },
+            handler: if is_switch { node } else { behind },
             port_0: None,
             next_port: 1,
-            cabled,
+            cabled: vec![false; usize::from(last_port) + 1],
         });
-        self.by_guid.entry(node.guid).or_insert(at);
-        self.fabric.nodes.push(node);
-        self.ask::<NodeDescription>(at, None, 0, Job::Description(at));
+        self.ask::<NodeDescription>(node, None, 0, Query::Description { node });
         if is_switch {
-            self.ask::<SwitchInfo>(at, None, 0, Job::Switch(at));
-            self.ask::<PortInfo>(at, None, 0, Job::Management(at));
+            self.ask::<SwitchInfo>(node, None, 0, Query::SwitchInfo { node });
+            self.ask::<PortInfo>(node, None, 0, Query::ManagementPort { node });
         }
-        at
+        node
     }
 
-    fn missed(&mut self, node: usize, what: &str, cause: impl std::fmt::Display) {
-        self.fabric.unreached.push(format!("{what} {}: {cause}", self.fabric.nodes[node].name()));
+    fn missed(&mut self, node: usize, part: NodePart, reason: impl ToString) {
+        self.fabric.unreached.push(Unreached { node, part, reason: reason.to_string() });
     }
 
-    fn take(&mut self, job: Job, answer: Answer) {
-        match job {
-            Job::Description(node) => match attribute(answer) {
+    fn take(&mut self, query: Query, answer: Answer) {
+        match query {
+            Query::Description { node } => match attribute(answer) {
                 Ok(NodeDescription(text)) => {
                     self.fabric.nodes[node].description = Some(text::from_padded(&text))
                 }
-                Err(cause) => self.missed(node, "the description of", cause),
+                Err(reason) => self.missed(node, NodePart::Description, reason),
             },
-            Job::Switch(node) => {
+            Query::SwitchInfo { node } => {
                 self.fabric.nodes[node].enhanced_port_0 =
                     attribute(answer).is_ok_and(|info: SwitchInfo| info.has_enhanced_port_0());
             }
-            Job::Management(node) => match attribute::<PortInfo>(answer) {
-                Ok(info) => {
-                    self.note_addresses(node, &info, self.visits[node].route.clone());
-                    self.visits[node].port_0 = Some(info);
-                    (0..PER_NODE).for_each(|_| self.next_port(node));
-                }
-                Err(cause) => self.missed(node, "the ports of", cause),
+            Query::ManagementPort { node } => match attribute(answer) {
+                Ok(info) => self.management_port(node, info),
+                Err(reason) => self.missed(node, NodePart::AllPorts, reason),
             },
-            Job::NearPort(node, port) => self.near_port(node, port, attribute(answer)),
-            Job::Cross(near, link) => {
+            Query::NearPort { node, port } => self.near_port(node, port, attribute(answer)),
+            Query::Neighbour { near, link } => {
                 let node = near.node;
                 match attribute(answer) {
-                    Ok(info) => self.cross(near, link, &info),
-                    Err(cause) => {
-                        self.missed(node, &format!("what is behind port {} of", near.port), cause)
-                    }
+                    Ok(info) => self.add_link(near, link, &info),
+                    Err(reason) => self.missed(node, NodePart::Neighbour(near.port), reason),
                 }
                 self.next_port(node);
             }
-            Job::FarPort(link) => {
-                let [near, far] = &self.fabric.links[link].ends;
-                let (route, mut far) =
-                    ([&self.visits[near.node].route[..], &[near.port]].concat(), far.clone());
-                match attribute(answer) {
-                    Ok(info) => _ = self.fill(&mut far, &info, route),
-                    Err(cause) => self.missed(far.node, &format!("port {} of", far.port), cause),
-                }
-                self.fabric.links[link].ends[1] = far;
-            }
+            Query::FarPort { link } => self.far_port(link, attribute(answer)),
+        }
+    }
+
+    fn management_port(&mut self, node: usize, info: PortInfo) {
+        self.note_addresses(node, &info, self.visits[node].route.clone());
+        self.visits[node].port_0 = Some(info);
+        for _ in 0..PER_NODE {
+            self.next_port(node);
         }
     }
 
@@ -184,115 +211,106 @@ impl Sweep<'_> {
         let next = (visit.next_port..=last).find(|&port| !visit.cabled[usize::from(port)]);
         if let Some(port) = next.filter(|_| visit.port_0.is_some()) {
             visit.next_port = port + 1;
-            self.ask::<PortInfo>(node, None, port as u8, Job::NearPort(node, port as u8));
+            let port = port as u8;
+            self.ask::<PortInfo>(node, None, port, Query::NearPort { node, port });
         }
     }
 
     fn note_addresses(&mut self, node: usize, info: &PortInfo, route: Vec<u8>) {
-        self.fabric.nodes[node].lid.get_or_insert(Lid(info.lid.get()));
+        let lid = Lid(info.lid.get());
+        self.fabric.nodes[node].lid.get_or_insert(lid);
         if info.caps().contains(PortCaps::SM) {
-            self.managers.push((Lid(info.lid.get()), route));
+            self.managers.push(Candidate { lid, route });
         }
     }
 
+    /// Adds what a port says of itself to its end of a link, and gives what it says of the link.
     fn fill(&mut self, end: &mut LinkEnd, info: &PortInfo, route: Vec<u8>) -> LinkInfo {
-        let link = info.link(self.visits[end.node].port_0.as_ref());
+        let port_0 = self.visits[end.node].port_0.as_ref();
+        let link = info.link(port_0);
         let is_switch = self.fabric.nodes[end.node].is_switch();
         // Until a switch's port 0 has answered, its speeds cannot be read.
-        end.best = Some(link.best).filter(|_| !is_switch || self.visits[end.node].port_0.is_some());
+        end.best = Some(link.best).filter(|_| !is_switch || port_0.is_some());
         end.set_to_one_lane = link.set_to_one_lane;
         if !is_switch {
-            (end.lid, end.lmc, end.caps) = (Some(Lid(info.lid.get())), info.lmc(), info.caps());
+            end.lid = Some(Lid(info.lid.get()));
+            end.lmc = info.lmc();
+            end.caps = info.caps();
             self.note_addresses(end.node, info, route);
         }
         link
     }
 
     fn near_port(&mut self, node: usize, port: u8, info: Result<PortInfo, NoAnswer>) {
-        let own_guid =
-            self.client.local.port.port_guid.filter(|_| !self.fabric.nodes[node].is_switch());
-        let mut end = LinkEnd {
-            node,
-            port,
-            port_guid: own_guid.unwrap_or(self.fabric.nodes[node].guid),
-            ..LinkEnd::default()
-        };
-        match info.map(|info| self.fill(&mut end, &info, Vec::new())) {
-            Err(cause) => self.missed(node, &format!("port {port} of"), cause),
-            Ok(link)
-                if link.state <= PortState::DOWN || self.visits[node].cabled[usize::from(port)] => {
+        let owner = &self.fabric.nodes[node];
+        // Of the ports that are not a switch's, the sweep leaves only by our own.
+        let own_guid = self.client.local.port.port_guid.filter(|_| !owner.is_switch());
+        let port_guid = own_guid.unwrap_or(owner.guid);
+        let mut near = LinkEnd { node, port, port_guid, ..LinkEnd::default() };
+        let link = info.map(|info| self.fill(&mut near, &info, Vec::new()));
+
+        let visit = &self.visits[node];
+        let is_beyond_reach =
+            visit.route.len() == smp::MOST_HOPS || self.fabric.nodes.len() >= MOST_NODES;
+        match link {
+            Err(reason) => self.missed(node, NodePart::Port(port), reason),
+            Ok(link) if link.state <= PortState::DOWN || visit.is_cabled(port) => {}
+            Ok(_) if is_beyond_reach => {
+                let reason = "it is too far, or there are too many nodes";
+                self.missed(node, NodePart::Neighbour(port), reason);
             }
-            Ok(_)
-                if self.visits[node].route.len() == smp::MOST_HOPS
-                    || self.fabric.nodes.len() >= MOST_NODES =>
-            {
-                self.missed(
-                    node,
-                    &format!("what is behind port {port} of"),
-                    "it is too far, or there are too many nodes",
-                );
+            // The switch's next port waits for this answer.
+            Ok(link) => {
+                return self.ask::<NodeInfo>(node, Some(port), 0, Query::Neighbour { near, link });
             }
-            Ok(link) => return self.ask::<NodeInfo>(node, Some(port), 0, Job::Cross(end, link)),
         }
         self.next_port(node);
     }
 
-    fn cross(&mut self, near: LinkEnd, link: LinkInfo, info: &NodeInfo) {
-        if self.visits[near.node].cabled[usize::from(near.port)] {
+    fn far_port(&mut self, link: usize, info: Result<PortInfo, NoAnswer>) {
+        let [near, mut far] = self.fabric.links[link].ends.clone();
+        match info {
+            Ok(info) => {
+                self.fill(&mut far, &info, self.visits[near.node].route_through(near.port));
+                self.fabric.links[link].ends[1] = far;
+            }
+            Err(reason) => self.missed(far.node, NodePart::Port(far.port), reason),
+        }
+    }
+
+    fn add_link(&mut self, near: LinkEnd, link: LinkInfo, neighbour: &NodeInfo) {
+        if self.visits[near.node].is_cabled(near.port) {
             return;
         }
-        let port = info.entry_port();
-        // A port has one cable, so a node whose port is taken is another with the same GUID.
-        let is_free =
-            |&known: &usize| self.visits[known].cabled.get(usize::from(port)) == Some(&false);
-        let node =
-            self.by_guid.get(&Guid(info.node_guid.get())).copied().filter(is_free).unwrap_or_else(
-                || {
-                    let is_twin = self.by_guid.contains_key(&Guid(info.node_guid.get()));
-                    let route = [&self.visits[near.node].route[..], &[near.port]].concat();
-                    let node = self.add_node(info, route, self.visits[near.node].handler);
-                    if is_twin && self.fabric.nodes[node].is_switch() {
-                        self.visits[node].next_port = u16::MAX;
-                        self.missed(
-                            node,
-                            "what is behind the second switch with the GUID",
-                            "the two cannot be told apart",
-                        );
-                    }
-                    node
-                },
-            );
+        let node = self.find_or_add(neighbour, &near);
+        let port = neighbour.entry_port();
         self.visits[near.node].cabled[usize::from(near.port)] = true;
         self.visits[node].cabled[usize::from(port)] = true;
         if !self.fabric.nodes[node].is_switch() || link.active != link.best {
-            self.ask::<PortInfo>(
-                near.node,
-                Some(near.port),
-                port,
-                Job::FarPort(self.fabric.links.len()),
-            );
+            let query = Query::FarPort { link: self.fabric.links.len() };
+            self.ask::<PortInfo>(near.node, Some(near.port), port, query);
         }
-        let far =
-            LinkEnd { node, port, port_guid: Guid(info.port_guid.get()), ..LinkEnd::default() };
-        self.fabric.links.push(Link {
-            ends: [near, far],
-            state: link.state,
-            width: link.active.0,
-            speed: link.active.1,
-        });
+        let port_guid = Guid(neighbour.port_guid.get());
+        let far = LinkEnd { node, port, port_guid, ..LinkEnd::default() };
+        let (width, speed) = link.active;
+        self.fabric.links.push(Link { ends: [near, far], state: link.state, width, speed });
     }
 
-    /// The manager that our own port names is asked first. One that guards its state with a key
-    /// and does not answer is taken at our port's word.
-    fn find_master(&mut self) {
-        let named = self.client.local.port.sm_lid;
-        self.managers.sort_by_key(|(lid, _)| Some(*lid) != named);
-        let mut is_master = |(lid, route): &&(Lid, Vec<u8>)| {
-            let info = attribute::<SmInfo>(
-                self.client.call(Request { tries: 4, ..Request::directed::<SmInfo>(route, 0) }),
-            );
-            info.map_or(Some(*lid) == named, |info| info.is_master())
-        };
-        self.fabric.master_sm = self.managers.iter().find(&mut is_master).map(|(lid, _)| *lid);
+    /// A port has one cable, so a known node whose port is taken is another with the same GUID.
+    fn find_or_add(&mut self, info: &NodeInfo, near: &LinkEnd) -> usize {
+        let known = self.by_guid.get(&Guid(info.node_guid.get())).copied();
+        if let Some(node) = known
+            && self.visits[node].cabled.get(usize::from(info.entry_port())) == Some(&false)
+        {
+            return node;
+        }
+        let from = &self.visits[near.node];
+        let node = self.add_node(info, from.route_through(near.port), from.handler);
+        if known.is_some() && self.fabric.nodes[node].is_switch() {
+            self.visits[node].next_port = u16::MAX;
+            let reason = "another switch has its GUID, and the two cannot be told apart";
+            self.missed(node, NodePart::AllNeighbours, reason);
+        }
+        node
     }
 }

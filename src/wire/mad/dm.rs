@@ -26,13 +26,15 @@ pub struct UnitInfo {
 
 impl UnitInfo {
     pub fn of(unit: &IoUnit) -> Self {
-        let state = |slot: usize| match slot <= unit.slots.into() {
-            true => unit
-                .controllers
-                .iter()
-                .any(|controller| usize::from(controller.slot) == slot)
-                .into(),
-            false => 15,
+        let state = |slot: usize| {
+            if slot <= unit.slots.into() {
+                unit.controllers
+                    .iter()
+                    .any(|controller| usize::from(controller.slot) == slot)
+                    .into()
+            } else {
+                15
+            }
         };
         let states = std::array::from_fn(|at| state(2 * at + 1) << 4 | state(2 * at + 2));
         Self { change_id: unit.change_id.into(), slots: unit.slots, flags: 0, states }
@@ -75,8 +77,9 @@ pub struct Profile {
 /// The fields that a profile and a controller have alike, copied either way.
 macro_rules! with_plain_fields {
     ($from:expr => $to:ident { $($rest:tt)* }) => {
-        with_plain_fields!($from => $to { $($rest)* } device_id device_version subsystem_id io_class io_subclass
-            protocol protocol_version send_queue_depth rdma_read_depth send_size rdma_size operations)
+        with_plain_fields!($from => $to { $($rest)* }
+            device_id device_version subsystem_id io_class io_subclass protocol protocol_version
+            send_queue_depth rdma_read_depth send_size rdma_size operations)
     };
     ($from:expr => $to:ident { $($rest:tt)* } $($field:ident)+) => {
         $to { $($field: $from.$field.into(),)+ $($rest)* }

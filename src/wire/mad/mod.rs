@@ -94,9 +94,12 @@ impl Mad {
     pub fn request<A: Attribute>(class: u8, method: u8, modifier: u32) -> Self {
         let mut mad: Self = zerocopy::FromZeros::new_zeroed();
         let header = &mut mad.header;
-        (header.base_version, header.class, header.class_version, header.method) =
-            (1, class, class::version(class), method);
-        (header.attribute, header.modifier) = (A::ID.into(), modifier.into());
+        header.base_version = 1;
+        header.class = class;
+        header.class_version = class::version(class);
+        header.method = method;
+        header.attribute = A::ID.into();
+        header.modifier = modifier.into();
         mad
     }
 
@@ -218,12 +221,19 @@ mod tests {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
-        fn no_bytes_yield_more_than_they_hold(mut bytes in prop::collection::vec(any::<u8>(), 2..400), stride in 0..20u8) {
+        fn no_bytes_yield_more_than_they_hold(
+            mut bytes in prop::collection::vec(any::<u8>(), 2..400),
+            stride in 0..20u8,
+        ) {
             bytes[1] = class::ADMINISTRATION;
-            bytes.iter_mut().skip(44).zip([0, stride]).for_each(|(byte, value)| *byte = value);
+            if let Some(field) = bytes.get_mut(44..46) {
+                field.copy_from_slice(&[0, stride]);
+            }
             prop_assert_eq!(Mad::parse(&bytes).is_some(), bytes.len() >= 56);
-            prop_assert!(sa::table::<sa::Member>(&bytes).is_none_or(|table| table.records.len() * 52 <= bytes.len()));
-            prop_assert_eq!(data::<smp::PortInfo>(&bytes).map(|info| info.link(None)).is_some(), bytes.len() >= 120);
+            let table = sa::table::<sa::Member>(&bytes);
+            prop_assert!(table.is_none_or(|table| table.records.len() * 52 <= bytes.len()));
+            let link = data::<smp::PortInfo>(&bytes).map(|info| info.link(None));
+            prop_assert_eq!(link.is_some(), bytes.len() >= 120);
         }
     }
 }

@@ -41,7 +41,7 @@ impl PortCounters {
         let read = |&(name, start, bits): &(&'static str, usize, usize)| {
             let word = u16::from_be_bytes([self.0[start / 16 * 2], self.0[start / 16 * 2 + 1]]);
             let value = word << (start % 16) >> (16 - bits);
-            PortError { name, value, saturated: u64::from(value) == ceiling(name) }
+            PortError { name: name.into(), value, saturated: u64::from(value) == ceiling(name) }
         };
         FIELDS.iter().map(read).filter(|error| error.value != 0).collect()
     }

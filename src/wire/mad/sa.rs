@@ -86,7 +86,7 @@ impl PathRecord {
     }
 }
 
-/// A port's membership of a multicast group. The MTU and the rate have a selector in their top bits.
+/// A port's membership of a multicast group. The top bits of the MTU and the rate are selectors.
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Member {
@@ -139,7 +139,7 @@ impl Member {
     }
 }
 
-/// InformInfo: a wish to be told of one trap, from any port.
+/// InformInfo: a request to be told of one trap, from any port.
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Subscription {

@@ -157,3 +157,57 @@ fn an_older_host_at_its_best_is_only_a_note() {
     assert_eq!(column(&findings, "subject"), json!(["sw[3] <-> host3[1]"]));
     assert_has(&findings[0], json!({"rule": "fabric.link_limited", "status": "ok", "fix": null}));
 }
+
+#[test]
+#[ignore = "lab"]
+fn a_manager_that_hangs_is_a_finding_until_it_goes_on() {
+    let subnet = Subnet::start("");
+    subnet.signal_manager(Signal::STOP);
+    let json = subnet.ibv("host1", "fabric --json").run().exits(1).json();
+    assert_has(&json, json!({"complete": true, "master_sm": "silent", "master_sm_lid": 1}));
+    assert_has(&json["findings"][0], json!({"rule": "fabric.sm_silent", "status": "critical"}));
+    subnet.signal_manager(Signal::CONT);
+    assert_eq!(subnet.ibv("host1", "fabric --json").run().ok().json()["master_sm"], "answers");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_manager_behind_a_lossy_link_is_unknown() {
+    let subnet = Subnet::start("");
+    subnet.console("Error \"sm\"[1] 100");
+    let ran = subnet.ibv("host1", "fabric").run().exits(1).says("manager unknown");
+    assert!(!ran.stdout.contains("opensm") && !ran.stdout.contains("sm_silent"), "{}", ran.stdout);
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_rule_can_be_listed_and_ignored() {
+    let subnet = Subnet::start("");
+    subnet.ibv("host1", "fabric -v").run().ok().says("ok fabric.duplicate_lid");
+    let ignoring = "fabric --json --ignore-rule fabric.link_narrow,fabric.link_limited";
+    assert_eq!(subnet.ibv("host1", ignoring).run().ok().json()["findings"], json!([]));
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_peer_goes_by_its_description() {
+    let subnet = Subnet::start("");
+    let peer = |name| subnet.ibv("host1", &format!("pkey --json --peer {name}")).run();
+    assert_eq!(peer("host2").json()["peer"], peer("3").json()["peer"]);
+    let unknown = peer("host99").exits(2).says("no node is called 'host99'");
+    assert_eq!(unknown.json()["error"]["cause"], "not_found");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_saved_sweep_reads_back_the_same() {
+    let subnet = Subnet::start("");
+    subnet.console("PerformanceSet \"sw2\"[3] PortCounters.SymbolErrorCounter=1234");
+    subnet.console("Error \"host3\"[1] 100");
+    let live = subnet.ibv("host1", "fabric --errors --json").run().exits(1);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, &live.stdout).unwrap();
+    let mut read = ibv("fabric --json --from").arg(file.path()).run().exits(1).json();
+    read["source"] = json!("live");
+    assert_eq!(read, live.json());
+}

@@ -7,7 +7,7 @@ mod records;
 use std::path::PathBuf;
 use std::process::Command;
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal};
 
 use crate::common::*;
 
@@ -43,11 +43,18 @@ impl Subnet {
         self.on(host, IBV, arguments)
     }
 
+    fn variable(&self, name: &str) -> &str {
+        &self.variables.iter().find(|(known, _)| known == name).unwrap().1
+    }
+
+    fn signal_manager(&self, signal: Signal) {
+        let pid = Pid::from_raw(self.variable("IB_SUBNET_SM_PID").parse().unwrap()).unwrap();
+        rustix::process::kill_process(pid, signal).unwrap();
+    }
+
     /// Gives the simulator a command, and waits until it has taken it.
     fn console(&self, line: &str) {
-        let path = |name| {
-            PathBuf::from(&self.variables.iter().find(|(known, _)| known == name).unwrap().1)
-        };
+        let path = |name| PathBuf::from(self.variable(name));
         let mark = format!("# done {}.", fastrand::u64(..));
         std::fs::write(path("IB_SUBNET_CONSOLE"), format!("{line}\n{mark}\n")).unwrap();
         let log = path("IB_SUBNET_DIR").join("console.log");

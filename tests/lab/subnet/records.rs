@@ -29,7 +29,7 @@ fn partitions_agree_with_smpquery() {
         .run()
         .ok()
         .says("0x0010 full (index 1) limited (index 1) yes");
-    subnet.ibv("host1", "pkey --peer 99").run().exits(2).says("LID 99: no reply");
+    subnet.ibv("host1", "pkey --peer 99").run().exits(2).says("LID 99: it does not answer");
 }
 
 #[test]

@@ -73,8 +73,8 @@ fn limits(lines: &mut Lines, attributes: &DeviceAttributes) {
     let caps = attributes.device_cap_flags.unwrap_or_default();
     lines.field("device_cap_flags", format!("{:#010x}", caps.bits()));
     capabilities::device_flags(&mut lines.out, caps);
-    counts!(lines, attributes => max_sge, max_sge_rd, max_cq, max_cqe, max_mr, max_pd, max_qp_rd_atom,
-        max_ee_rd_atom, max_res_rd_atom, max_qp_init_rd_atom, max_ee_init_rd_atom);
+    counts!(lines, attributes => max_sge, max_sge_rd, max_cq, max_cqe, max_mr, max_pd,
+        max_qp_rd_atom, max_ee_rd_atom, max_res_rd_atom, max_qp_init_rd_atom, max_ee_init_rd_atom);
     let atomic = attributes.atomic_cap.map_or(0, |cap| cap.0);
     let atomics = ["ATOMIC_NONE", "ATOMIC_HCA", "ATOMIC_GLOB"];
     lines.coded(
@@ -114,7 +114,9 @@ pub fn port(device: &Device, port: &Port, verbose: bool) -> String {
     );
     if verbose {
         port_details(&mut lines, device, port, &attributes);
-        port.gids().iter().for_each(|entry| gid(&mut lines, port, entry));
+        for entry in port.gids() {
+            gid(&mut lines, port, entry);
+        }
     }
     lines.out + "\n"
 }

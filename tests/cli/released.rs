@@ -1,0 +1,172 @@
+//! Holds the product to its first release, commit 40dbb47. `tests/samples/release-1` has that
+//! release's flags and JSON schemas; the rendezvous has a test of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::common::*;
+
+fn sample(name: &str) -> PathBuf {
+    Path::new(ROOT).join("tests/samples").join(name)
+}
+
+/// A line is a command, a colon and its flags. `=` marks one that takes a value, and lists any
+/// values that it offered.
+#[test]
+fn every_flag_is_still_accepted() {
+    let root = ibv::command();
+    for line in fs::read_to_string(sample("release-1/flags.txt")).unwrap().lines() {
+        let (name, flags) = line.split_once(": ").unwrap();
+        let find =
+            |command: &'_ clap::Command, word| command.find_subcommand(word).unwrap().clone();
+        let command =
+            name.split(' ').skip(1).fold(root.clone(), |command, word| find(&command, word));
+        for flag in flags.split(' ') {
+            let (spelling, values) =
+                flag.split_once('=').map_or((flag, None), |(s, v)| (s, Some(v)));
+            let argument = command.get_arguments().find(|argument| is_spelled(argument, spelling));
+            let argument = argument.unwrap_or_else(|| panic!("{name} has lost {spelling}"));
+            assert_eq!(argument.get_action().takes_values(), values.is_some(), "{name} {flag}");
+            let offered = argument.get_possible_values();
+            for value in values.unwrap_or_default().split(',').filter(|value| !value.is_empty()) {
+                assert!(offered.iter().any(|known| known.matches(value, true)), "{name} {flag}");
+            }
+        }
+    }
+}
+
+fn is_spelled(argument: &clap::Arg, spelling: &str) -> bool {
+    let longs =
+        argument.get_long().into_iter().chain(argument.get_all_aliases().unwrap_or_default());
+    let mut spellings: Vec<_> = longs.map(|long| format!("--{long}")).collect();
+    spellings.extend(argument.get_short().map(|short| format!("-{short}")));
+    spellings.iter().any(|known| known == spelling)
+}
+
+/// For each key's path, the JSON types that it may have; `absent` if it may be left out.
+type Keys = BTreeMap<String, BTreeSet<String>>;
+
+fn collect_keys(root: &Value, schema: &Value, path: &str, keys: &mut Keys) {
+    if let Some(reference) = schema["$ref"].as_str() {
+        collect_keys(root, root.pointer(&reference[1..]).unwrap(), path, keys);
+    }
+    let list = |key: &str| schema[key].as_array().into_iter().flatten();
+    for choice in list("anyOf").chain(list("oneOf")).chain(list("allOf")) {
+        collect_keys(root, choice, path, keys);
+    }
+    let types = list("type").chain([&schema["type"]]).filter_map(Value::as_str);
+    keys.entry(path.to_owned()).or_default().extend(types.map(str::to_owned));
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        let path = format!("{path}.{name}");
+        collect_keys(root, property, &path, keys);
+        if !list("required").any(|required| required == name) {
+            keys.entry(path).or_default().insert("absent".into());
+        }
+    }
+    for (key, step) in [("items", "[]"), ("additionalProperties", ".*")] {
+        if schema[key].is_object() {
+            collect_keys(root, &schema[key], &format!("{path}{step}"), keys);
+        }
+    }
+}
+
+fn keys_of(schema: &Value) -> Keys {
+    let mut keys = Keys::new();
+    collect_keys(schema, schema, "", &mut keys);
+    keys
+}
+
+/// Every test's JSON is held to today's schemas, so what holds of them holds of the output.
+#[test]
+fn every_json_key_is_still_there_with_its_type() {
+    let current: BTreeMap<_, _> = ibv::schemas().into_iter().collect();
+    let mut count = 0;
+    for line in fs::read_to_string(sample("release-1/schemas.jsonl")).unwrap().lines() {
+        let (name, released): (String, Value) = serde_json::from_str(line).unwrap();
+        let now = keys_of(current[&*name].as_value());
+        for (path, types) in keys_of(&released) {
+            let types_now = now.get(&path).unwrap_or_else(|| panic!("{name} has lost {path}"));
+            assert!(types_now.is_subset(&types), "{name}{path} was {types:?}, is {types_now:?}");
+            count += 1;
+        }
+    }
+    assert!(count > 800, "only {count} keys were compared");
+}
+
+#[track_caller]
+fn assert_kept(saved: &Value, now: &Value) {
+    match saved {
+        Value::Object(keys) => {
+            for (key, value) in keys.iter().filter(|(key, _)| *key != "source") {
+                assert_kept(value, &now[key]);
+            }
+        }
+        Value::Array(items) => {
+            assert_eq!(now.as_array().unwrap().len(), items.len());
+            for (position, item) in items.iter().enumerate() {
+                assert_kept(item, &now[position]);
+            }
+        }
+        _ => assert_eq!(saved, now),
+    }
+}
+
+fn saved_files_open_whole(folder: &Path) {
+    let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap();
+    let open = |command: &str, name: &str| ibv(command).arg(folder.join(name)).run().ok();
+    let parsed = |text: &str| serde_json::from_str::<Value>(text).unwrap();
+
+    let snapshot = open("snapshot --from", "snapshot-v1.json").json();
+    assert_kept(&parsed(&read("snapshot-v1.json")), &snapshot);
+
+    let events = open("asyncwatch --json --from", "events-v1.jsonl").json_lines();
+    assert_kept(&read("events-v1.jsonl").lines().map(parsed).collect(), &events.into());
+
+    // Its findings are judged anew, and may come in another order.
+    let mut saved = parsed(&read("fabric-v1.json"));
+    let mut fabric = open("fabric --json --from", "fabric-v1.json").json();
+    for sweep in [&mut saved, &mut fabric] {
+        sweep["findings"].as_array_mut().unwrap().sort_by_key(|found| found["rule"].to_string());
+    }
+    assert_kept(&saved, &fabric);
+}
+
+#[test]
+fn our_samples_open_whole() {
+    saved_files_open_whole(&sample(""));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_files_that_the_release_saved_open_whole() {
+    saved_files_open_whole(&Path::new(ROOT).join("../shared/released"));
+}
+
+#[test]
+fn a_hang_or_a_crash_that_it_saved_in_words_is_critical() {
+    for (words, fault) in [("no answer within 8s", "hung"), ("crashed (SIGKILL)", "crashed")] {
+        let mut saved: Value =
+            serde_json::from_slice(&fs::read(sample("snapshot-v1.json")).unwrap()).unwrap();
+        saved["devices"][0]["unreadable"] = json!({"sysfs": words});
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, saved.to_string()).unwrap();
+        let open = |command| ibv(command).arg("--from").arg(file.path()).run();
+        assert_eq!(open("snapshot").json()["devices"][0]["read_fault"], fault);
+        let findings = open("doctor --json").exits(2).json()["findings"].take();
+        assert_has(&findings[0], json!({"rule": "stack.devices", "status": "critical"}));
+    }
+}
+
+#[test]
+fn the_manual_lists_every_stage_and_cause() {
+    let manual = fs::read_to_string(Path::new(ROOT).join("docs/scripting.md")).unwrap();
+    let (_, schema) = ibv::schemas().into_iter().find(|(name, _)| *name == "error").unwrap();
+    for kind in ["Stage", "Cause"] {
+        for value in schema.as_value()["$defs"][kind]["enum"].as_array().unwrap() {
+            assert!(manual.contains(&format!("`{}`", value.as_str().unwrap())), "{kind} {value}");
+        }
+    }
+}
