@@ -51,8 +51,8 @@ complete -c ibv -n "__fish_ibv_needs_command" -f -a "install-links" -d 'Link the
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand devices" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand devices" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand devices" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand devices" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -60,8 +60,8 @@ complete -c ibv -n "__fish_ibv_using_subcommand devices" -l demo -d 'Use a built
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -71,8 +71,8 @@ complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s v -l verbose -d 'Sho
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand gid" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand gid" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand gid" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand gid" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -81,9 +81,9 @@ complete -c ibv -n "__fish_ibv_using_subcommand gid" -s a -l all -d 'Show the em
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l peer -d 'Compare with an InfiniBand port, given by its LID, GUID, GID or node description; the exit status is 1 if the two cannot talk' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l peer -d 'Compare with an InfiniBand port, given by its LID, GUID, GID or node description; the exit status is 1 if the two cannot talk' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -92,15 +92,60 @@ complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s a -l all -d 'Show the e
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l interval -d 'Read the counters twice, this far apart, and judge their rise' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l interval -d 'Read the counters twice, this far apart, and judge their rise' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect -d 'What this kind of node should have, in TOML; the options below add to it' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-ports -d 'How many ports should be active, or their names' -r
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-rate -d 'The least rate of those ports' -r
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-link-layer -d 'Their link layer: infiniband or ethernet' -r
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-rule -d 'Skip a rule, or a group such as ucx' -r
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-port -d 'Leave out a device or a port' -r
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-ports -d 'How many ports should be active, or their names' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-rate -d 'The least rate of those ports' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-link-layer -d 'Their link layer: infiniband or ethernet' -r -f -a "infiniband\t''
+ethernet\t''"
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-rule -d 'Skip a rule, or a group such as ucx' -r -f -a "stack.devices\t''
+stack.driver\t''
+stack.uverbs\t''
+stack.umad\t''
+stack.rdma_cm\t''
+stack.device_files\t''
+stack.library\t''
+stack.provider\t''
+stack.namespace\t''
+stack.memlock\t''
+port.none_active\t''
+port.down\t''
+port.no_sm\t''
+port.rate\t''
+port.firmware\t''
+port.zero_guid\t''
+port.pcie\t''
+port.bond\t''
+roce.no_gid\t''
+roce.link_local\t''
+roce.stale_gid\t''
+roce.shared_subnet\t''
+roce.mtu\t''
+pkey.none_usable\t''
+pkey.index_0\t''
+pkey.ipoib\t''
+nccl.hca\t''
+nccl.link_layers\t''
+nccl.subnets\t''
+nccl.gid\t''
+nccl.pkey\t''
+nccl.timeout\t''
+nccl.socket\t''
+nccl.conf\t''
+ucx.devices\t''
+ucx.link_layers\t''
+ucx.subnets\t''
+ucx.gid\t''
+ucx.pkey\t''
+gpu.peer_memory\t''
+gpu.acs\t''
+gpu.numa\t''
+counters.errors\t''
+expect.ports\t''
+expect.unused\t''"
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-port -d 'Leave out a device or a port' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -111,9 +156,9 @@ complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l env -d 'Print setting
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand counters" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand counters" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand counters" -l interval -d 'Read them twice, this far apart, and show the rates' -r
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l interval -d 'Read them twice, this far apart, and show the rates' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s o -l output -d 'Replace this file with that, whole or not at all' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l html -d 'Print a report as one HTML page that needs no network'
@@ -125,8 +170,8 @@ complete -c ibv -n "__fish_ibv_using_subcommand counters" -s h -l help -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s d -l device -d 'Watch only this device or port; may be repeated' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s n -l count -d 'Stop after this many events' -r
-complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l duration -d 'Stop after this long' -r
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s n -l count -d 'Stop after this many events' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l duration -d 'Stop after this long' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -136,11 +181,11 @@ complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s h -l help -d 'Pri
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s g -l gid-idx -d 'The GID index [default: one that can reach the peer]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l pkey -d 'The partition, as a key [default: one that both can use]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l bind -d 'The local IP address: it picks the port, and a server listens only there' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s p -l port -d 'The port of the rendezvous [default: 18515; 7174 with rping or udaddy]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s g -l gid-idx -d 'The GID index [default: one that can reach the peer]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l pkey -d 'The partition, as a key [default: one that both can use]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l bind -d 'The local IP address: it picks the port, and a server listens only there' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s p -l port -d 'The port of the rendezvous [default: 18515; 7174 with rping or udaddy]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l peer-device -d 'The other end\'s device in a loopback run [default: the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l transport -d '[default: rc; ud on a device that has no RC, such as EFA]' -r -f -a "rc\t''
 uc\t''
@@ -150,20 +195,24 @@ xrc\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l op -d '[default: send]' -r -f -a "send\t''
 write\t''
 read\t''"
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s n -l iters -d 'Round trips of each size [default: 1000; 100 in a sweep]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s s -l size -d 'The message size, or a sweep\'s largest [default: 4k; 1MiB in a sweep; the MTU on UD]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s m -l mtu -d 'The largest path MTU [default: the smaller port\'s]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s q -l num-qp -d 'Queue pairs, for SRQ [default: 16]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s r -l rx-depth -d 'Receives kept posted [default: 64]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s n -l iters -d 'Round trips of each size [default: 1000; 100 in a sweep]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s s -l size -d 'The message size, or a sweep\'s largest [default: 4k; 1MiB in a sweep; the MTU on UD]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s m -l mtu -d 'The largest path MTU [default: the smaller port\'s]' -r -f -a "256\t''
+512\t''
+1024\t''
+2048\t''
+4096\t''"
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s q -l num-qp -d 'Queue pairs, for SRQ [default: 16]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s r -l rx-depth -d 'Receives kept posted [default: 64]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l send-flags -d 'Send with exactly these flags [default: selective (signaled on UD); inline when it fits]' -r -f -a "inline\t''
 solicited\t''
 fence\t''
 signaled\t''
 selective\t''"
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s l -l sl -d 'The service level' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l tclass -d 'The traffic class: the DSCP times 4' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l hop-limit -d 'The most routers to cross [default: 64]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l timeout -d 'The longest wait [default: 10s; 10min for a server\'s client]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s l -l sl -d 'The service level' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l tclass -d 'The traffic class: the DSCP times 4' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l hop-limit -d 'The most routers to cross [default: 64]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l timeout -d 'The longest wait [default: 10s; 10min for a server\'s client]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -188,12 +237,12 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subco
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "join" -d 'Join or create an InfiniBand multicast group, hold it, and leave'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s b -l bind -d 'The local IP address, which picks the port' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s s -l size -d 'The size of each message [default: 100]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l rate -d 'Messages a second; 0 is as fast as they go' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s b -l bind -d 'The local IP address, which picks the port' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s s -l size -d 'The size of each message [default: 100]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l rate -d 'Messages a second; 0 is as fast as they go' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
@@ -204,12 +253,12 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s b -l bind -d 'The local IP address, which picks the port' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s s -l size -d 'The size of each message [default: 100]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l rate -d 'Messages a second; 0 is as fast as they go' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s b -l bind -d 'The local IP address, which picks the port' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s s -l size -d 'The size of each message [default: 100]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l rate -d 'Messages a second; 0 is as fast as they go' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
@@ -221,12 +270,12 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l peer-device -d 'The receiving device [default: another in the sender\'s subnet, or the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s b -l bind -d 'The local IP address, which picks the port' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s s -l size -d 'The size of each message [default: 100]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l rate -d 'Messages a second; 0 is as fast as they go' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s b -l bind -d 'The local IP address, which picks the port' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s s -l size -d 'The size of each message [default: 100]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l rate -d 'Messages a second; 0 is as fast as they go' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
@@ -237,8 +286,8 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l sm-key -d 'The subnet administrator\'s key, with which it tells the members (opensm\'s default is 1)' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l sm-key -d 'The subnet administrator\'s key, with which it tells the members (opensm\'s default is 1)' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l json -d 'Print JSON, failures included'
@@ -247,11 +296,15 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l duration -d 'How long to stay [default: until Ctrl-C]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l pkey -d 'A new group\'s partition [default: the one in the MGID, or the default partition]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l qkey -d 'A new group\'s Q_Key [default: IPoIB\'s for one of its MGIDs, else 0x01234567]' -r
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l mtu -d 'The group\'s MTU [default: the subnet administrator\'s choice]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l duration -d 'How long to stay [default: until Ctrl-C]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l pkey -d 'A new group\'s partition [default: the one in the MGID, or the default partition]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l qkey -d 'A new group\'s Q_Key [default: IPoIB\'s for one of its MGIDs, else 0x01234567]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l mtu -d 'The group\'s MTU [default: the subnet administrator\'s choice]' -r -f -a "256\t''
+512\t''
+1024\t''
+2048\t''
+4096\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l json -d 'Print JSON, failures included'
@@ -268,7 +321,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -278,8 +331,17 @@ complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s h -l help -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l ignore-rule -d 'Skip a rule' -r
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l ignore-rule -d 'Skip a rule' -r -f -a "fabric.no_master_sm\t''
+fabric.sm_silent\t''
+fabric.duplicate_guid\t''
+fabric.duplicate_lid\t''
+fabric.unreached\t''
+fabric.link_inactive\t''
+fabric.link_narrow\t''
+fabric.link_slow\t''
+fabric.port_errors\t''
+fabric.link_limited\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -301,8 +363,8 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcomma
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "serve" -d 'Answer as an I/O unit of 16 slots; SIGHUP reloads the file'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l pkey -d 'The partition to ask in [default: the default partition]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l pkey -d 'The partition to ask in [default: the default partition]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l json -d 'Print JSON, failures included'
@@ -311,8 +373,8 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s i -l ib-port -d 'A port number' -r
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l pkey -d 'The partition to ask in [default: the default partition]' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l pkey -d 'The partition to ask in [default: the default partition]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l probe -d 'Also ask each port: an agent in user space cannot set the bit'
@@ -322,7 +384,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s i -l ib-port -d 'A port number' -r
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l json -d 'Print JSON, failures included'

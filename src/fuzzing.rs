@@ -2,9 +2,8 @@
 
 use std::time::Instant;
 
-use crate::doctor::fleet::Comparison;
+use crate::doctor::fleet::Fleet;
 use crate::doctor::host::{Facts, RULES, examine};
-use crate::doctor::middleware;
 use crate::files::{controllers, demo, event_log, expectations, snapshot};
 use crate::model::*;
 use crate::render::{self, html, terminal::Terminal};
@@ -134,16 +133,16 @@ pub fn snapshots(bytes: &[u8]) {
     };
     shown(&report::devices::Devices::new(&host));
     shown(&report::devinfo::DevInfo::new(&host, true));
-    shown(&report::gid::Gids::new(&host, false, middleware::gid_picked_by(&host)));
+    shown(&report::gid::Gids::new(&host, false));
     shown(&report::pkey::PKeys::new(&host, false));
     shown(&report::counters::Counters::new(&host, None, true));
-    let findings =
-        examine(&Facts { host: &host, expected: &Expectations::default(), earlier: None });
-    shown(&report::doctor::Diagnosis::new(&host, &findings, true));
+    let findings = examine(&Facts::of(&host, &Expectations::default()));
+    shown(&report::doctor::Diagnosis::new(&host, None, &findings, true));
     _ = crate::doctor::settings::for_host(&host);
-    let mut comparison = Comparison::default();
-    [host.clone(), host].into_iter().for_each(|host| comparison.add(String::new(), host));
-    assert_eq!(comparison.differences(), []);
+    let mut fleet = Fleet::default();
+    fleet.add(String::new(), host.clone());
+    fleet.add(String::new(), host);
+    assert_eq!(fleet.compare().differences, []);
 }
 
 pub fn event_logs(bytes: &[u8]) {

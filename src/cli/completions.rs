@@ -1,7 +1,8 @@
-use clap::{Arg, Command};
+use clap::{Arg, Command, ValueHint};
 use clap_complete::Shell;
 
 use super::{Console, Exit, Global, Outcome};
+use crate::doctor;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -17,24 +18,30 @@ pub struct Args {
 const DEVICES: &str = "IBV_DEVICE_NAMES";
 const ASK: &str = "ibv devinfo --list 2>/dev/null";
 
-fn with_devices(command: Command) -> Command {
+/// Gives each argument its own values. Only a path is left to complete as a file's name.
+fn with_values(command: Command) -> Command {
+    let rules: Vec<_> = match command.get_name() {
+        "fabric" => doctor::fabric::RULES.names().collect(),
+        _ => doctor::host::RULES.names().collect(),
+    };
     let offer = |arg: Arg| match arg.get_id().as_str() {
-        "device" | "peer_device" => arg.value_parser([DEVICES]),
+        "device" | "devices" | "peer_device" | "ignore_port" => arg.value_parser([DEVICES]),
+        "ignore_rule" => arg.value_parser(rules.clone()),
+        "mtu" => arg.value_parser(["256", "512", "1024", "2048", "4096"]),
+        "expect_link_layer" => arg.value_parser(["infiniband", "ethernet"]),
+        _ if arg.get_action().takes_values() && arg.get_value_hint() == ValueHint::Unknown => {
+            arg.value_hint(ValueHint::Other)
+        }
         _ => arg,
     };
-    command.mut_args(offer).mut_subcommands(with_devices)
+    command.mut_args(offer).mut_subcommands(with_values)
 }
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         global.refuse_html("completions")?;
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut with_devices(super::command()),
-            "ibv",
-            &mut script,
-        );
+        clap_complete::generate(self.shell, &mut with_values(super::command()), "ibv", &mut script);
         let (written, wanted) = match self.shell {
             Shell::Zsh => (format!("({DEVICES})"), format!("{{compadd -- $({ASK})}}")),
             Shell::Fish => (format!("{DEVICES}\\t''"), format!("({ASK})")),

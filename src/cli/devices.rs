@@ -1,7 +1,6 @@
-use super::options::Choice;
+use super::options::Choices;
 use super::{Console, Global, Outcome};
-use crate::host::{self, Scope};
-use crate::model::Selector;
+use crate::host::Scope;
 use crate::report::devices::Devices;
 
 /// List the RDMA ports, one row each
@@ -16,14 +15,14 @@ use crate::report::devices::Devices;
   ibv devices --json | jq -r '.devices[].name'"))]
 pub struct Args {
     #[command(flatten)]
-    choice: Choice,
+    choice: Choices,
 }
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         // A port's role depends on the others, so all are read.
-        let mut host = global.host(Scope::LISTING, &Selector::default(), console)?;
-        host::narrow(&mut host, &self.choice.selector())?;
+        let mut host = global.host(Scope::LISTING, &Choices::default(), console)?;
+        self.choice.narrow(&mut host)?;
         console.show_listing(&host, &Devices::new(&host))
     }
 }

@@ -1,4 +1,4 @@
-use super::options::Choice;
+use super::options::Choices;
 use super::{Console, Global, Outcome};
 use crate::host::Scope;
 use crate::report::devinfo::{DevInfo, Names};
@@ -11,7 +11,7 @@ use crate::report::devinfo::{DevInfo, Names};
   ibv devinfo -d ib0 --json"))]
 pub struct Args {
     #[command(flatten)]
-    choice: Choice,
+    choice: Choices,
     /// Show only the devices' names
     #[arg(short, long)]
     list: bool,
@@ -28,7 +28,7 @@ impl Args {
         } else {
             Scope { verbs: true, pcie: true, gids: whole, pkeys: whole, ..Scope::INVENTORY }
         };
-        let host = global.host(scope, &self.choice.selector(), console)?;
+        let host = global.host(scope, &self.choice, console)?;
         if self.list {
             console.show_listing(&host, &Names::new(&host))
         } else {

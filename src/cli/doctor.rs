@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::options::{Choice, duration};
-use super::{Console, Exit, Global, Outcome, counters};
+use super::options::{Choices, duration};
+use super::{Console, Exit, Global, Outcome, interval};
 use crate::doctor::host::{self as rules, Facts, RULES};
 use crate::doctor::middleware::{Library, variables};
 use crate::doctor::settings::{self, MOONCAKE_VERSION, NVSHMEM_VERSION};
@@ -42,7 +42,7 @@ pub const COULD_NOT_RUN: Exit = Exit(3);
   3  could not run"))]
 pub struct Args {
     #[command(flatten)]
-    choice: Choice,
+    choice: Choices,
     /// Also show the rules that passed or were skipped
     #[arg(short, long)]
     verbose: bool,
@@ -107,15 +107,20 @@ impl Args {
             ignore_ports: [file.ignore_ports, self.ignore_port].concat(),
             thresholds: file.thresholds,
         };
+        let scope = Scope { counters: expectations::names_a_rare_counter(&expected), ..Scope::ALL };
         let (mut host, earlier) =
-            counters::read_twice(Scope::ALL, self.interval, &self.choice, global, console)?;
-        rules::drop_ignored(&mut host, &expected.ignore_ports);
-        if self.env {
-            return print_settings(&host, console);
+            interval::read(scope, self.interval, &self.choice, global, console)?;
+        if let Some(path) = &self.expect {
+            expectations::check_counters(path, &expected, &host)?;
         }
-        let earlier = earlier.as_ref().map(|(counters, interval)| (&counters[..], *interval));
-        let findings = rules::examine(&Facts { host: &host, expected: &expected, earlier });
-        let diagnosis = Diagnosis::new(&host, &findings, self.verbose);
+        let unmatched = &rules::drop_ignored(&mut host, &expected.ignore_ports);
+        if self.env {
+            return print_settings(&host, unmatched, console);
+        }
+        let earlier = earlier.as_ref();
+        let findings =
+            rules::examine(&Facts { host: &host, expected: &expected, unmatched, earlier });
+        let diagnosis = Diagnosis::new(&host, earlier, &findings, self.verbose);
         if self.summary && !console.is_json() {
             console.write(&format!("{}\n", diagnosis.summary))?;
         } else {
@@ -129,14 +134,18 @@ impl Args {
     }
 }
 
-fn print_settings(host: &Host, console: &mut Console) -> Outcome {
-    let settings = match settings::for_host(host) {
+/// `unmatched` are the names to ignore that no port has.
+fn print_settings(host: &Host, unmatched: &[String], console: &mut Console) -> Outcome {
+    let mut settings = match settings::for_host(host) {
         Ok(settings) => settings,
         Err(failure) => {
             console.fail(&failure);
             return Ok(CRITICAL);
         }
     };
+    for name in unmatched {
+        settings.notes.push(format!("{name} is to be ignored, and no port has that name."));
+    }
     if console.is_json() {
         let environment = settings.variables.into_iter().collect();
         let report = Settings { environment, notes: settings.notes };

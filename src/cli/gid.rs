@@ -1,6 +1,5 @@
-use super::options::Choice;
+use super::options::Choices;
 use super::{Console, Global, Outcome};
-use crate::doctor::middleware;
 use crate::host::Scope;
 use crate::report::gid::Gids;
 
@@ -11,7 +10,7 @@ use crate::report::gid::Gids;
   ibv gid -d eth2 --json"))]
 pub struct Args {
     #[command(flatten)]
-    choice: Choice,
+    choice: Choices,
     /// Show the empty slots too
     #[arg(short, long)]
     all: bool,
@@ -20,7 +19,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         let scope = Scope { verbs: true, gids: true, ..Scope::INVENTORY };
-        let host = global.host(scope, &self.choice.selector(), console)?;
-        console.show_listing(&host, &Gids::new(&host, self.all, middleware::gid_picked_by(&host)))
+        let host = global.host(scope, &self.choice, console)?;
+        console.show_listing(&host, &Gids::new(&host, self.all))
     }
 }

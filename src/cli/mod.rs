@@ -27,6 +27,7 @@ mod fabric;
 mod gid;
 mod groups;
 mod install_links;
+mod interval;
 mod mcast;
 mod options;
 mod pingpong;

@@ -109,7 +109,7 @@ impl Global {
     pub fn host(
         &self,
         scope: Scope,
-        choice: &Selector,
+        choice: &Choices,
         console: &mut Console,
     ) -> Result<Host, Failure> {
         let mut host = if self.demo {
@@ -122,10 +122,10 @@ impl Global {
             }
             snapshot.host
         } else {
-            self.machine()?.read(scope, choice.device.as_deref())?
+            self.machine()?.read(scope, choice.only_name())?
         };
         console.set_origin(host.hostname.clone(), host.time.clone());
-        host::narrow(&mut host, choice)?;
+        choice.narrow(&mut host)?;
         if scope.gids {
             super::environment::apply(&mut host, self.source() == Source::LIVE);
         }
@@ -133,6 +133,50 @@ impl Global {
     }
 }
 
+/// The devices of a command that can show several.
+#[derive(clap::Args, Default)]
+pub struct Choices {
+    /// The same as -d
+    #[arg(value_name = "DEVICE")]
+    devices: Vec<String>,
+    /// A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several,
+    /// with commas or by repeating -d
+    #[arg(short, long, alias = "ib-dev", value_name = "DEVICE")]
+    device: Vec<String>,
+    /// A port number
+    #[arg(short = 'i', long, value_name = "PORT", value_parser = text::number::<u8>)]
+    ib_port: Option<u8>,
+}
+
+impl Choices {
+    pub fn narrow(&self, host: &mut Host) -> Result<(), Failure> {
+        host::narrow_to_any(host, &[&self.devices[..], &self.device].concat(), self.ib_port)
+    }
+
+    /// The name, if exactly one was given. The other devices then need not be read.
+    fn only_name(&self) -> Option<&str> {
+        let mut names = self.devices.iter().chain(&self.device);
+        names.next().filter(|_| names.next().is_none()).map(String::as_str)
+    }
+
+    /// For a use of the command that works through one port.
+    pub fn single(&self, usage: &str) -> Result<Choice, Failure> {
+        let device = self.only_name().map(str::to_owned);
+        if device.is_none() && self.devices.len() + self.device.len() > 1 {
+            return Err(Failure::of_arguments(format!("{usage} uses one device"), "name only one"));
+        }
+        Ok(Choice { device, ib_port: self.ib_port })
+    }
+}
+
+impl From<&Choice> for Choices {
+    fn from(choice: &Choice) -> Self {
+        let device = choice.device.iter().cloned().collect();
+        Self { devices: Vec::new(), device, ib_port: choice.ib_port }
+    }
+}
+
+/// The device of a command that uses one.
 #[derive(clap::Args, Default)]
 pub struct Choice {
     /// A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID

@@ -1,4 +1,4 @@
-use super::options::Choice;
+use super::options::Choices;
 use super::{Console, Global, Outcome};
 use crate::doctor::verdict;
 use crate::host::Scope;
@@ -15,7 +15,7 @@ use crate::subnet::{Need, peer};
   ibv pkey --peer 12"))]
 pub struct Args {
     #[command(flatten)]
-    choice: Choice,
+    choice: Choices,
     /// Show the empty slots too
     #[arg(short, long)]
     all: bool,
@@ -28,7 +28,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         if let Some(name) = &self.peer {
-            let mut client = self.choice.open_subnet(global, None, Need::Subnet)?;
+            let mut client =
+                self.choice.single("--peer")?.open_subnet(global, None, Need::Subnet)?;
             let peer = peer::partitions(&mut client, name)?;
             let device = Device {
                 ports: vec![client.local.port.clone()],
@@ -39,7 +40,7 @@ impl Args {
             return Ok(verdict::partitions(client.local.port.pkeys(), &peer.pkeys).into());
         }
         let scope = Scope { pkeys: true, ..Scope::INVENTORY };
-        let host = global.host(scope, &self.choice.selector(), console)?;
+        let host = global.host(scope, &self.choice, console)?;
         console.show_listing(&host, &PKeys::new(&host, self.all))
     }
 }

@@ -60,7 +60,7 @@ impl Args {
     /// The first rail that can be used and is active, or failing that the nearest to it.
     fn tested(&self, global: &Global, console: &mut Console) -> Result<TestedPort, Failure> {
         let host =
-            global.host(Scope { stack: false, ..Scope::ALL }, &self.choice.selector(), console)?;
+            global.host(Scope { stack: false, ..Scope::ALL }, &(&self.choice).into(), console)?;
         let chosen = ends::candidates(&host, &self.choice.selector())?
             .into_iter()
             .min_by_key(|(device, port)| (device.verbs_fault().is_some(), !port.is_active()));

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
+use super::options::Choices;
 use super::{Console, Exit, Global, Outcome};
 use crate::files::{output, snapshot};
 use crate::host::Scope;
-use crate::model::Selector;
 use crate::render::json::Layout;
 use crate::report::saved::{Saved, SnapshotFile};
 
@@ -26,7 +26,7 @@ impl Args {
         global.refuse_html("snapshot")?;
         let host = global.host(
             Scope { counters: self.counters, ..Scope::ALL },
-            &Selector::default(),
+            &Choices::default(),
             console,
         )?;
         let line =

@@ -1,9 +1,75 @@
 //! The files from which NCCL and UCX take settings that the environment does not give.
 
-/// `nccl.conf`: a line is a name, an equals sign and a value, with no trimming.
-pub fn nccl_settings(content: &str) -> Vec<(&str, &str)> {
-    let settings = content.lines().filter_map(|line| line.split_once('='));
-    settings.filter(|(name, _)| name.starts_with("NCCL_")).collect()
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::model::SettingFaultKind;
+
+const MOST_BYTES: u64 = 1 << 20;
+
+/// The libraries read bytes, so unlike our own files these are not decoded.
+pub fn read(path: &Path) -> io::Result<String> {
+    // To open a pipe would wait for ever.
+    if !path.metadata()?.is_file() {
+        return Ok(String::new());
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct NcclFile<'a> {
+    pub settings: Vec<(&'a str, &'a str)>,
+    /// Each line that NCCL will not read as it was meant, with the variable that it names.
+    pub faults: Vec<(usize, SettingFaultKind, &'a str)>,
+}
+
+/// `nccl.conf`: a line is a name, an equals sign and a value. Nothing is trimmed or unquoted, and
+/// of two lines for one name the first stands.
+pub fn nccl_settings(content: &str) -> NcclFile<'_> {
+    let mut file = NcclFile::default();
+    if content.contains("N\0C\0C\0L\0") {
+        file.faults.push((1, SettingFaultKind::UTF_16, ""));
+    }
+    for (line, number) in content.split('\n').zip(1..) {
+        let Some(meant) = variable_meant(line) else { continue };
+        let setting = line.split_once('=').filter(|(name, _)| *name == meant);
+        let fault = match setting {
+            None if line.starts_with('\u{feff}') => Some(SettingFaultKind::BYTE_ORDER_MARK),
+            None => Some(SettingFaultKind::NOT_NAME_AND_VALUE),
+            Some((name, value)) => match file.settings.iter().find(|(known, _)| *known == name) {
+                Some((_, first)) => (*first != value).then_some(SettingFaultKind::REPEATED),
+                None => {
+                    file.settings.push((name, value));
+                    value_fault(value)
+                }
+            },
+        };
+        file.faults.extend(fault.map(|fault| (number, fault, meant)));
+    }
+    file
+}
+
+/// The variable that a person would take a line to set.
+fn variable_meant(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches('\u{feff}').trim_start();
+    let line = line.strip_prefix("export ").unwrap_or(line).trim_start();
+    let mut words =
+        line.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
+    words.next().filter(|name| name.starts_with("NCCL_"))
+}
+
+/// NCCL reads a number up to its last digit, so a carriage return after one does no harm.
+fn value_fault(value: &str) -> Option<SettingFaultKind> {
+    if value.starts_with(['"', '\'']) {
+        Some(SettingFaultKind::QUOTED)
+    } else if value.ends_with('\r') && value.trim().parse::<i64>().is_err() {
+        Some(SettingFaultKind::CARRIAGE_RETURN)
+    } else {
+        None
+    }
 }
 
 /// `ucx.conf`, an INI file. A section that holds only on some CPU or product is passed over.
@@ -11,7 +77,7 @@ pub fn ucx_settings(content: &str) -> Vec<(&str, &str)> {
     const CONDITIONS: [&str; 3] = ["CPU vendor", "CPU model", "Product name"];
     let mut settings = Vec::new();
     let mut is_conditional = false;
-    for line in content.lines() {
+    for line in content.trim_start_matches('\u{feff}').lines() {
         let line = line.split(" ;").next().unwrap_or_default().trim();
         if line.starts_with('[') {
             is_conditional = false;
@@ -29,7 +95,28 @@ pub fn ucx_settings(content: &str) -> Vec<(&str, &str)> {
 mod tests {
     use proptest::prelude::*;
 
-    use super::ucx_settings;
+    use super::{SettingFaultKind as Fault, nccl_settings, ucx_settings};
+
+    #[test]
+    fn nccl_takes_a_line_just_as_it_is() {
+        let file = nccl_settings(
+            "\u{feff}NCCL_A=1\n# NCCL_B=1\nexport NCCL_C=1\nNCCL_D = 1\nNCCL_E=x\r\nNCCL_F=7\r\n\
+             NCCL_G=\"x\"\nNCCL_H==a,b\nNCCL_H=c\nNCCL_H==a,b",
+        );
+        let values: Vec<_> = file.settings.iter().map(|(_, value)| *value).collect();
+        assert_eq!(values, ["x\r", "7\r", "\"x\"", "=a,b"]);
+        assert_eq!(
+            file.faults,
+            [
+                (1, Fault::BYTE_ORDER_MARK, "NCCL_A"),
+                (3, Fault::NOT_NAME_AND_VALUE, "NCCL_C"),
+                (4, Fault::NOT_NAME_AND_VALUE, "NCCL_D"),
+                (5, Fault::CARRIAGE_RETURN, "NCCL_E"),
+                (7, Fault::QUOTED, "NCCL_G"),
+                (9, Fault::REPEATED, "NCCL_H"),
+            ]
+        );
+    }
 
     #[test]
     fn ucx_conf_has_comments_and_conditional_sections() {
@@ -43,6 +130,14 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn each_nccl_setting_is_a_whole_line(content in r"((export | )?NCCL_[A= é]{0,4}\n){0,5}") {
+            for (name, value) in nccl_settings(&content).settings {
+                let setting = format!("{name}={value}");
+                prop_assert!(content.lines().any(|line| line == setting));
+            }
+        }
 
         #[test]
         fn only_ucx_settings_come_out(content in r"((UCX_)?[a=:;#\[\] é]{0,6}\n){0,5}") {

@@ -20,9 +20,17 @@ pub fn parse<F: DeserializeOwned, T>(
     let parsed = toml::from_str(content)
         .map_err(|error| (error.span().unwrap_or(0..0), error.message().to_owned()));
     parsed.and_then(check).map_err(|(bytes, problem)| {
-        let line = content.bytes().take(bytes.start).filter(|&byte| byte == b'\n').count() + 1;
-        format!("line {line}: {problem:.300}")
+        format!("line {}: {problem:.300}", line_at(content, bytes.start))
     })
+}
+
+pub fn line_at(content: &str, offset: usize) -> usize {
+    content.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
+
+pub fn refusal(path: &Path, cause: Cause, reason: &str, hint: &str) -> Failure {
+    let message = format!("cannot use {}: {reason}", path.display());
+    Failure::new(Stage::ReadConfig, cause, message, hint).about(Subject::file(path))
 }
 
 pub fn load<T>(
@@ -30,11 +38,7 @@ pub fn load<T>(
     hint: &str,
     parse: impl FnOnce(&str) -> Result<T, String>,
 ) -> Result<T, Failure> {
-    let refuse = |cause, reason: String| {
-        let message = format!("cannot use {}: {reason}", path.display());
-        Failure::new(Stage::ReadConfig, cause, message, hint).about(Subject::file(path))
-    };
     let content = input::read(path, MOST_BYTES)
-        .map_err(|error| refuse(Cause::of_io(&error), text::cause(&error)))?;
-    parse(&content).map_err(|reason| refuse(Cause::BadInput, reason))
+        .map_err(|error| refusal(path, Cause::of_io(&error), &text::cause(&error), hint))?;
+    parse(&content).map_err(|reason| refusal(path, Cause::BadInput, &reason, hint))
 }

@@ -21,7 +21,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::model::{Cause, Device, Failure, Host, ReadFault, Stage, Subject, text};
 use crate::sys::isolate::{Lost, Steps};
-pub use choice::narrow;
+pub use choice::{narrow, narrow_to_any};
 use sysfs::Dir;
 
 /// How long one device may take to answer. Stuck firmware holds a read for a minute or more.

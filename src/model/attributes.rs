@@ -16,7 +16,9 @@ pub struct DeviceAttributes {
     pub vendor_part_id: Option<u32>,
     pub hw_ver: Option<u32>,
     pub phys_port_cnt: Option<u32>,
+    #[serde(default, deserialize_with = "super::wide_number::mask")]
     pub max_mr_size: Option<u64>,
+    #[serde(default, deserialize_with = "super::wide_number::mask")]
     pub page_size_cap: Option<u64>,
     pub max_qp: Option<i32>,
     pub max_qp_wr: Option<i32>,
@@ -52,6 +54,7 @@ pub struct DeviceAttributes {
     pub num_comp_vectors: Option<i32>,
     pub odp_caps: Option<Odp>,
     pub xrc_odp_caps: Option<OdpOperations>,
+    #[serde(default, deserialize_with = "super::wide_number::mask")]
     pub completion_timestamp_mask: Option<u64>,
     pub hca_core_clock: Option<u64>,
     pub device_cap_flags_ex: Option<DeviceCaps>,

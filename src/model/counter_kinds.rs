@@ -82,3 +82,39 @@ impl CounterKind {
         matches!(self, Self::AckTimeout | Self::Retransmission)
     }
 }
+
+/// InfiniBand's other counters, and the commoner of the drivers' own.
+const OTHER_COUNTERS: &[&str] = &[
+    "port_rcv_remote_physical_errors",
+    "port_rcv_switch_relay_errors",
+    "port_rcv_constraint_errors",
+    "port_xmit_constraint_errors",
+    "VL15_dropped",
+    "port_xmit_wait",
+    "port_xmit_data",
+    "port_rcv_data",
+    "port_xmit_packets",
+    "port_rcv_packets",
+    "unicast_xmit_packets",
+    "unicast_rcv_packets",
+    "multicast_xmit_packets",
+    "multicast_rcv_packets",
+    "out_of_buffer",
+    "out_of_sequence",
+    "duplicate_request",
+    "np_cnp_sent",
+    "np_ecn_marked_roce_packets",
+    "rp_cnp_handled",
+    "rp_cnp_ignored",
+    "req_cqe_error",
+    "resp_cqe_error",
+    "roce_adp_retrans_to",
+];
+
+/// The name in sysfs of a well-known counter, given that or perfquery's: `SymbolErrorCounter`.
+pub fn known_counter(spelling: &str) -> Option<&'static str> {
+    let letters = |name: &str| name.replace('_', "").to_lowercase().replace("pkts", "packets");
+    let wanted = letters(spelling.strip_suffix("Counter").unwrap_or(spelling));
+    let mut names = ERROR_COUNTERS.iter().map(|(name, _)| name).chain(OTHER_COUNTERS).copied();
+    names.find(|name| letters(name) == wanted)
+}

@@ -1,7 +1,5 @@
 //! What a kind of node should have, and what not to judge.
 
-use std::collections::BTreeMap;
-
 use super::LinkLayer;
 
 #[derive(Clone, Debug, Default)]
@@ -13,8 +11,24 @@ pub struct Expectations {
     pub ignore_rules: Vec<String>,
     /// A device, or `DEV/PORT`.
     pub ignore_ports: Vec<String>,
-    /// By counter, the rise a second above which it is a problem.
-    pub thresholds: BTreeMap<String, f64>,
+    pub thresholds: Vec<Threshold>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Threshold {
+    /// As sysfs names it.
+    pub counter: String,
+    /// The rise above which it is a problem.
+    pub per_second: f64,
+    /// Where the file gives it.
+    pub line: usize,
+}
+
+impl Expectations {
+    pub fn threshold(&self, counter: &str) -> Option<f64> {
+        let threshold = self.thresholds.iter().find(|threshold| threshold.counter == counter)?;
+        Some(threshold.per_second)
+    }
 }
 
 #[derive(Clone, Debug, serde::Deserialize)]

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Counter, Device, Port, PortRef, Stack, text};
+use super::{Counter, Device, Port, PortRef, SettingFault, Stack, text};
 
 codes! {
     /// Where a report's facts come from.
@@ -32,6 +32,8 @@ pub struct Host {
     /// For each of those that a library's own file sets, that file.
     #[serde(default)]
     pub setting_files: BTreeMap<String, String>,
+    #[serde(default)]
+    pub setting_faults: Vec<SettingFault>,
     /// The devices that exist, and of which the user left some or all ports out.
     #[serde(skip)]
     pub left_out: Vec<String>,

@@ -39,6 +39,31 @@ pub fn bytes(count: u64) -> String {
     whole.map_or_else(|| format!("{count} B"), |(shift, unit)| format!("{} {unit}", count >> shift))
 }
 
+/// A size to three digits: `838 TiB`, `1.92 GiB`.
+pub fn rough_bytes(count: u64) -> String {
+    scaled(count as f64, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"])
+}
+
+/// A rate of data to three digits, in bits as links are rated: `384 Gb/s`.
+pub fn bit_rate(bytes_per_second: f64) -> String {
+    scaled(bytes_per_second * 8.0, 1000.0, &["b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s"])
+}
+
+fn scaled(mut amount: f64, step: f64, units: &[&str]) -> String {
+    let mut unit = 0;
+    while amount >= step && unit + 1 < units.len() {
+        amount /= step;
+        unit += 1;
+    }
+    let decimals = match amount {
+        _ if amount.fract() == 0.0 => 0,
+        ..10.0 => 2,
+        ..100.0 => 1,
+        _ => 0,
+    };
+    format!("{amount:.decimals$} {}", units[unit])
+}
+
 /// Orders names with their digits read as numbers: `mlx5_2` comes before `mlx5_10`.
 pub fn natural_order(a: &str, b: &str) -> Ordering {
     fn pieces(name: &str) -> impl Iterator<Item = (usize, &[u8])> {
@@ -118,6 +143,13 @@ mod tests {
             assert_eq!(size(text), Ok(bytes), "{text}");
         }
         assert!(size("4G").is_err() && size("k").is_err() && size("1.5k").is_err());
+    }
+
+    #[test]
+    fn large_amounts_have_three_digits_and_a_unit() {
+        let sizes = [0, 1000, 8 << 20, 2_063_925_248, 921_818_677_727_356].map(rough_bytes);
+        assert_eq!(sizes, ["0 B", "1000 B", "8 MiB", "1.92 GiB", "838 TiB"]);
+        assert_eq!([0.0, 47_994_749_134.5].map(bit_rate), ["0 b/s", "384 Gb/s"]);
     }
 
     #[test]

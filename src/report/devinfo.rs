@@ -8,7 +8,7 @@ use super::{Document, Report, Text, Tone};
 use crate::advice::stack::verbs_fix;
 use crate::model::{
     Device, DeviceAttributes, GidEntry, Guid, Host, Lid, NodeType, PciLink, Port, PortAttributes,
-    PortCaps, Speed, Unreadable, VerbsAccess, Width, text,
+    PortCaps, PortState, Speed, Unreadable, VerbsAccess, Width, text,
 };
 
 /// What is shown without `-v`.
@@ -170,6 +170,11 @@ impl DevInfo<'_> {
         // An Ethernet port has no LIDs, whatever it reports.
         if port.is_ethernet() && !self.verbose {
             fields.retain(|(name, _)| !name.ends_with("lid"));
+        }
+        // The driver invents a rate for a link that is down.
+        if port.state == Some(PortState::DOWN) {
+            let invented = ["rate_gbps", "active_width", "active_speed", "active_speed_ex"];
+            fields.retain(|(name, _)| !invented.contains(&name.as_str()));
         }
         fields.extend(bond_line(port).map(|line| ("bond".to_owned(), line)));
         if self.verbose {

@@ -1,15 +1,19 @@
 //! `ibv diff`: each departure once, with the hosts that have it.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::{Document, Report, Text, Tone};
-use crate::model::{Difference, text};
+use crate::model::{Basis, Comparison, Difference, NodeKind, SharedValue, Split, text};
+
+const MOST_HOSTS: usize = 12;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Diff {
-    pub compared: usize,
-    pub differences: Vec<Difference>,
+    #[serde(flatten)]
+    pub comparison: Comparison,
     pub unreadable: Vec<Unread>,
 }
 
@@ -23,36 +27,92 @@ pub struct Unread {
 
 impl Report for Diff {
     fn write(&self, document: &mut Document) {
-        let mut sorted: Vec<_> = self.differences.iter().collect();
-        sorted.sort_by(|a, b| {
-            text::natural_order(&a.subject, &b.subject)
-                .then_with(|| (&a.field, &a.value).cmp(&(&b.field, &b.value)))
-        });
-        let others = if self.compared == 2 { "was" } else { "most have" };
-        for group in sorted
-            .chunk_by(|a, b| (&a.subject, &a.field, &a.value) == (&b.subject, &b.field, &b.value))
-        {
-            let Difference { subject, field, value, expected, .. } = group[0];
-            document.labelled(
-                Text::new(Tone::Strong, format!("{subject} {field}: ")),
-                Text::new(Tone::Warning, format!("{value} ({others} {expected})")),
-            );
-            let hosts = text::short_list(group.iter().map(|difference| &difference.host), 12);
-            document.labelled(Text::new(Tone::Faint, "  on "), Text::plain(hosts));
+        self.write_differences(document);
+        for split in &self.comparison.splits {
+            write_split(document, split);
         }
         for Unread { origin, cause } in &self.unreadable {
             let label = Text::new(Tone::Bad, "not read: ");
             document.labelled(label, Text::plain(format!("{origin}: {cause}")));
         }
         document.gap();
-        let odd = self.differences.chunk_by(|a, b| a.host == b.host).count();
-        document.paragraph(
-            Tone::Plain,
-            format!(
-                "{} compared: {} on {odd}.",
-                text::count(self.compared, "snapshot"),
-                text::count(self.differences.len(), "difference")
-            ),
-        );
+        self.write_method(document);
+        document.paragraph(Tone::Plain, self.summary());
+    }
+}
+
+impl Diff {
+    fn write_differences(&self, document: &mut Document) {
+        fn identity(found: &Difference) -> impl Ord {
+            (&found.field, found.basis, &found.expected, &found.value)
+        }
+        let differences = self.comparison.differences.iter();
+        let mut sorted: Vec<_> = differences.filter(|it| it.basis != Basis::Commonest).collect();
+        sorted.sort_by(|a, b| {
+            text::natural_order(&a.subject, &b.subject).then_with(|| identity(a).cmp(&identity(b)))
+        });
+        for group in sorted.chunk_by(|a, b| a.subject == b.subject && identity(a) == identity(b)) {
+            let Difference { subject, field, value, expected, basis, .. } = group[0];
+            let whose = match basis {
+                Basis::Earlier => "was",
+                Basis::First => "the first has",
+                Basis::Majority | Basis::Commonest => "most have",
+            };
+            document.labelled(
+                Text::new(Tone::Strong, format!("{subject} {field}: ")),
+                Text::new(Tone::Warning, format!("{value} ({whose} {expected})")),
+            );
+            let hosts = text::short_list(group.iter().map(|found| &found.host), MOST_HOSTS);
+            document.labelled(Text::new(Tone::Faint, "  on "), Text::plain(hosts));
+        }
+    }
+
+    fn write_method(&self, document: &mut Document) {
+        let Comparison { compared, kinds, repeated, .. } = &self.comparison;
+        if kinds.len() > 1 {
+            let words = format!("There are {} kinds of node, each compared apart:", kinds.len());
+            document.paragraph(Tone::Plain, words);
+            for NodeKind { adapters, hosts } in kinds {
+                let names = text::short_list(hosts, 4);
+                let kind = format!("{} with {adapters}: {names}", text::count(hosts.len(), "host"));
+                document.labelled(Text::plain("  "), Text::plain(kind));
+            }
+        }
+        if *compared > 2 && !repeated.is_empty() {
+            let words = format!(
+                "{} came more than once. A host counts once, by its last snapshot, and that is \
+                 compared with its first.",
+                text::short_list(repeated, MOST_HOSTS)
+            );
+            document.paragraph(Tone::Faint, words);
+        }
+    }
+
+    fn summary(&self) -> String {
+        let Comparison { compared, differences, kinds, .. } = &self.comparison;
+        let host_count = kinds.iter().map(|kind| kind.hosts.len()).sum();
+        let odd_hosts: HashSet<_> = differences.iter().map(|found| &found.host).collect();
+        let place = match odd_hosts.len().min(host_count) {
+            odd @ 1.. if host_count > 1 => format!(" on {odd} of {host_count} hosts"),
+            _ => String::new(),
+        };
+        let found = text::count(differences.len(), "difference");
+        format!("{} compared, with {found}{place}.", text::count(*compared, "snapshot"))
+    }
+}
+
+fn write_split(document: &mut Document, Split { subject, field, values }: &Split) {
+    document.labelled(
+        Text::new(Tone::Strong, format!("{subject} {field}: ")),
+        Text::new(Tone::Warning, "no value has a majority"),
+    );
+    for SharedValue { value, hosts } in values.iter().take(MOST_HOSTS) {
+        let count = text::count(hosts.len(), "host");
+        let holders = format!("{value} on {count}: {}", text::short_list(hosts, MOST_HOSTS));
+        document.labelled(Text::plain("  "), Text::plain(holders));
+    }
+    if let Some(more @ 1..) = values.len().checked_sub(MOST_HOSTS) {
+        let rest = format!("  --json has {}.", text::count(more, "other value"));
+        document.line(Tone::Faint, rest);
     }
 }

@@ -8,7 +8,7 @@ use super::devices::Devices;
 use super::{Document, Report, Tone, findings};
 use crate::doctor::middleware::Library;
 use crate::doctor::verdict;
-use crate::model::{Finding, Host, Status, text};
+use crate::model::{EarlierReading, Finding, Host, Status, text};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -17,6 +17,10 @@ pub struct Diagnosis<'a> {
     pub summary: String,
     /// The version of each library whose choices are predicted.
     modelled: BTreeMap<&'static str, &'static str>,
+    /// How long the counters were watched.
+    interval_s: Option<f64>,
+    /// Whether a signal cut that short.
+    interrupted: bool,
     findings: &'a [Finding],
     #[serde(skip)]
     host: &'a Host,
@@ -26,36 +30,54 @@ pub struct Diagnosis<'a> {
 
 impl<'a> Diagnosis<'a> {
     /// `findings` are sorted, the worst first.
-    pub fn new(host: &'a Host, findings: &'a [Finding], verbose: bool) -> Self {
+    pub fn new(
+        host: &'a Host,
+        earlier: Option<&EarlierReading>,
+        findings: &'a [Finding],
+        verbose: bool,
+    ) -> Self {
         let status = verdict::worst_status(findings);
         let word = status.name().unwrap_or_default();
         let summary = format!("{word}: {}", text::printable(&headline(findings)));
         let modelled = [("nccl", Library::Nccl.version()), ("ucx", Library::Ucx.version())].into();
-        Self { status, summary, modelled, findings, host, verbose }
+        let interval_s = earlier.map(|earlier| earlier.elapsed.as_secs_f64());
+        let interrupted = earlier.is_some_and(|earlier| earlier.interrupted);
+        Self { status, summary, modelled, interval_s, interrupted, findings, host, verbose }
     }
 
     fn write_footer(&self, document: &mut Document, shows_every_rule: bool) {
         let passed = rules_with(self.findings, Status::OK);
         let skipped = rules_with(self.findings, Status::SKIPPED);
         let version = |(name, version): (&&str, _)| format!("{} {version}", name.to_uppercase());
-        let versions = text::list(self.modelled.iter().map(version));
+        let versions = self.modelled.iter().map(version).collect::<Vec<_>>().join(" and ");
         let more = if shows_every_rule { "" } else { "; -v shows them" };
         document.gap();
+        if let Some(seconds) = self.interval_s.filter(|_| self.interrupted) {
+            let words = format!("Interrupted: the counters were watched for {seconds:.1} s.");
+            document.paragraph(Tone::Warning, words);
+        }
         document.paragraph(
             Tone::Faint,
-            format!("Rules: {passed} passed, {skipped} skipped{more}. Models: {versions}."),
+            format!(
+                "{passed} rules passed and {skipped} were skipped{more}. \
+                 The libraries are taken to be {versions}."
+            ),
         );
     }
 }
 
+/// The worst problem, short enough for a scheduler's drain reason.
 fn headline(findings: &[Finding]) -> String {
+    const LONGEST: usize = 160;
     let mut problems = findings.iter().filter(|finding| finding.is_problem());
-    let Some(Finding { rule, subject, .. }) = problems.next() else {
+    let Some(Finding { rule, subject, message, .. }) = problems.next() else {
         return format!("{} passed", text::count(rules_with(findings, Status::OK), "check"));
     };
+    let cut = if message.chars().count() > LONGEST { "..." } else { "" };
+    let worst = format!("{rule} on {subject}: {message:.LONGEST$}{cut}");
     match problems.count() {
-        0 => format!("{rule} on {subject}"),
-        more => format!("{rule} on {subject} (+{more} more)"),
+        0 => worst,
+        more => format!("{worst} (+{more} more)"),
     }
 }
 
@@ -69,7 +91,7 @@ fn rules_with(findings: &[Finding], status: Status) -> usize {
 impl Report for Diagnosis<'_> {
     fn write(&self, document: &mut Document) {
         document.verdict(Tone::of(self.status), &self.summary, "");
-        let is_shown = |finding: &&Finding| self.verbose || finding.is_problem();
+        let is_shown = |finding: &&Finding| self.verbose || finding.is_problem() || finding.is_note;
         findings::write(document, self.findings.iter().filter(is_shown));
         self.write_footer(document, self.verbose);
     }
@@ -77,7 +99,7 @@ impl Report for Diagnosis<'_> {
     /// Whoever reads a ticket cannot run another command, so the page has the ports and every rule.
     fn write_page(&self, document: &mut Document) {
         let (problems, others): (Vec<_>, Vec<_>) =
-            self.findings.iter().partition(|finding| finding.is_problem());
+            self.findings.iter().partition(|finding| finding.is_problem() || finding.is_note);
         document.verdict(Tone::of(self.status), &self.summary, "");
         findings::write(document, problems);
         if !self.host.devices.is_empty() {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::slots::{self, Slot};
 use super::{Cell, Document, Report, Table, Tone};
+use crate::doctor::middleware;
 use crate::model::{Device, Gid, GidEntry, GidType, Host, Port, Protocol, Role};
 
 #[derive(Serialize)]
@@ -38,13 +39,15 @@ enum GidScope {
 }
 
 impl<'a> Gids<'a> {
-    pub fn new(
-        host: &'a Host,
-        all: bool,
-        picked_by: impl Fn(&Device, &Port, u32) -> Vec<&'static str>,
-    ) -> Self {
+    pub fn new(host: &'a Host, all: bool) -> Self {
+        let picks_of = middleware::gid_picks(host);
         let mut gids = Vec::new();
         for (device, port) in host.ports() {
+            let picks = picks_of(device, port);
+            let picked_by = |slot| {
+                let pickers = picks.iter().filter(|(_, index)| *index == slot);
+                pickers.map(|(library, _)| *library).collect()
+            };
             let filled = port.gids().iter().map(|entry| (entry.index, entry));
             for (index, slot) in slots::of(port, "gids", filled, port.gid_tbl_len.filter(|_| all)) {
                 let entry = slot.filled();
@@ -62,7 +65,7 @@ impl<'a> Gids<'a> {
                     kind: typed.and_then(|entry| entry.kind),
                     netdev: entry.and_then(|entry| entry.netdev.as_deref()),
                     scope: typed.map(scope),
-                    picked_by: picked_by(device, port, index),
+                    picked_by: picked_by(index),
                 });
             }
         }

@@ -24,9 +24,9 @@ pub fn of<T>(
     filled: impl Iterator<Item = (u32, T)>,
     length: Option<u32>,
 ) -> BTreeMap<u32, Slot<T>> {
-    let unfilled = |index| match port.unreadable.contains_key(&format!("{table}/{index}")) {
-        true => (index, Slot::Unreadable),
-        false => (index, Slot::Empty),
+    let unfilled = |index| {
+        let failed = port.unreadable.contains_key(&format!("{table}/{index}"));
+        (index, if failed { Slot::Unreadable } else { Slot::Empty })
     };
     let length = length.filter(|_| !port.unreadable.contains_key(table)).unwrap_or(0);
     let mut slots: BTreeMap<_, _> = (0..length.min(1 << 16)).map(unfilled).collect();

@@ -1,3 +1,4 @@
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::common::tree::Tree;
@@ -31,18 +32,51 @@ fn a_rise_is_a_rate_and_doctor_judges_only_that() {
     tree.infiniband(0)
         .port(0, &[("counters/link_downed", "7"), ("counters/symbol_error", "65534")]);
     tree.ibv("doctor -v --interval 10ms").run().ok().says("error counters are quiet");
-    let mut both = ["counters --json", "doctor"]
-        .map(|command| tree.ibv(&format!("{command} --interval 1s")).start());
-    let mut flaps = 7;
-    wait_until("both have ended", || {
-        flaps = (flaps + 1).min(254);
-        tree.port(0, &[("next", &flaps.to_string())]);
-        let port = tree.path("class/infiniband/mlx5_0/ports/1");
-        std::fs::rename(port.join("next"), port.join("counters/link_downed")).unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(100));
-        both.iter_mut().all(Running::has_ended)
+    let [counters, doctor] = watching(&tree, ["counters --json", "doctor"], || {
+        tree.port(0, &[("counters/link_downed", "9")]);
     });
-    let [counters, doctor] = both.map(Running::finish);
-    assert!(counters.json()["counters"][0]["rate_per_s"].as_f64().unwrap() > 0.0);
-    doctor.exits(2).says("link_downed rose by");
+    let counters = counters.ok().json();
+    let rise = counters["counters"][0]["rate_per_s"].as_f64().unwrap()
+        * counters["interval_s"].as_f64().unwrap();
+    assert_eq!((rise.round(), &counters["interrupted"]), (2.0, &json!(true)));
+    doctor.exits(2).says("link_downed rose by 2").says("Interrupted: the counters were watched");
+}
+
+/// Makes a change between the two readings, and then ends the interval with a signal.
+fn watching<const N: usize>(tree: &Tree, commands: [&str; N], change: impl FnOnce()) -> [Ran; N] {
+    let start = |command| tree.ibv(&format!("{command} --interval 1h")).start();
+    let running = commands.map(|command| start(command).awaiting("Watching the counters for 1h"));
+    change();
+    let mut signals = [Signal::INT, Signal::TERM].into_iter().cycle();
+    running.map(|running| running.signal(signals.next().unwrap()).finish())
+}
+
+#[test]
+fn a_device_that_goes_during_the_interval_is_named_and_drains_nothing() {
+    let tree = Tree::new();
+    tree.infiniband(0).infiniband(1);
+    let commands = ["counters", "doctor", "doctor --json -d mlx5_1"];
+    let [counters, doctor, alone] =
+        watching(&tree, commands, || _ = tree.remove("class/infiniband/mlx5_1"));
+    counters.ok().says("mlx5_1 was removed during the interval.");
+    doctor.exits(1).says("mlx5_1: it was removed during the interval");
+    assert_eq!(alone.exits(3).json()["error"]["cause"], "device_removed");
+}
+
+#[test]
+fn the_table_has_units_and_never_drops_a_warning() {
+    let tree = Tree::new();
+    tree.infiniband(0).port(
+        0,
+        &[
+            ("counters/port_rcv_data", "230454669431839"),
+            ("counters/excessive_buffer_overrun_errors", "15"),
+            ("counters/symbol_error", "0"),
+        ],
+    );
+    let ran = tree.ibv("counters --interval 1ms").env("COLUMNS", "40").run().ok();
+    ran.says("port_rcv_data 838 TiB")
+        .says("15 (saturated)")
+        .says("The table leaves out 1 counter at zero; --all shows every one.");
+    tree.ibv("counters --interval 1ms").run().says("838 TiB 0 b/s");
 }

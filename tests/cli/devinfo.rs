@@ -67,3 +67,29 @@ fn control_characters_stay_text() {
     }
     assert_eq!(tree.ibv("devinfo --json").run().json()["devices"][0]["node_desc"], hostile);
 }
+
+#[test]
+fn a_listing_takes_several_devices_in_any_usual_way() {
+    let names = |arguments: &str| ibv(&format!("--demo devinfo -l {arguments}")).run().ok().stdout;
+    for arguments in
+        ["mlx5_1 mlx5_4", "-d mlx5_4 -d mlx5_1", "-d ib1,10.40.0.17", "ens8 -d mlx5_1/1"]
+    {
+        assert!(names(arguments).ends_with("machine.\nmlx5_1\nmlx5_4\n"), "{arguments}");
+    }
+    ibv("--demo devinfo -d mlx5_1,mlx5_7").run().exits(2).says("no device is called 'mlx5_7'");
+    ibv("--demo gid mlx5_1,mlx5_2/2").run().exits(2).says("no port 2; the ports are mlx5_2/1");
+}
+
+#[test]
+fn a_port_that_is_down_shows_no_rate() {
+    let ran = ibv("--demo devinfo -v mlx5_3").run().ok().says("pcie 32 GT/s x16");
+    assert!(!ran.stdout.contains("rate_gbps") && !ran.stdout.contains("active_speed"));
+    ibv("--demo devinfo mlx5_2").run().ok().says("rate_gbps 200");
+}
+
+#[test]
+fn a_device_with_no_port_is_said_to_have_none() {
+    let tree = Tree::new();
+    tree.infiniband(0).remove("class/infiniband/mlx5_0/ports");
+    tree.ibv("devinfo -i 1").run().exits(2).says("sysfs shows no port of mlx5_0");
+}

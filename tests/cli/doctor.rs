@@ -173,11 +173,11 @@ fn each_rule_fires_on_its_fault_and_not_on_a_healthy_host() {
         assert!(found["fix"].is_string() && found.to_string().contains(words), "{found:#}");
         assert_eq!(ran.code, Some(if ran.json()["status"] == "critical" { 2 } else { 1 }));
     }
-    // These take a host of their own, and are tested in `hardware`.
+    // These take a host of their own, and are tested elsewhere.
     let tested: BTreeSet<_> = FAULTS
         .iter()
         .map(|fault| fault.0)
-        .chain(["stack.umad", "port.bond", "counters.errors"])
+        .chain(["stack.umad", "port.bond", "counters.errors", "nccl.conf", "expect.unused"])
         .collect();
     let all: BTreeSet<String> =
         serde_json::from_value(column(&healthy_findings[0], "rule")).unwrap();
@@ -247,4 +247,75 @@ fn a_typo_in_the_expectations_names_its_line() {
     with("link_layer = 'infinband'").exits(3).says("line 1");
     with(" \n").exits(3).says("it is empty");
     ibv("doctor --bogus").run().exits(3);
+}
+
+fn expecting(tree: &Tree, content: &str, arguments: &str) -> Ran {
+    let mut doctor = tree.write("expect.toml", content).ibv(&format!("doctor {arguments}"));
+    doctor.arg("--expect").arg(tree.path("expect.toml")).run()
+}
+
+#[test]
+fn a_threshold_must_name_a_counter() {
+    let tree = healthy(IB);
+    tree.port(1, &[("counters/port_xmit_wait", "1"), ("hw_counters/vendors_own", "1")]);
+    expecting(&tree, "[thresholds]\nsymbol_error = 1.0\nports = 8\nrate_gbps = 400", "")
+        .exits(3)
+        .says("line 3: 'ports' is no counter; move it above the [thresholds] line");
+    expecting(&tree, "[thresholds]\nlink_layer = 'ib'", "").exits(3).says("move it above");
+    expecting(&tree, "\nthresholds = { symbol_eror = 1 }", "")
+        .exits(3)
+        .says("line 2: no counter is called 'symbol_eror'");
+    expecting(&tree, "thresholds = { symbol_error = 1, SymbolErrorCounter = 2 }", "")
+        .exits(3)
+        .says("a second threshold for symbol_error");
+    expecting(&tree, "thresholds = { PortXmitWait = 1, vendors_own = 1 }", "--interval 1ms -v")
+        .ok()
+        .says("each threshold and each port to ignore applies");
+}
+
+#[test]
+fn what_has_no_effect_is_said() {
+    let tree = healthy(IB);
+    let content = "ignore_ports = ['mlx5_1', 'mlx5_7', 'mlx5_2/2']\nthresholds = { rx_drops = 1 }";
+    expecting(&tree, content, "")
+        .ok()
+        .says("mlx5_7, mlx5_2/2: it is to be ignored, and no port has that name")
+        .says("rx_drops: its threshold applies only with --interval");
+    expecting(&tree, content, "--interval 1ms").ok().says("no port here has that counter");
+    expecting(&tree, content, "--env").ok().says("# mlx5_7 is to be ignored, and no port has");
+}
+
+#[test]
+fn a_drain_reason_has_the_fact() {
+    assert_eq!(
+        healthy(IB).ibv("doctor --summary --expect-ports 8 --expect-rate 400").run().stdout,
+        "CRITICAL: expect.ports on host: 2 of the 8 expected ports are active at 400 Gb/s\n"
+    );
+}
+
+#[test]
+fn nccls_file_is_read_as_bytes() {
+    let tree = healthy(IB);
+    let with = |content: &[u8]| {
+        std::fs::write(tree.path("nccl.conf"), content).unwrap();
+        tree.ibv("doctor").env("NCCL_CONF_FILE", tree.path("nccl.conf")).run()
+    };
+    with(b"# r\xe9seau\nNCCL_IB_HCA=mlx5\n").ok();
+    with(b"# r\xe9seau\nNCCL_IB_HCA=mlx5_99\n").exits(2).says("mlx5_99 matches 0 of 2 ports");
+    with("\u{feff}NCCL_IB_HCA=mlx5_99\n".as_bytes())
+        .exits(1)
+        .says("NCCL will not see NCCL_IB_HCA on line 1, which begins with a byte order mark");
+    with(b"NCCL_IB_HCA=mlx5\r\n").exits(2).says("takes the carriage return on line 1");
+    with(b"\xff\xfeN\0C\0C\0L\0_\0").exits(1).says("it is UTF-16");
+    let missing = tree.ibv("doctor").env("NCCL_CONF_FILE", tree.path("none")).run();
+    missing.exits(1).says("NCCL cannot read it");
+}
+
+#[test]
+fn a_tie_is_no_majority() {
+    let tree = healthy(ROCE);
+    tree.write("class/net/eth1/mtu", "1500");
+    tree.ibv("doctor").run().exits(1).says("eth1 has MTU 1500, and eth2 has 9000");
+    tree.roce(3, &["10.0.3.1"]);
+    tree.ibv("doctor").run().exits(1).says("eth1 has MTU 1500, and most of its siblings have 9000");
 }

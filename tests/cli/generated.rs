@@ -34,10 +34,34 @@ fn completions_are_fresh() {
 }
 
 #[test]
+fn completion_offers_each_flag_its_own_values() {
+    let offered = |line: &str| {
+        let script = format!(
+            "source <($IBV completions bash); COMP_WORDS=(ibv {line} ''); \
+             COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
+             _ibv ibv '' ${{COMP_WORDS[-2]}} || true; echo ${{COMPREPLY[*]}}"
+        );
+        shell(&script).current_dir(ROOT).run().ok().stdout
+    };
+    assert!(offered("doctor --ignore-rule").starts_with("stack.devices stack.driver"));
+    assert!(offered("fabric --ignore-rule").starts_with("fabric.no_master_sm"));
+    assert_eq!(offered("doctor --expect-link-layer"), "infiniband ethernet\n");
+    assert_eq!(offered("pingpong --mtu"), "256 512 1024 2048 4096\n");
+    assert_eq!(offered("pingpong --timeout"), "\n");
+    assert!(offered("doctor --expect").contains("Cargo.toml"));
+}
+
+#[test]
 fn man_pages_are_fresh() {
     fn add(command: &clap::Command, pages: &mut BTreeMap<String, String>) {
         let extra = command.get_after_help().unwrap().to_string();
-        let page = clap_mangen::Man::new(command.clone().after_help(None::<&str>));
+        // `help` has no page of its own to cite.
+        let hide_help = |sub: clap::Command| {
+            let is_help = sub.get_name() == "help";
+            sub.hide(is_help)
+        };
+        let shown = command.clone().after_help(None::<&str>).mut_subcommands(hide_help);
+        let page = clap_mangen::Man::new(shown);
         let mut roff = Vec::new();
         page.render(&mut roff).unwrap();
         let mut roff = String::from_utf8(roff).unwrap();
@@ -56,6 +80,11 @@ fn man_pages_are_fresh() {
     }
     let mut pages = BTreeMap::new();
     add(&ibv::command(), &mut pages);
+    for word in pages.values().flat_map(|roff| roff.split_whitespace()) {
+        if let Some(cited) = word.strip_suffix("(1)") {
+            assert!(pages.contains_key(&format!("{}.1", cited.replace('\\', ""))), "{word}");
+        }
+    }
     assert_folder_holds("man", pages);
 }
 

@@ -73,3 +73,20 @@ fn a_failed_write_leaves_the_old_file() {
     assert_eq!(fs::read_to_string(folder.path().join("host.json")).unwrap(), "old");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
+
+#[test]
+fn numbers_that_jq_has_rounded_read_back() {
+    let whole = ibv("--demo snapshot").run().stdout;
+    let expected = ibv("--demo devinfo -v").run().stdout;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for largest in ["18446744073709552000", "1.8446744073709552e+19"] {
+        let rounded = whole
+            .replace("18446744073709551615", largest)
+            .replace("18446744073709547520", "18446744073709548000")
+            .replace("9223372036854775807", "9223372036854776000");
+        fs::write(&file, rounded).unwrap();
+        assert_eq!(from(file.path(), "devinfo -v").ok().stdout, expected);
+    }
+    fs::write(&file, whole.replace("18446744073709551615", "-1")).unwrap();
+    from(file.path(), "devinfo").exits(2).says("-1 is not a whole number of 64 bits");
+}

@@ -1,6 +1,8 @@
 //! A host as a flat list of facts to compare. An unknown one is left out, and so never differs.
 
-use crate::model::{Device, GidEntry, Host, IdleAdapter, Memlock, PciLink, Port, text};
+use crate::model::{
+    CounterKind, Device, Gid, GidEntry, Host, IdleAdapter, Memlock, PciLink, Port, text,
+};
 
 pub const PRESENT: &str = "present";
 
@@ -9,16 +11,25 @@ pub fn when_absent(subject: &str, field: &str) -> Option<&'static str> {
     (field == PRESENT).then_some("no").or((subject == "environment").then_some("unset"))
 }
 
-/// With `identity`, also what must differ between hosts: GUIDs, LIDs and addresses.
-pub fn each(host: &Host, identity: bool, mut take: impl FnMut(&str, &str, String)) {
+/// Between which snapshots a fact is compared.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// Those of like hosts.
+    Shared,
+    /// Only those of one host, for which it takes the place of a shared fact of the same name.
+    Own,
+}
+
+/// `take` is given each fact's reach, subject, field and value.
+pub fn each(host: &Host, mut take: impl FnMut(Reach, &str, &str, String)) {
     of_stack(host, Facts { subject: "host", take: &mut take });
     for (name, value) in &host.environment {
-        take("environment", name, value.clone());
+        take(Reach::Shared, "environment", name, value.clone());
     }
     for device in &host.devices {
-        of_device(device, identity, Facts { subject: &device.name, take: &mut take });
+        of_device(device, Facts { subject: &device.name, take: &mut take });
         for port in &device.ports {
-            of_port(port, identity, Facts { subject: &device.port_name(port), take: &mut take });
+            of_port(device, port, Facts { subject: &device.port_name(port), take: &mut take });
         }
     }
 }
@@ -26,13 +37,21 @@ pub fn each(host: &Host, identity: bool, mut take: impl FnMut(&str, &str, String
 /// The facts of one subject.
 struct Facts<'a> {
     subject: &'a str,
-    take: &'a mut dyn FnMut(&str, &str, String),
+    take: &'a mut dyn FnMut(Reach, &str, &str, String),
 }
 
 impl Facts<'_> {
     fn add(&mut self, field: &str, value: Option<impl ToString>) {
+        self.add_with(Reach::Shared, field, value);
+    }
+
+    fn add_own(&mut self, field: &str, value: Option<impl ToString>) {
+        self.add_with(Reach::Own, field, value);
+    }
+
+    fn add_with(&mut self, reach: Reach, field: &str, value: Option<impl ToString>) {
         if let Some(value) = value {
-            (self.take)(self.subject, field, value.to_string());
+            (self.take)(reach, self.subject, field, value.to_string());
         }
     }
 }
@@ -52,7 +71,7 @@ fn of_stack(host: &Host, mut facts: Facts) {
     facts.add("peer_memory", stack.gpus.as_ref().and_then(|gpus| gpus.peer_memory));
 }
 
-fn of_device(device: &Device, identity: bool, mut facts: Facts) {
+fn of_device(device: &Device, mut facts: Facts) {
     facts.add(PRESENT, Some("yes"));
     facts.add("ports", Some(device.ports.len()));
     facts.add("fw_ver", device.fw_ver.as_ref());
@@ -63,14 +82,12 @@ fn of_device(device: &Device, identity: bool, mut facts: Facts) {
     facts.add("numa_node", device.numa_node);
     facts.add("pcie", device.pcie.first().and_then(PciLink::trained));
     facts.add("verbs", device.verbs.as_ref().map(|access| access.state));
-    if identity {
-        facts.add("node_guid", device.node_guid);
-        facts.add("pci_address", device.pci_address.as_ref());
-        facts.add("node_desc", device.node_desc.as_ref());
-    }
+    facts.add_own("node_guid", device.node_guid);
+    facts.add_own("pci_address", device.pci_address.as_ref());
+    facts.add_own("node_desc", device.node_desc.as_ref());
 }
 
-fn of_port(port: &Port, identity: bool, mut facts: Facts) {
+fn of_port(device: &Device, port: &Port, mut facts: Facts) {
     facts.add("state", port.state);
     facts.add("phys_state", port.phys_state);
     facts.add("link_layer", port.link_layer);
@@ -78,15 +95,20 @@ fn of_port(port: &Port, identity: bool, mut facts: Facts) {
     facts.add("active_mtu", port.attributes.and_then(|attributes| attributes.active_mtu));
     // A name that begins "enx" is made of the MAC address.
     let netdev = port.netdev_name().unwrap_or("none");
-    facts.add("netdev", Some(netdev).filter(|name| identity || !name.starts_with("enx")));
+    let reach = if netdev.starts_with("enx") { Reach::Own } else { Reach::Shared };
+    facts.add_with(reach, "netdev", Some(netdev));
     facts.add("netdev_mtu", port.netdev.as_ref().and_then(|netdev| netdev.mtu));
-    facts.add("gids", table(&port.gids, |entry| gid_slot(entry, identity)));
+    facts.add("gids", table(&port.gids, |entry| gid_slot(entry, family(entry.gid))));
+    facts.add_own("gids", table(&port.gids, |entry| gid_slot(entry, entry.gid.ip())));
     facts.add("pkeys", table(&port.pkeys, |entry| format!("{}: {}", entry.index, entry.pkey)));
     let bond = port.bond.as_ref().zip(port.link_rate_gbps());
     facts.add("bond_gbps", bond.map(|(bond, own)| bond.joint_gbps(own)));
-    if identity {
-        facts.add("lid", port.lid);
-        facts.add("sm_lid", port.sm_lid);
+    facts.add_own("lid", port.lid);
+    facts.add_own("sm_lid", port.sm_lid);
+    for counter in device.counters.iter().flatten() {
+        if counter.port == port.port && CounterKind::of(&counter.name).is_some() {
+            facts.add_own(&counter.name, counter.value);
+        }
     }
 }
 
@@ -97,12 +119,16 @@ fn table<Entry>(entries: &Option<Vec<Entry>>, slot: impl Fn(&Entry) -> String) -
     })
 }
 
-fn gid_slot(entry: &GidEntry, identity: bool) -> String {
-    let address = match entry.gid {
-        gid if identity => gid.ip().to_string(),
-        gid if gid.is_link_local() => "link-local".to_owned(),
-        gid if gid.is_ipv4() => "IPv4".to_owned(),
-        _ => "IPv6".to_owned(),
-    };
+fn gid_slot(entry: &GidEntry, address: impl std::fmt::Display) -> String {
     format!("{}: {} {address}", entry.index, text::list(entry.kind))
+}
+
+fn family(gid: Gid) -> &'static str {
+    if gid.is_link_local() {
+        "link-local"
+    } else if gid.is_ipv4() {
+        "IPv4"
+    } else {
+        "IPv6"
+    }
 }

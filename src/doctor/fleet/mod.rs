@@ -1,149 +1,187 @@
-//! Comparing two snapshots with each other, or many with their majority.
+//! Comparing snapshots: each host with its own earlier one, and with the hosts of its kind.
 //!
 //! Hosts arrive one at a time and are kept as pairs of small numbers, so a cluster's worth fits.
 
 mod facts;
+mod kinds;
+mod majority;
+mod words;
 
 use std::collections::HashMap;
 
-use crate::model::{Difference, Host};
+use crate::model::{Basis, Comparison, CounterKind, Difference, Guid, Host, NodeKind};
+use facts::Reach;
+use kinds::Hardware;
+use words::{Word, Words};
 
-/// Gives each distinct text a number.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Key {
+    subject: Word,
+    field: Word,
+}
+
+/// Values in the order of their keys.
 #[derive(Default)]
-struct Numbering {
-    numbers: HashMap<String, u32>,
-    texts: Vec<String>,
-}
+struct Facts(Vec<(Key, Word)>);
 
-impl Numbering {
-    fn number(&mut self, text: &str) -> u32 {
-        self.numbers.get(text).copied().unwrap_or_else(|| {
-            self.texts.push(text.to_owned());
-            *self.numbers.entry(text.to_owned()).or_insert(self.texts.len() as u32 - 1)
-        })
+impl Facts {
+    fn get(&self, key: Key) -> Option<Word> {
+        let position = self.0.binary_search_by_key(&key, |(key, _)| *key).ok()?;
+        Some(self.0[position].1)
     }
 
-    fn text(&self, number: u32) -> &str {
-        &self.texts[number as usize]
+    fn keys(&self) -> impl Iterator<Item = Key> {
+        self.0.iter().map(|(key, _)| *key)
+    }
+
+    fn finish(&mut self) {
+        self.0.sort_unstable();
+        self.0.dedup_by_key(|(key, _)| *key);
+        self.0.shrink_to_fit();
     }
 }
 
-/// A subject and a field.
-type Key = (u32, u32);
-
-struct Entry {
-    name: Option<String>,
+struct Snapshot {
+    hostname: Option<String>,
+    /// The file, or the launcher's label.
     origin: String,
-    /// In the order of their keys.
-    facts: Vec<(Key, u32)>,
+    time: Option<String>,
+    /// With the name, it tells one machine from another: a fleet may all be `localhost`.
+    lowest_guid: Option<Guid>,
+    hardware: Hardware,
+    /// What like hosts have in common.
+    shared: Facts,
+    /// What only the same host keeps: its addresses and its counters.
+    own: Facts,
+}
+
+impl Snapshot {
+    fn name_and_origin(&self) -> String {
+        match &self.hostname {
+            Some(hostname) => format!("{hostname} ({})", self.origin),
+            None => self.origin.clone(),
+        }
+    }
+}
+
+/// A host, by its latest snapshot.
+struct Member<'a> {
+    name: String,
+    snapshot: &'a Snapshot,
 }
 
 #[derive(Default)]
-pub struct Comparison {
-    words: Numbering,
-    entries: Vec<Entry>,
-    /// Kept whole, in case they prove to be the only two, and of one host.
-    first_two: Vec<Host>,
+pub struct Fleet {
+    words: Words,
+    snapshots: Vec<Snapshot>,
 }
 
-impl Comparison {
-    /// `origin` is the file, or the launcher's label.
+impl Fleet {
     pub fn add(&mut self, origin: String, host: Host) {
-        let facts = self.flatten(&host, false);
-        self.entries.push(Entry { name: host.hostname.clone(), origin, facts });
-        if self.first_two.len() < 2 {
-            self.first_two.push(host);
-        }
+        let mut shared = Facts::default();
+        let mut own = Facts::default();
+        let words = &mut self.words;
+        facts::each(&host, |reach, subject, field, value| {
+            let key = Key { subject: words.add(subject), field: words.add(field) };
+            let facts = if reach == Reach::Shared { &mut shared } else { &mut own };
+            facts.0.push((key, words.add(&value)));
+        });
+        shared.finish();
+        own.finish();
+        let guids = host.devices.iter().filter_map(|device| device.node_guid);
+        self.snapshots.push(Snapshot {
+            lowest_guid: guids.filter(|guid| guid.0 != 0).min(),
+            hardware: Hardware::of(&host, words),
+            hostname: host.hostname,
+            time: host.time,
+            origin,
+            shared,
+            own,
+        });
     }
 
     pub fn count(&self) -> usize {
-        self.entries.len()
+        self.snapshots.len()
     }
 
-    fn flatten(&mut self, host: &Host, identity: bool) -> Vec<(Key, u32)> {
-        let (mut facts, words) = (Vec::new(), &mut self.words);
-        facts::each(host, identity, |subject, field, value| {
-            facts.push(((words.number(subject), words.number(field)), words.number(&value)))
-        });
-        facts.sort_unstable();
-        facts.dedup_by_key(|(key, _)| *key);
-        facts.shrink_to_fit();
-        facts
-    }
-
-    /// The commonest value of each key. A tie goes to the earliest host, so of two, the first rules.
-    fn majority(&mut self) -> HashMap<Key, u32> {
-        let mut counts = HashMap::<Key, HashMap<u32, (usize, usize)>>::new();
-        for (position, entry) in self.entries.iter().enumerate() {
-            for &(key, value) in &entry.facts {
-                counts.entry(key).or_default().entry(value).or_insert((0, position)).0 += 1;
+    pub fn compare(&self) -> Comparison {
+        let mut comparison = Comparison { compared: self.count(), ..Comparison::default() };
+        let histories = self.histories();
+        let members = name_members(&histories);
+        for (history, member) in histories.iter().zip(&members) {
+            if let [first, .., last] = history[..] {
+                comparison.repeated.push(member.name.clone());
+                comparison.differences.extend(self.changes(first, last));
             }
         }
-        let total = self.entries.len();
-        let commonest = |(key, mut values): (Key, HashMap<u32, (usize, usize)>)| {
-            if let Some(absent) = facts::when_absent(self.words.text(key.0), self.words.text(key.1))
-            {
-                let lacking = total - values.values().map(|(count, _)| count).sum::<usize>();
-                let first_has_it = values.values().any(|&(_, position)| position == 0);
-                values.insert(
-                    self.words.number(absent),
-                    (lacking, if first_has_it { total } else { 0 }),
-                );
-            }
-            Some((
-                key,
-                values
-                    .into_iter()
-                    .max_by_key(|&(_, (count, position))| (count, std::cmp::Reverse(position)))?
-                    .0,
-            ))
-        };
-        counts.into_iter().filter_map(commonest).collect()
+        for kind in kinds::sort(&members) {
+            majority::compare(&kind, members.len() == 2, &self.words, &mut comparison);
+            comparison.kinds.push(NodeKind {
+                adapters: kinds::describe(&kind, &self.words),
+                hosts: kind.iter().map(|member| member.name.clone()).collect(),
+            });
+        }
+        comparison
     }
 
-    pub fn differences(mut self) -> Vec<Difference> {
-        let pair = std::mem::take(&mut self.first_two);
-        if self.entries.len() == 2
-            && pair[0].hostname.is_some()
-            && pair[0].hostname == pair[1].hostname
+    /// Each host's snapshots, the earliest first.
+    fn histories(&self) -> Vec<Vec<&Snapshot>> {
+        // Of two that have one name, the first is the earlier, whatever was replaced in between.
+        if let [first, second] = &self.snapshots[..]
+            && first.hostname.is_some()
+            && first.hostname == second.hostname
         {
-            for (at, host) in pair.iter().enumerate() {
-                self.entries[at].facts = self.flatten(host, true);
-            }
+            return vec![vec![first, second]];
         }
-        let majority = self.majority();
-        let text = |number| self.words.text(number);
-        let absent = |key: &Key| facts::when_absent(text(key.0), text(key.1));
-        let usually_there: Vec<_> = majority
-            .iter()
-            .filter_map(|(key, &value)| Some((*key, absent(key).filter(|&a| a != text(value))?)))
-            .collect();
-        let mut name_counts = HashMap::<_, usize>::new();
-        self.entries.iter().for_each(|entry| *name_counts.entry(&entry.name).or_default() += 1);
-
-        let mut differences = Vec::new();
-        for Entry { name, origin, facts } in &self.entries {
-            let odd = facts
-                .iter()
-                .filter(|(key, value)| majority[key] != *value)
-                .map(|&(key, value)| (key, text(value)));
-            let lacking = usually_there
-                .iter()
-                .filter(|(key, _)| facts.binary_search_by_key(key, |(key, _)| *key).is_err());
-            let mut own: Vec<_> = odd.chain(lacking.copied()).collect();
-            own.sort_unstable();
-            differences.extend(own.into_iter().map(|(key, value)| Difference {
-                host: match name {
-                    Some(unique) if name_counts[name] == 1 => unique.clone(),
-                    Some(repeated) => format!("{repeated} ({origin})"),
-                    None => origin.clone(),
-                },
-                subject: text(key.0).into(),
-                field: text(key.1).into(),
-                value: value.into(),
-                expected: text(majority[&key]).into(),
-            }));
+        let mut histories: Vec<Vec<&Snapshot>> = Vec::new();
+        let mut positions = HashMap::new();
+        for snapshot in &self.snapshots {
+            let next = histories.len();
+            let position = match &snapshot.hostname {
+                Some(name) => *positions.entry((name, snapshot.lowest_guid)).or_insert(next),
+                None => next,
+            };
+            histories.resize_with(next.max(position + 1), Vec::new);
+            histories[position].push(snapshot);
         }
-        differences
+        for history in &mut histories {
+            history.sort_by_key(|snapshot| &snapshot.time);
+        }
+        histories
     }
+
+    /// What one host has changed. Of its counters, only a rise is a change.
+    fn changes(&self, before: &Snapshot, after: &Snapshot) -> Vec<Difference> {
+        let tables = [&before.shared, &before.own, &after.shared, &after.own];
+        let mut keys: Vec<_> = tables.into_iter().flat_map(Facts::keys).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        let change = |key: Key| {
+            let value_in = |snapshot: &Snapshot| {
+                self.words.value(key, snapshot.own.get(key).or(snapshot.shared.get(key)))
+            };
+            let (old, new) = value_in(before).zip(value_in(after))?;
+            let is_counter = CounterKind::of(self.words.text(key.field)).is_some();
+            let has_changed =
+                if is_counter { new.parse::<u64>().ok() > old.parse().ok() } else { new != old };
+            has_changed.then(|| {
+                self.words.difference(after.name_and_origin(), key, new, old, Basis::Earlier)
+            })
+        };
+        keys.into_iter().filter_map(change).collect()
+    }
+}
+
+/// A name that several machines have is followed by where each came from.
+fn name_members<'a>(histories: &[Vec<&'a Snapshot>]) -> Vec<Member<'a>> {
+    let latest = histories.iter().filter_map(|history| history.last().copied());
+    let mut uses = HashMap::<_, usize>::new();
+    for snapshot in latest.clone() {
+        *uses.entry(&snapshot.hostname).or_default() += 1;
+    }
+    let member = |snapshot: &'a Snapshot| {
+        let unique = snapshot.hostname.clone().filter(|_| uses[&snapshot.hostname] == 1);
+        Member { name: unique.unwrap_or_else(|| snapshot.name_and_origin()), snapshot }
+    };
+    latest.map(member).collect()
 }

@@ -56,7 +56,7 @@ fn verdict(kind: Option<CounterKind>, protocol: Option<Protocol>) -> (Status, &'
 }
 
 pub fn errors(facts: &Facts) -> Outcomes {
-    let Some((earlier, interval)) = facts.earlier else {
+    let Some(earlier) = facts.earlier else {
         return of_host(skipped("counters are read only with --interval"));
     };
     let mut outcomes = Outcomes::new();
@@ -65,15 +65,15 @@ pub fn errors(facts: &Facts) -> Outcomes {
         |port: &Port| port.state.is_some() && !matches!(port.role, Role::SMI | Role::REPRESENTOR);
     for (device, port) in facts.host.ports().filter(|(_, port)| is_judged(port)) {
         let own = device.counters.iter().flatten().filter(|counter| counter.port == port.port);
+        let before = earlier.counters_of(device);
         let mut saturated = Vec::new();
         for counter in own {
             let kind = CounterKind::of(&counter.name);
             let usual = kind.map(|kind| allowed_rate(kind, device.protocol(port)));
-            let Some(limit) = facts.expected.thresholds.get(&counter.name).copied().or(usual)
-            else {
+            let Some(limit) = facts.expected.threshold(&counter.name).or(usual) else {
                 continue;
             };
-            let outcome = judge(counter, earlier, interval, limit, device.protocol(port));
+            let outcome = judge(counter, before, earlier.elapsed, limit, device.protocol(port));
             if counter.saturated && !outcome.is_problem() {
                 saturated.push(counter.name.as_str());
             } else {
@@ -96,7 +96,7 @@ fn judge(
 ) -> Outcome {
     let seconds = interval.as_secs_f64();
     match counter.since(earlier) {
-        None => skipped("some counters cannot be read"),
+        None => skipped("some counters could not be read twice, or were reset in between"),
         Some(rise) if rise as f64 > limit * seconds => {
             let (status, fix) = verdict(CounterKind::of(&counter.name), protocol);
             problem(status, format!("{} rose by {rise} in {seconds:.1} s", counter.name), fix)

@@ -3,7 +3,7 @@
 use super::Facts;
 use crate::advice::port::{Inactive, why_inactive};
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, of_host, skipped, unknown};
-use crate::model::{Expectations, ExpectedPorts, Port, Role, Subject, names_port, text};
+use crate::model::{Expectations, ExpectedPorts, Port, Role, Subject, Threshold, names_port, text};
 
 const FIX: &str = "ibv devices shows what the node has";
 
@@ -74,4 +74,23 @@ pub fn ports(facts: &Facts) -> Outcomes {
             if outcomes.is_empty() { at_least(1) } else { outcomes }
         }
     }
+}
+
+/// What the operator wrote that has no effect here. One file may serve several kinds of node and
+/// of run, so it is no problem.
+pub fn unused(facts: &Facts) -> Outcomes {
+    let note = |name: &str, words: &str| (Subject::Named(name.into()), Outcome::Note(words.into()));
+    let mut outcomes = Outcomes::new();
+    for name in facts.unmatched {
+        outcomes.push(note(name, "it is to be ignored, and no port has that name"));
+    }
+    for Threshold { counter, .. } in &facts.expected.thresholds {
+        if facts.earlier.is_none() {
+            outcomes.push(note(counter, "its threshold applies only with --interval"));
+        } else if !facts.host.counters().any(|known| known.name == *counter) {
+            outcomes.push(note(counter, "it has a threshold, and no port here has that counter"));
+        }
+    }
+    let wrote_some = facts.expected.thresholds.len() + facts.expected.ignore_ports.len() > 0;
+    if outcomes.is_empty() && wrote_some { of_host(PASSED) } else { outcomes }
 }

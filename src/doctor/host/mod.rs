@@ -6,6 +6,7 @@ mod expected;
 mod gpu;
 mod libraries;
 mod nccl;
+mod norm;
 mod partitions;
 mod pcie;
 mod ports;
@@ -15,20 +16,27 @@ mod stack;
 mod ucx;
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
 use super::outcome::{Outcome, Outcomes};
-use crate::model::{Counter, Device, Expectations, Finding, Host, Port, Subject, names_port};
+use crate::model::{
+    Device, EarlierReading, Expectations, Finding, Host, Named, Port, Subject, names_port,
+};
 pub use rules::RULES;
 
 pub struct Facts<'a> {
     pub host: &'a Host,
     pub expected: &'a Expectations,
-    /// The counters as they were this long before the host's.
-    pub earlier: Option<(&'a [Counter], Duration)>,
+    /// The names of ports to ignore that the host does not have.
+    pub unmatched: &'a [String],
+    pub earlier: Option<&'a EarlierReading>,
 }
 
-impl Facts<'_> {
+impl<'a> Facts<'a> {
+    /// A host that was read once.
+    pub fn of(host: &'a Host, expected: &'a Expectations) -> Self {
+        Self { host, expected, unmatched: &[], earlier: None }
+    }
+
     /// `judge` gives `None` for a port that its rule does not apply to.
     fn each_port(&self, judge: impl Fn(&Device, &Port) -> Option<Outcome>) -> Outcomes {
         self.host
@@ -57,18 +65,30 @@ impl Facts<'_> {
     }
 }
 
-/// Drops the ports that are not to be judged, and chooses the rails among the rest.
-pub fn drop_ignored(host: &mut Host, ignored: &[String]) {
+/// Drops the ports that are not to be judged, and chooses the rails among the rest. Gives the
+/// names that matched nothing.
+pub fn drop_ignored(host: &mut Host, ignored: &[String]) -> Vec<String> {
+    // A name may be that of a device which -d has left out.
+    let is_unmatched = |name: &&String| {
+        let names = |device: &Device| Named::on(device, name.trim());
+        let exists = |device: &Device| match names(device) {
+            Some(Named::Port(number)) => device.port(number).is_some(),
+            named => named.is_some(),
+        };
+        host.left_out.is_empty() && !host.devices.iter().any(exists)
+    };
+    let unmatched = ignored.iter().filter(is_unmatched).cloned().collect();
     host.leave_out(|device, port| match port {
         Some(port) => ignored.iter().any(|name| names_port(name, device, port)),
         None => ignored.contains(&device.name),
     });
     host.choose_rails();
+    unmatched
 }
 
 /// Problems come first, the worst of them first.
 pub fn examine(facts: &Facts) -> Vec<Finding> {
     let mut findings = RULES.run(&facts.expected.ignore_rules, |check| check(facts));
-    findings.sort_by_key(|finding| Reverse(finding.status));
+    findings.sort_by_key(|finding| Reverse((finding.status, finding.is_note)));
     findings
 }

@@ -8,9 +8,12 @@ use super::partitions::each_table;
 use crate::doctor::middleware::variables::{command, pasteable, reset};
 use crate::doctor::middleware::{Library, can_connect, contains, nccl};
 use crate::doctor::outcome::{
-    Outcome, Outcomes, critical, of_host, remark, skipped, unknown, warning,
+    Outcome, Outcomes, PASSED, critical, of_host, remark, skipped, unknown, warning,
 };
-use crate::model::{Gid, GidEntry, GidType, Host, Interface, Port, Role, text};
+use crate::model::{
+    Gid, GidEntry, GidType, Host, Interface, Port, Role, SettingFault, SettingFaultKind, Subject,
+    text,
+};
 
 pub fn gid(facts: &Facts) -> Outcomes {
     let taken = Library::Nccl.data_ports(facts.host);
@@ -177,5 +180,38 @@ fn why_local(interface: &Interface) -> Option<&'static str> {
         Some("which no other host can reach")
     } else {
         lacks_address.then_some("which has only a link-local address")
+    }
+}
+
+pub fn settings_files(facts: &Facts) -> Outcomes {
+    let judge = |fault: &SettingFault| (Subject::File(fault.file.clone()), judge_line(fault));
+    match &facts.host.setting_faults[..] {
+        [] => of_host(PASSED),
+        faults => faults.iter().map(judge).collect(),
+    }
+}
+
+fn judge_line(SettingFault { line, kind, detail, .. }: &SettingFault) -> Outcome {
+    const PLAIN: &str = "write each line as NAME=value, with no spaces, quotes or export";
+    const RESAVE: &str = "save the file as plain UTF-8, with no byte order mark and Unix line ends";
+    let line = line.unwrap_or(1);
+    let unseen = |why| format!("NCCL will not see {detail} on line {line}, {why}");
+    let spoiled =
+        |what| format!("NCCL takes {what} on line {line} as part of the value of {detail}");
+    match *kind {
+        SettingFaultKind::UNREADABLE => warning(
+            format!("NCCL cannot read it, and will say nothing: {detail}"),
+            "check the file's permissions, and the path in NCCL_CONF_FILE",
+        ),
+        SettingFaultKind::UTF_16 => warning("it is UTF-16, so NCCL sees no setting in it", RESAVE),
+        SettingFaultKind::BYTE_ORDER_MARK => {
+            warning(unseen("which begins with a byte order mark"), RESAVE)
+        }
+        SettingFaultKind::REPEATED => {
+            warning(unseen("since an earlier line sets it"), "keep one of the two lines")
+        }
+        SettingFaultKind::CARRIAGE_RETURN => warning(spoiled("the carriage return"), RESAVE),
+        SettingFaultKind::QUOTED => warning(spoiled("the quotes"), PLAIN),
+        _ => warning(unseen("which is not of the form NAME=value"), PLAIN),
     }
 }

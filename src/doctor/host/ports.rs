@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::Facts;
+use super::norm::Norm;
 use crate::advice::port::{Inactive, why_inactive};
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, critical, of_host, remark, unknown, warning,
 };
 use crate::model::{
-    Device, Guid, Host, Port, PortRef, PortState, Protocol, Role, Subject, commonest, link_label,
+    Device, Guid, Host, Port, PortRef, PortState, Protocol, Role, Subject, link_label,
 };
 
 pub fn none_active(facts: &Facts) -> Outcomes {
@@ -160,14 +161,17 @@ pub fn firmware(facts: &Facts) -> Outcomes {
             return (!device.is_software()).then(|| unknown("its board and firmware"));
         };
         let siblings = facts.host.devices.iter().filter(|other| other.board_id == device.board_id);
-        let mut versions: Vec<_> = siblings.filter_map(|other| other.fw_ver.as_ref()).collect();
-        // Of two versions that tie, the newer is taken for the right one.
-        versions.sort_by(|a, b| b.cmp(a));
-        let usual = commonest(versions)?;
-        Some(if own == usual {
+        let versions = siblings.filter_map(|other| Some((other.fw_ver.as_ref()?, &*other.name)));
+        let Norm { value, is_majority, example } = Norm::among(versions.collect())?;
+        let others = if is_majority {
+            format!("most {board} boards have")
+        } else {
+            format!("{example} has")
+        };
+        Some(if own == value {
             PASSED
         } else {
-            let evidence = format!("its firmware is {own}, and other {board} boards have {usual}");
+            let evidence = format!("its firmware is {own}, and {others} {value}");
             warning(evidence, "bring the boards to one version, then reset them")
         })
     })

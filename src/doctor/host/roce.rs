@@ -1,8 +1,9 @@
 //! GIDs, subnets and MTUs on RoCE.
 
 use super::Facts;
+use super::norm::Norm;
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, unknown, warning};
-use crate::model::{Device, Host, Port, Protocol, RoceAddress, Role, commonest, same_subnet};
+use crate::model::{Device, Host, Port, Protocol, RoceAddress, Role, same_subnet};
 
 /// A bond's member has the bond's addresses only while it is in use, so it is not judged here.
 fn is_judged(device: &Device, port: &Port) -> bool {
@@ -121,16 +122,21 @@ pub fn mtu(facts: &Facts) -> Outcomes {
                 && other.board() == device.board()
                 && !host.is_spare_vf(other)
         });
-        let mut mtus: Vec<_> = siblings.filter_map(|(_, port)| mtu(port)).collect();
-        // Of two that tie, the larger is taken for the right one.
-        mtus.sort_by(|a, b| b.cmp(a));
-        let usual = commonest(mtus)?;
+        let mtus = siblings.filter_map(|(_, port)| Some((mtu(port)?, port.netdev_name()?)));
         let name = port.netdev_name()?;
-        Some(if own == usual {
-            PASSED
-        } else {
-            let evidence = format!("{name} has MTU {own}, and its siblings have {usual}");
-            warning(evidence, format!("  ip link set {name} mtu {usual}"))
+        Some(match Norm::among(mtus.collect())? {
+            Norm { value, .. } if value == own => PASSED,
+            Norm { value, is_majority: true, .. } => warning(
+                format!("{name} has MTU {own}, and most of its siblings have {value}"),
+                format!("  ip link set {name} mtu {value}"),
+            ),
+            Norm { value, example, .. } => warning(
+                format!("{name} has MTU {own}, and {example} has {value}"),
+                format!(
+                    "give both the MTU that their network carries; if that is {value}:\n  \
+                     ip link set {name} mtu {value}"
+                ),
+            ),
         })
     })
 }

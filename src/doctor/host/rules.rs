@@ -48,6 +48,7 @@ const TABLE: &[Rule<Check>] = &[
     rule("nccl.pkey", nccl::pkey, "NCCL's key is usable"),
     rule("nccl.timeout", nccl::timeout, "NCCL rides out a lost packet"),
     rule("nccl.socket", nccl::socket, "NCCL has an interface to set up over"),
+    rule("nccl.conf", nccl::settings_files, "NCCL reads its files as they were meant"),
     rule("ucx.devices", |facts| libraries::devices(Ucx, facts), "UCX takes it"),
     rule("ucx.link_layers", |facts| libraries::link_layers(Ucx, facts), "its ports are alike"),
     rule("ucx.subnets", |facts| libraries::subnets(Ucx, facts), "its ports share a subnet"),
@@ -57,5 +58,6 @@ const TABLE: &[Rule<Check>] = &[
     rule("gpu.acs", gpu::acs, "no PCIe switch above it redirects peer traffic"),
     rule("gpu.numa", gpu::numa, "an active rail shares its NUMA node"),
     rule("counters.errors", counters::errors, "its error counters are quiet"),
-    rule("expect.ports", expected::ports, "as expected"),
+    rule("expect.ports", expected::ports, "it is as expected"),
+    rule("expect.unused", expected::unused, "each threshold and each port to ignore applies"),
 ];

@@ -17,7 +17,7 @@ pub fn devices(facts: &Facts) -> Outcomes {
         let failure = no_device(facts.host);
         return of_host(critical(failure.message, failure.hint));
     }
-    facts.each_device(|device| {
+    let mut outcomes = facts.each_device(|device| {
         let Some(reason) = device.unreadable.get("sysfs") else { return Some(PASSED) };
         let evidence = format!("reading its attributes: {reason}");
         Some(match device.read_fault {
@@ -28,7 +28,14 @@ pub fn devices(facts: &Facts) -> Outcomes {
             Some(_) => critical(evidence, "its driver may have crashed; see dmesg, then reboot"),
             None => skipped(format!("its folder in sysfs cannot be read: {reason}")),
         })
-    })
+    });
+    // A driver that is reloaded takes its devices away for a moment, so this drains no node.
+    for device in facts.earlier.iter().flat_map(|earlier| earlier.removed_by(facts.host)) {
+        let fix = "dmesg says whether its driver was reloaded or has failed";
+        outcomes
+            .push((Subject::device(device), warning("it was removed during the interval", fix)));
+    }
+    outcomes
 }
 
 pub fn driver(facts: &Facts) -> Outcomes {
@@ -202,10 +209,10 @@ pub fn memlock(facts: &Facts) -> Outcomes {
         return of_host(unknown("the memlock limit"));
     };
     let Some(soft) = soft_bytes.filter(|_| !cap_ipc_lock) else { return of_host(PASSED) };
-    let hard = hard_bytes.map_or("unlimited".into(), text::bytes);
+    let hard = hard_bytes.map_or("unlimited".into(), text::rough_bytes);
     let evidence = format!(
         "this process may lock {} (hard limit: {hard}), and lacks CAP_IPC_LOCK",
-        text::bytes(soft)
+        text::rough_bytes(soft)
     );
     let fix = "systemd ignores limits.conf: set LimitMEMLOCK=infinity in the unit (slurmd, \
                containerd), or use docker run --ulimit memlock=-1; up to the hard limit:\n  \

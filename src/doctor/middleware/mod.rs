@@ -106,23 +106,18 @@ fn parse_subnet(text: &str) -> Option<(IpAddr, u8)> {
     (length <= if ip.is_ipv4() { 32 } else { 128 }).then_some((ip, length))
 }
 
-/// Which of the two take this slot of a port's GID table.
-pub fn gid_picked_by(host: &Host) -> impl Fn(&Device, &Port, u32) -> Vec<&'static str> {
+/// The slot of a port's GID table that each of the two takes, if it takes the port.
+pub fn gid_picks(host: &Host) -> impl Fn(&Device, &Port) -> Vec<(&'static str, u32)> {
     let nccl_ports = Library::Nccl.ports(host);
     let ucx_ports = Library::Ucx.ports(host);
-    move |device, port, index| {
-        let mut libraries = Vec::new();
-        if contains(&nccl_ports, device, port)
-            && !is_iwarp(device, port)
-            && nccl::gid_index(host, port) == Some(index)
-        {
-            libraries.push("nccl");
+    move |device, port| {
+        let mut picks = Vec::new();
+        if contains(&nccl_ports, device, port) && !is_iwarp(device, port) {
+            picks.extend(nccl::gid_index(host, port).map(|index| ("nccl", index)));
         }
-        if contains(&ucx_ports, device, port)
-            && ucx::gid(host, port).is_ok_and(|entry| entry.index == index)
-        {
-            libraries.push("ucx");
+        if contains(&ucx_ports, device, port) {
+            picks.extend(ucx::gid(host, port).map(|entry| ("ucx", entry.index)));
         }
-        libraries
+        picks
     }
 }

@@ -1,5 +1,6 @@
 //! NCCL's choice of ports, GID, P_Key, timeout and socket interface, quirks included.
 
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -88,9 +89,10 @@ fn search_gids(host: &Host, port: &Port) -> u32 {
         .setting("NCCL_IB_ADDR_RANGE")
         .and_then(parse_subnet)
         .filter(|(ip, _)| ip.is_ipv4() == wants_ipv4);
+    let slots: HashMap<_, _> = port.gids().iter().map(|entry| (entry.index, entry)).collect();
     // An empty slot counts as an IPv6 one.
-    let gid = |index| port.gid_at(index).map(|entry| entry.gid).unwrap_or_default();
-    let version = |index| port.gid_at(index)?.kind.map(|kind| i64::from(kind.0));
+    let gid = |index: u32| slots.get(&index).map(|entry| entry.gid).unwrap_or_default();
+    let version = |index: u32| slots.get(&index)?.kind.map(|kind| i64::from(kind.0));
     let is_valid =
         |index| gid(index) != Gid::default() && gid(index).prefix() != Gid::LINK_LOCAL_PREFIX;
     let length = port.gid_tbl_len.unwrap_or(0).min(4096);

@@ -56,8 +56,10 @@ pub fn for_host(host: &Host) -> Result<Settings, Failure> {
 }
 
 fn library_problems(host: &Host) -> Vec<Finding> {
-    let mut findings = examine(&Facts { host, expected: &Expectations::default(), earlier: None });
-    let is_of_library = |rule: &str| matches!(rule.split('.').next(), Some("nccl" | "ucx"));
+    let mut findings = examine(&Facts::of(host, &Expectations::default()));
+    // A line that NCCL passes over does no harm to settings that come from the environment.
+    let is_of_library =
+        |rule: &str| matches!(rule.split('.').next(), Some("nccl" | "ucx")) && rule != "nccl.conf";
     findings.retain(|finding| finding.is_problem() && is_of_library(finding.rule));
     findings
 }

@@ -1,3 +1,5 @@
+use rustix::process::Signal;
+
 use super::*;
 
 #[test]
@@ -104,7 +106,23 @@ fn a_bond_shows_its_members_and_one_that_is_down() {
 #[test]
 #[ignore = "lab"]
 fn a_flap_during_the_interval_is_critical() {
-    let doctor = ibv("doctor --interval 6s").start();
-    drop(change("sleep 3; ip link set lab0 down", "ip link set lab0 up"));
-    doctor.finish().exits(2).says("link_downed rose by");
+    let doctor = ibv("doctor --interval 1h").start().awaiting("Watching");
+    let flaps = || sh("cat /sys/class/infiniband/rxe0/ports/1/hw_counters/link_downed");
+    let before = flaps();
+    let down = change("ip link set lab0 down", "ip link set lab0 up");
+    wait_until("the flap is counted", || flaps() != before);
+    drop(down);
+    doctor.signal(Signal::INT).finish().exits(2).says("link_downed rose by");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_device_can_be_removed_during_the_interval() {
+    let _spare = change(
+        "ip link add spare up type veth peer name far; rdma link add rxe2 type rxe netdev spare",
+        "ip link del spare",
+    );
+    let doctor = ibv("doctor --interval 1h").start().awaiting("Watching");
+    sh("timeout 3 rdma link del rxe2");
+    doctor.signal(Signal::TERM).finish().exits(1).says("rxe2: it was removed during the interval");
 }

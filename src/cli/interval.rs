@@ -1,0 +1,63 @@
+//! Reading a host twice, for `counters --interval` and `doctor --interval`.
+
+use std::time::{Duration, Instant};
+
+use super::options::Choices;
+use super::{Console, Global};
+use crate::host::Scope;
+use crate::model::{Cause, EarlierReading, Failure, Host, Source, Stage, text};
+use crate::report::Tone;
+use crate::sys::cancel::Cancel;
+
+/// The host and, given an interval, the same that long before. A signal ends the interval early.
+pub fn read(
+    scope: Scope,
+    interval: Option<Duration>,
+    choice: &Choices,
+    global: &Global,
+    console: &mut Console,
+) -> anyhow::Result<(Host, Option<EarlierReading>)> {
+    let Some(interval) = interval else {
+        return Ok((global.host(scope, choice, console)?, None));
+    };
+    check(interval, global)?;
+    let cancel = Cancel::on_signals()?;
+    let scope = Scope { counters: true, ..scope };
+    let start = Instant::now();
+    let first = global.host(scope, choice, console)?;
+    let length = humantime::format_duration(interval);
+    let notice = format!("Watching the counters for {length}; Ctrl-C ends it early.");
+    console.aside(|document| document.paragraph(Tone::Faint, notice));
+    cancel.pause(interval.saturating_sub(start.elapsed()));
+
+    let elapsed = start.elapsed();
+    let second = global.host(scope, choice, console).map_err(|failure| match failure.stage {
+        Stage::FindDevice => removed(&first),
+        _ => failure,
+    })?;
+    if second.devices.is_empty() && !first.devices.is_empty() {
+        return Err(removed(&first).into());
+    }
+    Ok((second, Some(EarlierReading { host: first, elapsed, interrupted: elapsed < interval })))
+}
+
+fn check(interval: Duration, global: &Global) -> Result<(), Failure> {
+    if global.source() == Source::FILE {
+        Err(Failure::of_arguments(
+            "--interval needs two readings, and a snapshot has one",
+            "run it on the host, or give ibv diff two snapshots saved with --counters",
+        ))
+    } else if interval.is_zero() {
+        Err(Failure::of_arguments("--interval must be longer than 0", "give one such as 5s"))
+    } else {
+        Ok(())
+    }
+}
+
+fn removed(first: &Host) -> Failure {
+    let names = text::short_list(first.devices.iter().map(|device| &device.name), 8);
+    let which = if first.devices.len() == 1 { names } else { format!("at least one of {names}") };
+    let message = format!("{which} was removed during the interval");
+    let hint = "dmesg says whether its driver was reloaded or has failed; then run this again";
+    Failure::new(Stage::FindDevice, Cause::DeviceRemoved, message, hint)
+}

@@ -1,0 +1,59 @@
+//! Each distinct text, kept once and known by a number.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::{Key, facts};
+use crate::model::{Basis, Difference};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Word(u32);
+
+#[derive(Default)]
+pub struct Words {
+    numbers: HashMap<Rc<str>, Word>,
+    texts: Vec<Rc<str>>,
+}
+
+impl Words {
+    pub fn add(&mut self, text: &str) -> Word {
+        if let Some(&word) = self.numbers.get(text) {
+            return word;
+        }
+        let word = Word(self.texts.len() as u32);
+        let text: Rc<str> = text.into();
+        self.texts.push(text.clone());
+        self.numbers.insert(text, word);
+        word
+    }
+
+    pub fn text(&self, word: Word) -> &str {
+        &self.texts[word.0 as usize]
+    }
+
+    /// A fact's value, given what a host has saved for it. `None` is unknown.
+    pub(super) fn value(&self, key: Key, saved: Option<Word>) -> Option<&str> {
+        match saved {
+            Some(word) => Some(self.text(word)),
+            None => facts::when_absent(self.text(key.subject), self.text(key.field)),
+        }
+    }
+
+    pub(super) fn difference(
+        &self,
+        host: String,
+        key: Key,
+        value: &str,
+        expected: &str,
+        basis: Basis,
+    ) -> Difference {
+        Difference {
+            host,
+            subject: self.text(key.subject).to_owned(),
+            field: self.text(key.field).to_owned(),
+            value: value.to_owned(),
+            expected: expected.to_owned(),
+            basis,
+        }
+    }
+}
