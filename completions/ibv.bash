@@ -1428,7 +1428,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__mcast__subcmd__loopback)
-            opts="-d -i -b -n -s -h --peer-device --device --ib-port --bind --count --size --rate --timeout --send-only --stock --json --html --wide --sysfs --from --demo --help"
+            opts="-d -i -b -n -s -h --peer-device --device --ib-port --bind --count --size --rate --send-only --stock --timeout --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1638,7 +1638,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__mcast__subcmd__send)
-            opts="-d -i -b -n -s -h --device --ib-port --bind --count --size --rate --timeout --send-only --stock --json --html --wide --sysfs --from --demo --help"
+            opts="-d -i -b -n -s -h --device --ib-port --bind --count --size --rate --send-only --stock --timeout --json --html --wide --sysfs --from --demo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

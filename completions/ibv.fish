@@ -239,14 +239,14 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subco
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s b -l bind -d 'The local IP address, which picks the port' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s n -l count -d 'Messages to send [default: 1000]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s s -l size -d 'The size of each message [default: 100]' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l rate -d 'Messages a second; 0 is as fast as they go' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l rate -d 'Messages a second; 0 is as fast as they go [default: 1000]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l timeout -d 'The longest wait for the join, or for a send [default: 10s]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l stock -d 'The other end is mckey: send 10 messages, or count unnumbered ones'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l stock -d 'The receiver is mckey, which expects 10 messages'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -255,14 +255,14 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s b -l bind -d 'The local IP address, which picks the port' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s n -l count -d 'Messages to expect from all senders [default: as many as they say]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s s -l size -d 'The size of each message [default: 100]' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l rate -d 'Messages a second; 0 is as fast as they go' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l rate -d 'Messages a second; 0 is as fast as they go [default: 1000]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l stock -d 'The other end is mckey: send 10 messages, or count unnumbered ones'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l stock -d 'The sender is mckey, whose messages have no numbers: only count them'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l wide -d 'Show every column, whatever the terminal\'s width'
@@ -272,14 +272,14 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s b -l bind -d 'The local IP address, which picks the port' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s n -l count -d 'Messages to send [default: 1000], or to expect from all senders' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s n -l count -d 'Messages to send [default: 1000]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s s -l size -d 'The size of each message [default: 100]' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l rate -d 'Messages a second; 0 is as fast as they go' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l timeout -d 'The longest silence [default: 1min before the first message, then 10s]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l rate -d 'Messages a second; 0 is as fast as they go [default: 1000]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l timeout -d 'The longest wait for the join, or for a send [default: 10s]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l send-only -d 'Send as a send-only member, to which nothing is delivered'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l stock -d 'The other end is mckey: send 10 messages, or count unnumbered ones'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l stock -d 'The receiver is mckey, which expects 10 messages'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l wide -d 'Show every column, whatever the terminal\'s width'

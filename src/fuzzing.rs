@@ -2,15 +2,17 @@
 
 use std::time::Instant;
 
+use crate::connect::path;
+use crate::connect::rendezvous::Message;
 use crate::doctor::fleet::Fleet;
 use crate::doctor::host::{Facts, RULES, examine};
 use crate::files::{controllers, demo, event_log, expectations, snapshot};
 use crate::model::*;
 use crate::render::{self, html, terminal::Terminal};
 use crate::report::{self, Document, Report};
-use crate::soft::{Connection, QueuePair};
-use crate::traffic::pairing;
-use crate::traffic::pingpong::control::Message;
+use crate::soft::{QpAttributes, QueuePair};
+use crate::sys::cancel::Cancel;
+use crate::traffic::pingpong::{Figures, Plan};
 use crate::wire::mad::{self, Mad, dm, envelope::Envelope, performance, sa, smp};
 use crate::wire::{payload::Numbered, roce, stock};
 use crate::{host, subnet};
@@ -35,22 +37,21 @@ pub fn rendezvous(bytes: &[u8]) {
             .is_none_or(|record| record.to_bytes().eq_ignore_ascii_case(bytes))
     );
     match serde_json::from_slice(bytes) {
-        Ok(Message::Hello(hello)) if hello.check().is_ok() => {
-            let paired = pairing::pair(&hello.ends, &hello.ends, &[], hello.plan.cm);
-            if let Ok(setup) =
-                paired.and_then(|(client, server)| hello.plan.settle(&server, client.mtu))
-            {
-                assert!(
-                    setup.largest * (setup.slots + 1) <= 192 << 20
-                        && !hello.plan.sizes(&setup).is_empty()
-                );
+        Ok(Message::Hello(hello)) => {
+            let Ok(hello) = hello.checked::<Plan>() else { return };
+            let (plan, ports) = (hello.plan, hello.ports);
+            let setup = path::choose(&ports, &ports, Default::default(), plan.connection.cm)
+                .and_then(|path| plan.settle(&path.server, path.mtu(), &Cancel::default()));
+            if let Ok(setup) = setup {
+                assert!(setup.largest_message * (setup.slots + 1) <= 192 << 20);
+                assert!(!plan.sizes(&setup).is_empty());
             }
         }
-        Ok(Message::Farewell(farewell)) => {
+        Ok(Message::Outcome(outcome)) => {
             let result = PingpongResult {
-                sizes: farewell.sizes,
-                peer_error: farewell.error,
-                peer_counters: farewell.counters,
+                sizes: outcome.figures::<Figures>().unwrap_or_default().sizes,
+                peer_error: outcome.error,
+                peer_counters: outcome.counters,
                 ..Default::default()
             };
             shown(&report::pingpong::Pingpong::new(&result));
@@ -83,16 +84,15 @@ pub fn mads(bytes: &[u8]) {
 /// The input is a series of packets, each after its length.
 pub fn roce_packets(bytes: &[u8]) {
     for transport in [Transport::RC, Transport::UC, Transport::UD] {
-        let (pkey, own, peer) = (PKey::DEFAULT, (0, 0), (0, 0));
-        let mut pair = QueuePair::new(Connection {
+        let mut pair = QueuePair::new(QpAttributes {
             transport,
             mtu: 256,
             largest: 300,
-            pkey,
+            pkey: PKey::DEFAULT,
             qkey: 0,
             solicited: false,
-            own,
-            peer,
+            own: QpNumbers::default(),
+            peer: QpNumbers::default(),
         });
         pair.sender.message.resize(10_000, 0);
         pair.sender.start();

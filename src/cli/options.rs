@@ -188,10 +188,6 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn is_soft(&self) -> bool {
-        self.device.as_deref() == Some(crate::model::SOFT)
-    }
-
     /// Opens the chosen port for management datagrams. A signal then ends the work tidily.
     pub fn open_subnet(
         &self,

@@ -1,23 +1,18 @@
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 use std::time::Duration;
 
 use clap::ValueEnum;
 
 use super::options::{Choice, code, duration, mtu};
 use super::{Console, Global, Outcome, progress};
+use crate::connect::ConnectionOptions;
+use crate::connect::ports::Constraints;
 use crate::doctor::verdict;
-use crate::host;
-use crate::model::{
-    End, Mtu, Operation, PKey, PingpongResult, Protocol, SOFT, Selector, SendFlags, Transport, text,
-};
+use crate::model::{Failure, Mtu, Operation, PKey, SOFT, SendFlags, Transport, text};
 use crate::report::pingpong::Pingpong;
-use crate::sys::wait;
-use crate::traffic::ends::{self, Constraints};
-use crate::traffic::pingpong::{self, Lobby, Plan, Server, stock, stock_cm};
-use crate::traffic::{Observer, Progress, soft};
-
-/// How long a server waits for a person to start the client.
-pub const WAIT_FOR_CLIENT: Duration = Duration::from_secs(600);
+use crate::sys::cancel::Cancel;
+use crate::traffic::pingpong::{self, Mode, Plan, Request};
+use crate::traffic::unused;
 
 /// Time round trips to another host, checking every byte
 ///
@@ -130,107 +125,89 @@ enum SendFlag {
 }
 
 impl Test {
-    fn plan(&self) -> Plan {
-        let has = |flag| self.send_flags.contains(&flag);
+    fn has_flag(&self, flag: SendFlag) -> bool {
+        self.send_flags.contains(&flag)
+    }
+
+    fn flags(&self) -> Option<SendFlags> {
         let mut flags = SendFlags::empty();
-        flags.set(SendFlags::INLINE, has(SendFlag::Inline));
-        flags.set(SendFlags::SOLICITED, has(SendFlag::Solicited));
-        flags.set(SendFlags::FENCE, has(SendFlag::Fence));
-        flags.set(SendFlags::SIGNALED, has(SendFlag::Signaled) || !has(SendFlag::Selective));
-        Plan {
+        flags.set(SendFlags::INLINE, self.has_flag(SendFlag::Inline));
+        flags.set(SendFlags::SOLICITED, self.has_flag(SendFlag::Solicited));
+        flags.set(SendFlags::FENCE, self.has_flag(SendFlag::Fence));
+        let is_signalled = self.has_flag(SendFlag::Signaled) || !self.has_flag(SendFlag::Selective);
+        flags.set(SendFlags::SIGNALED, is_signalled);
+        (!self.send_flags.is_empty()).then_some(flags)
+    }
+
+    fn overruled_flag(&self) -> Option<String> {
+        let has_both = self.has_flag(SendFlag::Selective) && self.has_flag(SendFlag::Signaled);
+        unused::note(&[("The send flag selective", has_both)], "signaled was given too")
+    }
+
+    fn plan(&self) -> Plan {
+        let connection = ConnectionOptions {
             transport: self.transport,
             op: self.op,
             cm: self.cm,
-            size: self.size,
-            sweep: self.sweep,
-            count: self.iters,
             mtu: self.mtu,
-            lanes: self.num_qp,
+            qp_count: self.num_qp,
             receive_depth: self.rx_depth,
-            flags: (!self.send_flags.is_empty()).then_some(flags),
+            flags: self.flags(),
             events: self.events,
             sl: self.sl,
             traffic_class: self.tclass,
             hop_limit: self.hop_limit,
             on_demand: false,
             timeout: self.timeout,
-        }
+        };
+        Plan { connection, size: self.size, sweep: self.sweep, count: self.iters }
     }
 }
 
 impl Args {
-    pub fn run(mut self, global: &Global, console: &mut Console) -> Outcome {
-        if global.demo && self.host.is_none() {
-            (self.choice.device, self.peer_device, self.loopback) = (Some(SOFT.into()), None, true);
-        } else {
-            global.require_live("pingpong")?;
-        }
-        let plan = self.test.plan();
-        plan.check()?;
-        if self.choice.is_soft() {
-            soft::check(plan.transport, plan.op, plan.cm)?;
-            if self.loopback && self.peer_device.as_deref().is_none_or(|device| device == SOFT) {
-                (self.bind, self.peer_device) =
-                    (self.bind.or(Some(Ipv4Addr::LOCALHOST.into())), None);
-            }
-        }
-        if self.stock {
-            stock::check(&plan)?;
-        }
-        let mut result = self.play(&plan, &mut progress::narrator(console))?;
-        result.hostname = Some(host::hostname());
+    pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        let mut notes = Vec::from_iter(self.test.overruled_flag());
+        let request = self.request(global, &mut notes)?;
+        let cancel = Cancel::on_signals()?;
+        let mut result = pingpong::run(&request, &cancel, &mut progress::narrator(console))?;
+        result.notes.extend(notes);
         console.show(&Pingpong::new(&result))?;
         Ok(verdict::pingpong(&result).into())
     }
 
-    fn play(&self, plan: &Plan, observer: Observer) -> anyhow::Result<PingpongResult> {
-        let own = Constraints {
+    fn request(mut self, global: &Global, notes: &mut Vec<String>) -> Result<Request, Failure> {
+        let mut constraints = Constraints {
             selector: self.choice.selector(),
             gid_index: self.gid_idx,
             bind: self.bind,
             pkey: self.pkey,
             multicast: None,
         };
-        let mut ends = ends::find(&own)?;
-        if self.loopback {
-            let peer = |device| Constraints {
-                selector: Selector { device: Some(device), port: None },
-                bind: None,
-                ..own.clone()
-            };
-            let peers =
-                self.peer_device.clone().map(|device| ends::find(&peer(device))).transpose()?;
-            if peers.is_none() {
-                let first = ends.first().map(End::port_name);
-                ends.retain(|end| Some(end.port_name()) == first);
-            }
-            wait::catch_stop_signals()?;
-            return Ok(pingpong::loopback(plan, &ends, peers.as_ref().unwrap_or(&ends), observer)?);
-        }
-        let only_iwarp = ends.iter().all(|end| end.protocol == Protocol::IWARP);
-        let with_stock_cm = self.stock && (plan.cm || only_iwarp);
-        let port = self.port.unwrap_or(if with_stock_cm { stock_cm::PORT } else { stock::PORT });
-        let Some(host) = &self.host else {
-            plan.check_ends(&ends)?;
-            let patience = plan.timeout.unwrap_or(WAIT_FOR_CLIENT);
-            wait::catch_stop_signals()?;
-            if with_stock_cm {
-                return Ok(stock_cm::server(self.bind, port, plan, &ends, patience, observer)?);
-            }
-            let mut lobby = Lobby::open(self.bind, port)?;
-            lobby.address().into_iter().for_each(|address| observer(Progress::Listening(address)));
-            return Ok(pingpong::server(&mut lobby, plan, &ends, patience, observer)?);
-        };
-        own.require_bound(&ends)?;
-        let server = Server::resolve(host, port, plan.timeout())?;
-        wait::catch_stop_signals()?;
-        let client = if with_stock_cm {
-            stock_cm::client
-        } else if self.stock {
-            stock::client
+        if global.demo && self.host.is_none() {
+            self.loopback = true;
+            notes.extend(use_soft_for_demo(&mut constraints, &mut self.peer_device));
         } else {
-            pingpong::client
+            global.require_live("pingpong")?;
+        }
+        let mode = match self.host {
+            Some(host) => Mode::Client { host },
+            None if self.loopback => Mode::Loopback { peer_device: self.peer_device },
+            None => Mode::Server,
         };
-        Ok(client(&server, plan, &ends, observer)?)
+        let plan = self.test.plan();
+        Ok(Request { mode, constraints, port: self.port, stock: self.stock, plan })
     }
+}
+
+/// The answer is a note on the devices that the user named in vain.
+pub fn use_soft_for_demo(
+    constraints: &mut Constraints,
+    peer_device: &mut Option<String>,
+) -> Option<String> {
+    let is_other = |device: Option<String>| device.is_some_and(|device| device != SOFT);
+    let flags = [
+        ("--device", is_other(constraints.selector.device.replace(SOFT.into()))),
+        ("--peer-device", is_other(peer_device.take())),
+    ];
+    unused::note(&flags, "the demo runs on the soft endpoint")
 }

@@ -17,16 +17,7 @@ impl Bar {
     }
 
     pub fn show(&mut self, done: u64, total: u64) {
-        let bar = self.0.get_or_insert_with(|| {
-            match std::io::stderr().is_terminal() {
-                true => ProgressBar::new(total),
-                false => ProgressBar::hidden(),
-            }
-            .with_style(
-                ProgressStyle::with_template("{wide_bar} {pos}/{len}")
-                    .unwrap_or(ProgressStyle::default_bar()),
-            )
-        });
+        let bar = self.0.get_or_insert_with(|| new_bar(total));
         if !bar.is_hidden() {
             bar.set_length(total);
             bar.set_position(done);
@@ -34,9 +25,19 @@ impl Bar {
     }
 }
 
+fn new_bar(total: u64) -> ProgressBar {
+    if !std::io::stderr().is_terminal() {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}");
+    ProgressBar::new(total).with_style(style.unwrap_or(ProgressStyle::default_bar()))
+}
+
 impl Drop for Bar {
     fn drop(&mut self) {
-        self.0.iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = &self.0 {
+            bar.finish_and_clear();
+        }
     }
 }
 
@@ -49,10 +50,10 @@ pub fn narrator(console: &Console) -> impl FnMut(Progress) {
                 format!("Listening on port {} for a client.", address.port())
             }
             Progress::Dropped(address, why) => format!("Dropped {address}: {why}."),
-            Progress::Joined(group, end) => {
-                format!("Joined {} on {}.", group.ip(), end.port_name())
+            Progress::Joined(group, port) => {
+                format!("Joined {} on {}.", group.ip(), port.port_name())
             }
-            Progress::LocalCard(_) | Progress::PeerCard(_) => return,
+            Progress::LocalAddress(_) | Progress::PeerAddress(_) => return,
         };
         console.aside(|document| document.paragraph(Tone::Faint, line));
     }

@@ -2,13 +2,12 @@ use super::options::Choice;
 use super::progress::Bar;
 use super::{Console, Exit, Global, Outcome};
 use crate::advice;
+use crate::connect::ports;
 use crate::doctor::verdict;
 use crate::host::Scope;
-use crate::model::{Failure, Selector};
+use crate::model::Failure;
 use crate::report::selftest::{Catalogue, Entry, Selftest};
 use crate::selftest::{self, TestedPort};
-use crate::traffic::ends::{self, Constraints};
-use crate::traffic::mcast;
 
 /// Prove each verb on a device, with real data
 ///
@@ -61,26 +60,13 @@ impl Args {
     fn tested(&self, global: &Global, console: &mut Console) -> Result<TestedPort, Failure> {
         let host =
             global.host(Scope { stack: false, ..Scope::ALL }, &(&self.choice).into(), console)?;
-        let chosen = ends::candidates(&host, &self.choice.selector())?
+        let chosen = ports::candidates(&host, &self.choice.selector())?
             .into_iter()
             .min_by_key(|(device, port)| (device.verbs_fault().is_some(), !port.is_active()));
         let (device, port) = chosen.ok_or_else(|| advice::stack::no_device(&host))?;
         advice::stack::require_usable(device)?;
-        let selector = Selector { device: Some(device.name.clone()), port: Some(port.port) };
-        let best = |ends: Vec<_>| {
-            mcast::suitable(&ends, std::net::IpAddr::from([0; 4]).into()).swap_remove(0)
-        };
-        let end = ends::find(&Constraints { selector, ..Constraints::default() }).map(best);
-        let others = if device.is_software() {
-            ends::find(&Constraints::default()).unwrap_or_default()
-        } else {
-            Vec::new()
-        };
-        let neighbour = end
-            .as_ref()
-            .ok()
-            .map(|end| mcast::neighbour(end, &others).clone())
-            .filter(|other| other.device != device.name);
+        let end = ports::own_address(device, port);
+        let neighbour = end.as_ref().ok().and_then(ports::multicast_neighbour);
         Ok(TestedPort {
             device: crate::model::Device { ports: vec![port.clone()], ..device.clone() },
             end,

@@ -27,10 +27,10 @@ codes! {
     Operation(u8) { SEND = 0, WRITE = 1, READ = 2 }
 }
 
-/// One way onto the network: a port and one of its GIDs.
+/// A port and one of its GIDs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
-pub struct End {
+pub struct PortAddress {
     pub device: String,
     pub port: u8,
     pub protocol: Protocol,
@@ -48,7 +48,7 @@ pub struct End {
     /// Whether packets carry a global route header even inside one subnet.
     pub needs_grh: bool,
     pub netdev: Option<String>,
-    /// The address that the connection manager knows this end by.
+    /// The address that the connection manager knows it by.
     pub ip: Option<IpAddr>,
     pub prefix_len: Option<u8>,
     /// The keys that it may use; once a path is chosen, the one that it does.
@@ -58,7 +58,7 @@ pub struct End {
 /// The device name of the built-in RoCE v2 endpoint.
 pub const SOFT: &str = "soft";
 
-impl End {
+impl PortAddress {
     /// A port of unknown role is taken for a rail.
     pub fn role(&self) -> Role {
         self.role.unwrap_or_default()
@@ -83,6 +83,26 @@ impl End {
 
     pub fn pkey_index(&self) -> u16 {
         self.pkeys.first().map_or(0, |entry| entry.index)
+    }
+}
+
+/// A queue pair's number, and that of its first packet. In JSON it is the two in an array.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "[u32; 2]", into = "[u32; 2]")]
+pub struct QpNumbers {
+    pub qpn: u32,
+    pub psn: u32,
+}
+
+impl From<[u32; 2]> for QpNumbers {
+    fn from([qpn, psn]: [u32; 2]) -> Self {
+        Self { qpn, psn }
+    }
+}
+
+impl From<QpNumbers> for [u32; 2] {
+    fn from(numbers: QpNumbers) -> Self {
+        [numbers.qpn, numbers.psn]
     }
 }
 
@@ -116,6 +136,12 @@ pub struct Tally {
     pub received: u64,
     pub lost: u64,
     pub corrupt: u64,
+    /// Of those received, the ones that came after the next message was sent. They are not timed.
+    #[serde(default)]
+    pub late: u64,
+    /// Further copies of replies that had come already.
+    #[serde(default)]
+    pub duplicate: u64,
     /// Null without a timed reply, and on the server of a stock client.
     pub rtt_us: Option<RoundTrips>,
     pub histogram: Vec<Bucket>,
@@ -124,6 +150,11 @@ pub struct Tally {
 impl Tally {
     pub fn is_clean(&self) -> bool {
         self.lost == 0 && self.corrupt == 0
+    }
+
+    /// How many round trips the times rest on, if that is more than one.
+    pub fn timed(&self) -> u64 {
+        self.histogram.iter().map(|bucket| bucket.count).fold(0, u64::saturating_add)
     }
 }
 
@@ -136,9 +167,9 @@ pub struct PingpongResult {
     pub op: Option<Operation>,
     pub cm: bool,
     pub mtu: Option<Mtu>,
-    pub local: Option<End>,
+    pub local: Option<PortAddress>,
     /// Null for a stock peer, which tells little of itself.
-    pub peer: Option<End>,
+    pub peer: Option<PortAddress>,
     /// One for each size that was tried.
     pub sizes: Vec<Tally>,
     /// How many of the client's messages the server saw.
@@ -181,17 +212,26 @@ pub struct Reception {
     /// Distinct, intact messages.
     pub received: u64,
     pub lost: Option<u64>,
+    /// Of those lost, the ones that met this receiver's own full queue.
+    pub overflowed: Option<u64>,
     pub duplicate: Option<u64>,
     pub reordered: Option<u64>,
     pub corrupt: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct SenderReception {
+    /// Its IP address, or on InfiniBand its GID.
     pub sender: String,
-    /// The number that the sender set out to send.
+    /// Tells two senders on one host apart.
+    pub id: String,
+    /// The number that the sender says it sends.
     pub sent: Option<u64>,
+    /// The number that it set out to send, which is more if it was interrupted.
+    pub planned: Option<u64>,
+    /// Of those lost, the ones after the last that came.
+    pub lost_at_end: Option<u64>,
     #[serde(flatten)]
     pub reception: Reception,
 }
@@ -199,10 +239,12 @@ pub struct SenderReception {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct McastResult {
+    /// The name of this host.
+    pub hostname: Option<String>,
     pub mgid: Option<Gid>,
     pub mlid: Option<Lid>,
-    pub sending_end: Option<End>,
-    pub receiving_end: Option<End>,
+    pub sending_end: Option<PortAddress>,
+    pub receiving_end: Option<PortAddress>,
     pub sent: Option<u64>,
     /// `None` for a sender.
     #[serde(skip)]
@@ -215,4 +257,5 @@ pub struct McastResult {
     pub interrupted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
+    pub notes: Vec<String>,
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::pingpong::{describe, write_counters, write_verdict};
-use super::{Cell, Document, Report, Table};
+use super::{Cell, Document, Report, Table, Tone};
 use crate::doctor::verdict;
 use crate::model::{Failure, McastResult, Reception, SenderReception, text};
 
@@ -14,6 +14,8 @@ pub struct Mcast<'a> {
     ok: bool,
     received: Option<u64>,
     lost: Option<u64>,
+    /// Of those lost, the ones that met this receiver's own full queue.
+    overflowed: Option<u64>,
     duplicate: Option<u64>,
     reordered: Option<u64>,
     corrupt: Option<u64>,
@@ -23,11 +25,11 @@ pub struct Mcast<'a> {
 
 impl<'a> Mcast<'a> {
     pub fn new(result: &'a McastResult) -> Self {
-        let Reception { lost, duplicate, reordered, corrupt, .. } =
+        let Reception { lost, overflowed, duplicate, reordered, corrupt, .. } =
             result.reception.clone().unwrap_or_default();
         let ok = verdict::mcast(result).is_pass();
         let received = result.reception.as_ref().map(|reception| reception.received);
-        Self { ok, received, lost, duplicate, reordered, corrupt, result }
+        Self { ok, received, lost, overflowed, duplicate, reordered, corrupt, result }
     }
 }
 
@@ -41,7 +43,7 @@ impl Report for Mcast<'_> {
             ("receiver", result.receiving_end.as_ref().map(describe)),
         ]);
         document.gap();
-        let row = |SenderReception { sender, sent, reception }: &SenderReception| {
+        let row = |SenderReception { sender, sent, reception, .. }: &SenderReception| {
             [
                 Cell::of(sender),
                 Cell::maybe(*sent),
@@ -58,7 +60,6 @@ impl Report for Mcast<'_> {
             document.table(Table::new(titles, result.senders.iter().map(row)));
             document.gap();
         }
-        write_counters(document, "moved here: ", &result.soft_counters);
         let counts = [
             (result.sent, "sent"),
             (self.received, "received"),
@@ -73,9 +74,45 @@ impl Report for Mcast<'_> {
         );
         let interrupted = if result.interrupted { " (interrupted)" } else { "" };
         write_verdict(document, self.ok, verdict + interrupted);
+        self.explain_missing_messages(document);
+        for note in &result.notes {
+            document.paragraph(Tone::Faint, note);
+        }
+        write_counters(document, "this end", &result.soft_counters);
     }
 
     fn failure(&self) -> Option<&Failure> {
         self.result.error.as_ref()
+    }
+}
+
+impl Mcast<'_> {
+    /// Not every message that fails to come was lost by the network.
+    fn explain_missing_messages(&self, document: &mut Document) {
+        let overflowed = self.overflowed.unwrap_or(0);
+        if overflowed > 0 {
+            let note = format!(
+                "This receiver fell behind, and its own queue overflowed: that, and not the \
+                 network, accounts for {overflowed} of the {} lost. Lower the sender's --rate.",
+                self.lost.unwrap_or(overflowed)
+            );
+            document.paragraph(Tone::Warning, note);
+        }
+        for SenderReception { sender, sent, planned, lost_at_end, .. } in &self.result.senders {
+            let (Some(sent), Some(planned)) = (sent, planned) else { continue };
+            let lost_at_end = lost_at_end.unwrap_or(0);
+            if sent < planned {
+                let note =
+                    format!("The sender {sender} stopped after {sent} of {planned} messages.");
+                document.paragraph(Tone::Plain, note);
+            } else if lost_at_end > overflowed && self.result.sending_end.is_none() {
+                let note = format!(
+                    "Nothing came from {sender} after message {} of {sent}. If that sender was \
+                     killed, the rest were never sent.",
+                    sent.saturating_sub(lost_at_end)
+                );
+                document.paragraph(Tone::Plain, note);
+            }
+        }
     }
 }

@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::{Block, Cell, Document, Report, Table, Text, Tone};
 use crate::doctor::verdict;
 use crate::model::{
-    Bucket, CounterChange, End, Failure, GidType, PingpongResult, Protocol, Role, RoundTrips,
-    Tally, Transport, text,
+    Bucket, CounterChange, Failure, GidType, PingpongResult, PortAddress, Protocol, Role,
+    RoundTrips, Tally, Transport, text,
 };
 
 #[derive(Serialize)]
@@ -27,51 +27,56 @@ pub struct Pingpong<'a> {
     result: &'a PingpongResult,
 }
 
+fn total(result: &PingpongResult, count: fn(&Tally) -> u64) -> u64 {
+    result.sizes.iter().map(count).fold(0, u64::saturating_add)
+}
+
 impl<'a> Pingpong<'a> {
     pub fn new(result: &'a PingpongResult) -> Self {
-        let sum =
-            |count: fn(&Tally) -> u64| result.sizes.iter().map(count).fold(0, u64::saturating_add);
         Self {
             ok: verdict::pingpong(result).is_pass(),
             size: result.sizes.last().map(|tally| tally.size),
-            sent: sum(|tally| tally.sent),
-            received: sum(|tally| tally.received),
-            lost: sum(|tally| tally.lost),
-            corrupt: sum(|tally| tally.corrupt),
+            sent: total(result, |tally| tally.sent),
+            received: total(result, |tally| tally.received),
+            lost: total(result, |tally| tally.lost),
+            corrupt: total(result, |tally| tally.corrupt),
             rtt_us: result.sizes.last().and_then(|tally| tally.rtt_us.as_ref()),
             first_failing_size: result
                 .sizes
                 .iter()
                 .find(|tally| !tally.is_clean())
                 .map(|tally| tally.size),
-            software: result.local.iter().chain(&result.peer).any(|end| end.software),
+            software: result.local.iter().chain(&result.peer).any(|port| port.software),
             result,
         }
     }
 }
 
-pub(super) fn describe(end: &End) -> String {
-    let version = match end.gid_type {
+pub(super) fn describe(port: &PortAddress) -> String {
+    let version = match port.gid_type {
         Some(GidType::ROCE_V1) => " v1",
         Some(GidType::ROCE_V2) => " v2",
         _ => "",
     };
-    let mut parts = vec![end.port_name(), format!("{}{version}", end.protocol.label())];
-    parts.extend(end.has_lid().then(|| format!("LID {}", end.lid)));
-    match end.protocol {
-        Protocol::IWARP => parts.extend(end.ip.map(|ip| ip.to_string())),
-        _ => parts.push(format!("GID {} ({})", end.gid_index, end.gid.ip())),
+    let mut parts = vec![port.port_name(), format!("{}{version}", port.protocol.label())];
+    parts.extend(port.has_lid().then(|| format!("LID {}", port.lid)));
+    match port.protocol {
+        Protocol::IWARP => parts.extend(port.ip.map(|ip| ip.to_string())),
+        _ => parts.push(format!("GID {} ({})", port.gid_index, port.gid.ip())),
     }
-    parts.extend(end.pkeys.first().map(|key| format!("P_Key {}", key.pkey)));
-    parts.extend((end.role() != Role::RAIL).then(|| format!("not a rail ({})", end.role())));
+    parts.extend(port.pkeys.first().map(|key| format!("P_Key {}", key.pkey)));
+    parts.extend((port.role() != Role::RAIL).then(|| format!("not a rail ({})", port.role())));
     text::list(parts)
 }
 
-pub(super) fn write_counters(document: &mut Document, label: &str, counters: &[CounterChange]) {
-    let moved = counters.iter().map(|counter| format!("{}+{}", counter.name, counter.change));
-    if !counters.is_empty() {
-        document.labelled(Text::new(Tone::Faint, label), Text::plain(text::short_list(moved, 24)));
+/// `place` is "this end" or "the peer".
+pub(super) fn write_counters(document: &mut Document, place: &str, counters: &[CounterChange]) {
+    if counters.is_empty() {
+        return;
     }
+    let rises = counters.iter().map(|counter| format!("{}+{}", counter.name, counter.change));
+    let label = Text::new(Tone::Faint, format!("Counters that rose at {place}: "));
+    document.labelled(label, Text::plain(text::short_list(rises, 24)));
 }
 
 pub(super) fn write_verdict(document: &mut Document, is_pass: bool, counts: String) {
@@ -88,36 +93,30 @@ fn rounded(microseconds: f64) -> String {
 impl Report for Pingpong<'_> {
     fn write(&self, document: &mut Document) {
         let result = self.result;
-        let test = result.transport.zip(result.op).zip(result.mtu).map(|((transport, op), mtu)| {
-            let through = if result.cm { ", through the connection manager" } else { "" };
-            // iWARP leaves the size of packets to TCP.
-            let is_iwarp = result.local.as_ref().is_some_and(|end| end.protocol == Protocol::IWARP);
-            let mtu = if is_iwarp { String::new() } else { format!(", MTU {mtu}") };
-            format!("{} {op}{mtu}{through}", transport.label())
-        });
         document.known_fields([
             ("local", result.local.as_ref().map(describe)),
             ("peer", result.peer.as_ref().map(describe)),
-            ("test", test),
+            ("test", self.describe_test()),
         ]);
         if !result.sizes.is_empty() && !result.is_unsupported() {
             document.gap();
             self.write_times(document);
             document.gap();
             self.write_counts(document);
+            self.write_late_and_repeated(document);
             self.write_retransmissions(document);
         }
         for note in &result.notes {
             document.paragraph(Tone::Faint, note);
         }
-        write_counters(
-            document,
-            "moved here:  ",
-            &[&result.counters[..], &result.soft_counters].concat(),
-        );
-        write_counters(document, "moved there: ", &result.peer_counters);
+        let own_counters = [&result.counters[..], &result.soft_counters].concat();
+        write_counters(document, "this end", &own_counters);
+        write_counters(document, "the peer", &result.peer_counters);
         if let Some(failure) = &result.peer_error {
-            document.labelled(Text::new(Tone::Bad, "the peer: "), Text::plain(&failure.message));
+            document.labelled(
+                Text::new(Tone::Bad, "The peer failed too: "),
+                Text::plain(&failure.message),
+            );
         }
     }
 
@@ -127,10 +126,27 @@ impl Report for Pingpong<'_> {
 }
 
 impl Pingpong<'_> {
+    fn describe_test(&self) -> Option<String> {
+        let result = self.result;
+        let mut test = format!("{} {}", result.transport?.label(), result.op?);
+        // iWARP leaves the size of packets to TCP.
+        if result.local.as_ref().is_none_or(|local| local.protocol != Protocol::IWARP) {
+            test += &format!(", MTU {}", result.mtu?);
+        }
+        if result.cm {
+            test += ", through the connection manager";
+        }
+        Some(test)
+    }
+
     fn write_times(&self, document: &mut Document) {
         let row = |tally: &Tally| {
             let time = |pick: fn(&RoundTrips) -> f64| {
                 Cell::maybe(tally.rtt_us.as_ref().map(pick).map(rounded))
+            };
+            // With fewer samples than this, a percentile would be the maximum by another name.
+            let percentile = |samples_needed, pick| {
+                if tally.timed() >= samples_needed { time(pick) } else { Cell::maybe(None::<u64>) }
             };
             let fault =
                 |count| Cell::of(count).toned(if count == 0 { Tone::Plain } else { Tone::Bad });
@@ -141,8 +157,8 @@ impl Pingpong<'_> {
                 fault(tally.corrupt),
                 time(|t| t.min),
                 time(|t| t.p50),
-                time(|t| t.p99),
-                time(|t| t.p999),
+                percentile(100, |t| t.p99),
+                percentile(1000, |t| t.p999),
                 time(|t| t.max),
                 time(|t| t.mean),
             ]
@@ -165,17 +181,37 @@ impl Pingpong<'_> {
         }
     }
 
+    fn write_late_and_repeated(&self, document: &mut Document) {
+        let late = total(self.result, |tally| tally.late);
+        if late > 0 {
+            let note = format!("Of the replies, {late} came late: counted, but not timed.");
+            document.paragraph(Tone::Warning, note);
+        }
+        let duplicate = total(self.result, |tally| tally.duplicate);
+        if duplicate > 0 {
+            let copies = text::count(duplicate as usize, "duplicate");
+            document.paragraph(Tone::Warning, format!("Besides the replies, {copies} came."));
+        }
+    }
+
     /// A reliable transport hides a loss, and these are its only trace.
     fn write_retransmissions(&self, document: &mut Document) {
         let result = self.result;
-        let ends = [(result.retransmissions, "here"), (result.peer_retransmissions, "there")];
-        let counts: Vec<_> = (ends.into_iter())
-            .filter_map(|(count, place)| Some(format!("{} {place}", count.filter(|&n| n > 0)?)))
+        let sides =
+            [(result.retransmissions, "this end"), (result.peer_retransmissions, "the peer")];
+        let counts: Vec<_> = sides
+            .into_iter()
+            .filter_map(|(count, side)| Some(format!("{} at {side}", count.filter(|&n| n > 0)?)))
             .collect();
-        if !counts.is_empty() && result.transport.is_some_and(Transport::is_reliable) {
-            let counts = format!("{}, in all of the port's traffic", text::list(counts));
-            document.labelled(Text::new(Tone::Faint, "retransmissions: "), Text::plain(counts));
+        if counts.is_empty() || !result.transport.is_some_and(Transport::is_reliable) {
+            return;
         }
+        let mut note =
+            format!("Packets were sent again (retransmissions: {}).", text::list(counts));
+        if result.local.iter().chain(&result.peer).any(|port| !port.is_soft()) {
+            note += " A port counts those of other programs too.";
+        }
+        document.paragraph(Tone::Warning, note);
     }
 
     fn write_counts(&self, document: &mut Document) {

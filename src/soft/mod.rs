@@ -6,8 +6,8 @@ mod receiver;
 mod sender;
 mod socket;
 
-pub use queue_pair::{Connection, QueuePair};
-pub use socket::Wire;
+pub use queue_pair::{QpAttributes, QueuePair};
+pub use socket::RoceSocket;
 
 use crate::wire::roce::NUMBER_MASK;
 

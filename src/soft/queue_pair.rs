@@ -5,24 +5,23 @@ use std::time::Instant;
 use super::Dropped;
 use super::receiver::Receiver;
 use super::sender::Sender;
-use crate::model::{PKey, Transport};
+use crate::model::{PKey, QpNumbers, Transport};
 use crate::wire::roce::{Kind, Packet};
 
 #[derive(Clone, Copy)]
-pub struct Connection {
+pub struct QpAttributes {
     pub transport: Transport,
     pub mtu: usize,
     pub largest: usize,
     pub pkey: PKey,
     pub qkey: u32,
     pub solicited: bool,
-    /// Each end's queue pair number and first sequence number.
-    pub own: (u32, u32),
-    pub peer: (u32, u32),
+    pub own: QpNumbers,
+    pub peer: QpNumbers,
 }
 
 pub struct QueuePair {
-    connection: Connection,
+    attributes: QpAttributes,
     pub sender: Sender,
     pub receiver: Receiver,
     /// The sender of the last datagram.
@@ -30,16 +29,16 @@ pub struct QueuePair {
 }
 
 impl QueuePair {
-    pub fn new(connection: Connection) -> Self {
-        let Connection { transport, mtu, largest, own, peer, .. } = connection;
-        let sender = Sender::new(own.1, mtu, transport.is_reliable(), largest);
-        Self { connection, sender, receiver: Receiver::new(peer.1, largest), source_qpn: 0 }
+    pub fn new(attributes: QpAttributes) -> Self {
+        let QpAttributes { transport, mtu, largest, own, peer, .. } = attributes;
+        let sender = Sender::new(own.psn, mtu, transport.is_reliable(), largest);
+        Self { attributes, sender, receiver: Receiver::new(peer.psn, largest), source_qpn: 0 }
     }
 
     pub fn handle(&mut self, packet: &Packet, now: Instant) -> Result<(), Dropped> {
-        let Connection { transport, pkey, qkey: own_qkey, own, .. } = self.connection;
+        let QpAttributes { transport, pkey, qkey: own_qkey, own, .. } = self.attributes;
         match (packet.kind, transport) {
-            _ if packet.qpn != own.0 || !packet.pkey.can_talk_to(pkey) => Err(Dropped::Foreign),
+            _ if packet.qpn != own.qpn || !packet.pkey.can_talk_to(pkey) => Err(Dropped::Foreign),
             (Kind::Answer { answer, .. }, Transport::RC) => {
                 self.sender.answered(answer, packet.psn, now)
             }
@@ -50,7 +49,9 @@ impl QueuePair {
                 self.receiver.unreliable(packet, first, last)
             }
             (Kind::Datagram { qkey, source_qpn, .. }, Transport::UD) if qkey == own_qkey => {
-                self.receiver.unreliable(packet, true, true).map(|()| self.source_qpn = source_qpn)
+                self.receiver.unreliable(packet, true, true)?;
+                self.source_qpn = source_qpn;
+                Ok(())
             }
             _ => Err(Dropped::Foreign),
         }
@@ -58,7 +59,7 @@ impl QueuePair {
 
     /// The next packet to send. Call it until there is none, and again by `sender.timer()`.
     pub fn transmit(&mut self, now: Instant) -> Option<Packet<'_>> {
-        let Connection { transport, pkey, qkey, solicited, own, peer, .. } = self.connection;
+        let QpAttributes { transport, pkey, qkey, solicited, own, peer, .. } = self.attributes;
         if let Some((answer, psn)) = self.receiver.answer.take() {
             let kind = Kind::Answer { answer, messages: self.receiver.messages };
             return Some(Packet {
@@ -66,25 +67,24 @@ impl QueuePair {
                 solicited: false,
                 ack_request: false,
                 pkey,
-                qpn: peer.0,
+                qpn: peer.qpn,
                 psn,
                 payload: &[],
             });
         }
         let part = self.sender.next_part(now)?;
         let kind = match transport {
-            Transport::UD => Kind::Datagram { qkey, source_qpn: own.0, immediate: None },
+            Transport::UD => Kind::Datagram { qkey, source_qpn: own.qpn, immediate: None },
             _ => {
                 Kind::Send { reliable: transport.is_reliable(), first: part.first, last: part.last }
             }
         };
-        let (solicited, ack_request) = (solicited && part.last, part.ack_request);
         Some(Packet {
             kind,
-            solicited,
-            ack_request,
+            solicited: solicited && part.last,
+            ack_request: part.ack_request,
             pkey,
-            qpn: peer.0,
+            qpn: peer.qpn,
             psn: part.psn,
             payload: part.payload,
         })
@@ -112,16 +112,16 @@ mod tests {
         slowness: u8,
     }
 
-    fn connection(transport: Transport, own: (u32, u32), peer: (u32, u32)) -> Connection {
-        Connection {
+    fn attributes(transport: Transport, own: [u32; 2], peer: [u32; 2]) -> QpAttributes {
+        QpAttributes {
             transport,
             mtu: 256,
             largest: 9000,
             pkey: PKey(0xffff),
             qkey: 1,
             solicited: false,
-            own,
-            peer,
+            own: own.into(),
+            peer: peer.into(),
         }
     }
 
@@ -141,15 +141,16 @@ mod tests {
         faults: Faults,
         seed: u64,
     ) -> (Vec<Vec<u8>>, Option<WcStatus>) {
-        let (near, far) = ((17, 0xff_fff0), (18, 5));
-        let mut ends = [connection(transport, near, far), connection(transport, far, near)]
+        let (near, far) = ([17, 0xff_fff0], [18, 5]);
+        let mut ends = [attributes(transport, near, far), attributes(transport, far, near)]
             .map(QueuePair::new);
         let flow =
             Flow { source: "[::1]:1".parse().unwrap(), destination: "[::1]:2".parse().unwrap() };
         let (mut dice, mut now) = (fastrand::Rng::with_seed(seed), Instant::now());
         let mut chance = |percent: u8| dice.u8(..100) < percent;
-        let (mut unsent, mut received, mut in_flight) =
-            (messages.iter(), Vec::new(), Vec::<(usize, Vec<u8>)>::new());
+        let mut unsent = messages.iter();
+        let mut received = Vec::new();
+        let mut in_flight = Vec::<(usize, Vec<u8>)>::new();
         loop {
             if ends[0].sender.is_idle()
                 && let Some(message) = unsent.next()
@@ -198,14 +199,20 @@ mod tests {
             seed: u64,
         ) {
             let sent = messages(&sizes);
-            let outcome = deliver(Transport::RC, &sent, Faults { loss, repeats, delays, slowness }, seed);
-            prop_assert!(outcome == (sent, None), "{} delivered, then {:?}", outcome.0.len(), outcome.1);
+            let faults = Faults { loss, repeats, delays, slowness };
+            let (received, failure) = deliver(Transport::RC, &sent, faults, seed);
+            prop_assert_eq!(failure, None);
+            prop_assert!(received == sent, "{} of {} were delivered", received.len(), sent.len());
         }
 
         #[test]
-        fn uc_delivers_only_whole_messages(sizes in prop::collection::vec(0..2000usize, 1..12), seed: u64) {
+        fn uc_delivers_only_whole_messages(
+            sizes in prop::collection::vec(0..2000usize, 1..12),
+            seed: u64,
+        ) {
             let sent = messages(&sizes);
-            let (received, _) = deliver(Transport::UC, &sent, Faults { loss: 10, repeats: 10, delays: 10, slowness: 0 }, seed);
+            let faults = Faults { loss: 10, repeats: 10, delays: 10, slowness: 0 };
+            let (received, _) = deliver(Transport::UC, &sent, faults, seed);
             prop_assert!(received.iter().all(|message| sent.contains(message)));
             prop_assert!(deliver(Transport::UC, &sent, Faults::default(), seed).0 == sent);
         }
@@ -228,9 +235,9 @@ mod tests {
 
     #[test]
     fn a_wrong_key_or_number_is_foreign() {
-        let mut end = QueuePair::new(Connection {
+        let mut end = QueuePair::new(QpAttributes {
             pkey: PKey(0x0001),
-            ..connection(Transport::UD, (17, 0), (18, 0))
+            ..attributes(Transport::UD, [17, 0], [18, 0])
         });
         let mut offer = |qpn, pkey, qkey| {
             let kind = Kind::Datagram { qkey, source_qpn: 18, immediate: None };

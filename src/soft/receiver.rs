@@ -41,7 +41,8 @@ impl Receiver {
         match distance(expected, packet.psn) {
             0 => {}
             ahead if ahead <= NUMBER_MASK / 2 => {
-                if !std::mem::replace(&mut self.gap_reported, true) {
+                if !self.gap_reported {
+                    self.gap_reported = true;
                     self.answer = Some((Answer::OutOfSequence, expected));
                 }
                 return Err(Dropped::Stale);
@@ -85,8 +86,9 @@ impl Receiver {
         }
         self.message.truncate(kept);
         self.message.extend(packet.payload);
-        (self.expected_psn, self.in_message, self.ready) =
-            (packet.psn.wrapping_add(1), !last, last);
+        self.expected_psn = packet.psn.wrapping_add(1);
+        self.in_message = !last;
+        self.ready = last;
         self.messages = self.messages.wrapping_add(last.into());
         Ok(())
     }

@@ -70,8 +70,9 @@ impl Sender {
 
     pub fn start(&mut self) {
         self.first_psn = self.first_psn.wrapping_add(self.packets);
-        (self.packets, self.acknowledged, self.next) =
-            (self.message.len().div_ceil(self.mtu).max(1) as u32, 0, 0);
+        self.packets = self.message.len().div_ceil(self.mtu).max(1) as u32;
+        self.acknowledged = 0;
+        self.next = 0;
     }
 
     /// When `next_part` may have something that it has not now.
@@ -113,7 +114,8 @@ impl Sender {
     }
 
     fn go_back(&mut self) {
-        (self.next, self.retransmit) = (self.acknowledged, None);
+        self.next = self.acknowledged;
+        self.retransmit = None;
         self.retransmissions += 1;
     }
 
@@ -133,8 +135,10 @@ impl Sender {
         }
         let covered = index + u32::from(answer == Answer::Ack);
         if covered > self.acknowledged {
-            (self.acknowledged, self.next) = (covered, self.next.max(covered));
-            (self.retries, self.not_ready_retries) = (0, 0);
+            self.acknowledged = covered;
+            self.next = self.next.max(covered);
+            self.retries = 0;
+            self.not_ready_retries = 0;
             self.retransmit = (self.next > covered).then(|| now + FIRST_WAIT);
         }
         match answer {
@@ -145,7 +149,8 @@ impl Sender {
             }
             Answer::NotReady(code) => {
                 self.go_back();
-                (self.retries, self.not_ready_retries) = (0, self.not_ready_retries + 1);
+                self.retries = 0;
+                self.not_ready_retries += 1;
                 self.resume = Some(now + not_ready_wait(code).max(Duration::from_millis(10)));
             }
             Answer::Refused(1) => self.failure = Some(WcStatus::REM_INV_REQ_ERR),

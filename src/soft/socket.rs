@@ -14,15 +14,16 @@ use crate::wire::roce::{self, Flow, Packet};
 /// One more than the largest packet, so that a longer datagram is not cut down to a valid one.
 const BUFFER: usize = 4096 + roce::OVERHEAD + 1;
 
-pub struct Wire {
+pub struct RoceSocket {
     socket: UdpSocket,
     pub local: SocketAddr,
     pub peer: SocketAddr,
+    last_source: Option<IpAddr>,
     incoming: Vec<u8>,
     outgoing: Vec<u8>,
 }
 
-impl Wire {
+impl RoceSocket {
     /// `local` may be a group, which is then joined on `interface`.
     pub fn open(
         local: SocketAddr,
@@ -53,8 +54,8 @@ impl Wire {
             }
         }
         socket.bind(&local.into())?;
-        if let (IpAddr::V4(group), IpAddr::V4(interface), true) =
-            (local.ip(), interface, local.ip().is_multicast())
+        if let (IpAddr::V4(group), IpAddr::V4(interface)) = (local.ip(), interface)
+            && group.is_multicast()
         {
             socket.join_multicast_v4(&group, &interface)?;
         }
@@ -64,6 +65,7 @@ impl Wire {
             socket,
             local,
             peer: local,
+            last_source: None,
             incoming: vec![0; BUFFER],
             outgoing: Vec::with_capacity(BUFFER),
         })
@@ -85,25 +87,41 @@ impl Wire {
 
     /// `None` if no datagram came by the deadline.
     pub fn receive(&mut self, deadline: Instant) -> Option<Result<Packet<'_>, Dropped>> {
-        let (length, source) = wait::readable(&self.socket, deadline)
-            .then(|| self.socket.recv_from(&mut self.incoming))?
-            .ok()?;
-        let bytes = &self.incoming[..length];
-        let Some(packet) = Packet::parse(bytes) else { return Some(Err(Dropped::Malformed)) };
+        if !wait::readable(&self.socket, deadline) {
+            return None;
+        }
+        let (length, source) = self.socket.recv_from(&mut self.incoming).ok()?;
+        self.last_source = Some(source.ip());
+        Some(self.accept(&self.incoming[..length], source))
+    }
+
+    fn accept<'a>(&self, bytes: &'a [u8], source: SocketAddr) -> Result<Packet<'a>, Dropped> {
+        let packet = Packet::parse(bytes).ok_or(Dropped::Malformed)?;
         // An adapter sends from any port, and with an IPv4 identification that a socket cannot see.
-        let (group, adapter) = (self.local.ip().is_multicast(), self.peer.port() == roce::UDP_PORT);
-        let checkable = source.is_ipv6() || !adapter;
-        Some(
-            if !group
-                && (source.ip() != self.peer.ip()
-                    || (!adapter && source.port() != self.peer.port()))
-            {
-                Err(Dropped::Foreign)
-            } else if checkable && !(Flow { source, destination: self.local }).vouches_for(bytes) {
-                Err(Dropped::BadIcrc)
-            } else {
-                Ok(packet)
-            },
-        )
+        let peer_is_adapter = self.peer.port() == roce::UDP_PORT;
+        let is_from_peer =
+            source.ip() == self.peer.ip() && (peer_is_adapter || source.port() == self.peer.port());
+        if !is_from_peer && !self.local.ip().is_multicast() {
+            return Err(Dropped::Foreign);
+        }
+        let can_check_icrc = source.is_ipv6() || !peer_is_adapter;
+        if can_check_icrc && !(Flow { source, destination: self.local }).vouches_for(bytes) {
+            return Err(Dropped::BadIcrc);
+        }
+        Ok(packet)
+    }
+
+    pub fn last_source(&self) -> Option<IpAddr> {
+        self.last_source
+    }
+
+    /// The datagrams that the kernel dropped for want of room in this socket's buffer.
+    pub fn overflowed(&self) -> Option<u64> {
+        const INODE_COLUMN: usize = 9;
+        let inode = rustix::fs::fstat(&self.socket).ok()?.st_ino.to_string();
+        let path = if self.local.is_ipv4() { "/proc/net/udp" } else { "/proc/net/udp6" };
+        let table = std::fs::read_to_string(path).ok()?;
+        let is_ours = |line: &&str| line.split_whitespace().nth(INODE_COLUMN) == Some(&inode);
+        table.lines().find(is_ours)?.split_whitespace().last()?.parse().ok()
     }
 }

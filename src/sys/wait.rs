@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
@@ -64,11 +64,6 @@ pub(super) fn readable_unless(fd: BorrowedFd, other: BorrowedFd, deadline: Insta
 /// Which descriptors are readable, once one is, the deadline passes or a stop is requested.
 pub fn any_readable(fds: &[BorrowedFd], deadline: Option<Instant>) -> Vec<bool> {
     stop_signals().any_readable(fds, deadline)
-}
-
-/// Sleeps, unless a stop is requested.
-pub fn pause(duration: Duration) {
-    stop_signals().pause(duration);
 }
 
 /// Which descriptors are readable, once one is or the deadline passes.

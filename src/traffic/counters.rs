@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use crate::host::Machine;
-use crate::model::{Counter, CounterChange, CounterKind, End};
+use crate::model::{Counter, CounterChange, CounterKind, PortAddress};
 
 /// The kernel answers from a cache for 10 ms, which it rounds up to a whole tick.
 const CACHE_LIFESPAN: Duration = Duration::from_millis(20);
@@ -28,8 +28,8 @@ pub struct CounterChanges {
 }
 
 impl CounterBaseline {
-    pub fn of(end: &End) -> Option<Self> {
-        Some(Self::take(Machine::live().ok()?, &end.device, end.port))
+    pub fn of(port: &PortAddress) -> Option<Self> {
+        Some(Self::take(Machine::live().ok()?, &port.device, port.port))
     }
 
     fn take(machine: Machine, device: &str, port: u8) -> Self {
@@ -37,10 +37,6 @@ impl CounterBaseline {
         let mut counters = machine.chosen_counters(device, port, counts_errors);
         counters.retain(|counter| counter.value.is_some());
         Self { machine, device: device.to_owned(), port, counters, taken: Instant::now() }
-    }
-
-    pub fn is_of(&self, end: &End) -> bool {
-        self.device == end.device && self.port == end.port
     }
 
     pub fn changes(&self) -> CounterChanges {

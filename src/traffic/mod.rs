@@ -1,21 +1,20 @@
-//! Traffic tests: one pingpong loop and one multicast loop, over an [`Endpoint`].
+//! The tests that run over a connection.
 
 mod counters;
-mod endpoint;
-pub mod ends;
-mod explain;
 pub mod mcast;
-pub mod pairing;
 pub mod pingpong;
-pub mod soft;
-mod support;
-mod verbs;
-
-pub use endpoint::{Arrival, Card, Endpoint, HalfOpen, Membership, Part, Role, Setup, Waiting};
+#[cfg(test)]
+mod simulated;
+pub mod unused;
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
-use crate::model::{End, Gid};
+use crate::connect::QpAddress;
+use crate::model::{Gid, PortAddress};
+
+/// How often a loop attends to what is not its traffic: the peer, Ctrl-C and the progress bar.
+const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What a test tells its caller while it runs.
 pub enum Progress<'a> {
@@ -23,9 +22,9 @@ pub enum Progress<'a> {
     /// A TCP client that was turned away, and why.
     Dropped(SocketAddr, &'a str),
     /// With a stock peer: what we tell it, and then what it told us.
-    LocalCard(&'a Card),
-    PeerCard(&'a Card),
-    Joined(Gid, &'a End),
+    LocalAddress(&'a QpAddress),
+    PeerAddress(&'a QpAddress),
+    Joined(Gid, &'a PortAddress),
     Advanced {
         done: u64,
         total: u64,

@@ -1,30 +1,103 @@
 //! The bytes of test messages, made so that a wrong or stale byte anywhere shows.
 
+use std::ops::Range;
+
 use zerocopy::big_endian::{U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-/// Fills a message with its sequence number, and then with bytes that depend on it.
+const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+/// Its product with `MULTIPLIER` wraps to 1.
+const INVERSE_MULTIPLIER: u64 = 0xf1de_83e1_9937_733d;
+const INCREMENT: u64 = 0x632b_e59b_d9b4_e019;
+
+fn next_word(word: u64) -> u64 {
+    (word ^ word >> 29).wrapping_mul(MULTIPLIER).wrapping_add(INCREMENT)
+}
+
+fn previous_word(word: u64) -> u64 {
+    let mixed = word.wrapping_sub(INCREMENT).wrapping_mul(INVERSE_MULTIPLIER);
+    mixed ^ mixed >> 29 ^ mixed >> 58
+}
+
+/// Fills a message with its sequence number, and then with words that depend on it.
 pub fn fill(message: &mut [u8], sequence: u64) {
     let mut word = sequence;
-    for chunk in message.chunks_mut(8) {
+    for chunk in message.chunks_mut(Pattern::WORD) {
         chunk.copy_from_slice(&word.to_le_bytes()[..chunk.len()]);
-        word = (word ^ word >> 29)
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            .wrapping_add(0x632b_e59b_d9b4_e019);
+        word = next_word(word);
     }
 }
 
-/// As [`fill`], with the zero at the start of each page that a stock server's `-c` looks for.
-pub fn fill_for_stock(message: &mut [u8], sequence: u64) {
-    fill(message, sequence << 8);
-    message.iter_mut().step_by(4096).for_each(|byte| *byte = 0);
+/// The form of a pingpong message, which depends on who sends it back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pattern {
+    Native,
+    /// With the zero at the start of each page that a stock server's `-c` looks for.
+    Stock,
+    /// Letters that end in a NUL: `rping` sends back only that far.
+    Text,
 }
 
-/// As [`fill`], but letters that end in a NUL: `rping` sends back only that far.
-pub fn fill_text(message: &mut [u8], sequence: u64) {
-    fill(message, sequence);
-    message.iter_mut().for_each(|byte| *byte = b'a' + *byte % 26);
-    message.last_mut().into_iter().for_each(|byte| *byte = 0);
+impl Pattern {
+    pub const WORD: usize = 8;
+
+    /// The most messages that one buffer is taken to hold parts of.
+    const MOST_PARTS: usize = 8;
+
+    pub fn fill(self, message: &mut [u8], sequence: u64) {
+        match self {
+            Self::Native => fill(message, sequence),
+            Self::Stock => {
+                fill(message, sequence << 8);
+                for page in message.chunks_mut(4096) {
+                    page[0] = 0;
+                }
+            }
+            Self::Text => {
+                fill(message, sequence);
+                for byte in message.iter_mut() {
+                    *byte = b'a' + *byte % 26;
+                }
+                if let Some(last) = message.last_mut() {
+                    *last = 0;
+                }
+            }
+        }
+    }
+
+    /// The sequence number that the word at `index` was made from. Only the first may be short.
+    pub fn sequence_in(self, message: &[u8], index: usize) -> Option<u64> {
+        let chunk = message.chunks(Self::WORD).nth(index)?;
+        if index > 0 && chunk.len() < Self::WORD {
+            return None;
+        }
+        let mut bytes = [0; Self::WORD];
+        bytes[..chunk.len()].copy_from_slice(chunk);
+        let first_word = (0..index).fold(u64::from_le_bytes(bytes), |word, _| previous_word(word));
+        match self {
+            Self::Native => Some(first_word),
+            Self::Stock => (first_word & 0xff == 0).then_some(first_word >> 8),
+            Self::Text => None,
+        }
+    }
+
+    /// Whether each byte is that of one of the messages `sent`, as when one overwrites another.
+    pub fn is_blend(self, message: &[u8], sent: &Range<u64>) -> bool {
+        let mut is_explained = vec![false; message.len()];
+        let mut part = vec![0; message.len()];
+        for _ in 0..Self::MOST_PARTS {
+            let Some(offset) = is_explained.iter().position(|is| !is) else { return true };
+            // The first word is a bare number, which damage can turn into another message's.
+            let word = (offset / Self::WORD).max(1);
+            let mut found = [word, word + 1].into_iter().flat_map(|i| self.sequence_in(message, i));
+            let Some(sequence) = found.find(|sequence| sent.contains(sequence)) else { break };
+            self.fill(&mut part, sequence);
+            for (index, is_explained) in is_explained.iter_mut().enumerate() {
+                *is_explained |= message[index] == part[index];
+            }
+        }
+        false
+    }
 }
 
 /// The start of a multicast message. The total lets a receiver see a loss at the tail.
@@ -64,9 +137,13 @@ impl Numbered {
     /// A message shorter than [`Self::SMALLEST`] gets no header.
     pub fn write(self, message: &mut [u8]) {
         fill(message, self.sender ^ u64::from(self.sequence));
-        let (sender, sequence, total) =
-            (self.sender.into(), self.sequence.into(), self.total.into());
-        let header = Header { magic: MAGIC, checksum: 0.into(), sender, sequence, total };
+        let header = Header {
+            magic: MAGIC,
+            checksum: 0.into(),
+            sender: self.sender.into(),
+            sequence: self.sequence.into(),
+            total: self.total.into(),
+        };
         if header.write_to_prefix(message).is_ok() {
             let checksum = crc32fast::hash(&message[8..]);
             message[4..8].copy_from_slice(&checksum.to_be_bytes());
@@ -75,13 +152,19 @@ impl Numbered {
 
     pub fn read(message: &[u8]) -> Heard {
         let Ok((header, _)) = Header::ref_from_prefix(message) else { return Heard::Foreign };
-        let (sender, sequence, total) =
-            (header.sender.get(), header.sequence.get(), header.total.get());
-        let summed = header.checksum == crc32fast::hash(&message[8..]);
-        match (header.magic == MAGIC, summed) {
-            (true, true) if sequence < total => Heard::Intact(Self { sender, sequence, total }),
-            (false, false) => Heard::Foreign,
-            _ => Heard::Corrupt { sender },
+        let numbered = Self {
+            sender: header.sender.get(),
+            sequence: header.sequence.get(),
+            total: header.total.get(),
+        };
+        let has_magic = header.magic == MAGIC;
+        let has_checksum = header.checksum == crc32fast::hash(&message[8..]);
+        if has_magic && has_checksum && numbered.sequence < numbered.total {
+            Heard::Intact(numbered)
+        } else if has_magic || has_checksum {
+            Heard::Corrupt { sender: numbered.sender }
+        } else {
+            Heard::Foreign
         }
     }
 }
@@ -91,17 +174,41 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
+    #[test]
+    fn the_bytes_are_those_of_the_first_release() {
+        let released = include_bytes!("../../tests/samples/release-1/mcast-payload.bin");
+        let numbered = Numbered { sender: 0x81e3_8aa3_c30f_8f4c, sequence: 1, total: 3 };
+        assert_eq!(Numbered::read(released), Heard::Intact(numbered));
+        let mut ours = [0; 100];
+        numbered.write(&mut ours);
+        assert_eq!(&ours, released);
+    }
+
     proptest! {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
-        fn any_changed_bit_is_corruption(size in 24..300usize, at: prop::sample::Index, bit in 0..8u8) {
-            let (sent, mut message) = (Numbered { sender: 7, sequence: 3, total: 10 }, vec![0; size]);
+        fn any_changed_bit_is_corruption(
+            size in 24..300usize,
+            at: prop::sample::Index,
+            bit in 0..8u8,
+        ) {
+            let sent = Numbered { sender: 7, sequence: 3, total: 10 };
+            let mut message = vec![0; size];
             sent.write(&mut message);
             prop_assert_eq!(Numbered::read(&message), Heard::Intact(sent));
             message[at.index(size)] ^= 1 << bit;
             let heard = Numbered::read(&message);
             prop_assert!(matches!(heard, Heard::Corrupt { .. }), "{:?}", heard);
+        }
+
+        #[test]
+        fn every_word_tells_its_message(sequence: u32, index in 0..32usize) {
+            let mut message = [0; 256];
+            for pattern in [Pattern::Native, Pattern::Stock] {
+                pattern.fill(&mut message, sequence.into());
+                prop_assert_eq!(pattern.sequence_in(&message, index), Some(sequence.into()));
+            }
         }
 
         #[test]

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use zerocopy::big_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use crate::model::PKey;
+use crate::model::{GRH_BYTES, Gid, PKey};
 
 pub const UDP_PORT: u16 = 4791;
 pub const MULTICAST_QPN: u32 = 0xff_ffff;
@@ -212,6 +212,18 @@ impl Flow {
     }
 }
 
+/// The sender of a multicast datagram, from the header that a device puts before it. That is a
+/// GRH, or on RoCE v2 over IPv4 twenty undefined bytes and then the IP header.
+pub fn multicast_source(header: &[u8; GRH_BYTES]) -> Option<IpAddr> {
+    let ipv4 = &header[20..];
+    let is_udp_to_ipv4_group = ipv4[0] == 0x45 && ipv4[9] == 17 && ipv4[16] >> 4 == 0xe;
+    if is_udp_to_ipv4_group {
+        return Some(IpAddr::from(<[u8; 4]>::try_from(&ipv4[12..16]).ok()?));
+    }
+    let is_grh = header[0] >> 4 == 6;
+    is_grh.then_some(Gid(header[8..24].try_into().ok()?).ip())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -219,6 +231,18 @@ mod tests {
 
     fn flow(source: &str, destination: &str) -> Flow {
         Flow { source: source.parse().unwrap(), destination: destination.parse().unwrap() }
+    }
+
+    #[test]
+    fn a_groups_sender_is_read_from_either_header() {
+        let mut header = [0; GRH_BYTES];
+        assert_eq!(multicast_source(&header), None);
+        header[0] = 0x60;
+        header[8..24].copy_from_slice(&"fe80::7".parse::<Gid>().unwrap().0);
+        assert_eq!(multicast_source(&header), "fe80::7".parse().ok());
+        let ipv4 = [0x45, 0, 0, 152, 0, 0, 0x40, 0, 1, 17, 0, 0, 192, 0, 2, 2, 239, 1, 1, 1];
+        header[20..].copy_from_slice(&ipv4);
+        assert_eq!(multicast_source(&header), "192.0.2.2".parse().ok());
     }
 
     #[test]
@@ -253,7 +277,8 @@ mod tests {
             v6: bool,
         ) {
             let bytes = [&[opcode, flags << 4], &rest[..]].concat();
-            let flow = if v6 { flow("[::1]:1", "[::2]:2") } else { flow("10.0.0.1:1", "10.0.0.2:2") };
+            let flow =
+                if v6 { flow("[::1]:1", "[::2]:2") } else { flow("10.0.0.1:1", "10.0.0.2:2") };
             prop_assert!(!flow.vouches_for(&bytes));
             if let Some(packet) = Packet::parse(&bytes) {
                 let mut again = Vec::new();

@@ -61,7 +61,9 @@ mod tests {
         fn only_what_could_be_written_is_read(at in 0..Record::BYTES, byte: u8) {
             let mut bytes = SAMPLE.to_vec();
             bytes[at] = byte;
-            prop_assert!(Record::parse(&bytes).is_none_or(|record| record.to_bytes() == bytes.to_ascii_lowercase()));
+            if let Some(record) = Record::parse(&bytes) {
+                prop_assert_eq!(record.to_bytes(), bytes.to_ascii_lowercase());
+            }
         }
     }
 }

@@ -94,5 +94,6 @@ fn a_signal_ends_a_waiting_server_with_a_message() {
 fn the_binary_needs_the_c_library_alone() {
     let loaded = ibv("--version").env("LD_DEBUG", "files").run().ok().stderr;
     let needed: Vec<_> = loaded.lines().filter(|line| line.contains("needed by")).collect();
-    assert!(needed.iter().all(|line| line.contains("file=libc.so")), "{needed:?}");
+    let is_glibcs = |line: &&str| line.contains("file=libc.so") || line.contains("file=libm.so");
+    assert!(needed.iter().all(is_glibcs), "{needed:?}");
 }

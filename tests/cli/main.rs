@@ -22,6 +22,7 @@ mod mcast;
 mod pingpong;
 mod pkey;
 mod released;
+mod released_peer;
 mod selftest;
 mod snapshot;
 mod stock;

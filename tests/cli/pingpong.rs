@@ -1,3 +1,4 @@
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::common::*;
@@ -14,6 +15,7 @@ fn what_does_not_apply_is_refused_by_name() {
         ("-q 4", "--num-qp applies to SRQ"),
         ("-n 0", "--iters is at least 1"),
         ("-s 65MiB", "--size is at most 64 MiB"),
+        ("--timeout 0", "--timeout must be longer than 0s"),
         ("-m 1000", "an MTU is 256"),
         ("--stock --sweep", "cannot take part in --sweep"),
     ] {
@@ -27,9 +29,9 @@ fn what_does_not_apply_is_refused_by_name() {
 }
 
 /// A soft server on a free port of the loopback interface, and the start of its client's command.
-fn soft_server() -> (Running, String) {
-    let server =
-        ibv("pingpong -d soft --bind 127.0.0.1 -p 0 --json").start().awaiting("for a client");
+fn soft_server(options: &str) -> (Running, String) {
+    let command = format!("pingpong -d soft --bind 127.0.0.1 -p 0 --json {options}");
+    let server = ibv(&command).start().awaiting("for a client");
     let port = server
         .printed()
         .split_whitespace()
@@ -65,17 +67,17 @@ fn the_loop_runs_end_to_end_through_the_soft_endpoint() {
 
 #[test]
 fn the_server_takes_its_settings_from_the_client() {
-    let (server, client) = soft_server();
+    let (server, client) = soft_server("-n 9 -s 1k");
     ibv(&format!("{client} --transport uc -n 7 -s 300 -m 256")).run().ok();
     assert_has(
-        &server.finish().ok().json(),
+        &server.finish().ok().says("--iters and --size had no effect").json(),
         json!({"transport": "uc", "size": 300, "mtu": 256, "received": 7}),
     );
 }
 
 #[test]
 fn stray_datagrams_are_counted_and_dropped() {
-    let (server, client) = soft_server();
+    let (server, client) = soft_server("");
     let client = ibv(&format!("{client} -n 1000000000 -s 64")).start();
     let mut port = None;
     wait_until("the server has its UDP socket", || {
@@ -91,9 +93,9 @@ fn stray_datagrams_are_counted_and_dropped() {
     for datagram in [&[][..], &[0xff; 40], &[0; 16]] {
         stray.send_to(datagram, ("127.0.0.1", port.unwrap())).unwrap();
     }
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    let server = server.after_wakeups(1000);
     assert_has(
-        &client.signal(rustix::process::Signal::INT).finish().ok().json(),
+        &client.signal(Signal::INT).finish().ok().json(),
         json!({"interrupted": true, "lost": 0}),
     );
     let counters = server.finish().ok().json()["soft_counters"].take();
@@ -111,4 +113,37 @@ fn the_soft_endpoint_names_what_it_lacks() {
             .exits(2)
             .says(&format!("does not support {what}"));
     }
+}
+
+#[test]
+fn replies_that_a_stopped_server_sends_late_are_neither_corrupt_nor_lost() {
+    let (server, client) = soft_server("");
+    let client = ibv(&format!("{client} --transport ud -s 64 -n 1000000000")).start();
+    let server = server.after_wakeups(1000).signal(Signal::STOP);
+    let client = client.after_wakeups(60);
+    let server = server.signal(Signal::CONT).after_wakeups(1000);
+    let json = client.signal(Signal::INT).finish().ok().json();
+    assert_has(&json, json!({"lost": 0, "corrupt": 0}));
+    assert!(json["sizes"][0]["late"].as_u64() > Some(0), "{json:#}");
+    server.finish().ok();
+}
+
+#[test]
+fn the_table_has_only_the_percentiles_that_the_count_supports() {
+    for (count, titles) in [(10, "P50 MAX"), (200, "P50 P99 MAX"), (1100, "P50 P99 P99.9 MAX")] {
+        ibv(&format!("--demo --wide pingpong -s 64 -n {count}")).run().ok().says(titles);
+    }
+}
+
+#[test]
+fn an_option_that_changes_nothing_is_named() {
+    ibv("--demo pingpong -n 1 -d mlx5_0 -p 9 -g 3 -r 9 --send-flags signaled,selective")
+        .run()
+        .ok()
+        .says("--device had no effect, because the demo")
+        .says("--port had no effect")
+        .says("--gid-idx had no effect")
+        .says("--rx-depth had no effect")
+        .says("selective had no effect");
+    assert_eq!(ibv("--demo pingpong -n 1 --json").run().ok().json()["notes"], json!([]));
 }

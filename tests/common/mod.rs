@@ -135,6 +135,20 @@ impl Running {
         self
     }
 
+    /// Waits until the process has slept and woken this many more times, as it does for each
+    /// message that it waits for.
+    pub fn after_wakeups(self, count: u64) -> Self {
+        let wakeups = || {
+            let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+            let line =
+                status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
+            line.unwrap().trim().parse::<u64>().unwrap()
+        };
+        let before = wakeups();
+        wait_until("the process has gone on", || wakeups() >= before + count);
+        self
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }

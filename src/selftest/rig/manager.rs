@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 
 use super::{Checked, Fault, Side, WAIT, ensure};
-use crate::model::{CmEventKind, End, QpType};
+use crate::model::{CmEventKind, PortAddress, QpType};
 use crate::sys::cancel::Cancel;
 use crate::sys::cm::{CmEvent, CmId, CmOption};
 use crate::sys::interfaces;
@@ -13,7 +13,7 @@ use crate::sys::verbs::{ProtectionDomain, QpShape, ReadDepth};
 pub const GREETING: &[u8] = b"from the client";
 pub const ANSWER: &[u8] = b"from the server";
 
-pub fn address(end: &End) -> Checked<SocketAddr> {
+pub fn address(end: &PortAddress) -> Checked<SocketAddr> {
     let ip =
         end.ip.ok_or_else(|| Fault::Wrong(format!("{} has no IP address", end.port_name())))?;
     Ok(interfaces::scoped(ip, 0, end.netdev.as_deref()))
@@ -24,14 +24,14 @@ pub fn new_id(kind: QpType) -> Checked<Rc<CmId>> {
     Ok(CmId::new(kind, &Cancel::default())?)
 }
 
-pub fn bound(end: &End, kind: QpType) -> Checked<Rc<CmId>> {
+pub fn bound(end: &PortAddress, kind: QpType) -> Checked<Rc<CmId>> {
     let id = new_id(kind)?;
     id.bind(address(end)?)?;
     Ok(id)
 }
 
 /// Where a bound identifier can be reached.
-pub fn place(end: &End, id: &CmId) -> Checked<SocketAddr> {
+pub fn place(end: &PortAddress, id: &CmId) -> Checked<SocketAddr> {
     let mut place = address(end)?;
     place.set_port(id.local_address().map_or(0, |bound| bound.port()));
     ensure(place.port() != 0, "rdma_bind_addr gave no port")?;
@@ -44,7 +44,11 @@ pub fn domain_of(id: &Rc<CmId>) -> Checked<Rc<ProtectionDomain>> {
 }
 
 /// A listener, and a client that has resolved its way to it.
-pub fn approach(end: &End, kind: QpType, options: &[CmOption]) -> Checked<(Rc<CmId>, Rc<CmId>)> {
+pub fn approach(
+    end: &PortAddress,
+    kind: QpType,
+    options: &[CmOption],
+) -> Checked<(Rc<CmId>, Rc<CmId>)> {
     let (listener, client) = (bound(end, kind)?, new_id(kind)?);
     listener.listen()?;
     options.iter().try_for_each(|option| client.set(*option))?;
@@ -61,7 +65,12 @@ pub struct Connection {
 }
 
 /// `a` is the client's queue pair, and the options are the client's.
-pub fn connect(end: &End, a: QpShape, b: QpShape, options: &[CmOption]) -> Checked<Connection> {
+pub fn connect(
+    end: &PortAddress,
+    a: QpShape,
+    b: QpShape,
+    options: &[CmOption],
+) -> Checked<Connection> {
     let kind = a.kind;
     let (listener, client) = approach(end, kind, options)?;
     let a = Side::of(a, Some(&client))?;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Checked, Fault, Side, ensure, manager, shape};
-use crate::model::{AtomicCap, CM_QKEY, Device, DeviceAttributes, End, Failure};
+use crate::model::{AtomicCap, CM_QKEY, Device, DeviceAttributes, Failure, PortAddress};
 use crate::model::{Protocol, QpState, QpType};
 use crate::sys::verbs::{Access, AddressVector, Context, GlobalRoute, ProtectionDomain};
 use crate::sys::verbs::{CompletionQueue, Datagram, QpMask, QpSettings, QpShape, ReadDepth};
@@ -11,9 +11,9 @@ use crate::sys::verbs::{CompletionQueue, Datagram, QpMask, QpSettings, QpShape, 
 pub struct TestedPort {
     pub device: Device,
     /// The port's best end, or why it has none.
-    pub end: Result<End, Failure>,
+    pub end: Result<PortAddress, Failure>,
     /// Where multicast is sent from, since some devices do not hear their own.
-    pub neighbour: Option<End>,
+    pub neighbour: Option<PortAddress>,
 }
 
 impl TestedPort {
@@ -42,7 +42,7 @@ impl TestedPort {
         if self.has_rc() { QpType::RC } else { QpType::UD }
     }
 
-    pub fn end(&self) -> Checked<&End> {
+    pub fn end(&self) -> Checked<&PortAddress> {
         self.end.as_ref().map_err(|failure| Fault::Wrong(failure.message.clone()))
     }
 

@@ -1,257 +1,233 @@
 //! Multicast: a sender, a receiver, or both in one loop.
 
 mod ledger;
+mod receiver;
+mod sender;
+mod settings;
+
+pub use settings::Settings;
 
 use std::time::{Duration, Instant};
 
-use super::pingpong::Plan;
-use super::{Membership, Observer, Part, Progress, Setup, Waiting, pairing};
-use crate::model::{Cause, End, Failure, Gid, McastResult, Protocol, Stage, Transport};
-use crate::sys::wait;
-use crate::wire::payload::Numbered;
+use super::{Observer, Progress, unused};
+use crate::connect::group::{self, MemberKind, Membership};
+use crate::connect::ports::{self, Constraints};
+use crate::connect::{Endpoint, RemovalWatch, Setup, explain};
+use crate::host;
+use crate::model::{Cause, Failure, McastResult, PortAddress, Protocol, Selector, Stage};
+use crate::sys::cancel::Cancel;
 use crate::wire::roce::UDP_PORT;
-use ledger::Ledger;
+use receiver::Receiver;
+use sender::Sender;
 
-const GLANCE: Duration = Duration::from_millis(100);
+/// Switches learn of a join after the join itself is answered.
+const JOIN_DELAY: Duration = Duration::from_secs(1);
 
-/// How long a receiver that has seen each sender's last message waits for reordered ones.
-const LINGER: Duration = Duration::from_secs(1);
+/// A deep queue rides out bursts, and a shallow one fits a container's memlock limit.
+const DEEP_QUEUE: u32 = 512;
+const SHALLOW_QUEUE: u32 = 8;
 
-pub struct Settings {
-    pub group: Gid,
-    /// For a receiver, how many to expect from all senders together.
-    pub count: Option<u32>,
-    pub size: Option<u32>,
-    pub interval: Duration,
-    pub timeout: Option<Duration>,
-    pub send_only: bool,
-    /// Whether the other end is `mckey`, whose messages have no numbers.
-    pub stock: bool,
+/// A test as the user asked for it.
+pub struct Request {
+    pub mode: Mode,
+    pub constraints: Constraints,
+    pub settings: Settings,
 }
 
-impl Settings {
-    pub fn check(&self) -> Result<(), Failure> {
-        let (message, hint) = if !self.group.ip().is_multicast() {
-            (
-                format!("{} is not a multicast address", self.group.ip()),
-                "give both ends one group, such as 239.1.1.1 or an MGID",
-            )
-        } else if !self.stock && self.size.is_some_and(|size| size < Numbered::SMALLEST) {
-            (
-                format!("a message needs {} bytes for its sender and number", Numbered::SMALLEST),
-                "use a larger --size",
-            )
-        } else {
-            return Plan {
-                count: self.count.map(Into::into),
-                timeout: self.timeout,
-                ..Plan::default()
-            }
-            .check();
-        };
-        Err(Failure::of_arguments(message, hint))
-    }
-
-    pub fn senders_part(&self) -> Part {
-        if self.send_only { Part::SendOnly } else { Part::Sender }
-    }
-
-    /// `mckey` has 100-byte buffers for 10 messages, unless told otherwise.
-    fn size(&self) -> u32 {
-        self.size.unwrap_or(100)
-    }
-
-    fn total(&self) -> u32 {
-        self.count.unwrap_or(if self.stock { 10 } else { 1000 })
-    }
-
-    fn join(
-        &self,
-        end: &End,
-        part: Part,
-        receive_depth: u32,
-        udp_port: u16,
-    ) -> Result<Membership, Failure> {
-        let size = (part != Part::Receiver).then(|| self.size());
-        let plan = Plan {
-            transport: Some(Transport::UD),
-            cm: true,
-            size,
-            timeout: self.timeout,
-            ..Plan::default()
-        };
-        let setup = plan.settle(end, end.mtu)?;
-        let slots = receive_depth as usize;
-        let setup = Setup { receive_depth, slots, udp_port, waiting: Waiting::Sleep, ..setup };
-        Membership::join(&setup, self.group, part)
-    }
+#[derive(PartialEq)]
+pub enum Mode {
+    Send,
+    Receive,
+    Loopback { peer_device: Option<String> },
 }
 
-/// The ends that can join `group`, best first.
-pub fn suitable(ends: &[End], group: Gid) -> Vec<End> {
-    let mut ends = ends.to_vec();
-    ends.sort_by_key(|end| {
-        (end.ip.is_none(), end.protocol == Protocol::ROCE && end.gid.is_ipv4() != group.is_ipv4())
-    });
-    ends
+/// The ports that take part on this host.
+struct Ports {
+    sending: Option<PortAddress>,
+    receiving: Option<PortAddress>,
 }
 
-/// Where a loopback test receives. Soft-RoCE does not hear itself, so a neighbour is better.
-pub fn neighbour<'a>(sender: &'a End, ends: &'a [End]) -> &'a End {
-    let near = |end: &&End| {
-        end.device != sender.device && end.ip.is_some_and(|ip| pairing::in_subnet(sender, ip))
+/// An `Err` is a test that could not start. One that failed on the way says so in its result.
+pub fn run(request: &Request, cancel: &Cancel, observer: Observer) -> Result<McastResult, Failure> {
+    request.settings.check()?;
+    let ports = choose_ports(request)?;
+    let used = ports.sending.iter().chain(&ports.receiving);
+    let watches: Vec<_> = used.filter_map(|port| RemovalWatch::start(port, cancel)).collect();
+    let outcome = join_and_test(&request.settings, &ports, cancel, observer);
+
+    let removal = watches.iter().find_map(RemovalWatch::removal);
+    let mut result = outcome.map_err(|failure| removal.clone().unwrap_or(failure))?;
+    result.interrupted = cancel.is_requested() && removal.is_none();
+    let explained = |failure| match ports.sending.as_ref().or(ports.receiving.as_ref()) {
+        Some(port) => explain::with_port_state(port, failure),
+        None => failure,
     };
-    ends.iter().find(near).unwrap_or(sender)
+    result.error = removal.or_else(|| result.error.take().map(explained));
+    result.hostname = Some(host::hostname());
+    result.notes = unused_options(request);
+    Ok(result)
 }
 
-struct Receiver {
-    membership: Membership,
-    ledger: Ledger,
-    message: Vec<u8>,
-    last_heard: Instant,
+fn unused_options(request: &Request) -> Vec<String> {
+    let settings = &request.settings;
+    let senders_flags = [
+        ("--size", settings.size.is_some()),
+        ("--rate", settings.rate.is_some()),
+        ("--send-only", settings.send_only),
+    ];
+    let by_receiver = unused::note(&senders_flags, "this is a receiver, which sends nothing")
+        .filter(|_| request.mode == Mode::Receive);
+    by_receiver.into_iter().chain(unused::by_soft_endpoint(&request.constraints)).collect()
 }
 
-impl Receiver {
-    fn listen_until(&mut self, deadline: Instant) -> Result<(), Failure> {
-        while let Some(arrival) = self.membership.endpoint.receive(deadline)? {
-            self.membership.endpoint.read(arrival, &mut self.message);
-            let ours = self
-                .ledger
-                .add(&self.message[..arrival.length.min(self.message.len())], arrival.source_qpn);
-            let now = Instant::now();
-            if ours {
-                self.last_heard = now;
-            }
-            if now >= deadline + GLANCE {
-                break;
-            }
-        }
-        Ok(())
+fn choose_ports(request: &Request) -> Result<Ports, Failure> {
+    let settings = &request.settings;
+    let find = |constraints: &Constraints| {
+        let mut found = ports::find(constraints)?;
+        constraints.require_bound(&found)?;
+        group::sort_for_group(&mut found, settings.group);
+        Ok(found)
+    };
+    let best = |constraints: &Constraints| find(constraints).map(|mut found| found.swap_remove(0));
+    let mut own = request.constraints.clone();
+    if request.mode == Mode::Receive {
+        own.multicast = Some(MemberKind::Receiver);
+        return Ok(Ports { sending: None, receiving: Some(best(&own)?) });
     }
+    own.multicast = Some(settings.sender_kind());
+    let Mode::Loopback { peer_device } = &request.mode else {
+        return Ok(Ports { sending: Some(best(&own)?), receiving: None });
+    };
 
-    fn listen_to_the_end(
-        &mut self,
-        settings: &Settings,
-        sent: Option<u64>,
-        observer: Observer,
-    ) -> Result<(), Failure> {
-        let expected = sent.or(settings.count.map(u64::from));
-        self.last_heard = Instant::now();
-        while !wait::stop_requested() {
-            self.listen_until(Instant::now() + GLANCE)?;
-            let received = self.ledger.received();
-            observer(Progress::Advanced {
-                done: received,
-                total: expected.unwrap_or(self.ledger.announced()),
-            });
-            let patience = match settings.timeout {
-                _ if expected.is_some_and(|expected| received >= expected) => return Ok(()),
-                _ if sent.is_some() || (expected.is_none() && self.ledger.all_finished()) => LINGER,
-                Some(timeout) => timeout,
-                // The first wait is for a person to start the sender.
-                None => Duration::from_secs(if received == 0 { 60 } else { 10 }),
-            };
-            if self.last_heard.elapsed() >= patience {
-                break;
-            }
-        }
-        Ok(())
-    }
+    let peer_device = own.keep_on_this_host(peer_device.as_deref());
+    let sending = best(&own)?;
+    let others = Constraints {
+        selector: Selector { device: peer_device.map(str::to_owned), port: None },
+        multicast: Some(MemberKind::Receiver),
+        ..Constraints::default()
+    };
+    let receiving = if peer_device.is_some() {
+        best(&others)?
+    } else if sending.is_soft() {
+        sending.clone()
+    } else {
+        group::neighbour(&sending, &find(&others)?).unwrap_or(&sending).clone()
+    };
+    Ok(Ports { sending: Some(sending), receiving: Some(receiving) })
 }
 
-/// Sends from one end, receives on another, or both. An `Err` is a test that could not start.
-pub fn run(
+fn join_as_receiver(
     settings: &Settings,
-    sending: Option<&End>,
-    receiving: Option<&End>,
+    port: &PortAddress,
+    udp_port: u16,
+    cancel: &Cancel,
+) -> Result<Membership, Failure> {
+    let setup = settings.connection().settle(port, port.mtu, None, cancel)?;
+    let join = |depth: u32| {
+        let setup =
+            Setup { receive_depth: depth, slots: depth as usize, udp_port, ..setup.clone() };
+        Membership::join(&setup, settings.group, MemberKind::Receiver)
+    };
+    join(DEEP_QUEUE).or_else(|_| join(SHALLOW_QUEUE))
+}
+
+fn join_as_sender(
+    settings: &Settings,
+    port: &PortAddress,
+    udp_port: u16,
+    cancel: &Cancel,
+) -> Result<Membership, Failure> {
+    let setup = settings.connection().settle(port, port.mtu, Some(settings.size()), cancel)?;
+    let setup = Setup { receive_depth: 1, slots: 1, udp_port, ..setup };
+    Membership::join(&setup, settings.group, settings.sender_kind())
+}
+
+/// The group has been left, and the devices closed, when this returns.
+fn join_and_test(
+    settings: &Settings,
+    ports: &Ports,
+    cancel: &Cancel,
     observer: Observer,
 ) -> Result<McastResult, Failure> {
-    let both_soft = sending.is_some_and(End::is_soft) && receiving.is_some_and(End::is_soft);
-    let receiver = receiving.map(|end| {
-        let join =
-            |depth| settings.join(end, Part::Receiver, depth, if both_soft { 0 } else { UDP_PORT });
-        // A deep queue rides out bursts, and a shallow one fits a container's memlock limit.
-        let membership = join(512).or_else(|_| join(8))?;
-        let ledger = Ledger::new(settings.stock);
-        Ok(Receiver { membership, ledger, message: vec![0; 4096], last_heard: Instant::now() })
-    });
-    let mut receiver = receiver.transpose()?;
-    let udp_port = receiver.as_ref().map_or(UDP_PORT, |receiver| receiver.membership.udp_port);
-    let part = settings.senders_part();
-    let mut sender = sending.map(|end| settings.join(end, part, 1, udp_port)).transpose()?;
-
     let mut result = McastResult {
-        sending_end: sending.cloned(),
-        receiving_end: receiving.cloned(),
-        ..Default::default()
+        sending_end: ports.sending.clone(),
+        receiving_end: ports.receiving.clone(),
+        ..McastResult::default()
     };
-    let joined = receiver.as_ref().map(|receiver| &receiver.membership).or(sender.as_ref());
-    if let Some((membership, end)) = joined.zip(receiving.or(sending)) {
-        (result.mgid, result.mlid) =
-            (Some(membership.mgid), Some(membership.mlid).filter(|lid| lid.0 != 0));
-        observer(Progress::Joined(membership.mgid, end));
+    let is_soft = |port: &Option<PortAddress>| port.as_ref().is_some_and(PortAddress::is_soft);
+    let mut udp_port =
+        if is_soft(&ports.sending) && is_soft(&ports.receiving) { 0 } else { UDP_PORT };
+    let mut listening = None;
+    if let Some(port) = &ports.receiving {
+        let membership = join_as_receiver(settings, port, udp_port, cancel)?;
+        udp_port = membership.udp_port;
+        record_join(&mut result, &membership, port, observer);
+        listening = Some(membership.endpoint);
     }
+
+    let mut receiver = Receiver::new(settings, cancel);
     let mut outcome = Ok(());
-    if let Some(sender) = &mut sender {
-        // Switches learn of a join after the join itself is answered.
-        wait::pause(if sending.is_some_and(|end| end.software) { Duration::ZERO } else { LINGER });
-        outcome = send(settings, sender, receiver.as_mut(), result.sent.insert(0), observer);
+    if let Some(port) = &ports.sending {
+        let mut membership = join_as_sender(settings, port, udp_port, cancel)?;
+        if listening.is_none() {
+            record_join(&mut result, &membership, port, observer);
+        }
+        if !port.software {
+            cancel.pause(JOIN_DELAY);
+        }
+        let wait_until = |_: &mut dyn Endpoint, due: Instant| match &mut listening {
+            Some(endpoint) => receiver.listen_until(endpoint.as_mut(), due),
+            None => {
+                cancel.pause(due.saturating_duration_since(Instant::now()));
+                Ok(())
+            }
+        };
+        let mut sender = Sender::new(settings, cancel);
+        outcome = sender.run(membership.endpoint.as_mut(), wait_until, observer);
+        result.sent = Some(sender.sent.into());
     }
-    if let Some(receiver) = &mut receiver {
-        outcome =
-            outcome.and_then(|()| receiver.listen_to_the_end(settings, result.sent, observer));
-        let cut_short = wait::stop_requested();
-        let expected = result.sent.or(settings.count.map(u64::from)).filter(|_| !cut_short);
-        receiver.ledger.report(expected, cut_short, &mut result);
-        result.soft_counters = receiver.membership.endpoint.own_counters();
-        if receiver.ledger.received() == 0 {
-            outcome = outcome.and(Err(nothing_heard(&result)));
+
+    if let Some((mut endpoint, port)) = listening.zip(ports.receiving.as_ref()) {
+        if outcome.is_ok() {
+            outcome = receiver.listen_to_the_end(endpoint.as_mut(), result.sent, observer);
+        }
+        receiver.report(endpoint.as_ref(), &mut result);
+        if outcome.is_ok() && result.senders.is_empty() {
+            outcome = Err(nothing_heard(&result, settings, port));
         }
     }
-    Ok(McastResult { interrupted: wait::stop_requested(), error: outcome.err(), ..result })
+    Ok(McastResult { error: outcome.err(), ..result })
 }
 
-fn send(
-    settings: &Settings,
-    sender: &mut Membership,
-    mut receiver: Option<&mut Receiver>,
-    sent: &mut u64,
+fn record_join(
+    result: &mut McastResult,
+    membership: &Membership,
+    port: &PortAddress,
     observer: Observer,
-) -> Result<(), Failure> {
-    let (identity, total) = (fastrand::u64(..), settings.total());
-    let mut message = vec![0; settings.size() as usize];
-    let mut due = Instant::now();
-    for sequence in (0..total).take_while(|_| !wait::stop_requested()) {
-        Numbered { sender: identity, sequence, total }.write(&mut message);
-        sender.endpoint.load(&message)?;
-        sender.endpoint.send()?;
-        *sent += 1;
-        observer(Progress::Advanced { done: *sent, total: total.into() });
-        // After a stall the rate resumes; it does not catch up in a burst.
-        due = due.max(Instant::now() - settings.interval) + settings.interval;
-        match &mut receiver {
-            Some(receiver) => receiver.listen_until(due)?,
-            None => wait::pause(due.saturating_duration_since(Instant::now())),
-        }
-    }
-    sender.endpoint.flush()
+) {
+    result.mgid = Some(membership.mgid);
+    result.mlid = Some(membership.mlid).filter(|lid| lid.0 != 0);
+    observer(Progress::Joined(membership.mgid, port));
 }
 
-fn nothing_heard(result: &McastResult) -> Failure {
-    let same_device = result
-        .sending_end
-        .as_ref()
-        .zip(result.receiving_end.as_ref())
-        .is_some_and(|(a, b)| a.device == b.device);
-    let hint = match result.foreign {
-        0 if same_device => {
-            "some devices do not hear their own multicast: name another with --peer-device"
-        }
-        0 => {
-            "start a sender on the same group; check IGMP snooping on RoCE, and the partition \
-             on InfiniBand"
-        }
-        _ => "the group carries other messages: --stock counts those of mckey",
+fn nothing_heard(result: &McastResult, settings: &Settings, port: &PortAddress) -> Failure {
+    let check_network = match port.protocol {
+        Protocol::ROCE => "check that the switches forward the group (IGMP snooping)",
+        _ => "check that the two ports are in one partition",
     };
-    Failure::new(Stage::Traffic, Cause::Timeout, "no message came", hint)
+    let hint = match &result.sending_end {
+        None if result.foreign > 0 => {
+            "the group carries other messages: --stock counts those of mckey".to_owned()
+        }
+        None => format!("start a sender on the same group, and {check_network}"),
+        Some(sending) if sending.device == port.device => {
+            "some devices do not hear their own multicast: name another with --peer-device".into()
+        }
+        Some(sending) => {
+            format!("check that {} reaches that port, and {check_network}", sending.port_name())
+        }
+    };
+    let group = settings.group.ip();
+    let message = format!("no message came to {} from the group {group}", port.port_name());
+    Failure::new(Stage::Traffic, Cause::Timeout, message, hint).about(port.subject())
 }

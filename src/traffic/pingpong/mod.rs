@@ -1,95 +1,188 @@
-//! Round trips between two ends: a rendezvous over TCP, then one loop for every transport.
+//! Round trips between two hosts: a rendezvous over TCP, then one loop for every transport.
 
-pub mod control;
-mod dial;
-mod exchange;
-mod lobby;
+mod echo;
+mod native;
+mod pinger;
 mod plan;
-mod session;
+mod replies;
+mod rping;
+mod run;
 mod statistics;
 pub mod stock;
-pub mod stock_cm;
+mod stock_cm;
+mod unused;
 
-pub use dial::Server;
-pub use lobby::Lobby;
+#[cfg(any(test, fuzzing))]
+pub use plan::Figures;
 pub use plan::Plan;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use socket2::{Domain, Socket, Type};
+use super::{Observer, Progress};
+use crate::connect::ports::{self, Constraints};
+use crate::connect::rendezvous::{Caller, ControlChannel, Listener, ServerAddress, TestPlan};
+use crate::connect::{Side, soft, support};
+use crate::host;
+use crate::model::{Cause, Failure, PingpongResult, PortAddress, Protocol, Selector, Stage, text};
+use crate::sys::cancel::Cancel;
 
-use super::Observer;
-use crate::model::{Cause, End, Failure, PingpongResult, Stage, text};
-use control::Control;
-use lobby::Greeting;
+/// How long a server waits for a person to start the client.
+const WAIT_FOR_CLIENT: Duration = Duration::from_secs(600);
+
+/// A test as the user asked for it.
+pub struct Request {
+    pub mode: Mode,
+    pub constraints: Constraints,
+    /// The port of the rendezvous, if it is not the usual one.
+    pub port: Option<u16>,
+    /// Whether the peer is one of rdma-core's programs.
+    pub stock: bool,
+    pub plan: Plan,
+}
+
+pub enum Mode {
+    Client { host: String },
+    Server,
+    Loopback { peer_device: Option<String> },
+}
+
+/// What every form of the test runs with.
+struct Test<'a> {
+    plan: &'a Plan,
+    /// The addresses that this host offers, best first.
+    ports: &'a [PortAddress],
+    cancel: &'a Cancel,
+}
 
 /// An `Err` is a test that could not start. One that failed on the way says so in its result.
-pub fn client(
-    server: &Server,
-    plan: &Plan,
-    ends: &[End],
+pub fn run(
+    request: &Request,
+    cancel: &Cancel,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let control = Control::new(server.dial(plan.timeout())?.into(), "server");
-    Ok(session::client(control, plan, ends, observer))
+    request.plan.check()?;
+    if request.constraints.is_soft() {
+        soft::check(&request.plan.connection)?;
+    }
+    if request.stock {
+        stock::check(&request.plan)?;
+    }
+    let mut result = match &request.mode {
+        Mode::Client { host } => client(request, host, cancel, observer),
+        Mode::Server => server(request, cancel, observer),
+        Mode::Loopback { peer_device } => {
+            loopback(request, peer_device.as_deref(), cancel, observer)
+        }
+    }?;
+    result.hostname = Some(host::hostname());
+    let unused_options = unused::notes(request, &result);
+    result.notes.extend(unused_options);
+    Ok(result)
+}
+
+/// Whether the peer is `rping` or `udaddy`, which meet through the connection manager.
+fn has_stock_cm_peer(request: &Request, ports: &[PortAddress]) -> bool {
+    let only_iwarp = ports.iter().all(|port| port.protocol == Protocol::IWARP);
+    request.stock && (request.plan.connection.cm || only_iwarp)
+}
+
+fn client(
+    request: &Request,
+    host: &str,
+    cancel: &Cancel,
+    observer: Observer,
+) -> Result<PingpongResult, Failure> {
+    let ports = &ports::find(&request.constraints)?;
+    request.constraints.require_bound(ports)?;
+    let test = Test { plan: &request.plan, ports, cancel };
+    let timeout = test.plan.connection.timeout();
+    let resolve = |usual_port| {
+        ServerAddress::resolve(host, request.port.unwrap_or(usual_port), timeout, cancel)
+    };
+    if has_stock_cm_peer(request, ports) {
+        return stock_cm::client(&test, &resolve(stock_cm::PORT)?, observer);
+    }
+    let server = resolve(stock::PORT)?;
+    if request.stock {
+        return stock::client(&test, &server, observer);
+    }
+    let control = ControlChannel::new(server.dial(timeout, cancel)?.into(), Side::Server, cancel);
+    Ok(native::client(&test, control, observer))
 }
 
 /// Serves one client: an `ibv`, which brings its plan, or a stock tool, which gets ours.
-pub fn server(
-    lobby: &mut Lobby,
-    own: &Plan,
-    ends: &[End],
-    patience: Duration,
+fn server(
+    request: &Request,
+    cancel: &Cancel,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let deadline = Instant::now() + patience;
+    let ports = &ports::find(&request.constraints)?;
+    let test = Test { plan: &request.plan, ports, cancel };
+    support::require_protocol_of_any(&test.plan.connection, ports)?;
+    let bind = request.constraints.bind;
+    let timeout = test.plan.connection.timeout.unwrap_or(WAIT_FOR_CLIENT);
+    if has_stock_cm_peer(request, ports) {
+        let port = request.port.unwrap_or(stock_cm::PORT);
+        return stock_cm::server(&test, bind, port, timeout, observer);
+    }
+    let mut listener = Listener::open(bind, request.port.unwrap_or(stock::PORT), timeout, cancel)?;
+    if let Some(address) = listener.address() {
+        observer(Progress::Listening(address));
+    }
     loop {
-        match lobby.next(deadline, observer)? {
-            Greeting::Native(control, hello) => {
-                return Ok(session::server(control, *hello, own, ends, observer));
+        match listener.next_caller()? {
+            Caller::Ibv(control, hello) => {
+                return Ok(native::server(&test, control, hello, observer));
             }
-            Greeting::Stock(stream) => {
-                if let Some(result) = stock::serve(stream, own, ends, None, observer) {
+            Caller::Stock(stream) => {
+                if let Some(result) = stock::serve(&test, stream, None, observer) {
                     return Ok(result);
                 }
             }
+            Caller::Dropped { address, reason } => observer(Progress::Dropped(address, &reason)),
         }
     }
 }
 
-/// Both ends in this process, with no TCP between them.
-pub fn loopback(
-    plan: &Plan,
-    clients: &[End],
-    servers: &[End],
+/// Both sides in this process, with no TCP between them.
+fn loopback(
+    request: &Request,
+    peer_device: Option<&str>,
+    cancel: &Cancel,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let failed = |error| {
-        Failure::new(
-            Stage::Rendezvous,
-            Cause::of_io(&error),
-            format!("cannot start the other end: {}", text::cause(&error)),
-            "check ulimit -u and -n",
-        )
+    let (clients, servers) = loopback_ports(request.constraints.clone(), peer_device)?;
+    let client = Test { plan: &request.plan, ports: &clients, cancel };
+    let server = Test { ports: &servers, ..client };
+    let cannot_start = |error| {
+        let message = format!("cannot start the test's server thread: {}", text::cause(&error));
+        let hint = "check this process's limits on files and processes: ulimit -n -u";
+        Failure::new(Stage::Setup, Cause::of_io(&error), message, hint)
     };
-    let (near, far) = Socket::pair(Domain::UNIX, Type::STREAM, None).map_err(failed)?;
+    let (to_server, mut to_client) = ControlChannel::pair(cancel).map_err(cannot_start)?;
+    let serve = move || {
+        if let Ok(hello) = to_client.receive_hello(server.plan.connection.timeout()) {
+            native::server(&server, to_client, hello, &mut |_| ());
+        }
+    };
     std::thread::scope(|scope| {
-        let serve = || {
-            let mut control = Control::new(far, "client");
-            if let Ok(control::Message::Hello(hello)) = control.receive(plan.timeout()) {
-                session::server(control, *hello, plan, servers, &mut |_| ());
-            }
-        };
-        std::thread::Builder::new().spawn_scoped(scope, serve).map_err(failed)?;
-        Ok(session::client(Control::new(near, "server"), plan, clients, observer))
+        std::thread::Builder::new().spawn_scoped(scope, serve).map_err(cannot_start)?;
+        Ok(native::client(&client, to_server, observer))
     })
 }
 
-fn interrupted() -> Failure {
-    Failure::new(
-        Stage::Interrupted,
-        Cause::Interrupted,
-        "interrupted before the test began",
-        "run it again",
-    )
+/// The client's addresses and the server's. With no peer device, both are those of one port.
+fn loopback_ports(
+    mut constraints: Constraints,
+    peer_device: Option<&str>,
+) -> Result<(Vec<PortAddress>, Vec<PortAddress>), Failure> {
+    let peer_device = constraints.keep_on_this_host(peer_device);
+    let mut own = ports::find(&constraints)?;
+    let Some(device) = peer_device else {
+        let first_port = own.first().map(PortAddress::port_name);
+        own.retain(|address| Some(address.port_name()) == first_port);
+        return Ok((own.clone(), own));
+    };
+    let selector = Selector { device: Some(device.to_owned()), port: None };
+    Ok((own, ports::find(&Constraints { selector, bind: None, ..constraints })?))
 }

@@ -1,182 +1,225 @@
 //! Runs with rdma-core's pingpongs, which trade addresses, hang up, and agree on nothing else.
 
-use std::io::{self, Read, Write};
-use std::net::{IpAddr, TcpStream};
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
-use super::exchange::{self, Pinger};
-use super::lobby::{Greeting, TIME_TO_GREET};
-use super::session::Run;
-use super::{Lobby, Plan, Server};
-use crate::model::{
-    Cause, End, Failure, Gid, Mtu, Operation, PingpongResult, Protocol, SendFlags, Stage, Tally,
-    Transport, text,
+use super::echo::{self, EchoState};
+use super::pinger::Pinger;
+use super::run::Run;
+use super::{Plan, Test, WAIT_FOR_CLIENT};
+use crate::connect::path::{self, TcpRoute};
+use crate::connect::ports::{self, Constraints};
+use crate::connect::rendezvous::{Caller, Listener, ServerAddress, TIME_TO_GREET, TestPlan};
+use crate::connect::{
+    ConnectionOptions, Endpoint, PendingConnection, QpAddress, Setup, Side, explain, support,
 };
-use crate::sys::wait;
-use crate::traffic::{Card, HalfOpen, Observer, Progress, Role, Setup, explain, pairing, support};
-use crate::wire::payload;
+use crate::model::{
+    Cause, Failure, Gid, Mtu, Operation, PingpongResult, PortAddress, Protocol, QpNumbers,
+    SendFlags, Stage, Tally, Transport, text,
+};
+use crate::sys::cancel::Cancel;
+use crate::traffic::{Observer, Progress};
+use crate::wire::payload::Pattern;
 use crate::wire::stock::{DONE, Record, SRQ_RECORDS};
 
 pub const PORT: u16 = 18515;
 
-/// Refuses what the stock tools have no way to agree to.
-pub fn check(plan: &Plan) -> Result<(), Failure> {
-    let problem = match plan.transport {
-        Some(Transport::XRC) => "--transport xrc",
-        _ if plan.op.is_some_and(|op| op != Operation::SEND) => "--op write or read",
-        _ if plan.sweep => "--sweep",
+/// With no count to stop at, a client that is silent for this long has finished.
+const FINISHED_AFTER: Duration = Duration::from_secs(2);
 
-        _ => return Ok(()),
+/// Refuses what the stock tools have no way to agree to.
+pub(super) fn check(plan: &Plan) -> Result<(), Failure> {
+    let option = if plan.connection.transport() == Transport::XRC {
+        "--transport xrc"
+    } else if plan.connection.op() != Operation::SEND {
+        "--op write or read"
+    } else if plan.sweep {
+        "--sweep"
+    } else {
+        return Ok(());
     };
-    Err(Failure::of_arguments(
-        format!("a stock pingpong cannot take part in {problem}"),
-        "run ibv on both ends",
-    ))
+    let message = format!("a stock pingpong cannot take part in {option}");
+    Err(Failure::of_arguments(message, "run ibv on both ends"))
 }
 
-/// An endpoint with the stock tools' defaults, waiting for its peer.
-pub struct Prepared {
+/// Takes a stock tool's place: as its client if there is a `host`, or else as its server.
+pub fn stand_in(
+    host: Option<&str>,
+    port: u16,
+    plan: &Plan,
+    constraints: &Constraints,
+    cancel: &Cancel,
+    observer: Observer,
+) -> Result<PingpongResult, Failure> {
+    plan.check()?;
+    let test = Test { plan, ports: &ports::find(constraints)?, cancel };
+    let Some(host) = host else { return serve_stock_clients_only(&test, port, observer) };
+    let mut server = ServerAddress::resolve(host, port, plan.connection.timeout(), cancel)?;
+    server.retries_when_refused = false;
+    client(&test, &server, observer)
+}
+
+/// Queues with the stock tools' defaults, waiting for the peer.
+pub(super) struct Prepared {
     run: Run,
     setup: Setup,
-    half: HalfOpen,
+    pending: PendingConnection,
 }
 
-fn prepare(plan: &Plan, end: &End, role: Role, observer: Observer) -> Result<Prepared, Failure> {
-    if end.protocol == Protocol::IWARP {
+fn prepare(
+    test: &Test,
+    local: &PortAddress,
+    side: Side,
+    observer: Observer,
+) -> Result<Prepared, Failure> {
+    if local.protocol == Protocol::IWARP {
         let hint = "test against rping: iWARP connects only through the connection manager";
-        return Err(support::refusal(&end.device, "the stock pingpongs", hint));
+        return Err(support::refusal(&local.device, "the stock pingpongs", hint));
     }
-    let mut prepared = support::with_usable_transport(plan, end, |plan| open(plan, end, role))?;
-    if !end.needs_grh {
-        prepared.half.card.gid = Gid::default();
+    let mut run = Run::new(test.cancel);
+    let open = |options: &ConnectionOptions| {
+        let plan = with_stock_defaults(test.plan.with_connection(options.clone()), local);
+        let mut setup = run.settle(&plan, local, local.mtu)?;
+        // With no trade of results, only its completion tells that the last message has left.
+        setup.flags |= SendFlags::SIGNALED;
+        let pending = PendingConnection::open(&setup, side)?;
+        Ok((setup, pending))
+    };
+    let (setup, mut pending) = support::with_usable_transport(&test.plan.connection, local, open)?;
+    if !local.needs_grh {
+        pending.address.gid = Gid::default();
     }
-    observer(Progress::LocalCard(&prepared.half.card));
-    Ok(prepared)
+    observer(Progress::LocalAddress(&pending.address));
+    Ok(Prepared { run, setup, pending })
 }
 
-fn open(plan: &Plan, end: &End, role: Role) -> Result<Prepared, Failure> {
-    let is_ud = plan.transport == Some(Transport::UD);
-    let mtu = plan.mtu.or(Mtu::from_bytes(1024)).filter(|_| !is_ud);
-    let size = plan.size.or(end.mtu.bytes().filter(|_| is_ud).map(|mtu| mtu.min(1024)));
-    let mut run = Run::default();
-    let mut setup = run.settle(&Plan { mtu, size, ..plan.clone() }, end, end.mtu)?;
-    // With no farewell, only its completion tells that the last message has left.
-    setup.flags |= SendFlags::SIGNALED;
-    let half = HalfOpen::new(&setup, role)?;
-    Ok(Prepared { run, setup, half })
+fn with_stock_defaults(mut plan: Plan, local: &PortAddress) -> Plan {
+    if plan.connection.transport() == Transport::UD {
+        plan.connection.mtu = None;
+        plan.size = plan.size.or(local.mtu.bytes().map(|mtu| mtu.min(1024)));
+    } else {
+        plan.connection.mtu = plan.connection.mtu.or(Mtu::from_bytes(1024));
+    }
+    plan
 }
 
-fn send_card(stream: &mut TcpStream, card: &Card, transport: Transport) -> io::Result<()> {
-    let records =
-        card.qps.iter().map(|&(qpn, psn)| Record { lid: card.lid, qpn, psn, gid: card.gid });
-    let count = if transport == Transport::SRQ { SRQ_RECORDS } else { 1 };
-    let padded = records.chain(std::iter::repeat(Record::default())).take(count);
-    stream.write_all(&padded.flat_map(Record::to_bytes).collect::<Vec<_>>())
+fn record_count(transport: Transport) -> usize {
+    if transport == Transport::SRQ { SRQ_RECORDS } else { 1 }
 }
 
-fn read_by(stream: &mut TcpStream, length: usize, deadline: Instant) -> io::Result<Vec<u8>> {
-    let (mut bytes, mut filled) = (vec![0; length], 0);
+fn send_address(stream: &mut TcpStream, own: &QpAddress, transport: Transport) -> io::Result<()> {
+    let record = |&QpNumbers { qpn, psn }| Record { lid: own.lid, qpn, psn, gid: own.gid };
+    let mut records: Vec<_> = own.qps.iter().map(record).collect();
+    records.resize(record_count(transport), Record::default());
+    stream.write_all(&records.into_iter().flat_map(Record::to_bytes).collect::<Vec<_>>())
+}
+
+fn read_exactly(
+    stream: &mut TcpStream,
+    length: usize,
+    timeout: Duration,
+    cancel: &Cancel,
+) -> io::Result<Vec<u8>> {
+    let deadline = Instant::now() + timeout;
+    let mut bytes = vec![0; length];
+    let mut filled = 0;
     while filled < length {
-        if !wait::readable(&*stream, deadline) {
-            return Err(io::ErrorKind::TimedOut.into());
+        if !cancel.readable(&*stream, deadline) {
+            let kind =
+                if cancel.is_requested() { ErrorKind::Interrupted } else { ErrorKind::TimedOut };
+            return Err(kind.into());
         }
         match stream.read(&mut bytes[filled..])? {
-            0 => return Err(io::Error::other("it hung up")),
+            0 => return Err(io::Error::new(ErrorKind::UnexpectedEof, "it hung up")),
             count => filled += count,
         }
     }
     Ok(bytes)
 }
 
-fn card_of(bytes: &[u8]) -> io::Result<Card> {
+fn parse_address(bytes: &[u8]) -> io::Result<QpAddress> {
     let records: Option<Vec<_>> = bytes.chunks(Record::BYTES).map(Record::parse).collect();
-    let records = records.filter(|records| records.first().is_some_and(|first| first.qpn != 0));
-    let records = records.ok_or_else(|| io::Error::other("what it sent is no address"))?;
-    let qps = records
-        .iter()
-        .take_while(|record| record.qpn != 0)
-        .map(|record| (record.qpn, record.psn))
-        .collect();
-    Ok(Card { lid: records[0].lid, gid: records[0].gid, qps, ..Card::default() })
-}
-
-fn why_a_server_hangs_up(end: &End) -> String {
-    let cause = "a stock server hangs up when it cannot reach";
-    if end.has_lid() {
-        format!("{cause} us: if either end is a virtual function, give both -g 0")
-    } else {
-        format!("{cause} our GID, {}: give it a -g of that family", end.gid)
+    let records = records.unwrap_or_default();
+    let used = records.iter().take_while(|record| record.qpn != 0);
+    let qps: Vec<_> = used.map(|record| QpNumbers { qpn: record.qpn, psn: record.psn }).collect();
+    if qps.is_empty() {
+        return Err(io::Error::new(ErrorKind::InvalidData, "what it sent is no address"));
     }
+    Ok(QpAddress { lid: records[0].lid, gid: records[0].gid, qps, ..QpAddress::default() })
 }
 
-pub fn client(
-    server: &Server,
-    plan: &Plan,
-    ends: &[End],
+pub(super) fn client(
+    test: &Test,
+    server: &ServerAddress,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let end = pairing::toward(ends, None, &server.route())?;
-    let Prepared { mut run, setup, half } = prepare(plan, &end, Role::Client, observer)?;
-    let mut stream = server.dial(plan.timeout())?;
-    let mut ping = || {
-        let records = if setup.transport == Transport::SRQ { SRQ_RECORDS } else { 1 };
-        let answer = send_card(&mut stream, &half.card, setup.transport)
-            .and_then(|()| {
-                read_by(&mut stream, records * Record::BYTES, Instant::now() + setup.timeout)
+    let local = path::toward_stock_peer(test.ports, None, server.route())?;
+    let Prepared { mut run, setup, pending } = prepare(test, &local, Side::Client, observer)?;
+    let dialled = server.dial(setup.timeout, test.cancel);
+    let mut stream = dialled.map_err(|failure| run.removal().unwrap_or(failure))?;
+    let outcome = trade_addresses(&mut stream, &setup, &pending.address)
+        .map_err(|error| no_address_from_server(&local, &error))
+        .and_then(|peer| {
+            observer(Progress::PeerAddress(&peer));
+            // The peer's GID may be one that ours cannot reach.
+            path::toward_stock_peer(&[local], Some(peer.gid), TcpRoute::default())?;
+            run.time_over(pending.connect(&peer)?, |endpoint, result| {
+                let pinger = Pinger::new(endpoint, &setup, Pattern::Stock, None, observer);
+                pinger.run(&[setup.largest_message], test.plan.count(), &mut result.sizes)
             })
-            .and_then(|bytes| stream.write_all(DONE).and_then(|()| card_of(&bytes)));
-        answer.map_err(|error| {
-            let message = format!("the server gave no address: {}", text::cause(&error));
-            Failure::new(
-                Stage::Rendezvous,
-                Cause::of_io(&error),
-                message,
-                why_a_server_hangs_up(&end),
-            )
-        })
-    };
-    let outcome = ping().and_then(|peer| {
-        observer(Progress::PeerCard(&peer));
-        pairing::toward(std::slice::from_ref(&end), Some(peer.gid), &[])?;
-        let endpoint = run.endpoint.insert((half.connect)(&peer)?).as_mut();
-        let start = Instant::now();
-        let mut pinger = Pinger {
-            endpoint,
-            setup: &setup,
-            fill: payload::fill_for_stock,
-            control: None,
-            observer,
-        };
-        let outcome = pinger.run(&[setup.largest], plan.count(), &mut run.result.sizes);
-        run.result.seconds = start.elapsed().as_secs_f64();
-        outcome
-    });
-    run.close(outcome);
-    Ok(run.into_result())
+        });
+    Ok(run.finish(outcome))
 }
 
-/// A server under a stock name, which takes stock clients only. As the stock tool does, it opens
-/// its device before it listens, unless it needs the client's GID to choose its own.
-pub fn server(
+fn trade_addresses(
+    stream: &mut TcpStream,
+    setup: &Setup,
+    own: &QpAddress,
+) -> io::Result<QpAddress> {
+    send_address(stream, own, setup.transport)?;
+    let length = record_count(setup.transport) * Record::BYTES;
+    let answer = read_exactly(stream, length, setup.timeout, &setup.cancel)?;
+    stream.write_all(DONE)?;
+    parse_address(&answer)
+}
+
+fn no_address_from_server(local: &PortAddress, error: &io::Error) -> Failure {
+    let message = format!("the server gave no address: {}", text::cause(error));
+    let cause = match Cause::of_io(error) {
+        Cause::BadInput => Cause::Protocol,
+        cause => cause,
+    };
+    let hangs_up = "a stock server hangs up when it cannot reach";
+    let hint = if cause != Cause::PeerLeft {
+        "see that the server is the stock pingpong of this transport".to_owned()
+    } else if local.has_lid() {
+        format!("{hangs_up} us: if either end is a virtual function, give both -g 0")
+    } else {
+        format!("{hangs_up} our GID, {}: give it a -g of that family", local.gid)
+    };
+    Failure::new(Stage::Rendezvous, cause, message, hint)
+}
+
+/// As the stock tool does, this opens its device before it listens, unless it needs the client's
+/// GID to choose its own.
+fn serve_stock_clients_only(
+    test: &Test,
     port: u16,
-    plan: &Plan,
-    ends: &[End],
-    patience: Duration,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let mut early = match ends {
-        [only] => Some(prepare(
-            plan,
-            &pairing::toward(std::slice::from_ref(only), None, &[])?,
-            Role::Server,
-            observer,
-        )?),
-        _ => None,
-    };
-    let (mut lobby, deadline) = (Lobby::open(None, port)?, Instant::now() + patience);
+    let mut early = None;
+    if test.ports.len() == 1 {
+        let local = path::toward_stock_peer(test.ports, None, TcpRoute::default())?;
+        early = Some(prepare(test, &local, Side::Server, observer)?);
+    }
+    let mut listener = Listener::open(None, port, WAIT_FOR_CLIENT, test.cancel)?;
     loop {
-        if let Greeting::Stock(stream) = lobby.next(deadline, observer)?
-            && let Some(result) = serve(stream, plan, ends, early.take(), observer)
+        let caller = listener.next_caller::<Plan>().map_err(|failure| {
+            early.as_ref().and_then(|prepared| prepared.run.removal()).unwrap_or(failure)
+        })?;
+        if let Caller::Stock(stream) = caller
+            && let Some(result) = serve(test, stream, early.take(), observer)
         {
             return Ok(result);
         }
@@ -185,103 +228,136 @@ pub fn server(
 
 /// `None` for a client that turned out not to be one.
 pub(super) fn serve(
+    test: &Test,
     mut stream: TcpStream,
-    plan: &Plan,
-    ends: &[End],
     early: Option<Prepared>,
     observer: Observer,
 ) -> Option<PingpongResult> {
-    let addresses = [stream.local_addr().ok()?, stream.peer_addr().ok()?];
-    let route: Vec<IpAddr> = addresses.iter().map(|address| address.ip().to_canonical()).collect();
-    let turn_away = |observer: Observer, error: io::Error| {
-        observer(Progress::Dropped(addresses[1], &text::cause(&error)))
-    };
-    let (peer, plan) = hear(&mut stream, plan).map_err(|error| turn_away(observer, error)).ok()?;
-
-    let end = pairing::toward(ends, Some(peer.gid), &route);
-    let prepared =
-        end.and_then(|end| early.map_or_else(|| prepare(&plan, &end, Role::Server, observer), Ok));
-    let Prepared { mut run, setup, mut half } = match prepared {
-        Ok(prepared) => prepared,
-        Err(failure) => {
-            return Some(PingpongResult { error: Some(failure), ..PingpongResult::default() });
+    let client = stream.peer_addr().ok()?;
+    match try_to_serve(test, &mut stream, early, observer) {
+        Ok(result) => Some(result),
+        Err(error) => {
+            observer(Progress::Dropped(client, &text::cause(&error)));
+            None
         }
+    }
+}
+
+fn try_to_serve(
+    test: &Test,
+    stream: &mut TcpStream,
+    early: Option<Prepared>,
+    observer: Observer,
+) -> io::Result<PingpongResult> {
+    let route = TcpRoute {
+        local: Some(stream.local_addr()?.ip().to_canonical()),
+        peer: Some(stream.peer_addr()?.ip().to_canonical()),
+    };
+    let (peer, plan) = read_greeting(stream, test)?;
+    let test = Test { plan: &plan, ..*test };
+    let prepared = path::toward_stock_peer(test.ports, Some(peer.gid), route)
+        .and_then(|local| early.map_or_else(|| prepare(&test, &local, Side::Server, observer), Ok));
+    let Prepared { mut run, setup, pending } = match prepared {
+        Ok(prepared) => prepared,
+        Err(failure) => return Ok(PingpongResult { error: Some(failure), ..Default::default() }),
     };
     // A stock client adds a global route header if we tell our GID, and can if it told its own.
-    half.card.gid = if peer.gid == Gid::default() { peer.gid } else { setup.end.gid };
-    let outcome = match (half.connect)(&peer) {
-        Ok(endpoint) => {
-            let sent = send_card(&mut stream, &half.card, setup.transport);
-            let done = sent
-                .and_then(|()| read_by(&mut stream, DONE.len(), Instant::now() + TIME_TO_GREET));
-            done.map_err(|error| turn_away(observer, error)).ok()?;
-            observer(Progress::PeerCard(&peer));
-            pong(run.endpoint.insert(endpoint).as_mut(), &setup, plan.count, &mut run.result)
-        }
-        Err(failure) => Err(failure),
+    let gid = if peer.gid == Gid::default() { peer.gid } else { setup.local.gid };
+    let own = QpAddress { gid, ..pending.address.clone() };
+    let connection = match pending.connect(&peer) {
+        Ok(connection) => connection,
+        Err(failure) => return Ok(run.finish(Err(failure))),
     };
-    run.close(outcome);
-    Some(run.into_result())
+    send_address(stream, &own, setup.transport)?;
+    read_exactly(stream, DONE.len(), TIME_TO_GREET, test.cancel)?;
+    observer(Progress::PeerAddress(&peer));
+    let outcome = run.time_over(connection, |endpoint, result| match plan.count {
+        Some(count) => echo_counted(endpoint, &setup, count, result),
+        None => echo_until_silence(endpoint, &setup, result),
+    });
+    Ok(run.finish(outcome))
 }
 
-/// The client's card, and our plan as that changes it: only the SRQ tool sends many records.
-fn hear(stream: &mut TcpStream, plan: &Plan) -> io::Result<(Card, Plan)> {
-    let deadline = Instant::now() + TIME_TO_GREET;
-    let mut bytes = read_by(stream, Record::BYTES, deadline)?;
-    let more = || wait::readable(&*stream, Instant::now() + Duration::from_millis(250));
-    if !plan.transport.map_or_else(more, |transport| transport == Transport::SRQ) {
-        return Ok((card_of(&bytes)?, plan.clone()));
+/// The client's address, and our plan as that changes it: only the SRQ tool sends many records.
+fn read_greeting(stream: &mut TcpStream, test: &Test) -> io::Result<(QpAddress, Plan)> {
+    let mut plan = test.plan.clone();
+    let mut bytes = read_exactly(stream, Record::BYTES, TIME_TO_GREET, test.cancel)?;
+    let is_srq = match plan.connection.transport {
+        Some(transport) => transport == Transport::SRQ,
+        None => test.cancel.readable(&*stream, Instant::now() + Duration::from_millis(250)),
+    };
+    if !is_srq {
+        return Ok((parse_address(&bytes)?, plan));
     }
-    bytes.extend(read_by(stream, (SRQ_RECORDS - 1) * Record::BYTES, deadline)?);
-    let card = card_of(&bytes)?;
-    let lanes = plan.lanes.or(Some(card.qps.len() as u32));
+    let rest = (SRQ_RECORDS - 1) * Record::BYTES;
+    bytes.extend(read_exactly(stream, rest, TIME_TO_GREET, test.cancel)?);
+    let peer = parse_address(&bytes)?;
+    let qp_count = peer.qps.len() as u32;
+    let options = &mut plan.connection;
+    options.transport = Some(Transport::SRQ);
+    options.qp_count = options.qp_count.or(Some(qp_count));
     // The client has a message under way on every queue pair, and sends a few more than it counts.
-    let receive_depth = plan.receive_depth.max(Some(2 * card.qps.len() as u32 + 2));
-    Ok((card, Plan { transport: Some(Transport::SRQ), lanes, receive_depth, ..plan.clone() }))
+    options.receive_depth = options.receive_depth.max(Some(2 * qp_count + 2));
+    Ok((peer, plan))
 }
 
-fn pong(
-    endpoint: &mut dyn crate::traffic::Endpoint,
+const UNACKNOWLEDGED: &str =
+    "The last reply was not acknowledged; a stock client leaves as soon as it has enough.";
+
+fn require_traffic(setup: &Setup, state: &EchoState) -> Result<(), Failure> {
+    if state.silent_for <= setup.timeout {
+        return Ok(());
+    }
+    let received = text::count(state.received as usize, "message");
+    let message = format!("the client went silent after {received}");
+    let hint = format!(
+        "give both ends the same transport, -s, -m and -n; {}",
+        explain::silence(&setup.local)
+    );
+    Err(Failure::new(Stage::Traffic, Cause::Timeout, message, hint).about(setup.local.subject()))
+}
+
+fn echo_counted(
+    endpoint: &mut dyn Endpoint,
     setup: &Setup,
-    count: Option<u64>,
+    count: u64,
     result: &mut PingpongResult,
 ) -> Result<(), Failure> {
-    const FINISHED_AFTER: Duration = Duration::from_secs(2);
-    let (start, mut seen) = (Instant::now(), Tally::default());
-    let outcome = exchange::echo(endpoint, count.unwrap_or(u64::MAX), &mut seen, |heard, quiet| {
-        if count.is_none() && heard > 0 {
-            return Ok(quiet > FINISHED_AFTER);
-        } else if quiet > setup.timeout {
-            let message = format!("the client went silent after {heard} messages");
-            let hint = format!(
-                "give both ends the same transport, -s, -m and -n; {}",
-                explain::silence(&setup.end)
-            );
-            return Err(Failure::new(Stage::Traffic, Cause::Timeout, message, hint));
-        }
-        Ok(false)
+    let mut seen = Tally::default();
+    let outcome = echo::run(endpoint, &setup.cancel, Some(count), &mut seen, |state| {
+        require_traffic(setup, &state).map(|()| false)
     });
-    result.seconds = start.elapsed().as_secs_f64();
-    seen.lost = count.filter(|_| outcome.is_err()).map_or(0, |count| count - seen.received);
-    let heard = seen.received;
+    if outcome.is_err() {
+        seen.lost = count - seen.received;
+    } else if endpoint.flush().is_err() {
+        result.notes.push(UNACKNOWLEDGED.into());
+    }
     result.sizes.push(seen);
-    if count.is_none() {
-        result.notes.push(
-            "A stock client does not say how many messages it sends: -n here checks the count."
-                .into(),
-        );
+    outcome
+}
+
+fn echo_until_silence(
+    endpoint: &mut dyn Endpoint,
+    setup: &Setup,
+    result: &mut PingpongResult,
+) -> Result<(), Failure> {
+    let mut seen = Tally::default();
+    let outcome = echo::run(endpoint, &setup.cancel, None, &mut seen, |state| {
+        if state.received > 0 {
+            return Ok(state.silent_for > FINISHED_AFTER);
+        }
+        require_traffic(setup, &state).map(|()| false)
+    });
+    let note = "A stock client does not say how many messages it sends: -n here checks the count.";
+    result.notes.push(note.into());
+    let has_heard = seen.received > 0;
+    result.sizes.push(seen);
+    match outcome {
+        // The client has gone, with a reply under way.
+        Err(failure) if has_heard && failure.cause == Cause::RetriesExceeded => {
+            result.notes.push(UNACKNOWLEDGED.into());
+            Ok(())
+        }
+        outcome => outcome,
     }
-    // With no count to stop at, the end is a client that has gone, perhaps with replies under way.
-    let left =
-        |failure: &Failure| count.is_none() && heard > 0 && failure.cause == Cause::RetriesExceeded;
-    let unacknowledged = match outcome {
-        Err(failure) if left(&failure) => true,
-        outcome => outcome.map(|()| count.is_some() && endpoint.flush().is_err())?,
-    };
-    if unacknowledged {
-        let note =
-            "The last reply was not acknowledged; a stock client leaves as soon as it has enough.";
-        result.notes.push(note.into());
-    }
-    Ok(())
 }

@@ -3,187 +3,222 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
-use super::exchange::{self, Pinger};
-use super::session::Run;
-use super::{Plan, Server};
+use super::pinger::Pinger;
+use super::rping::{self, Rping};
+use super::run::Run;
+use super::{Plan, Test, echo};
+use crate::connect::path::{self, TcpRoute};
+use crate::connect::rendezvous::ServerAddress;
+use crate::connect::verbs::{ConnectedQueues, cm};
+use crate::connect::{Endpoint, Setup, Side, explain};
 use crate::model::{
-    Cause, CmEventKind, End, Failure, Operation, PingpongResult, Stage, Tally, Transport,
+    Cause, CmEventKind, Failure, Operation, PingpongResult, PortAddress, Stage, Tally, Transport,
+    text,
 };
 use crate::sys::cm::CmId;
-use crate::sys::wait;
-use crate::traffic::verbs::managed;
-use crate::traffic::verbs::rping::{self, Rping};
-use crate::traffic::{Endpoint, Observer, Progress, Role, Setup, explain, pairing};
-use crate::wire::payload;
+use crate::traffic::{CHECK_INTERVAL, Observer, Progress, unused};
+use crate::wire::payload::Pattern;
 
 pub const PORT: u16 = 7174;
 
+const UDADDY_COUNT: u64 = 10;
+const UDADDY_SIZE: u32 = 100;
+const RPING_SIZE: u32 = 64;
+const LARGEST_RPING_SIZE: u32 = 64 << 10;
+
 fn is_udaddy(plan: &Plan) -> bool {
-    plan.transport == Some(Transport::UD)
+    plan.connection.transport() == Transport::UD
 }
 
 /// With the two programs' defaults. Our server takes whatever size a client can send.
-fn settle(run: &mut Run, plan: &Plan, end: &End, role: Role) -> Result<Setup, Failure> {
-    if is_udaddy(plan) {
-        let receive_depth = Some(plan.count.unwrap_or(10).try_into().unwrap_or(u32::MAX));
-        let size = plan.size.or((role == Role::Client).then_some(100));
-        return run.settle(&Plan { size, receive_depth, ..plan.clone() }, end, end.mtu);
+fn settle(run: &mut Run, plan: &Plan, local: &PortAddress, side: Side) -> Result<Setup, Failure> {
+    let mut plan = plan.clone();
+    if is_udaddy(&plan) {
+        let count = plan.count.unwrap_or(UDADDY_COUNT);
+        plan.connection.receive_depth = Some(count.try_into().unwrap_or(u32::MAX));
+        plan.size = plan.size.or((side == Side::Client).then_some(UDADDY_SIZE));
+        return run.settle(&plan, local, local.mtu);
     }
-    let size = if role == Role::Client { plan.size.unwrap_or(64).max(16) } else { 64 << 10 };
-    let setup = run.settle(
-        &Plan { size: Some(size), op: Some(Operation::READ), flags: None, ..plan.clone() },
-        end,
-        end.mtu,
-    )?;
+    plan.size = Some(match side {
+        Side::Client => plan.size.unwrap_or(RPING_SIZE).max(rping::SMALLEST_TEXT),
+        Side::Server => LARGEST_RPING_SIZE,
+    });
+    plan.connection.op = Some(Operation::READ);
+    plan.connection.flags = None;
+    let setup = run.settle(&plan, local, local.mtu)?;
     Ok(Setup { slots: rping::SLOTS, receive_depth: 1, ..setup })
 }
 
+fn unused_options(plan: &Plan, side: Side) -> Option<String> {
+    let options = &plan.connection;
+    let depth = ("--rx-depth", options.receive_depth.is_some());
+    if is_udaddy(plan) {
+        return unused::note(&[depth], "udaddy needs a receive for each message");
+    }
+    let is_size_unused = |size| side == Side::Server || size < rping::SMALLEST_TEXT;
+    let flags = [
+        ("--size", plan.size.is_some_and(is_size_unused)),
+        ("--transport", options.transport() != Transport::RC),
+        ("--send-flags", options.flags.is_some()),
+        depth,
+    ];
+    unused::note(&flags, "rping's exchange is fixed, and its client chooses a size of 16 B or more")
+}
+
 pub fn client(
-    server: &Server,
-    plan: &Plan,
-    ends: &[End],
+    test: &Test,
+    server: &ServerAddress,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let mut run = Run::default();
-    let Some(&address) = server.addresses.first() else { return Err(super::interrupted()) };
-    let end = pairing::toward(ends, Some(address.ip().into()), &server.route())?;
-    let setup = settle(&mut run, plan, &end, Role::Client)?;
-    let start = Instant::now();
-    let outcome = managed::dial(&setup, address, false).and_then(|(id, queues, event)| {
+    let plan = test.plan;
+    let address = server.first();
+    let local = path::toward_stock_peer(test.ports, Some(address.ip().into()), server.route())?;
+    let mut run = Run::new(test.cancel);
+    let setup = settle(&mut run, plan, &local, Side::Client)?;
+    run.result.notes.extend(unused_options(plan, Side::Client));
+    let outcome = cm::dial(&setup, address).and_then(|(id, connected)| {
         if is_udaddy(plan) {
-            return volley(
-                managed::datagram_channel(queues, &event)?.as_mut(),
-                &setup,
-                plan,
-                Role::Client,
-                &mut run.result,
-            );
+            return run_udaddy(&mut run, connected, plan, Side::Client);
         }
-        let endpoint = &mut Rping::new(queues, Role::Client);
-        let mut pinger =
-            Pinger { endpoint, setup: &setup, fill: payload::fill_text, control: None, observer };
-        let outcome = pinger.run(&[setup.largest], plan.count(), &mut run.result.sizes);
+        let endpoint = Box::new(Rping::new(connected.queues, Side::Client));
+        let outcome = run.time_on(endpoint, |endpoint, result| {
+            let pinger = Pinger::new(endpoint, &setup, Pattern::Text, None, observer);
+            pinger.run(&[setup.largest_message], plan.count(), &mut result.sizes)
+        });
+        // It fails if the server has left first.
         let _ = id.disconnect();
         outcome
     });
-    run.result.seconds = start.elapsed().as_secs_f64();
-    run.close(outcome);
-    Ok(run.into_result())
+    Ok(run.finish(outcome))
 }
 
 pub fn server(
+    test: &Test,
     bind: Option<IpAddr>,
     port: u16,
-    plan: &Plan,
-    ends: &[End],
-    patience: Duration,
+    timeout: Duration,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let mut run = Run::default();
-    let first = settle(&mut run, plan, &pairing::toward(ends, None, &[])?, Role::Server)?;
+    let plan = test.plan;
+    let mut run = Run::new(test.cancel);
+    let best = path::toward_stock_peer(test.ports, None, TcpRoute::default())?;
+    let listening = settle(&mut run, plan, &best, Side::Server)?;
     let address = SocketAddr::new(bind.unwrap_or(Ipv4Addr::UNSPECIFIED.into()), port);
-    let listener = managed::listen(&first, address)?;
+    let listener = cm::listen(&listening, address)?;
     observer(Progress::Listening(address));
-    let (id, _) = listener.next_request(patience).map_err(managed::failed(&first))?;
+    let (id, request) = listener
+        .next_request(timeout)
+        .map_err(|error| run.removal().unwrap_or_else(|| cm::failed(&listening)(error)))?;
+
     let reached = id.local_address().map(|address| address.ip());
-    let setup = settle(
-        &mut run,
-        plan,
-        ends.iter().find(|end| end.ip == reached).unwrap_or(&first.end),
-        Role::Server,
-    )?;
-    let start = Instant::now();
-    let outcome = managed::answer(&setup, &id, false).and_then(|queues| match is_udaddy(plan) {
-        true => volley(
-            managed::replying_channel(queues).as_mut(),
-            &setup,
-            plan,
-            Role::Server,
-            &mut run.result,
-        ),
-        false => echo_until_disconnected(
-            &mut Rping::new(queues, Role::Server),
-            &id,
-            &setup,
-            plan,
-            &mut run.result,
-        ),
+    let local = test.ports.iter().find(|port| port.ip == reached).unwrap_or(&best);
+    let setup = settle(&mut run, plan, local, Side::Server)?;
+    run.result.notes.extend(unused_options(plan, Side::Server));
+    let outcome = cm::accept(&setup, &id, &request).and_then(|connected| {
+        if is_udaddy(plan) {
+            return run_udaddy(&mut run, connected, plan, Side::Server);
+        }
+        let endpoint = Box::new(Rping::new(connected.queues, Side::Server));
+        run.time_on(endpoint, |endpoint, result| {
+            let mut seen = Tally::default();
+            let outcome = echo_until_disconnected(endpoint, &id, &setup, &mut seen);
+            if !test.cancel.is_requested() {
+                seen.lost = plan.count.unwrap_or(0).saturating_sub(seen.received);
+            }
+            result.sizes.push(seen);
+            outcome
+        })
     });
-    run.result.seconds = start.elapsed().as_secs_f64();
-    run.close(outcome);
-    Ok(run.into_result())
+    Ok(run.finish(outcome))
 }
 
 fn echo_until_disconnected(
     endpoint: &mut dyn Endpoint,
     id: &CmId,
     setup: &Setup,
-    plan: &Plan,
-    result: &mut PingpongResult,
+    seen: &mut Tally,
 ) -> Result<(), Failure> {
-    let mut seen = Tally::default();
-    let outcome = exchange::echo(endpoint, u64::MAX, &mut seen, |heard, quiet| {
-        match id.next_event(Instant::now()) {
-            Ok(Some(event)) if event.kind == CmEventKind::DISCONNECTED => Ok(true),
-            _ if quiet > setup.timeout => Err(Failure::new(
-                Stage::Traffic,
-                Cause::Timeout,
-                format!("the client went silent after {heard} pings"),
-                explain::silence(&setup.end),
-            )),
-            _ => Ok(false),
+    let outcome = echo::run(endpoint, &setup.cancel, None, seen, |state| {
+        let event = id.next_event(Instant::now()).ok().flatten();
+        if event.is_some_and(|event| event.kind == CmEventKind::DISCONNECTED) {
+            return Ok(true);
         }
+        if state.silent_for <= setup.timeout {
+            return Ok(false);
+        }
+        let pings = text::count(state.received as usize, "ping");
+        let message = format!("the client went silent after {pings}");
+        Err(Failure::new(Stage::Traffic, Cause::Timeout, message, explain::silence(&setup.local))
+            .about(setup.local.subject()))
     });
+    // It fails if the client has left first.
     let _ = id.disconnect();
-    seen.lost = plan.count.unwrap_or(0).saturating_sub(seen.received);
-    result.sizes.push(seen);
     outcome
 }
 
-/// `udaddy`'s client sends all its messages, and then its server sends as many.
-fn volley(
-    endpoint: &mut dyn Endpoint,
-    setup: &Setup,
+fn run_udaddy(
+    run: &mut Run,
+    connected: ConnectedQueues,
     plan: &Plan,
-    role: Role,
-    result: &mut PingpongResult,
+    side: Side,
 ) -> Result<(), Failure> {
-    let count = plan.count.unwrap_or(10);
-    let mut tally = Tally { size: setup.largest as u32, ..Tally::default() };
-    let send_all = |endpoint: &mut dyn Endpoint, tally: &mut Tally| {
-        for _ in 0..count {
-            endpoint.load(&vec![0; tally.size as usize])?;
-            endpoint.send()?;
-            tally.sent += 1;
+    let setup = connected.queues.setup.clone();
+    let count = plan.count.unwrap_or(UDADDY_COUNT);
+    run.time_over(connected.into(), |endpoint, result| {
+        let tally = Tally { size: setup.largest_message as u32, ..Tally::default() };
+        let mut udaddy = Udaddy { endpoint, setup: &setup, count, tally };
+        let outcome = udaddy.exchange(side);
+        result.sizes.push(Tally { lost: count - udaddy.tally.received, ..udaddy.tally });
+        let note = "udaddy does not echo, so nothing is timed and no byte is checked.";
+        result.notes.push(note.into());
+        outcome
+    })
+}
+
+struct Udaddy<'a> {
+    endpoint: &'a mut dyn Endpoint,
+    setup: &'a Setup,
+    count: u64,
+    tally: Tally,
+}
+
+impl Udaddy<'_> {
+    /// The client sends all its messages, and then the server sends as many.
+    fn exchange(&mut self, side: Side) -> Result<(), Failure> {
+        if side == Side::Client {
+            self.send_all()?;
         }
-        endpoint.flush()
-    };
-    let mut play = || {
-        if role == Role::Client {
-            send_all(endpoint, &mut tally)?;
+        self.receive_all()?;
+        if side == Side::Server && self.tally.received == self.count {
+            self.send_all()?;
         }
-        while tally.received < count && !wait::stop_requested() {
-            let silence = || {
-                Failure::new(
-                    Stage::Traffic,
-                    Cause::Timeout,
-                    "udaddy's messages stopped coming",
-                    "give both ends the same count (-n, -C) and size (-s, -S)",
-                )
-            };
-            tally.size =
-                endpoint.receive(Instant::now() + setup.timeout)?.ok_or_else(silence)?.length
-                    as u32;
-            tally.received += 1;
+        Ok(())
+    }
+
+    fn send_all(&mut self) -> Result<(), Failure> {
+        let message = vec![0; self.tally.size as usize];
+        for _ in 0..self.count {
+            self.endpoint.load(&message)?;
+            self.endpoint.send()?;
+            self.tally.sent += 1;
         }
-        if role == Role::Server && tally.received == count {
-            send_all(endpoint, &mut tally)
-        } else {
-            Ok(())
+        self.endpoint.flush()
+    }
+
+    fn receive_all(&mut self) -> Result<(), Failure> {
+        let mut last_heard = Instant::now();
+        while self.tally.received < self.count && !self.setup.cancel.is_requested() {
+            if let Some(arrival) = self.endpoint.receive(Instant::now() + CHECK_INTERVAL)? {
+                self.tally.size = arrival.length as u32;
+                self.tally.received += 1;
+                last_heard = Instant::now();
+            } else if last_heard.elapsed() >= self.setup.timeout {
+                let Self { count, tally: Tally { received, .. }, .. } = self;
+                let message = format!("only {received} of {count} messages came from udaddy");
+                let hint = "give both ends the same count (-n, -C) and size (-s, -S)";
+                return Err(Failure::new(Stage::Traffic, Cause::Timeout, message, hint));
+            }
         }
-    };
-    let outcome = play();
-    result.sizes.push(Tally { lost: count - tally.received, ..tally });
-    result.notes.push("udaddy does not echo, so nothing is timed and no byte is checked.".into());
-    outcome
+        Ok(())
+    }
 }

@@ -68,3 +68,46 @@ fn loss_and_duplicates_are_counted() {
         "{json:#}"
     );
 }
+
+#[test]
+#[ignore = "lab"]
+fn an_interrupted_sender_is_named_and_says_where_it_stopped() {
+    let ours = receiver(&mut ibv("mcast recv -d rxe0 --rate 5"));
+    let sender = ibv("mcast send 239.1.1.1 -d rxe1 -n 100000 --rate 100 --json").start();
+    let sender = sender.awaiting("Joined").after_wakeups(30).signal(Signal::INT);
+    let sent = sender.finish().ok().json()["sent"].take();
+    let json = ours.finish().ok().says("--rate had no effect").json();
+    assert_has(&json, json!({"sent": sent, "received": sent, "lost": 0}));
+    assert_has(&json["senders"][0], json!({"sender": "192.0.2.2", "planned": 100000}));
+    assert_eq!(json["hostname"], sh("uname -n").trim());
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_stopped_receivers_overflow_is_not_the_networks_loss() {
+    let ours = ibv("mcast recv 239.1.1.1 -d rxe0 --timeout 2s").start().awaiting("Joined");
+    let ours = ours.signal(Signal::STOP);
+    ibv("mcast send 239.1.1.1 -d rxe1 -n 600").run().ok();
+    let ran = ours.signal(Signal::CONT).finish().exits(1);
+    ran.says("its own queue overflowed").says("accounts for 88 of the 88 lost");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_removed_device_is_let_go_and_named() {
+    for test in ["recv", "send -n 1000 --rate 1"] {
+        let running = receiver(&mut ibv(&format!("mcast {test} -d rxe0")));
+        let _removed = remove_in_time("rxe0", "lab0");
+        let json = running.finish().exits(1).json();
+        assert_has(&json, json!({"ok": false, "interrupted": false}));
+        assert_has(&json["error"], json!({"cause": "device_removed", "subject": "rxe0"}));
+    }
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_loopback_that_hears_nothing_asks_for_no_sender() {
+    let _loss = lose(100, "lab0");
+    let ran = ibv("mcast loopback -n 5").run().exits(1).says("check that rxe0/1 reaches that port");
+    assert!(!ran.stderr.contains("start a sender"));
+}

@@ -136,3 +136,14 @@ fn renew_devices() {
         "rdma link add rxe0 type rxe netdev lab0; rdma link add rxe1 type rxe netdev lab1",
     ));
 }
+
+/// Removes a device under a running command, which must let go of it in time. The device comes
+/// back when the answer is dropped.
+#[track_caller]
+fn remove_in_time(device: &str, netdev: &str) -> Change {
+    let start = std::time::Instant::now();
+    let add = format!("rdma link add {device} type rxe netdev {netdev}");
+    let removed = change(&format!("rdma link del {device}"), &add);
+    assert!(start.elapsed().as_secs() < 3, "the removal took {:?}", start.elapsed());
+    removed
+}

@@ -58,7 +58,7 @@ fn a_black_hole_is_explained_with_both_ends_counters() {
         .says("transport retry counter exceeded (12)")
         .says("4791")
         .says("retry_exceeded_err+1")
-        .says("moved there:");
+        .says("Counters that rose at the peer:");
     across("--transport ud --timeout 2s").exits(1).says("no reply to a message");
     drop(neighbours);
     across("").exits(1).says("no neighbour reply");
@@ -180,4 +180,35 @@ fn strays_are_dropped_and_the_server_goes_on() {
     ibv("pingpong 127.0.0.1 -d rxe1 -n 5").run().ok();
     server.finish().ok().says("it is not a pingpong client").says("--size is at most 64 MiB");
     drop(strays);
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_removed_device_is_let_go_and_named_on_both_ends() {
+    for test in ["--json", "--json --cm --transport ud"] {
+        let (server, client) = endless_run(test);
+        let _removed = remove_in_time("rxe0", "lab0");
+        server.finish().exits(1).says("the device rxe0 was removed");
+        let json = client.finish().exits(1).says("on the server: the device rxe0").json();
+        assert_has(&json, json!({"ok": false, "interrupted": false}));
+        assert_has(&json["error"], json!({"cause": "device_removed", "subject": "rxe0"}));
+    }
+    let waiting = serve(&mut linked("ibv_rc_pingpong", "-d rxe0 -g 1"));
+    let _removed = remove_in_time("rxe0", "lab0");
+    waiting.finish().exits(1).says("the device rxe0 was removed");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_stopped_server_makes_replies_late_and_not_corrupt() {
+    for transport in ["ud", "uc"] {
+        let (server, client) = endless_run(&format!("--transport {transport} -e -s 1k --json"));
+        let server = server.signal(Signal::STOP);
+        let client = client.after_wakeups(20);
+        let server = server.signal(Signal::CONT).after_wakeups(300);
+        let json = client.signal(Signal::INT).finish().ok().json();
+        assert_has(&json, json!({"lost": 0, "corrupt": 0}));
+        assert!(json["sizes"][0]["late"].as_u64() > Some(0), "{json:#}");
+        server.finish().ok();
+    }
 }

@@ -4,11 +4,11 @@ mod options;
 mod text;
 
 use super::{Call, Exit};
-use crate::cli::pingpong::WAIT_FOR_CLIENT;
 use crate::doctor::verdict;
 use crate::model::{Failure, PingpongResult, Tally, Transport};
-use crate::traffic::pingpong::{Server, stock};
-use crate::traffic::{Progress, ends};
+use crate::sys::cancel::Cancel;
+use crate::traffic::Progress;
+use crate::traffic::pingpong::stock;
 use options::Options;
 
 pub fn run(call: &mut Call, transport: Transport) -> Result<Exit, Failure> {
@@ -37,19 +37,25 @@ pub fn run(call: &mut Call, transport: Transport) -> Result<Exit, Failure> {
     options.constraints.selector.device = Some(device.name);
 
     let mut printed = Ok(());
-    let result = play(&options, &mut |progress| {
-        let (label, card, separator) = match progress {
-            Progress::LocalCard(card) => {
-                ("local address: ", card, if transport == Transport::UD { ':' } else { ',' })
-            }
-            Progress::PeerCard(card) => ("remote address:", card, ','),
-            _ => return,
-        };
-        let lines =
-            card.qps.iter().map(|&qp| text::address(label, card.lid, qp, separator, card.gid));
-        printed = call.print(&lines.collect::<String>());
-    });
+    let mut print_address = |progress: Progress| {
+        if let Some(lines) = text::address_lines(&progress, transport) {
+            printed = call.print(&lines);
+        }
+    };
+    // A signal kills us, as it does the stock tool. Only a device's removal makes this request.
+    let cancel = Cancel::new().unwrap_or_default();
+    let Options { host, port, plan, constraints, .. } = &options;
+    let result =
+        stock::stand_in(host.as_deref(), *port, plan, constraints, &cancel, &mut print_address);
     printed?;
+    print_outcome(call, &options, result)
+}
+
+fn print_outcome(
+    call: &mut Call,
+    options: &Options,
+    result: Result<PingpongResult, Failure>,
+) -> Result<Exit, Failure> {
     match result.and_then(|result| result.error.clone().map_or(Ok(result), Err)) {
         Ok(result) if verdict::pingpong(&result).is_pass() => {
             let size = options.plan.size.unwrap_or_default();
@@ -60,25 +66,13 @@ pub fn run(call: &mut Call, transport: Transport) -> Result<Exit, Failure> {
         }
         Ok(result) => {
             let Tally { lost, corrupt, .. } = result.sizes.into_iter().next().unwrap_or_default();
-            Ok(call.fail(Exit(1), format!("{lost} messages were lost and {corrupt} corrupt")))
+            Ok(call.fail(Exit(1), format!("{lost} messages were lost and {corrupt} were corrupt")))
         }
         Err(failure) => {
-            if let Some(phrase) = text::failure_phrase(&failure, &options) {
+            if let Some(phrase) = text::failure_phrase(&failure, options) {
                 call.warn(phrase);
             }
             Ok(call.fail(Exit(1), failure.message))
         }
     }
-}
-
-fn play(options: &Options, observer: crate::traffic::Observer) -> Result<PingpongResult, Failure> {
-    let plan = &options.plan;
-    plan.check()?;
-    let ends = ends::find(&options.constraints)?;
-    let Some(host) = &options.host else {
-        return stock::server(options.port, plan, &ends, WAIT_FOR_CLIENT, observer);
-    };
-    let mut server = Server::resolve(host, options.port, plan.timeout())?;
-    server.patient = false;
-    stock::client(&server, plan, &ends, observer)
 }

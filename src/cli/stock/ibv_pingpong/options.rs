@@ -1,9 +1,10 @@
 //! The flags and the usage text of the four stock pingpongs.
 
 use crate::cli::stock::Call;
+use crate::connect::ConnectionOptions;
+use crate::connect::ports::Constraints;
 use crate::model::{Device, Mtu, OdpCaps, Selector, Transport};
 use crate::sys::getopt::{Spec, c_number};
-use crate::traffic::ends::Constraints;
 use crate::traffic::pingpong::{Plan, stock};
 
 const SPECS: &[Spec] = &[
@@ -91,19 +92,20 @@ impl Options {
         let specs: Vec<_> =
             SPECS.iter().filter(|spec| letters(transport).contains(spec.1)).copied().collect();
         let mut parsed = call.parse(&specs);
-        let mut plan = Plan {
+        let connection = ConnectionOptions {
             transport: Some(transport),
-            size: Some(if transport == Transport::UD { 1024 } else { 4096 }),
-            count: Some(1000),
-            lanes: (transport == Transport::SRQ).then_some(16),
+            qp_count: (transport == Transport::SRQ).then_some(16),
             receive_depth: Some(500),
-            ..Plan::default()
+            ..ConnectionOptions::default()
         };
+        let size = Some(if transport == Transport::UD { 1024 } else { 4096 });
+        let mut plan = Plan { connection, size, count: Some(1000), sweep: false };
         let mut constraints = Constraints {
             selector: Selector { device: None, port: Some(1) },
             ..Default::default()
         };
-        let (mut port, mut features) = (stock::PORT, String::new());
+        let mut port = stock::PORT;
+        let mut features = String::new();
         for (letter, value) in parsed.options {
             let number = c_number(&value);
             match letter {
@@ -111,12 +113,12 @@ impl Options {
                 'd' => constraints.selector.device = Some(value),
                 'i' => constraints.selector.port = Some((number >= 1).then_some(number as u8)?),
                 's' => plan.size = Some(number as u32),
-                'm' => plan.mtu = Some(Mtu::from_bytes(number as u32)?),
-                'q' => plan.lanes = Some(number as u32),
-                'r' => plan.receive_depth = Some(number as u32),
+                'm' => plan.connection.mtu = Some(Mtu::from_bytes(number as u32)?),
+                'q' => plan.connection.qp_count = Some(number as u32),
+                'r' => plan.connection.receive_depth = Some(number as u32),
                 'n' => plan.count = Some((number as u32).into()),
-                'l' => plan.sl = number as u8,
-                'e' => plan.events = true,
+                'l' => plan.connection.sl = number as u8,
+                'e' => plan.connection.events = true,
                 'g' => constraints.gid_index = number.try_into().ok(),
                 'o' | 'O' | 'P' | 't' | 'j' => features.push(letter),
                 // Replies are always checked, and either way of posting sends the same packets.
@@ -124,7 +126,7 @@ impl Options {
                 _ => return None,
             }
         }
-        plan.on_demand = features.contains(['o', 'O']);
+        plan.connection.on_demand = features.contains(['o', 'O']);
         let host = parsed.operands.pop();
         parsed.operands.is_empty().then_some(Self { host, port, constraints, plan, features })
     }
@@ -132,7 +134,8 @@ impl Options {
     /// Why the stock tool would not run with these flags on this device.
     pub fn refusal(&self, device: &Device) -> Option<&'static str> {
         let attributes = device.attributes.clone().unwrap_or_default();
-        let (asked, paged) = (|letter| self.features.contains(letter), self.plan.on_demand);
+        let asked = |letter| self.features.contains(letter);
+        let paged = self.plan.connection.on_demand;
         let paging = attributes.odp_caps.unwrap_or_default().general_caps;
         [
             (paged && asked('j'), "DM memory region can't be on demand"),
@@ -151,7 +154,7 @@ impl Options {
                 "Device doesn't support dm allocation",
             ),
             (
-                self.plan.lanes > self.plan.receive_depth,
+                self.plan.connection.qp_count > self.plan.connection.receive_depth,
                 "rx_depth is too small: each QP needs a receive",
             ),
         ]

@@ -2,20 +2,29 @@
 
 use super::options::Options;
 use crate::cli::stock::format::gid_as_c;
-use crate::model::{Evidence, Failure, Gid, Lid, Stage, Transport};
+use crate::model::{Evidence, Failure, QpNumbers, Stage, Transport};
+use crate::traffic::Progress;
 
-/// `label` is "local address: " or "remote address:". The UD tool has a colon before its own GID.
-pub fn address(label: &str, lid: Lid, (qpn, psn): (u32, u32), separator: char, gid: Gid) -> String {
-    format!(
-        "  {label} LID {:#06x}, QPN {qpn:#08x}, PSN {psn:#08x}{separator} GID {}\n",
-        lid.0,
-        gid_as_c(gid)
-    )
+/// A line for each queue pair. The UD tool has a colon before its own GID.
+pub fn address_lines(progress: &Progress, transport: Transport) -> Option<String> {
+    let (label, address, separator) = match progress {
+        Progress::LocalAddress(own) if transport == Transport::UD => ("local address: ", own, ':'),
+        Progress::LocalAddress(own) => ("local address: ", own, ','),
+        Progress::PeerAddress(peer) => ("remote address:", peer, ','),
+        _ => return None,
+    };
+    let lid = address.lid.0;
+    let gid = gid_as_c(address.gid);
+    let line = |QpNumbers { qpn, psn }: &QpNumbers| {
+        format!("  {label} LID {lid:#06x}, QPN {qpn:#08x}, PSN {psn:#08x}{separator} GID {gid}\n")
+    };
+    Some(address.qps.iter().map(line).collect())
 }
 
 pub fn timing(size: u32, iterations: u64, seconds: f64) -> String {
     let bytes = u64::from(size) * iterations * 2;
-    let (microseconds, mut out) = (seconds * 1e6, String::new());
+    let microseconds = seconds * 1e6;
+    let mut out = String::new();
     put!(
         out,
         "{bytes} bytes in {seconds:.2} seconds = {:.2} Mbit/sec",
@@ -31,7 +40,7 @@ pub fn timing(size: u32, iterations: u64, seconds: f64) -> String {
 
 /// The words that scripts look for on stderr.
 pub fn failure_phrase(failure: &Failure, options: &Options) -> Option<String> {
-    let is_ud = options.plan.transport == Some(Transport::UD);
+    let is_ud = options.plan.connection.transport == Some(Transport::UD);
     Some(match (failure.stage, failure.evidence) {
         (Stage::Listen, _) => format!("Couldn't listen to port {}", options.port),
         (Stage::Connect | Stage::Gid, _) if is_ud => "Failed to create AH".into(),

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use crate::model::{End, Failure, QpType, Stage, Transport};
+use crate::connect::support::{self, SEE_DEVINFO};
+use crate::connect::{Setup, explain};
+use crate::model::{Failure, PortAddress, QpType, Stage, Transport};
 use crate::sys;
 use crate::sys::verbs::{CompletionQueue, Context, ProtectionDomain, QpShape, QueuePair};
-use crate::traffic::support::{self, SEE_DEVINFO};
-use crate::traffic::{Setup, explain};
 
 /// No attribute lists a device's transports, so this asks for the smallest queue pair of one.
 fn try_smallest(context: &Rc<Context>, kind: QpType) -> sys::Result<()> {
@@ -22,8 +22,8 @@ fn try_smallest(context: &Rc<Context>, kind: QpType) -> sys::Result<()> {
     QueuePair::new(shape, None).map(drop)
 }
 
-pub fn lacks_rc(end: &End) -> bool {
-    let tried = Context::open(&end.device).and_then(|context| try_smallest(&context, QpType::RC));
+pub fn lacks_rc(port: &PortAddress) -> bool {
+    let tried = Context::open(&port.device).and_then(|context| try_smallest(&context, QpType::RC));
     tried.is_err_and(|error| error.is_unsupported())
 }
 
@@ -47,7 +47,7 @@ fn deepest_queue(context: &Context, transport: Transport) -> Option<u32> {
 }
 
 pub fn explain_refused_qp(context: &Rc<Context>, setup: &Setup, error: &sys::Error) -> Failure {
-    let device = &setup.end.device;
+    let device = &setup.local.device;
     let deepest = deepest_queue(context, setup.transport);
     if error.is_unsupported() || deepest == Some(0) || lacks_unreliable(context, setup.transport) {
         let what = format!("{} ({error})", setup.transport.label());
@@ -56,6 +56,6 @@ pub fn explain_refused_qp(context: &Rc<Context>, setup: &Setup, error: &sys::Err
         let what = format!("a queue of {} receives", setup.receive_depth);
         support::refusal(device, &what, &format!("keep at most {deepest} posted"))
     } else {
-        explain::verb(Stage::CreateQueues, &setup.end, error)
+        explain::verb(Stage::CreateQueues, &setup.local, error)
     }
 }

@@ -1,0 +1,171 @@
+//! What the user asked of a connection, and what that comes to on a given port.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Setup, Waiting, support};
+use crate::model::{
+    Cause, Evidence, Failure, Mtu, Operation, PortAddress, Protocol, SendFlags, Stage, Transport,
+};
+use crate::sys::cancel::Cancel;
+use crate::sys::verbs::ReadDepth;
+use crate::wire::roce;
+
+/// These bound what a client can make a server allocate.
+const MOST_QPS: u32 = 255;
+const DEEPEST_QUEUE: u32 = 16384;
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
+
+/// `None` leaves a choice to us. A client sends these to its server, so the JSON names are fixed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ConnectionOptions {
+    pub transport: Option<Transport>,
+    pub op: Option<Operation>,
+    pub cm: bool,
+    pub mtu: Option<Mtu>,
+    #[serde(rename = "lanes")]
+    pub qp_count: Option<u32>,
+    pub receive_depth: Option<u32>,
+    pub flags: Option<SendFlags>,
+    pub events: bool,
+    pub sl: u8,
+    pub traffic_class: u8,
+    pub hop_limit: Option<u8>,
+    pub on_demand: bool,
+    pub timeout: Option<Duration>,
+}
+
+impl ConnectionOptions {
+    pub fn transport(&self) -> Transport {
+        self.transport.unwrap_or(Transport::RC)
+    }
+
+    pub fn op(&self) -> Operation {
+        self.op.unwrap_or(Operation::SEND)
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::from_secs(10))
+    }
+
+    /// The first option that is out of bounds or does not go with another, in a sentence.
+    pub fn problem(&self) -> Option<String> {
+        self.value_out_of_bounds().or_else(|| self.conflict())
+    }
+
+    fn value_out_of_bounds(&self) -> Option<String> {
+        let exceeds = |value: Option<u32>, most| value.is_some_and(|n| n == 0 || n > most);
+        let is_known = self.transport().name().is_some()
+            && self.op().name().is_some()
+            && SendFlags::all().contains(self.flags.unwrap_or_default());
+        if !is_known {
+            Some("the transport, the operation or a send flag is unknown to this release".into())
+        } else if self.mtu.is_some_and(|mtu| mtu.bytes().is_none()) {
+            Some("--mtu must be 256, 512, 1024, 2048 or 4096".into())
+        } else if exceeds(self.qp_count, MOST_QPS) {
+            Some(format!("--num-qp must be from 1 to {MOST_QPS}"))
+        } else if exceeds(self.receive_depth, DEEPEST_QUEUE) {
+            Some(format!("--rx-depth must be from 1 to {DEEPEST_QUEUE}"))
+        } else if self.sl > 15 {
+            Some(format!("--sl must be from 0 to 15, not {}", self.sl))
+        } else if self.timeout().is_zero() || self.timeout() > LONGEST_TIMEOUT {
+            Some("--timeout must be longer than 0s, and at most 1h".into())
+        } else {
+            None
+        }
+    }
+
+    fn conflict(&self) -> Option<String> {
+        let transport = self.transport();
+        let name = transport.label();
+        let op = self.op();
+        let flags = self.flags.unwrap_or_default();
+        let has_op = match transport {
+            Transport::UD => op == Operation::SEND,
+            Transport::UC => op != Operation::READ,
+            _ => true,
+        };
+        if self.qp_count.is_some_and(|count| count > 1) && transport != Transport::SRQ {
+            Some(format!("--num-qp applies to SRQ, not to {name}"))
+        } else if !has_op {
+            Some(format!("{name} has no RDMA {op}"))
+        } else if self.cm && !matches!(transport, Transport::RC | Transport::UD) {
+            Some(format!("--cm connects RC and UD, not {name}"))
+        } else if flags.contains(SendFlags::FENCE) && !transport.is_reliable() {
+            Some(format!("the send flag fence applies to RC, not to {name}"))
+        } else if op == Operation::READ {
+            let not_for_reads = flags & (SendFlags::INLINE | SendFlags::SOLICITED);
+            let flag = not_for_reads.iter_names().next()?.0.to_lowercase();
+            Some(format!("the send flag {flag} applies to send and write, not to read"))
+        } else {
+            None
+        }
+    }
+
+    /// Both sides work this out alike. `path_mtu` is the most that both ports carry. With no
+    /// `largest_message`, a message is at most one packet.
+    pub fn settle(
+        &self,
+        local: &PortAddress,
+        path_mtu: Mtu,
+        largest_message: Option<u32>,
+        cancel: &Cancel,
+    ) -> Result<Setup, Failure> {
+        support::require_protocol(self, local)?;
+        let transport = self.transport();
+        let mtu = self.mtu.map_or(path_mtu, |asked| asked.min(path_mtu));
+        let packet_bytes = mtu.bytes().unwrap_or(256);
+        let largest_message = largest_message.unwrap_or(packet_bytes);
+        if transport == Transport::UD && largest_message > packet_bytes {
+            return Err(datagram_too_large(largest_message, packet_bytes).about(local.subject()));
+        }
+        let qp_count = if transport == Transport::SRQ { self.qp_count.unwrap_or(16) } else { 1 };
+        // EFA, which has only UD, refuses a send that does not report its completion.
+        let usual_flags =
+            if transport == Transport::UD { SendFlags::SIGNALED } else { SendFlags::empty() };
+        Ok(Setup {
+            local: local.clone(),
+            peer_needs_grh: false,
+            peer_is_stock: false,
+            transport,
+            op: self.op(),
+            cm: self.cm || local.protocol == Protocol::IWARP,
+            mtu,
+            largest_message: largest_message as usize,
+            qp_count: qp_count as usize,
+            // With fewer than two, the next message would find none while this one is read.
+            receive_depth: self.receive_depth.unwrap_or(64).max(qp_count + 1),
+            // A peer writes into these by number, so both sides must have as many.
+            slots: 2,
+            outstanding_reads: ReadDepth::ONE,
+            flags: self.flags.unwrap_or(usual_flags),
+            exact_flags: self.flags.is_some(),
+            waiting: self.waiting(local),
+            sl: self.sl,
+            traffic_class: self.traffic_class,
+            hop_limit: self.hop_limit.unwrap_or(64),
+            on_demand: self.on_demand,
+            udp_port: roce::UDP_PORT,
+            timeout: self.timeout(),
+            cancel: cancel.clone(),
+        })
+    }
+
+    fn waiting(&self, local: &PortAddress) -> Waiting {
+        let has_one_cpu = || std::thread::available_parallelism().is_ok_and(|n| n.get() == 1);
+        if self.events {
+            Waiting::Sleep
+        } else if local.software || has_one_cpu() {
+            Waiting::Yield
+        } else {
+            Waiting::Spin
+        }
+    }
+}
+
+fn datagram_too_large(bytes: u32, mtu: u32) -> Failure {
+    let message = format!("a UD message of {bytes} bytes is larger than the MTU, {mtu}");
+    Failure::new(Stage::Mtu, Cause::BadInput, message, format!("give a --size of at most {mtu}"))
+        .with_evidence(Evidence::LargestMessage { bytes: mtu })
+}

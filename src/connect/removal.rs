@@ -1,0 +1,79 @@
+//! Noticing that a device is being removed. With some drivers the kernel waits until every
+//! program has closed the device, and sends no event to say so.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use crate::model::{Cause, Failure, PortAddress, Stage, Subject};
+use crate::sys::cancel::Cancel;
+use crate::sys::verbs::DeviceList;
+
+const CHECK_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Cancels a run when its device goes, which ends whatever wait the run is in.
+pub struct RemovalWatch {
+    device: String,
+    folder: UverbsFolder,
+    /// Dropping it ends the thread.
+    _running: mpsc::Sender<()>,
+}
+
+/// The first thing to go in a removal. A device that comes back gets a new inode.
+#[derive(Clone)]
+struct UverbsFolder {
+    path: PathBuf,
+    inode: u64,
+}
+
+impl UverbsFolder {
+    fn of(device: &str) -> Option<Self> {
+        let devices = DeviceList::get().ok()?;
+        let listed = devices.iter().find(|listed| listed.name() == device)?;
+        let path = PathBuf::from(listed.uverbs_path());
+        let inode = path.metadata().ok()?.ino();
+        Some(Self { path, inode })
+    }
+
+    fn is_gone(&self) -> bool {
+        match self.path.metadata() {
+            Ok(metadata) => metadata.ino() != self.inode,
+            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+        }
+    }
+}
+
+impl RemovalWatch {
+    /// `None` for the soft endpoint, and for a device that cannot be opened anyway.
+    pub fn start(port: &PortAddress, cancel: &Cancel) -> Option<Self> {
+        if port.is_soft() {
+            return None;
+        }
+        let folder = UverbsFolder::of(&port.device)?;
+        let (running, stopped) = mpsc::channel();
+        let watched = folder.clone();
+        let cancel = cancel.clone();
+        let watch = move || {
+            while stopped.recv_timeout(CHECK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                if watched.is_gone() {
+                    return cancel.request();
+                }
+            }
+        };
+        // With no thread to spare the run goes on, and still names the removal at its end.
+        let _ = std::thread::Builder::new().spawn(watch);
+        Some(Self { device: port.device.clone(), folder, _running: running })
+    }
+
+    /// The failure to report if the device has gone, in place of any that this has caused.
+    pub fn removal(&self) -> Option<Failure> {
+        if !self.folder.is_gone() {
+            return None;
+        }
+        let message = format!("the device {} was removed during the test", self.device);
+        let hint = "dmesg tells whether its driver was unloaded, or the adapter was reset";
+        let failure = Failure::new(Stage::Traffic, Cause::DeviceRemoved, message, hint);
+        Some(failure.about(Subject::Device(self.device.clone())))
+    }
+}

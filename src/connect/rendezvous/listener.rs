@@ -1,0 +1,202 @@
+//! Accepts TCP clients, and holds them until they have said who they are. None can hold up another.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use rustix::io::Errno;
+use rustix::net::RecvFlags;
+use socket2::{Domain, Socket, Type};
+
+use super::message::{Hello, Message, Outcome};
+use super::{ControlChannel, TestPlan};
+use crate::connect::Side;
+use crate::model::{Cause, Failure, Stage, text};
+use crate::sys::cancel::Cancel;
+
+const MOST_WAITING: usize = 16;
+pub const TIME_TO_GREET: Duration = Duration::from_secs(5);
+
+/// A client's unread bytes keep its socket readable, so waiting clients are polled.
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
+
+pub struct Listener {
+    socket: TcpListener,
+    waiting: Vec<WaitingClient>,
+    timeout: Duration,
+    deadline: Instant,
+    cancel: Cancel,
+}
+
+/// A client that has shown what it is.
+pub enum Caller<P> {
+    Ibv(ControlChannel, Hello<P>),
+    /// Its greeting is whole, and still unread.
+    Stock(TcpStream),
+    Dropped {
+        address: SocketAddr,
+        reason: String,
+    },
+}
+
+struct WaitingClient {
+    control: ControlChannel,
+    address: SocketAddr,
+    since: Instant,
+    speaks_json: bool,
+}
+
+enum Greeting<P> {
+    Unfinished,
+    Ibv(Hello<P>),
+    Stock,
+    Refused(String),
+}
+
+impl Listener {
+    /// Listens on `ip`, or on every IPv4 and IPv6 address, for at most `timeout`.
+    pub fn open(
+        ip: Option<IpAddr>,
+        port: u16,
+        timeout: Duration,
+        cancel: &Cancel,
+    ) -> Result<Self, Failure> {
+        let socket = match ip {
+            Some(ip) => listen((ip, port).into()),
+            None => listen((Ipv6Addr::UNSPECIFIED, port).into())
+                .or_else(|_| listen((Ipv4Addr::UNSPECIFIED, port).into())),
+        };
+        let socket = socket.map_err(|error| cannot_listen(port, &error))?;
+        let deadline = Instant::now() + timeout;
+        Ok(Self { socket, waiting: Vec::new(), timeout, deadline, cancel: cancel.clone() })
+    }
+
+    pub fn address(&self) -> Option<SocketAddr> {
+        self.socket.local_addr().ok()
+    }
+
+    pub fn next_caller<P: TestPlan>(&mut self) -> Result<Caller<P>, Failure> {
+        while Instant::now() < self.deadline {
+            if self.cancel.is_requested() {
+                return Err(super::interrupted());
+            }
+            let wake_at = if self.waiting.is_empty() {
+                self.deadline
+            } else {
+                Instant::now() + POLL_INTERVAL
+            };
+            self.cancel.any_readable(&[self.socket.as_fd()], Some(wake_at));
+            self.admit();
+            if let Some(caller) = self.take_one_that_has_greeted() {
+                return Ok(caller);
+            }
+            if self.waiting.len() > MOST_WAITING {
+                let reason = format!("{MOST_WAITING} later clients are waiting to greet us");
+                return Ok(Caller::Dropped { address: self.waiting.remove(0).address, reason });
+            }
+        }
+        let message = format!("no client came in {}", humantime::format_duration(self.timeout));
+        let hint = format!(
+            "run ibv {} HOST on the other machine; --timeout sets how long to wait",
+            P::COMMAND
+        );
+        Err(Failure::new(Stage::Rendezvous, Cause::Timeout, message, hint))
+    }
+
+    fn admit(&mut self) {
+        let Ok((stream, address)) = self.socket.accept() else { return };
+        self.waiting.push(WaitingClient {
+            control: ControlChannel::new(stream.into(), Side::Client, &self.cancel),
+            address: SocketAddr::new(address.ip().to_canonical(), address.port()),
+            since: Instant::now(),
+            speaks_json: false,
+        });
+    }
+
+    fn take_one_that_has_greeted<P: TestPlan>(&mut self) -> Option<Caller<P>> {
+        for index in 0..self.waiting.len() {
+            let caller = match self.waiting[index].greeting() {
+                Greeting::Unfinished => continue,
+                Greeting::Ibv(hello) => Caller::Ibv(self.waiting.remove(index).control, hello),
+                Greeting::Stock => Caller::Stock(self.waiting.remove(index).control.socket.into()),
+                Greeting::Refused(reason) => {
+                    Caller::Dropped { address: self.waiting.remove(index).address, reason }
+                }
+            };
+            return Some(caller);
+        }
+        None
+    }
+}
+
+impl WaitingClient {
+    fn greeting<P: TestPlan>(&mut self) -> Greeting<P> {
+        if self.since.elapsed() > TIME_TO_GREET {
+            let waited = humantime::format_duration(TIME_TO_GREET);
+            return Greeting::Refused(format!("it sent no greeting in {waited}"));
+        }
+        if self.speaks_json {
+            return self.json_greeting();
+        }
+        let mut buffer = [0; 256];
+        let flags = RecvFlags::PEEK | RecvFlags::DONTWAIT;
+        let start = match rustix::net::recv(&self.control.socket, &mut buffer, flags) {
+            Err(Errno::AGAIN) => return Greeting::Unfinished,
+            Err(_) | Ok((0, _)) => return Greeting::Refused("it left without a word".into()),
+            Ok((length, _)) => &buffer[..length],
+        };
+        if start.starts_with(b"{") {
+            self.speaks_json = true;
+            return self.json_greeting();
+        }
+        match P::is_stock_greeting(start) {
+            None => Greeting::Unfinished,
+            Some(true) => Greeting::Stock,
+            Some(false) => Greeting::Refused(format!("it is not a {} client", P::COMMAND)),
+        }
+    }
+
+    fn json_greeting<P: TestPlan>(&mut self) -> Greeting<P> {
+        let hello = match self.control.poll() {
+            Ok(None) => return Greeting::Unfinished,
+            Ok(Some(Message::Hello(hello))) => hello,
+            Ok(Some(_)) => return Greeting::Refused(self.control.unexpected_message().message),
+            Err(failure) => return Greeting::Refused(failure.message),
+        };
+        match hello.checked() {
+            Ok(hello) => Greeting::Ibv(hello),
+            Err(failure) => {
+                let reason = failure.message.clone();
+                let mut outcome = Outcome::with_figures(&P::Figures::default());
+                outcome.error = Some(failure);
+                self.control.trade_outcomes(outcome, Duration::ZERO);
+                Greeting::Refused(reason)
+            }
+        }
+    }
+}
+
+fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    socket.set_reuse_address(true)?;
+    if address.is_ipv6() {
+        socket.set_only_v6(false)?;
+    }
+    socket.bind(&address.into())?;
+    socket.listen(64)?;
+    socket.set_nonblocking(true)?;
+    Ok(socket.into())
+}
+
+fn cannot_listen(port: u16, error: &io::Error) -> Failure {
+    let cause = Cause::of_io(error);
+    let hint = match cause {
+        Cause::InUse => "another server may be running; stop it, or choose another port with -p",
+        Cause::NoAddress => "give --bind an address of this host; ip address lists them",
+        Cause::Denied => "choose a port above 1023 with -p",
+        _ => "choose another port with -p, and check --bind",
+    };
+    let message = format!("cannot listen on TCP port {port}: {}", text::cause(error));
+    Failure::new(Stage::Listen, cause, message, hint)
+}

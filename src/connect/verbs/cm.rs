@@ -1,0 +1,125 @@
+//! Connecting through the connection manager, as iWARP must and most applications do.
+
+use std::net::SocketAddr;
+use std::rc::Rc;
+
+use super::queues::{ConnectedQueues, Destination, Queues};
+use crate::connect::{PendingConnection, QpAddress, Setup, Side, explain};
+use crate::model::{CM_QKEY, Cause, CmEventKind, Failure, PortAddress, QpType, Stage, Transport};
+use crate::sys::cm::{CmEvent, CmId, CmOption};
+use crate::sys::verbs::{AddressHandle, Datagram, RemoteMemory};
+use crate::sys::{self, interfaces};
+
+pub fn failed(setup: &Setup) -> impl Fn(sys::Error) -> Failure + Copy {
+    |error| explain::verb(Stage::ConnectionManager, &setup.local, &error)
+}
+
+/// The port's own IP address, with any free port number.
+pub(super) fn source_address(local: &PortAddress) -> Result<SocketAddr, Failure> {
+    let Some(ip) = local.ip else {
+        let name = local.port_name();
+        let message = format!("{name} has no IP address, and the connection manager needs one");
+        let hint = "give its interface an address; on InfiniBand, load ib_ipoib first";
+        return Err(Failure::new(Stage::ConnectionManager, Cause::NoAddress, message, hint)
+            .about(local.subject()));
+    };
+    Ok(interfaces::scoped(ip, 0, local.netdev.as_deref()))
+}
+
+pub(super) fn new_id(setup: &Setup) -> Result<Rc<CmId>, Failure> {
+    let kind = if setup.transport == Transport::UD { QpType::UD } else { QpType::RC };
+    let id = CmId::new(kind, &setup.cancel).map_err(failed(setup))?;
+    if setup.traffic_class != 0 {
+        id.set(CmOption::TypeOfService(setup.traffic_class)).map_err(failed(setup))?;
+    }
+    Ok(id)
+}
+
+/// Queues on the device that `id` is tied to, ready to receive.
+pub(super) fn queues_for(id: &Rc<CmId>, setup: &Setup) -> Result<Queues, Failure> {
+    let (context, _) = id.device().map_err(failed(setup))?;
+    let queues = Queues::new(&context, setup, Some(id))?;
+    queues.fill_receive_queue()?;
+    Ok(queues)
+}
+
+/// Where the event of a join, or of a connection on UD, says to send.
+pub(super) fn destination(queues: &Queues, event: &CmEvent) -> Result<Destination, Failure> {
+    let (path, qpn, qkey) = event.datagram;
+    let handle = AddressHandle::new(queues.domain(), &path).map_err(failed(&queues.setup))?;
+    Ok(Destination::Known(Datagram { handle, qpn, qkey }))
+}
+
+pub(in crate::connect) fn open(setup: &Setup, side: Side) -> Result<PendingConnection, Failure> {
+    let setup = setup.clone();
+    let mut address = QpAddress { takes_write_notices: true, ..QpAddress::default() };
+    if side == Side::Client {
+        return Ok(PendingConnection::new(address, move |peer| {
+            let server = peer.listener.ok_or_else(no_listener)?;
+            let (_, mut connected) = dial(&setup, server)?;
+            connected.peer.takes_write_notices = peer.takes_write_notices;
+            Ok(connected.into())
+        }));
+    }
+    let listener = listen(&setup, source_address(&setup.local)?)?;
+    address.listener = listener.local_address();
+    Ok(PendingConnection::new(address, move |peer| {
+        let (id, request) = listener.next_request(setup.timeout).map_err(failed(&setup))?;
+        let mut connected = accept(&setup, &id, &request)?;
+        connected.peer.takes_write_notices = peer.takes_write_notices;
+        Ok(connected.into())
+    }))
+}
+
+fn no_listener() -> Failure {
+    let message = "the server did not say where its connection manager listens";
+    Failure::new(Stage::Rendezvous, Cause::Protocol, message, "run one release of ibv on both ends")
+}
+
+pub fn listen(setup: &Setup, address: SocketAddr) -> Result<Rc<CmId>, Failure> {
+    let id = new_id(setup)?;
+    id.bind(address).map_err(failed(setup))?;
+    id.listen().map_err(failed(setup))?;
+    Ok(id)
+}
+
+/// A server has no memory until a client connects, so the keys travel as private data.
+fn private_data(queues: &Queues) -> Vec<u8> {
+    if queues.setup.peer_is_stock { Vec::new() } else { queues.shared_memory().to_bytes().into() }
+}
+
+fn peer_of(event: &CmEvent) -> QpAddress {
+    let memory = RemoteMemory::from_bytes(&event.private).unwrap_or_default();
+    QpAddress { memory, ..QpAddress::default() }
+}
+
+pub fn dial(setup: &Setup, server: SocketAddr) -> Result<(Rc<CmId>, ConnectedQueues), Failure> {
+    let local = &setup.local;
+    let server = interfaces::scoped(server.ip(), server.port(), local.netdev.as_deref());
+    let id = new_id(setup)?;
+    id.resolve(Some(source_address(local)?), server, setup.timeout)
+        .map_err(|error| explain::path(local, server.ip().into(), &error))?;
+    let queues = queues_for(&id, setup)?;
+    id.connect(queues.qps[0].number(), setup.outstanding_reads, &private_data(&queues))
+        .map_err(failed(setup))?;
+    let event = id
+        .expect("rdma_connect", CmEventKind::ESTABLISHED, setup.timeout)
+        .map_err(failed(setup))?;
+    let destination =
+        if setup.transport == Transport::UD { Some(destination(&queues, &event)?) } else { None };
+    Ok((id, ConnectedQueues { destination, queues, peer: peer_of(&event) }))
+}
+
+/// `id` is the one that came with the request.
+pub fn accept(setup: &Setup, id: &Rc<CmId>, request: &CmEvent) -> Result<ConnectedQueues, Failure> {
+    let queues = queues_for(id, setup)?;
+    id.accept(queues.qps[0].number(), setup.outstanding_reads, &private_data(&queues))
+        .map_err(failed(setup))?;
+    let destination = if setup.transport == Transport::UD {
+        Some(Destination::FirstSender { qkey: CM_QKEY })
+    } else {
+        id.expect("rdma_accept", CmEventKind::ESTABLISHED, setup.timeout).map_err(failed(setup))?;
+        None
+    };
+    Ok(ConnectedQueues { destination, queues, peer: peer_of(request) })
+}

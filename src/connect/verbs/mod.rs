@@ -1,0 +1,15 @@
+//! Connections of a real device. `queues` makes the resources; `direct`, `cm` and `group` connect
+//! them; `channel` moves one message at a time over them.
+
+mod channel;
+pub mod cm;
+pub(super) mod direct;
+pub(super) mod group;
+mod limits;
+mod notice;
+mod queues;
+mod send_queue;
+
+pub(super) use channel::Channel;
+pub(super) use limits::lacks_rc;
+pub use queues::{ConnectedQueues, Queues};

@@ -1,0 +1,199 @@
+//! A connection's resources: queue pairs, one completion queue, and one zeroed buffer.
+//!
+//! The buffer holds the outgoing message and then the receive slots, each after room for a GRH or
+//! the notice of a write.
+
+use std::rc::Rc;
+
+use super::limits;
+use super::notice::WriteNotice;
+use super::send_queue::SEND_DEPTH;
+use crate::connect::{QpAddress, Setup, Waiting, explain, support};
+use crate::model::{Failure, GRH_BYTES, Operation, QpType, SendFlags, Stage, Transport};
+use crate::sys;
+use crate::sys::cm::CmId;
+use crate::sys::verbs::{
+    Access, CompletionQueue, Context, Datagram, ProtectionDomain, QpShape, QueuePair, Region,
+    RemoteMemory, SharedQueue,
+};
+
+/// Asked for unless the user gave the flags. Larger messages gain little, and widen every request.
+const USUAL_INLINE: usize = 220;
+
+/// A cache line, of which a datagram's GRH takes the end.
+const PAYLOAD_START: usize = 64;
+
+pub struct Queues {
+    pub setup: Setup,
+    /// As many as the setup says. XRC has one more, which receives.
+    pub qps: Vec<QueuePair>,
+    pub region: Region,
+    pub completions: Rc<CompletionQueue>,
+}
+
+/// Queues that are ready to send, with a full receive queue.
+pub struct ConnectedQueues {
+    /// `None` on a connected transport.
+    pub destination: Option<Destination>,
+    pub queues: Queues,
+    pub peer: QpAddress,
+}
+
+/// Where a UD queue pair sends.
+pub enum Destination {
+    Known(Datagram),
+    /// The connection manager tells a server nothing, so it answers whoever sends first.
+    FirstSender {
+        qkey: u32,
+    },
+}
+
+impl Queues {
+    pub(super) fn new(
+        context: &Rc<Context>,
+        setup: &Setup,
+        cm_id: Option<&Rc<CmId>>,
+    ) -> Result<Self, Failure> {
+        let device = &setup.local.device;
+        let failed = |stage| move |error| explain::verb(stage, &setup.local, &error);
+        let domain = ProtectionDomain::new(context).map_err(failed(Stage::OpenDevice))?;
+        let length = stride(setup) * (setup.slots + 1);
+        let region =
+            Region::new(&domain, length, access(setup)).map_err(failed(Stage::RegisterMemory))?;
+        let entries = setup.receive_depth + SEND_DEPTH * setup.qp_count as u32;
+        let completions =
+            CompletionQueue::new(context, entries).map_err(failed(Stage::CreateQueues))?;
+        if setup.waiting == Waiting::Sleep && !completions.has_channel() {
+            let hint = "its completions can only be polled, which is the default";
+            return Err(support::refusal(device, "completion events", hint));
+        }
+
+        let shape = QpShape {
+            kind: QpType::RC,
+            domain,
+            completions: completions.clone(),
+            shared: None,
+            send_depth: SEND_DEPTH,
+            receive_depth: setup.receive_depth,
+            inline: wanted_inline(setup) as u32,
+        };
+        let qps = create_qps(shape, setup, cm_id)
+            .map_err(|error| limits::explain_refused_qp(context, setup, &error))?;
+        let fits_inline = setup.largest_message <= qps[0].shape().inline as usize;
+        if setup.flags.contains(SendFlags::INLINE) && !fits_inline {
+            let what = format!("inline sends of {} bytes", setup.largest_message);
+            let hint = "send smaller messages, or leave inline out of the send flags";
+            return Err(support::refusal(device, &what, hint));
+        }
+        Ok(Self { setup: setup.clone(), qps, region, completions })
+    }
+
+    pub(super) fn domain(&self) -> &Rc<ProtectionDomain> {
+        &self.qps[0].shape().domain
+    }
+
+    /// The key to the buffer, if the operation has the peer reach into it.
+    pub(super) fn shared_memory(&self) -> RemoteMemory {
+        if self.setup.op == Operation::SEND {
+            RemoteMemory::default()
+        } else {
+            self.region.remote()
+        }
+    }
+
+    /// Where a receive slot's payload starts.
+    pub fn offset(&self, slot: usize) -> usize {
+        stride(&self.setup) * (slot + 1) + PAYLOAD_START
+    }
+
+    /// The room before a datagram in which the device puts its network header.
+    pub(super) fn grh(&self, slot: usize) -> [u8; GRH_BYTES] {
+        let mut header = [0; GRH_BYTES];
+        self.region.buffer().read(self.offset(slot) - GRH_BYTES, &mut header);
+        header
+    }
+
+    /// Where the notice that a receive slot takes starts.
+    pub(super) fn incoming_notice(&self, slot: usize) -> usize {
+        self.offset(slot) - WriteNotice::BYTES
+    }
+
+    /// Where the notice to be sent starts: in the room that the outgoing message leaves.
+    pub(super) fn outgoing_notice(&self) -> usize {
+        stride(&self.setup) - WriteNotice::BYTES
+    }
+
+    /// The `number`th receive uses slot `number % slots`, and has that for its identifier.
+    pub fn post_receive(&self, number: u64) -> sys::Result<()> {
+        let setup = &self.setup;
+        let slot = (number % setup.slots as u64) as usize;
+        let header = if setup.transport == Transport::UD { GRH_BYTES } else { 0 };
+        let span = if setup.op == Operation::WRITE {
+            self.region.span(self.incoming_notice(slot), WriteNotice::BYTES)
+        } else {
+            self.region.span(self.offset(slot) - header, header + setup.largest_message.max(1))
+        };
+        self.qps[self.qps.len() - 1].post_receive(slot as u64, span)
+    }
+
+    pub(super) fn fill_receive_queue(&self) -> Result<(), Failure> {
+        for number in 0..self.setup.receive_depth.into() {
+            self.post_receive(number)
+                .map_err(|error| explain::verb(Stage::CreateQueues, &self.setup.local, &error))?;
+        }
+        Ok(())
+    }
+}
+
+fn stride(setup: &Setup) -> usize {
+    PAYLOAD_START + setup.largest_message.max(1).next_multiple_of(64)
+}
+
+fn wanted_inline(setup: &Setup) -> usize {
+    if setup.flags.contains(SendFlags::INLINE) {
+        setup.largest_message
+    } else if setup.exact_flags {
+        0
+    } else {
+        setup.largest_message.min(USUAL_INLINE)
+    }
+}
+
+/// A peer gets only the rights that the operation needs.
+pub fn remote_access(setup: &Setup) -> Access {
+    match setup.op {
+        Operation::WRITE => Access::REMOTE_WRITE,
+        Operation::READ => Access::REMOTE_WRITE | Access::REMOTE_READ,
+        _ => Access::empty(),
+    }
+}
+
+fn access(setup: &Setup) -> Access {
+    let paging = if setup.on_demand { Access::ON_DEMAND } else { Access::empty() };
+    Access::LOCAL_WRITE | remote_access(setup) | paging
+}
+
+fn create_qps(
+    shape: QpShape,
+    setup: &Setup,
+    cm_id: Option<&Rc<CmId>>,
+) -> sys::Result<Vec<QueuePair>> {
+    let create = |shape| QueuePair::with_inline_if_possible(shape, cm_id);
+    match setup.transport {
+        Transport::UC => Ok(vec![create(QpShape { kind: QpType::UC, ..shape })?]),
+        Transport::UD => Ok(vec![create(QpShape { kind: QpType::UD, ..shape })?]),
+        Transport::SRQ => {
+            let shared = Some(SharedQueue::new(&shape.domain, shape.receive_depth)?);
+            let shape = QpShape { shared, ..shape };
+            (0..setup.qp_count).map(|_| create(shape.clone())).collect()
+        }
+        Transport::XRC => {
+            let shared =
+                Some(SharedQueue::xrc(&shape.domain, shape.receive_depth, &shape.completions)?);
+            let sender = create(QpShape { kind: QpType::XRC_SEND, ..shape.clone() })?;
+            let receiver = create(QpShape { kind: QpType::XRC_RECV, shared, inline: 0, ..shape })?;
+            Ok(vec![sender, receiver])
+        }
+        _ => Ok(vec![create(shape)?]),
+    }
+}
