@@ -163,6 +163,12 @@ impl Console {
         let _ = io::stderr().write_all(self.terminal(&io::stderr()).draw(&document).as_bytes());
     }
 
+    /// For what the user gave to no effect. The first release accepted it, so it is no error.
+    pub fn warn_unused(&self, flags: &str, usage: &str) {
+        let words = format!("{usage} makes no use of {flags}.");
+        self.aside(|document| document.paragraph(Tone::Warning, words));
+    }
+
     pub fn fail(&mut self, failure: &Failure) {
         if self.is_json() {
             let json = self.object(&Failed { error: failure }, Layout::OneLine);

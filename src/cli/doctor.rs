@@ -95,6 +95,13 @@ impl Args {
         if self.env || self.summary {
             global.refuse_html(if self.env { "doctor --env" } else { "doctor --summary" })?;
         }
+        let expects_ports = self.expect_ports.is_some()
+            || self.expect_rate.is_some()
+            || self.expect_link_layer.is_some();
+        if self.env && (expects_ports || !self.ignore_rule.is_empty()) {
+            let flags = "--expect-ports, --expect-rate, --expect-link-layer or --ignore-rule";
+            console.warn_unused(flags, "--env");
+        }
         let file = match &self.expect {
             Some(path) => expectations::load(path, rule_name)?,
             None => Expectations::default(),

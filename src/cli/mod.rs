@@ -156,6 +156,11 @@ fn parse(arguments: &[OsString]) -> Result<(Cli, String), clap::Error> {
 impl Command {
     fn run(self, global: &Global, console: &mut Console) -> Outcome {
         global.check()?;
+        let reads_no_host =
+            matches!(self, Self::Diff(_) | Self::Completions(_) | Self::InstallLinks(_));
+        if reads_no_host && (global.demo || global.from.is_some() || global.sysfs.is_some()) {
+            console.warn_unused("--demo, --from or --sysfs", "This command");
+        }
         match self {
             Self::Devices(args) => args.run(global, console),
             Self::Devinfo(args) => args.run(global, console),

@@ -215,7 +215,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         parsed.ok_or_else(|| format!("'{text}' is not a duration such as 500ms or 2min"))?;
     (parsed.as_secs() <= 366 * 86400)
         .then_some(parsed)
-        .ok_or_else(|| "that is more than a year".into())
+        .ok_or_else(|| "the longest duration is a year".into())
 }
 
 /// One of a code's names, which help and completion then list.

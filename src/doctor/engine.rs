@@ -36,8 +36,11 @@ impl<Check> Rules<Check> {
             let is_ignored = ignored.iter().any(|pattern| covers(pattern, rule.name));
             let mut outcomes = if is_ignored { Vec::new() } else { check(&rule.check) };
             if outcomes.is_empty() {
-                let reason =
-                    if is_ignored { "ignored" } else { "there is nothing here that it applies to" };
+                let reason = if is_ignored {
+                    "it is ignored, as asked"
+                } else {
+                    "there is nothing here that it applies to"
+                };
                 outcomes.push((self.whole.clone(), skipped(reason)));
             }
             findings.extend(rule.findings(outcomes));

@@ -36,7 +36,7 @@ pub fn skipped(reason: impl ToString) -> Outcome {
 }
 
 pub fn unknown(what: &str) -> Outcome {
-    skipped(format!("this source does not tell {what}"))
+    skipped(format!("not checked: could not learn {what}"))
 }
 
 pub fn problem(status: Status, evidence: impl ToString, fix: impl ToString) -> Outcome {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::input;
+use super::{input, json_file};
 use crate::model::{
     Cause, Fabric, Failure, Guid, Lid, Link, LinkEnd, Manager, ManagerState, Node, PortError,
     PortState, SCHEMA_VERSION, Speed, Stage, Subject, Width, text,
@@ -65,11 +65,8 @@ pub fn load(path: &Path) -> Result<Fabric, Failure> {
 }
 
 pub fn parse(content: &str) -> Result<Fabric, String> {
-    let saved: Saved = serde_json::from_str(content).map_err(|error| match error {
-        _ if content.trim().is_empty() => "it is empty".to_owned(),
-        _ if error.is_eof() => "it is truncated".to_owned(),
-        _ => format!("it is not the output of ibv fabric --json: {:.200}", error.to_string()),
-    })?;
+    let saved: Saved =
+        serde_json::from_str(content).map_err(|error| json_file::describe(&error, content))?;
     if saved.schema_version > SCHEMA_VERSION.into() {
         let version = saved.schema_version;
         return Err(format!("its version, {version}, is newer than {SCHEMA_VERSION}"));

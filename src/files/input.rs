@@ -34,7 +34,11 @@ pub fn read(path: &Path, most: u64) -> io::Result<String> {
     if reader.limit() == 0 {
         return Err(too_large());
     }
-    String::from_utf8(bytes).map_err(|_| invalid("it is not UTF-8 or UTF-16 text"))
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
+        invalid(format!("line {line} is not UTF-8; save the file in that encoding"))
+    })
 }
 
 /// The lines that are not blank, each with its number. An error is the last item.

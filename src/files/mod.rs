@@ -7,6 +7,7 @@ pub mod expectations;
 pub mod fabric;
 pub mod fleet;
 pub mod input;
+mod json_file;
 pub mod library_settings;
 pub mod output;
 pub mod snapshot;

@@ -4,9 +4,8 @@ use std::io;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde_json::error::Category;
 
-use super::input;
+use super::{input, json_file};
 use crate::model::{Cause, Failure, Host, ReadFault, SCHEMA_VERSION, Source, Stage, Subject, text};
 
 pub const MOST_BYTES: u64 = 256 << 20;
@@ -36,30 +35,14 @@ pub struct Snapshot {
 pub enum Refusal {
     #[error("{}", text::cause(.0))]
     Unreadable(#[from] io::Error),
-    #[error("it is empty")]
-    Empty,
     #[error("it holds more than {MOST_OBJECTS} objects")]
     TooManyObjects,
-    #[error("it is truncated")]
-    Truncated,
-    #[error("it is not one JSON object: {0}")]
-    NotJson(serde_json::Error),
-    #[error("{:.200}", .0.to_string())]
-    WrongValue(serde_json::Error),
+    #[error("{0}")]
+    Malformed(String),
     #[error("its version, {0}, is newer than {SCHEMA_VERSION}")]
     Newer(u64),
     #[error("it is not the output of ibv snapshot")]
     OtherJson,
-}
-
-impl From<serde_json::Error> for Refusal {
-    fn from(error: serde_json::Error) -> Self {
-        match error.classify() {
-            Category::Eof => Self::Truncated,
-            Category::Syntax => Self::NotJson(error),
-            Category::Data | Category::Io => Self::WrongValue(error),
-        }
-    }
 }
 
 pub fn load(path: &Path) -> Result<Snapshot, Failure> {
@@ -79,19 +62,17 @@ pub fn load(path: &Path) -> Result<Snapshot, Failure> {
 }
 
 pub fn parse(content: &str) -> Result<Snapshot, Refusal> {
-    if content.trim().is_empty() {
-        return Err(Refusal::Empty);
-    }
     if content.bytes().filter(|&byte| byte == b'{').count() > MOST_OBJECTS {
         return Err(Refusal::TooManyObjects);
     }
-    let header: Header = serde_json::from_str(content)?;
+    let malformed = |error| Refusal::Malformed(json_file::describe(&error, content));
+    let header: Header = serde_json::from_str(content).map_err(malformed)?;
     match header.schema_version {
         Some(version) if version > SCHEMA_VERSION.into() => return Err(Refusal::Newer(version)),
         Some(1..) if header.kind.as_deref() == Some(KIND) => {}
         _ => return Err(Refusal::OtherJson),
     }
-    let mut host: Host = serde_json::from_str(content)?;
+    let mut host: Host = serde_json::from_str(content).map_err(malformed)?;
     migrate_read_faults(&mut host);
     host.sort_devices();
     host.assign_roles();

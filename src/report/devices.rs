@@ -166,7 +166,7 @@ impl Report for Devices<'_> {
         for device in &self.host.devices {
             if let Some(reason) = device.unreadable.get("sysfs") {
                 document
-                    .paragraph(Tone::Warning, format!("{}: cannot read it: {reason}", device.name));
+                    .paragraph(Tone::Warning, format!("{} cannot be read: {reason}", device.name));
             }
         }
     }

@@ -156,7 +156,7 @@ impl DevInfo<'_> {
         let mut fields = self.fields(detail, &device.unreadable);
         fields.extend(pcie_field(device));
         if self.verbose && device.verbs.is_none() && !device.ports.is_empty() {
-            fields.push(("verbs".into(), "not asked: this source has sysfs alone".into()));
+            fields.push(("verbs".into(), "not asked: these facts come from sysfs alone".into()));
         }
         document.fields(fields);
         for (detail, port) in detail.ports.iter().zip(&device.ports) {

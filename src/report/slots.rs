@@ -43,7 +43,7 @@ pub fn notes(
     remark: impl Fn(&Device, &Port) -> Option<&'static str>,
 ) -> Vec<String> {
     let devices = host.devices.iter().filter_map(|device| {
-        Some(format!("{}: cannot read it: {}", device.name, device.unreadable.get("sysfs")?))
+        Some(format!("{} cannot be read: {}", device.name, device.unreadable.get("sysfs")?))
     });
     let ports = host.ports().filter_map(|(device, port)| {
         let fault =

@@ -245,6 +245,8 @@ fn a_typo_in_the_expectations_names_its_line() {
     with("ports = 1\nrate_gpbs = 400").exits(3).says("line 2: unknown field `rate_gpbs`");
     with("\n\nignore_rules = ['port.pice']").exits(3).says("line 3: no rule is called 'port.pice'");
     with("link_layer = 'infinband'").exits(3).says("line 1");
+    with("link_layer = “ib”").exits(3).says("which has the character U+201C");
+    with("ports\u{a0}= 8").exits(3).says("which has the character U+00A0");
     with(" \n").exits(3).says("it is empty");
     ibv("doctor --bogus").run().exits(3);
 }
@@ -282,6 +284,7 @@ fn what_has_no_effect_is_said() {
         .says("mlx5_7, mlx5_2/2: it is to be ignored, and no port has that name")
         .says("rx_drops: its threshold applies only with --interval");
     expecting(&tree, content, "--interval 1ms").ok().says("no port here has that counter");
+    tree.ibv("doctor --env --expect-rate 800").run().ok().says("--env makes no use of");
     expecting(&tree, content, "--env").ok().says("# mlx5_7 is to be ignored, and no port has");
 }
 

@@ -50,6 +50,12 @@ fn a_bad_snapshot_is_refused_with_its_cause() {
         (good.replace("\"schema_version\":1", "\"schema_version\":2"), "version, 2, is newer"),
         (ibv("--demo devices --json").run().stdout, "not the output of ibv snapshot"),
         (String::new(), "it is empty"),
+        (format!("n1: {good}"), "it begins with 'n1: {"),
+        (format!("```json\n{good}```"), "it begins with '```json'"),
+        (format!("{good}{good}"), "it holds more than one object"),
+        (format!("{good}Connection to n1 closed."), "followed by 'Connection to n1 closed.'"),
+        (format!("{}\n{}", &good[..80], &good[80..]), "as when a terminal has wrapped it"),
+        (good.replace(r#""lid":140"#, r#""lid":"140""#), "expected u16"),
         ("[".repeat(10_000), "cannot read the snapshot"),
         ("{}".repeat(300_000), "more than 250000 objects"),
     ] {

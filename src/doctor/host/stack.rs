@@ -19,7 +19,7 @@ pub fn devices(facts: &Facts) -> Outcomes {
     }
     let mut outcomes = facts.each_device(|device| {
         let Some(reason) = device.unreadable.get("sysfs") else { return Some(PASSED) };
-        let evidence = format!("reading its attributes: {reason}");
+        let evidence = format!("its attributes could not be read: {reason}");
         Some(match device.read_fault {
             Some(ReadFault::HUNG) => critical(
                 evidence,
@@ -77,7 +77,7 @@ fn layer(facts: &Facts, faults: &[State], lower: &[State]) -> Outcomes {
         Some(match access.state {
             state if faults.contains(&state) => critical(detail, verbs_fix(state)),
             state if lower.contains(&state) => {
-                skipped(format!("a lower layer is at fault ({state})"))
+                skipped(format!("not checked: a lower layer is at fault ({state})"))
             }
             _ => PASSED,
         })
@@ -199,7 +199,7 @@ pub fn namespace(facts: &Facts) -> Outcomes {
             "on the host, give it one, or share them all:\n  \
              rdma dev set DEVICE netns NAME\n  rdma system set netns shared",
         ),
-        Some(false) => remark("exclusive: a namespace sees only the devices that it was given"),
+        Some(false) => remark("the mode is exclusive: a namespace sees only its own devices"),
     })
 }
 

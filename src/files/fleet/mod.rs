@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::input;
-use super::snapshot::{self, MOST_BYTES, Refusal};
+use super::snapshot::{self, MOST_BYTES};
 use crate::model::{Host, text};
 use labels::{Labels, Line};
 use pieces::Pieces;
@@ -144,7 +144,7 @@ impl Stream<'_> {
         for (label, sender) in senders {
             let words = sender.said.or(sender.reported);
             if !sender.pieces.is_empty() {
-                take(origin(&file, &label, sender.start), Err(Refusal::Truncated.to_string()));
+                take(origin(&file, &label, sender.start), Err("it is truncated".into()));
             } else if !label.is_empty() && !sender.gave_something {
                 take(label, Err(words.unwrap_or("it gave no snapshot".into())));
             } else if let Some(words) = words.filter(|_| !has_labels) {

@@ -9,7 +9,7 @@ fn a_healthy_host_raises_no_alarm() {
         .run()
         .ok()
         .says("NCCL takes GID 1 (192.0.2.1)")
-        .says("shared: every namespace");
+        .says("shared, so every namespace");
 }
 
 #[test]
