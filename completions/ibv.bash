@@ -2008,7 +2008,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__selftest)
-            opts="-d -i -l -h --json --html --wide --sysfs --from --demo --device --ib-port --list --help"
+            opts="-d -i -l -h --json --html --wide --sysfs --from --demo --device --ib-port --list --help ah ah.create ah.from_completion ah.invalid ah.modify ah.query cm cm.bind cm.connect cm.disconnect cm.multicast cm.notify cm.options cm.reject cm.resolve cm.self_managed cm.ud cq cq.channel mcast mcast.attach mcast.attach_twice mcast.detach mcast.ud_only mr mr.access mr.largest mr.register mr.relaxed mr.relaxed_ordering mr.stale_rkey pd pd.shared qp qp.raw_packet qp.rc qp.transition qp.uc qp.ud qp.xrc send send.fence send.inline send.signaled send.solicited srq"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -169,7 +169,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand counters" -l prometheus -d 'Prin
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l from -d 'Read a saved file; - is stdin' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s d -l device -d 'Watch only this device or port; may be repeated' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s d -l device -d 'Watch only these devices or ports; separate them by commas, or repeat the option' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s n -l count -d 'Stop after this many events' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l duration -d 'Stop after this long' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l json -d 'Print JSON, failures included'

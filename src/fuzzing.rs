@@ -151,9 +151,9 @@ pub fn event_logs(bytes: &[u8]) {
         String::from_utf8_lossy(bytes).lines().filter_map(|line| event_log::parse(line).ok())
     {
         shown(&event);
-        tally.add(&event);
+        tally.add(event);
     }
-    shown(&report::events::Summary::new(String::new(), &tally));
+    shown(&report::events::Summary::of_log(&tally));
 }
 
 /// What users type: addresses, sizes, names of devices, and the two kinds of TOML file.

@@ -21,9 +21,9 @@ fn awaits_manager(port: &Port) -> bool {
 }
 
 pub fn why_inactive(port: &Port) -> Inactive {
-    let netdev = port.netdev_name().unwrap_or("its interface");
-    let bring_up =
-        format!("check the cable, and bring the interface up:\n  ip link set {netdev} up");
+    if port.is_ethernet() && port.state == Some(PortState::DOWN) {
+        return why_ethernet_is_down(port);
+    }
     let (problem, fix) = match (port.state, port.phys_state) {
         _ if awaits_manager(port) && port.role == Role::NVLINK_MANAGEMENT => (
             "manages NVLink, and NVIDIA's fabric manager has not configured it",
@@ -32,7 +32,6 @@ pub fn why_inactive(port: &Port) -> Inactive {
         _ if awaits_manager(port) => {
             ("has a link, but no subnet manager has configured it", START_SUBNET_MANAGER)
         }
-        (Some(PortState::DOWN), _) if port.is_ethernet() => ("is down", bring_up.as_str()),
         (Some(PortState::DOWN), Some(PhysState::DISABLED)) => {
             ("is down: it is disabled, as a port with no cable often is", PLUG_IN)
         }
@@ -45,10 +44,61 @@ pub fn why_inactive(port: &Port) -> Inactive {
     Inactive { problem, fix: fix.to_owned() }
 }
 
+fn why_ethernet_is_down(port: &Port) -> Inactive {
+    let Some(netdev) = &port.netdev else {
+        let fix = "check the cable, and that the port's interface is up".to_owned();
+        return Inactive { problem: "is down", fix };
+    };
+    let name = &netdev.name;
+    let (problem, fix) = match (netdev.admin_up, netdev.up) {
+        (Some(false), _) => (
+            "is down because its interface is switched off",
+            format!("bring the interface up:\n  ip link set {name} up"),
+        ),
+        (Some(true), Some(true)) => (
+            "is down although its interface has a carrier",
+            "look for the driver's reason in dmesg".to_owned(),
+        ),
+        (Some(true), _) => (
+            "is down because its interface has no carrier",
+            format!("check the cable, the transceiver and the switch port:\n  ethtool {name}"),
+        ),
+        (None, _) => (
+            "is down",
+            format!("check the cable, and bring the interface up:\n  ip link set {name} up"),
+        ),
+    };
+    Inactive { problem, fix }
+}
+
 /// For a command that needs the port to be active.
 pub fn inactive(device: &str, port: &Port) -> Failure {
     let Inactive { problem, fix } = why_inactive(port);
     let cause = if awaits_manager(port) { Cause::NoSubnetManager } else { Cause::PortDown };
     let subject = Subject::Port { device: device.to_owned(), port: port.port };
     Failure::new(Stage::Port, cause, format!("port {subject} {problem}"), fix).about(subject)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::why_inactive;
+    use crate::model::{LinkLayer, Netdev, Port, PortState};
+
+    #[test]
+    fn only_an_interface_that_is_switched_off_is_to_be_brought_up() {
+        let advice = |admin_up| {
+            let netdev = Netdev { name: "eth2".into(), admin_up, ..Netdev::default() };
+            why_inactive(&Port {
+                state: Some(PortState::DOWN),
+                link_layer: Some(LinkLayer::ETHERNET),
+                netdev: Some(netdev),
+                ..Port::default()
+            })
+        };
+        let switched_off = advice(Some(false));
+        assert_eq!(switched_off.fix, "bring the interface up:\n  ip link set eth2 up");
+        let no_carrier = advice(Some(true));
+        assert_eq!(no_carrier.problem, "is down because its interface has no carrier");
+        assert!(no_carrier.fix.ends_with("ethtool eth2"));
+    }
 }

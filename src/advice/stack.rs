@@ -9,6 +9,13 @@ const WITHOUT_A_DEVICE: &str = "to see an example host:\n  ibv --demo devices\n\
 
 /// Names the lowest layer that explains why the host has none.
 pub fn no_device(host: &Host) -> Failure {
+    let mut unread = host.devices.iter();
+    if let Some((device, reason)) = unread.find_map(|it| Some((it, it.unreadable.get("sysfs")?))) {
+        let message = format!("cannot read {}: {reason}", device.name);
+        let hint = "try again; if it stays so, look for the driver's reason in dmesg";
+        let failure = Failure::new(Stage::FindDevice, Cause::NoDevice, message, hint);
+        return failure.about(Subject::device(device));
+    }
     let stack = &host.stack;
     let (reason, fix) = match stack.idle_adapters.as_deref() {
         Some([adapter, ..]) if adapter.has_its_drivers() && stack.container == Some(true) => (

@@ -3,6 +3,7 @@ use clap_complete::Shell;
 
 use super::{Console, Exit, Global, Outcome};
 use crate::doctor;
+use crate::selftest;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -27,6 +28,7 @@ fn with_values(command: Command) -> Command {
     let offer = |arg: Arg| match arg.get_id().as_str() {
         "device" | "devices" | "peer_device" | "ignore_port" => arg.value_parser([DEVICES]),
         "ignore_rule" => arg.value_parser(rules.clone()),
+        "checks" => arg.value_parser(selftest::names()),
         "mtu" => arg.value_parser(["256", "512", "1024", "2048", "4096"]),
         "expect_link_layer" => arg.value_parser(["infiniband", "ethernet"]),
         _ if arg.get_action().takes_values() && arg.get_value_hint() == ValueHint::Unknown => {

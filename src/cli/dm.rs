@@ -11,7 +11,7 @@ use crate::model::{Failure, PKey, PeerName};
 use crate::report::Tone;
 use crate::report::dm::Agents;
 use crate::subnet::{Need, agent, devices, fabric};
-use crate::sys::wait;
+use crate::sys::cancel;
 
 /// Query, find or be a Device Management agent
 #[derive(clap::Args)]
@@ -102,7 +102,7 @@ fn serve(file: &Path, choice: &Choice, global: &Global, console: &mut Console) -
     let first = controllers::load(file)?;
     let client = choice.open_subnet(global, None, Need::AnyPort)?;
     let port = client.local.name();
-    let reload = wait::catch_hangup()?;
+    let reload = cancel::catch_hangup()?;
     let mut server = agent::Server::new(client, first)?;
     console.show_line(&server.unit)?;
     console.aside(|document| document.line(Tone::Faint, format!("Serving on {port}.")));

@@ -43,6 +43,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::doctor::verdict::Verdict;
+use crate::host::reader;
 use crate::model::Failure;
 use console::Console;
 use options::Global;
@@ -124,6 +125,9 @@ pub fn command() -> clap::Command {
 /// Runs `ibv`, or the stock tool whose name it was called by.
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
+    if matches!(&arguments[..], [_, only] if only == reader::CHILD_ARGUMENT) {
+        return reader::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     ExitCode::from(stock::run(&arguments).unwrap_or_else(|| run(&arguments)).0)
 }
 

@@ -1,13 +1,11 @@
 use super::options::Choice;
 use super::progress::Bar;
 use super::{Console, Exit, Global, Outcome};
-use crate::advice;
-use crate::connect::ports;
 use crate::doctor::verdict;
 use crate::host::Scope;
-use crate::model::Failure;
 use crate::report::selftest::{Catalogue, Entry, Selftest};
-use crate::selftest::{self, TestedPort};
+use crate::selftest;
+use crate::sys::cancel::Cancel;
 
 /// Prove each verb on a device, with real data
 ///
@@ -27,7 +25,7 @@ use crate::selftest::{self, TestedPort};
 pub struct Args {
     /// Checks, or groups of them such as mr [default: all]
     #[arg(value_name = "NAME")]
-    names: Vec<String>,
+    checks: Vec<String>,
     #[command(flatten)]
     choice: Choice,
     /// Explain each check, and run none
@@ -37,7 +35,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        let checks = selftest::select(&self.names)?;
+        let checks = selftest::select(&self.checks)?;
         if self.list {
             let checks = checks
                 .iter()
@@ -47,30 +45,15 @@ impl Args {
             return Ok(Exit::FINE);
         }
         global.require_live("selftest")?;
-        let tested = self.tested(global, console)?;
+        let cancel = Cancel::on_signals()?;
+        let scope = Scope { stack: false, ..Scope::ALL };
+        let host = global.host(scope, &(&self.choice).into(), console)?;
+        let tested = selftest::choose_port(&host, &self.choice.selector())?;
         let mut bar = Bar::new();
-        let results =
-            selftest::run(&tested, &checks, &mut |done| bar.show(done, checks.len() as u64));
+        let mut progress = |done| bar.show(done, checks.len() as u64);
+        let result = selftest::run(&tested, &checks, &cancel, &mut progress)?;
         drop(bar);
-        console.show(&Selftest::new(&tested.device, &results))?;
-        Ok(verdict::selftest(&results).into())
-    }
-
-    /// The first rail that can be used and is active, or failing that the nearest to it.
-    fn tested(&self, global: &Global, console: &mut Console) -> Result<TestedPort, Failure> {
-        let host =
-            global.host(Scope { stack: false, ..Scope::ALL }, &(&self.choice).into(), console)?;
-        let chosen = ports::candidates(&host, &self.choice.selector())?
-            .into_iter()
-            .min_by_key(|(device, port)| (device.verbs_fault().is_some(), !port.is_active()));
-        let (device, port) = chosen.ok_or_else(|| advice::stack::no_device(&host))?;
-        advice::stack::require_usable(device)?;
-        let end = ports::own_address(device, port);
-        let neighbour = end.as_ref().ok().and_then(ports::multicast_neighbour);
-        Ok(TestedPort {
-            device: crate::model::Device { ports: vec![port.clone()], ..device.clone() },
-            end,
-            neighbour,
-        })
+        console.show(&Selftest::new(&tested.device, &result))?;
+        Ok(verdict::selftest(&result).into())
     }
 }

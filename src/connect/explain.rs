@@ -4,9 +4,9 @@ use rustix::process::{Resource, getrlimit};
 
 use super::{Setup, support};
 use crate::advice::port::{Inactive, why_inactive};
-use crate::host::{Machine, Scope};
+use crate::host::reader::Reader;
 use crate::model::{
-    Cause, Device, Evidence, Failure, Gid, PortAddress, Protocol, Stage, Subject, WcStatus, text,
+    Cause, Evidence, Failure, Gid, PortAddress, Protocol, Stage, Subject, WcStatus, text,
 };
 use crate::sys;
 
@@ -192,12 +192,15 @@ pub fn send_timeout(setup: &Setup) -> Failure {
 
 /// A port that has gone down explains any failure better than its symptom does.
 pub fn with_port_state(local: &PortAddress, failure: Failure) -> Failure {
-    let Ok(machine) = Machine::live() else { return failure };
-    let device = machine.complete(Device::named(&local.device), Scope::LISTING);
-    let Some(port) = device.port(local.port).filter(|port| !port.is_active()) else {
-        return failure;
+    let port = match Reader::default().port(&local.device, local.port) {
+        Ok(Some(port)) if !port.is_active() => port,
+        Ok(_) => return failure,
+        Err(why) => {
+            let message = format!("{failure}; the port's state is unknown ({why})");
+            return Failure { message, ..failure };
+        }
     };
-    let Inactive { problem, fix: hint } = why_inactive(port);
+    let Inactive { problem, fix: hint } = why_inactive(&port);
     let message = format!("{}; port {} {problem}", failure.message, local.port_name());
     Failure { cause: Cause::PortDown, message, hint, ..failure }.about(local.subject())
 }

@@ -1,14 +1,12 @@
 //! Noticing that a device is being removed. With some drivers the kernel waits until every
 //! program has closed the device, and sends no event to say so.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use crate::host::{Machine, UverbsFolder};
 use crate::model::{Cause, Failure, PortAddress, Stage, Subject};
 use crate::sys::cancel::Cancel;
-use crate::sys::verbs::DeviceList;
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -20,37 +18,13 @@ pub struct RemovalWatch {
     _running: mpsc::Sender<()>,
 }
 
-/// The first thing to go in a removal. A device that comes back gets a new inode.
-#[derive(Clone)]
-struct UverbsFolder {
-    path: PathBuf,
-    inode: u64,
-}
-
-impl UverbsFolder {
-    fn of(device: &str) -> Option<Self> {
-        let devices = DeviceList::get().ok()?;
-        let listed = devices.iter().find(|listed| listed.name() == device)?;
-        let path = PathBuf::from(listed.uverbs_path());
-        let inode = path.metadata().ok()?.ino();
-        Some(Self { path, inode })
-    }
-
-    fn is_gone(&self) -> bool {
-        match self.path.metadata() {
-            Ok(metadata) => metadata.ino() != self.inode,
-            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
-        }
-    }
-}
-
 impl RemovalWatch {
     /// `None` for the soft endpoint, and for a device that cannot be opened anyway.
     pub fn start(port: &PortAddress, cancel: &Cancel) -> Option<Self> {
         if port.is_soft() {
             return None;
         }
-        let folder = UverbsFolder::of(&port.device)?;
+        let folder = Machine::live().ok()?.uverbs_folder(&port.device)?;
         let (running, stopped) = mpsc::channel();
         let watched = folder.clone();
         let cancel = cancel.clone();

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::model::{
-    Agent, CheckResult, CheckStatus, Difference, Finding, McastResult, PKeyEntry, PingpongResult,
-    Status,
+    Agent, Cause, CheckStatus, Difference, Finding, McastResult, PKeyEntry, PingpongResult,
+    SelftestResult, Status,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,8 +48,13 @@ pub fn mcast(result: &McastResult) -> Verdict {
     Verdict::passed_if(result.error.is_none() && faults.flatten().all(|count| count == 0))
 }
 
-pub fn selftest(checks: &[CheckResult]) -> Verdict {
-    Verdict::passed_if(checks.iter().all(|check| check.status != CheckStatus::FAIL))
+/// A run that was cut short proves nothing of the checks that it did not reach.
+pub fn selftest(result: &SelftestResult) -> Verdict {
+    let has_failed = result.checks.iter().any(|check| check.status == CheckStatus::FAIL);
+    match &result.error {
+        Some(error) if !has_failed && error.cause != Cause::DeviceRemoved => Verdict::CouldNotRun,
+        error => Verdict::passed_if(!has_failed && error.is_none()),
+    }
 }
 
 /// Two ports pass if they can talk in some partition.

@@ -1,6 +1,8 @@
 //! The log that `ibv asyncwatch --json` writes: an event a line.
 
-use std::path::Path;
+use std::io;
+use std::iter::Peekable;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -16,36 +18,92 @@ struct Line {
     event: Event,
 }
 
-pub fn parse(line: &str) -> Result<Event, String> {
-    let line: Line = serde_json::from_str(line).map_err(|error| match error.is_eof() {
-        true => "it is truncated".to_owned(),
-        false => format!("it is not an event: {:.200}", error.to_string()),
-    })?;
-    match line.schema_version > SCHEMA_VERSION.into() {
-        true => {
-            Err(format!("its version, {}, is newer than {SCHEMA_VERSION}", line.schema_version))
+/// The words follow a line's number.
+#[derive(Debug, thiserror::Error)]
+pub enum BadLine {
+    #[error("is not a whole event; a log has one event a line")]
+    Incomplete,
+    #[error("is not JSON: '{0:.60}'")]
+    NotJson(String),
+    #[error("is not an event: {0:.200}")]
+    NotAnEvent(String),
+    #[error("has the schema version {0}, and this ibv reads up to {SCHEMA_VERSION}")]
+    TooNew(u64),
+}
+
+pub fn parse(line: &str) -> Result<Event, BadLine> {
+    // A crash can leave zeroes in place of a file's last bytes.
+    let line = line.trim_end_matches(['\0', '\r', '\n']);
+    let parsed: Line = serde_json::from_str(line).map_err(|error| {
+        if error.is_eof() {
+            BadLine::Incomplete
+        } else if error.is_syntax() {
+            BadLine::NotJson(line.to_owned())
+        } else {
+            BadLine::NotAnEvent(error.to_string())
         }
-        false => Ok(line.event),
+    })?;
+    if parsed.schema_version > SCHEMA_VERSION.into() {
+        return Err(BadLine::TooNew(parsed.schema_version));
+    }
+    Ok(parsed.event)
+}
+
+type NumberedLines = Box<dyn Iterator<Item = io::Result<(usize, String)>>>;
+
+/// The events in order, without the summaries of earlier runs.
+pub struct EventLog {
+    path: PathBuf,
+    lines: Peekable<NumberedLines>,
+    has_begun: bool,
+    /// The number of the last line, once that is found to stop in the middle.
+    pub cut_at: Option<usize>,
+}
+
+impl EventLog {
+    pub fn open(path: &Path) -> Result<Self, Failure> {
+        let lines: NumberedLines = Box::new(input::lines(path, LONGEST_LINE));
+        let mut log =
+            Self { path: path.to_owned(), lines: lines.peekable(), has_begun: false, cut_at: None };
+        // Even a run that saw no event leaves its summary.
+        if log.lines.peek().is_none() {
+            return Err(log.refusal(Cause::BadInput, "it is empty"));
+        }
+        Ok(log)
+    }
+
+    fn refusal(&self, cause: Cause, reason: &str) -> Failure {
+        let message = format!("cannot read the event log {}: {reason}", self.path.display());
+        let hint = "save one with: ibv asyncwatch --json > FILE";
+        Failure::new(Stage::ReadLog, cause, message, hint).about(Subject::file(&self.path))
+    }
+
+    fn next_event(&mut self) -> Result<Option<Event>, Failure> {
+        while let Some(line) = self.lines.next() {
+            let (number, line) =
+                line.map_err(|error| self.refusal(Cause::of_io(&error), &text::cause(&error)))?;
+            let follows_an_event = std::mem::replace(&mut self.has_begun, true);
+            match parse(&line) {
+                Ok(event) if event.event == EventKind::SUMMARY => {}
+                Ok(event) => return Ok(Some(event)),
+                Err(BadLine::Incomplete) if follows_an_event && self.lines.peek().is_none() => {
+                    self.cut_at = Some(number);
+                }
+                Err(bad) => {
+                    let is_too_new = matches!(bad, BadLine::TooNew(_));
+                    let cause = if is_too_new { Cause::TooNew } else { Cause::BadInput };
+                    return Err(self.refusal(cause, &format!("line {number} {bad}")));
+                }
+            }
+        }
+        Ok(None)
     }
 }
 
-/// The events in order, without the summaries of earlier runs.
-pub fn read(path: &Path) -> impl Iterator<Item = Result<Event, Failure>> {
-    let refuse = move |cause, reason: String| {
-        let message = format!("cannot read the event log {}: {reason}", path.display());
-        let hint = "save one with: ibv asyncwatch --json > FILE";
-        Failure::new(Stage::ReadLog, cause, message, hint).about(Subject::file(path))
-    };
-    let event = move |line: std::io::Result<(usize, String)>| {
-        let (number, line) =
-            line.map_err(|error| refuse(Cause::of_io(&error), text::cause(&error)))?;
-        parse(&line).map_err(|reason| refuse(Cause::BadInput, format!("line {number}: {reason}")))
-    };
-    let mut lines = input::lines(path, LONGEST_LINE);
-    // Even a run that saw no event leaves its summary.
-    let first = lines.next().unwrap_or_else(|| Err(input::invalid("it is empty")));
-    std::iter::once(first)
-        .chain(lines)
-        .map(event)
-        .filter(|event| !matches!(event, Ok(e) if e.event == EventKind::SUMMARY))
+impl Iterator for EventLog {
+    type Item = Result<Event, Failure>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_event().transpose()
+    }
 }

@@ -6,12 +6,8 @@ use crate::model::Counter;
 use crate::wire::mad::performance;
 
 impl Machine {
-    pub fn counters(&self, device: &str, port: u8) -> Vec<Counter> {
-        self.chosen_counters(device, port, |_| true)
-    }
-
     /// Opens only the files whose names are wanted.
-    pub fn chosen_counters(
+    pub(super) fn counters(
         &self,
         device: &str,
         port: u8,

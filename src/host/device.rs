@@ -7,7 +7,10 @@ use crate::model::{Device, Lid, LinkLayer, NodeType, PhysState, Port, PortCaps, 
 pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     let dir = match root.dir(&format!("class/infiniband/{}", device.name)) {
         Ok(dir) => dir,
-        Err(error) => return drop(device.unreadable.insert("sysfs".into(), sysfs::reason(&error))),
+        Err(error) => {
+            device.unreadable.insert("sysfs".into(), sysfs::reason(&error));
+            return;
+        }
     };
     let mut files = Filler { dir: &dir, unreadable: &mut device.unreadable };
     files.fill(&mut device.node_guid, "node_guid", parsed);
@@ -34,7 +37,9 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
             device.driver = Some("siw".into());
         }
         Err(_) if dir.has("parent") => device.driver = Some("rxe".into()),
-        Err(error) => drop(device.unreadable.insert("device".into(), sysfs::reason(error))),
+        Err(error) => {
+            device.unreadable.insert("device".into(), sysfs::reason(error));
+        }
     }
 
     for number in dir.list("ports").iter().filter_map(|name| name.parse().ok()) {
@@ -55,7 +60,7 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
                 read_port(&port_dir, port, scope);
                 let interface = tables::read(&port_dir, port, scope);
                 let interface = interface.or_else(|| netdev::name(&dir, port, only_port));
-                port.netdev = interface.map(|name| netdev::read(root, &dir, name, scope));
+                port.netdev = interface.map(|name| netdev::read(root, &dir, name, port, scope));
                 if is_iwarp {
                     port.address = None;
                 }
@@ -66,7 +71,9 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
                     port.bond = bond::read(root, names);
                 }
             }
-            Err(error) => drop(port.unreadable.insert("sysfs".into(), sysfs::reason(&error))),
+            Err(error) => {
+                port.unreadable.insert("sysfs".into(), sysfs::reason(&error));
+            }
         }
     }
     if let Ok(hardware) = &hardware {

@@ -29,15 +29,16 @@ impl Hotplug {
         self.uevents.as_ref().map(AsFd::as_fd)
     }
 
-    /// How often to look, where the kernel will not tell us.
-    pub fn look_every(&self) -> Option<Duration> {
+    /// How often to scan sysfs, where the kernel will not tell us.
+    pub fn poll_interval(&self) -> Option<Duration> {
         self.uevents.is_none().then_some(Duration::from_secs(1))
     }
 
     /// Takes the waiting messages, and says whether the RDMA devices may have changed.
     pub fn changed(&self) -> bool {
         let Some(socket) = &self.uevents else { return true };
-        let (mut message, mut changed) = ([0; 2048], false);
+        let mut message = [0; 2048];
+        let mut changed = false;
         loop {
             match net::recv(socket, &mut message, RecvFlags::empty()) {
                 Ok((length, _)) => {

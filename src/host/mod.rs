@@ -5,30 +5,43 @@ mod bond;
 mod choice;
 mod counters;
 mod device;
+pub mod failure;
 pub mod hotplug;
 mod idle;
 mod netdev;
+mod netlink;
 mod network;
 pub mod pci;
+mod presence;
+pub mod reader;
 mod stack;
 pub mod sysfs;
 mod tables;
 pub mod verbs;
 pub mod watch;
 
+use std::io;
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::model::{Cause, Device, Failure, Host, ReadFault, Stage, Subject, text};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Cause, Device, Failure, Host, Port, ReadFault, Stage, Subject, text};
 use crate::sys::isolate::{Lost, Steps};
+use crate::sys::limits;
 pub use choice::{narrow, narrow_to_any};
+pub use presence::UverbsFolder;
 use sysfs::Dir;
 
 /// How long one device may take to answer. Stuck firmware holds a read for a minute or more.
 const PATIENCE: Duration = Duration::from_secs(8);
 
+/// The most files that are open at once while a device is read, the libraries' included.
+const WORKING_FILES: usize = 12;
+
 /// What to read beyond the inventory. Each costs time.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Scope {
     /// The attributes that a listing does not show. Most cost a firmware command each.
     pub details: bool,
@@ -69,15 +82,22 @@ pub struct Machine {
 
 impl Machine {
     pub fn live() -> Result<Self, Failure> {
-        let root = Dir::open(Path::new("/sys")).ok().filter(|root| root.has("class"));
-        root.map(|root| Self { root, live: true }).ok_or_else(|| {
-            Failure::new(
-                Stage::ReadSysfs,
-                Cause::NotFound,
-                "sysfs is not mounted at /sys",
-                "mount -t sysfs sysfs /sys",
-            )
-        })
+        match Dir::open(Path::new("/sys")) {
+            Ok(root) if root.has("class") => Ok(Self { root, live: true }),
+            Err(error) if Cause::of_io(&error) == Cause::Resources => {
+                Err(failure::out_of_files("read the devices", &error))
+            }
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                let message = format!("cannot open /sys: {}", text::cause(&error));
+                let hint = "let this user or container read /sys";
+                Err(Failure::new(Stage::ReadSysfs, Cause::of_io(&error), message, hint))
+            }
+            _ => {
+                let message = "sysfs is not mounted at /sys";
+                let hint = "mount it:\n  mount -t sysfs sysfs /sys";
+                Err(Failure::new(Stage::ReadSysfs, Cause::NotFound, message, hint))
+            }
+        }
     }
 
     pub fn captured(path: &Path) -> Result<Self, Failure> {
@@ -100,43 +120,18 @@ impl Machine {
 
     /// Reads each device in a child process, so that one that hangs costs only its own facts.
     pub fn read(&self, scope: Scope, only: Option<&str>) -> Result<Host, Failure> {
+        self.reserve_files("read the devices")?;
         let mut names = self.device_names();
-        if names.is_empty()
-            && let Err(error) = self.root.dir("class/infiniband")
-            && error.kind() != std::io::ErrorKind::NotFound
-        {
-            let message = format!("cannot list class/infiniband: {}", text::cause(&error));
-            return Err(Failure::new(
-                Stage::ReadSysfs,
-                Cause::of_io(&error),
-                message,
-                "check the folder's permissions",
-            ));
+        if names.is_empty() {
+            self.require_listable()?;
         }
         let mut host = Host::default();
-        if let Some(only) = only.filter(|only| names.iter().any(|name| name == only)) {
-            host.left_out = names.extract_if(.., |name| name != only).collect();
-        }
-        let known = match scope.verbs && self.live {
-            true => verbs::devices(&self.root, &names, scope.gids),
-            false => names.iter().map(|name| Device::named(name)).collect(),
-        };
-
-        let mut steps =
-            Steps::new(PATIENCE, |index| Some(self.complete(known.get(index)?.clone(), scope)));
-        for device in &known {
-            host.devices.push(match steps.next() {
-                Some(Err(lost)) => {
-                    let unreadable = [("sysfs".to_owned(), lost.to_string())].into();
-                    let fault = match lost {
-                        Lost::Hung(_) => ReadFault::HUNG,
-                        Lost::Crashed(_) => ReadFault::CRASHED,
-                    };
-                    Device { read_fault: Some(fault), unreadable, ..device.clone() }
-                }
-                Some(Ok(device)) => device,
-                None => break,
-            });
+        let only = only.filter(|only| names.iter().any(|name| name == only));
+        let is_chosen = |name: &str| only.is_none_or(|only| only == name);
+        host.left_out = names.extract_if(.., |name| !is_chosen(name)).collect();
+        host.devices = self.read_devices(&names, scope)?;
+        if self.live && !names.is_empty() {
+            self.settle(&mut host.devices, scope, is_chosen)?;
         }
         host.sort_devices();
         if self.live {
@@ -151,12 +146,58 @@ impl Machine {
             host.interfaces = network::interfaces(&self.root, self.live);
         }
         if self.live {
-            host.addresses = scope.stack.then(|| network::addresses(&host));
+            host.addresses = scope.stack.then(|| network::addresses(&host)).flatten();
             host.hostname = Some(hostname());
             host.kernel = Some(rustix::system::uname().release().to_string_lossy().into_owned());
             host.time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
         }
         Ok(host)
+    }
+
+    /// Without enough descriptors, each file and each provider would seem to be missing.
+    fn reserve_files(&self, action: &str) -> Result<(), Failure> {
+        limits::reserve_files(WORKING_FILES, self.root.as_fd())
+            .map_err(|error| failure::out_of_files(action, &error))
+    }
+
+    /// Tells a host with no device from a folder that cannot be listed.
+    fn require_listable(&self) -> Result<(), Failure> {
+        match self.root.dir("class/infiniband") {
+            Err(error) if Cause::of_io(&error) == Cause::Resources => {
+                Err(failure::out_of_files("read the devices", &error))
+            }
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                let message = format!("cannot list class/infiniband: {}", text::cause(&error));
+                let hint = "check the folder's permissions";
+                Err(Failure::new(Stage::ReadSysfs, Cause::of_io(&error), message, hint))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn read_devices(&self, names: &[String], scope: Scope) -> Result<Vec<Device>, Failure> {
+        let known = if scope.verbs && self.live {
+            verbs::devices(&self.root, names, scope.gids)?
+        } else {
+            names.iter().map(|name| Device::named(name)).collect()
+        };
+        let steps =
+            Steps::new(PATIENCE, |index| Some(self.complete(known.get(index)?.clone(), scope)));
+        let mut devices = Vec::new();
+        for (device, outcome) in known.iter().zip(steps) {
+            let unread = |fault, lost: Lost| Device {
+                read_fault: Some(fault),
+                unreadable: [("sysfs".to_owned(), lost.to_string())].into(),
+                ..device.clone()
+            };
+            devices.push(match outcome {
+                Ok(device) => device,
+                Err(lost @ Lost::Hung(_)) => unread(ReadFault::HUNG, lost),
+                Err(lost @ Lost::Crashed(_)) => unread(ReadFault::CRASHED, lost),
+                Err(lost) => return Err(failure::lost("the devices", &lost)),
+            });
+        }
+        Ok(devices)
     }
 
     /// Adds a device's place on PCI, which takes no word from its firmware.
@@ -166,17 +207,12 @@ impl Machine {
         }
     }
 
-    /// Adds what sysfs has to what is known of a device, in this process.
-    pub fn complete(&self, mut device: Device, scope: Scope) -> Device {
+    /// Adds what sysfs has to what is known of a device. This may hang, so only a child calls it.
+    fn complete(&self, mut device: Device, scope: Scope) -> Device {
         device::read(&self.root, &mut device, scope);
         if scope.counters {
-            device.counters = Some(
-                device
-                    .ports
-                    .iter()
-                    .flat_map(|port| self.counters(&device.name, port.port))
-                    .collect(),
-            );
+            let of_port = |port: &Port| self.counters(&device.name, port.port, |_| true);
+            device.counters = Some(device.ports.iter().flat_map(of_port).collect());
         }
         device
     }

@@ -4,17 +4,21 @@ use super::Scope;
 use super::sysfs::{Dir, number, parsed, string};
 use crate::model::{Netdev, Port};
 
-pub fn read(root: &Dir, device: &Dir, name: String, scope: Scope) -> Netdev {
+pub fn read(root: &Dir, device: &Dir, name: String, port: &Port, scope: Scope) -> Netdev {
     let dir = root.dir(&format!("class/net/{name}"));
     let dir = dir.or_else(|_| device.dir(&format!("device/net/{name}")));
     let mut netdev = Netdev { name, ..Netdev::default() };
     let Ok(dir) = dir else { return netdev };
     netdev.mtu = dir.get("mtu", number);
     netdev.speed_gbps = dir.get("speed", number::<i32>).map(|mbps| f64::from(mbps) / 1000.0);
-    if scope.details {
+    if scope.details || !port.is_active() {
+        let flags = dir.get("flags", number::<i32>);
+        netdev.admin_up = flags.map(|flags| flags & libc::IFF_UP != 0);
         // An interface that is switched off refuses to say whether it has a carrier.
         let carrier = dir.get("carrier", number::<u8>).map(|carrier| carrier == 1);
         netdev.up = carrier.or_else(|| dir.get("operstate", |state| Some(state == "up")));
+    }
+    if scope.details {
         netdev.mac = dir.get("address", string);
         netdev.pkey = dir.get("pkey", parsed);
     }

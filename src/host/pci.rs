@@ -37,7 +37,8 @@ pub fn identify(hardware: &Dir, device: &mut Device) {
     let joined = |vendor: Option<u16>, item: Option<u16>| {
         vendor.zip(item).map(|(vendor, item)| format!("{vendor:04x}:{item:04x}"))
     };
-    let (vendor, chip) = (id("vendor"), id("device"));
+    let vendor = id("vendor");
+    let chip = id("device");
     device.pci_id = joined(vendor, chip);
     device.pci_subsystem = joined(id("subsystem_vendor"), id("subsystem_device"));
 
@@ -55,8 +56,8 @@ pub fn identify(hardware: &Dir, device: &mut Device) {
 /// The links from a device up to the root.
 pub fn links(hardware: &Dir, with_acs: bool) -> Vec<PciLink> {
     let link = |path: &std::path::Path| {
-        let (address, dir) =
-            (path.file_name()?.to_str().filter(|name| is_address(name))?, Dir::open(path).ok()?);
+        let address = path.file_name()?.to_str().filter(|name| is_address(name))?;
+        let dir = Dir::open(path).ok()?;
         // `16.0 GT/s PCIe`, or `Unknown`.
         let speed = |file| {
             dir.get(file, |text| {

@@ -1,7 +1,7 @@
 //! Reading sysfs attributes, any of which may be absent, refuse, or hold something odd.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -17,6 +17,12 @@ pub struct Dir {
 
 const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
+impl AsFd for Dir {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.fd.as_fd()
+    }
+}
+
 impl Dir {
     pub fn open(path: &Path) -> io::Result<Self> {
         Ok(Self { fd: fs::open(path, FOLDER, Mode::empty())?, path: path.to_owned() })
@@ -25,6 +31,10 @@ impl Dir {
     pub fn dir(&self, name: &str) -> io::Result<Self> {
         let fd = fs::openat(&self.fd, name, FOLDER, Mode::empty())?;
         Ok(Self { fd, path: self.path.join(name) })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.path.join(name)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -101,7 +111,9 @@ impl Filler<'_> {
         if fact.is_none() {
             match self.dir.fact(file, parse) {
                 Ok(value) => *fact = Some(value),
-                Err(reason) => drop(self.unreadable.insert(file.to_owned(), reason)),
+                Err(reason) => {
+                    self.unreadable.insert(file.to_owned(), reason);
+                }
             }
         }
     }
@@ -136,8 +148,9 @@ pub fn rate(content: &str) -> Option<(f64, Option<Width>, Option<Speed>)> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use proptest::prelude::*;
+    use proptest::prelude::{prop_assert, proptest};
+
+    use super::{Speed, Width, rate};
 
     #[test]
     fn rates_in_each_kernel_form() {

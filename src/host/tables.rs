@@ -59,7 +59,8 @@ fn slots<T: std::str::FromStr>(
 ) -> Option<(u32, Vec<(u16, T)>)> {
     let indexes: Vec<u16> = dir.list(table).iter().filter_map(|name| name.parse().ok()).collect();
     let Some(&last) = indexes.iter().max() else {
-        let reason = dir.dir(table).map_or_else(|e| super::sysfs::reason(&e), |_| "empty".into());
+        let reason =
+            dir.dir(table).map_or_else(|error| super::sysfs::reason(&error), |_| "empty".into());
         unreadable.insert(table.to_owned(), reason);
         return None;
     };

@@ -1,14 +1,14 @@
 //! What libibverbs says of each device, asked in a child process: a provider may hang or crash.
 
-use std::collections::HashMap;
-use std::io::ErrorKind;
+use std::collections::{HashMap, HashSet};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::PATIENCE;
 use super::sysfs::{Dir, parsed, string};
-use crate::model::{Device, Port, VerbsAccess, VerbsState};
+use super::{PATIENCE, failure};
+use crate::model::{Device, Failure, Port, VerbsAccess, VerbsState};
 use crate::sys;
 use crate::sys::isolate::{Lost, Steps};
 use crate::sys::verbs::{Context, DeviceList, ListedDevice};
@@ -27,31 +27,43 @@ enum Step {
 }
 
 /// Lists the devices, and opens and queries those that `wanted` accepts.
-pub fn survey(wanted: impl Fn(&str) -> bool, gids: bool) -> Survey {
-    let mut list = None;
+pub fn survey(wanted: impl Fn(&str) -> bool, gids: bool) -> Result<Survey, Failure> {
+    // The child lists once, and keeps the list with the places of the wanted devices in it.
+    let mut listing = None;
+    let list_devices = || {
+        let list = DeviceList::get().map_err(|error| access(&error))?;
+        let places = list.iter().enumerate().filter(|(_, device)| wanted(&device.name()));
+        let places: Vec<_> = places.map(|(place, _)| place).collect();
+        Ok::<_, VerbsAccess>((list, places))
+    };
     let mut steps = Steps::new(PATIENCE, |index| {
-        let list = list.get_or_insert_with(DeviceList::get).as_ref().map_err(access);
+        let (list, places) = match listing.get_or_insert_with(list_devices) {
+            Ok(listing) => listing,
+            Err(fault) => return (index == 0).then(|| Step::Listed(Err(fault.clone()))),
+        };
         Some(match index.checked_sub(1) {
-            None => Step::Listed(list.map(|list| list.iter().map(listed).collect())),
-            Some(position) => {
-                let device = list.ok()?.iter().filter(|d| wanted(&d.name())).nth(position)?;
-                Step::Queried(Box::new(query(device, gids)))
+            None => Step::Listed(Ok(list.iter().map(listed).collect())),
+            Some(turn) => {
+                Step::Queried(Box::new(query(list.iter().nth(*places.get(turn)?)?, gids)))
             }
         })
     });
     let mut devices = match steps.next() {
         Some(Ok(Step::Listed(devices))) => devices,
-        Some(Err(lost)) => Err(lost_access("ibv_get_device_list", &lost)),
+        Some(Err(lost)) => Err(lost_access("ibv_get_device_list", &lost)?),
         _ => Ok(Vec::new()),
     };
     for device in devices.iter_mut().flatten().filter(|device| wanted(&device.name)) {
         match steps.next() {
             Some(Ok(Step::Queried(queried))) if queried.name == device.name => *device = *queried,
-            Some(Err(lost)) => device.verbs = Some(lost_access("the provider", &lost)),
-            _ => device.verbs = Some(VerbsAccess::broken(VerbsState::FAILED, "it left the list")),
+            Some(Err(lost)) => device.verbs = Some(lost_access("the provider", &lost)?),
+            _ => {
+                let detail = "libibverbs stopped listing the device while it was being read";
+                device.verbs = Some(VerbsAccess::broken(VerbsState::FAILED, detail));
+            }
         }
     }
-    Survey { devices, warnings: steps.into_stderr() }
+    Ok(Survey { devices, warnings: steps.into_stderr() })
 }
 
 fn listed(listed: ListedDevice) -> Device {
@@ -88,7 +100,9 @@ fn query(listed_device: ListedDevice, gids: bool) -> Device {
 pub(super) fn add_gids(context: &Context, device: &mut Device) {
     let Ok(table) = context.query_gid_table() else { return };
     for port in &mut device.ports {
-        let own = table.iter().filter(|(number, e)| *number == port.port && port.is_filled(e.gid));
+        let own = table
+            .iter()
+            .filter(|(number, entry)| *number == port.port && port.is_filled(entry.gid));
         port.gids = Some(own.map(|(_, entry)| entry.clone()).collect());
     }
 }
@@ -109,18 +123,29 @@ fn access(error: &sys::Error) -> VerbsAccess {
     }
 }
 
-fn lost_access(who: &str, lost: &Lost) -> VerbsAccess {
-    let state = if matches!(lost, Lost::Hung(_)) { VerbsState::HUNG } else { VerbsState::CRASHED };
-    VerbsAccess::broken(state, format!("{who}: {lost}"))
+fn lost_access(who: &str, lost: &Lost) -> Result<VerbsAccess, Failure> {
+    let state = match lost {
+        Lost::Hung(_) => VerbsState::HUNG,
+        Lost::Crashed(_) => VerbsState::CRASHED,
+        Lost::NotStarted { .. } => return Err(failure::lost("the devices", lost)),
+    };
+    Ok(VerbsAccess::broken(state, format!("{who}: {lost}")))
 }
 
 /// The named sysfs devices as libibverbs sees them, or with the reason that it does not.
-pub(super) fn devices(root: &Dir, names: &[String], gids: bool) -> Vec<Device> {
+pub(super) fn devices(root: &Dir, names: &[String], gids: bool) -> Result<Vec<Device>, Failure> {
     if names.is_empty() {
-        return Vec::new();
+        return Ok(Vec::new());
     }
-    let Survey { devices, warnings } = survey(|name| names.iter().any(|n| n == name), gids);
+    let wanted: HashSet<_> = names.iter().map(String::as_str).collect();
+    let Survey { devices, warnings } = survey(|name| wanted.contains(name), gids)?;
     let list_fault = devices.as_ref().err().cloned();
+    let faults = devices.iter().flatten().filter_map(Device::verbs_fault).chain(&list_fault);
+    let mut errnos = faults.filter_map(|fault| fault.errno);
+    if let Some(errno) = errnos.find(|errno| [libc::EMFILE, libc::ENFILE].contains(errno)) {
+        let error = io::Error::from_raw_os_error(errno);
+        return Err(failure::out_of_files("read the devices", &error));
+    }
     let mut seen: HashMap<_, _> =
         devices.into_iter().flatten().map(|device| (device.name.clone(), device)).collect();
     let mut files = None;
@@ -133,7 +158,7 @@ pub(super) fn devices(root: &Dir, names: &[String], gids: bool) -> Vec<Device> {
             Device { verbs: Some(fault), ..Device::named(name) }
         })
     };
-    names.iter().map(device).collect()
+    Ok(names.iter().map(device).collect())
 }
 
 /// The name of each device's file under `/dev/infiniband`.
@@ -145,9 +170,10 @@ pub(super) fn uverbs_files(root: &Dir) -> HashMap<String, String> {
 
 fn kernel_fault(root: &Dir, name: &str, file: Option<&String>) -> Option<VerbsAccess> {
     let Some(file) = file else {
-        let detail = match root.has("class/infiniband_verbs") {
-            true => format!("the kernel offers no uverbs file for {name}"),
-            false => "the kernel module ib_uverbs is not loaded".to_owned(),
+        let detail = if root.has("class/infiniband_verbs") {
+            format!("the kernel offers no uverbs file for {name}")
+        } else {
+            "the kernel module ib_uverbs is not loaded".to_owned()
         };
         return Some(VerbsAccess::broken(VerbsState::NO_UVERBS, detail));
     };

@@ -1,6 +1,8 @@
-//! The result of one of the self-test's checks.
+//! The results of the self-test's checks.
 
 use serde::Serialize;
+
+use super::Failure;
 
 codes! {
     CheckStatus(u8) { PASS = 0, FAIL = 1, UNSUPPORTED = 2 }
@@ -14,4 +16,12 @@ pub struct CheckResult {
     /// What was seen; for a failure, the verb and its error.
     pub detail: String,
     pub duration_ms: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct SelftestResult {
+    /// Those that ran to their end.
+    pub checks: Vec<CheckResult>,
+    /// What kept the rest from running.
+    pub error: Option<Failure>,
 }

@@ -278,7 +278,10 @@ impl std::fmt::Display for IbSubnet {
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Netdev {
     pub name: String,
+    /// Whether it has a carrier.
     pub up: Option<bool>,
+    /// Whether it is switched on, as by `ip link set up`, carrier or not.
+    pub admin_up: Option<bool>,
     pub mtu: Option<u32>,
     pub speed_gbps: Option<f64>,
     pub mac: Option<String>,

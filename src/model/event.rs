@@ -13,7 +13,8 @@ codes! {
         QP_LAST_WQE_REACHED = 16, CLIENT_REREGISTER = 17, GID_CHANGE = 18, WQ_FATAL = 19,
         DEVICE_SPEED_CHANGE = 20,
         DEVICE_ADDED = 1000, DEVICE_REMOVED = 1001, SUMMARY = 1002,
-        GID_IN_SERVICE = 1064, GID_OUT_OF_SERVICE = 1065, GROUP_CREATED = 1066, GROUP_DELETED = 1067,
+        GID_IN_SERVICE = 1064, GID_OUT_OF_SERVICE = 1065,
+        GROUP_CREATED = 1066, GROUP_DELETED = 1067,
     }
 }
 
@@ -33,6 +34,7 @@ impl EventKind {
 pub struct Event {
     /// In RFC 3339, UTC.
     pub time: String,
+    pub hostname: Option<String>,
     pub device: Option<String>,
     pub port: Option<u8>,
     pub event: EventKind,
@@ -42,7 +44,7 @@ pub struct Event {
     pub changes: Vec<Change>,
     /// On `port_active`: how long the port was down, if it was seen to go.
     pub down_s: Option<f64>,
-    /// What it means for running jobs.
+    /// What it means for running jobs, or what could not be learned of it.
     pub note: Option<String>,
 }
 
@@ -50,6 +52,7 @@ impl Event {
     pub fn new(time: String, device: &str, port: Option<u8>, event: EventKind) -> Self {
         Self {
             time,
+            hostname: None,
             device: Some(device.into()),
             port,
             event,
@@ -58,6 +61,16 @@ impl Event {
             down_s: None,
             note: None,
         }
+    }
+
+    /// Whether it concerns `DEVICE` or `DEVICE/PORT`. A device's own event concerns each port.
+    pub fn is_of(&self, wanted: &str) -> bool {
+        let Some(rest) = self.device.as_ref().and_then(|name| wanted.trim().strip_prefix(name))
+        else {
+            return false;
+        };
+        let port = rest.strip_prefix(['/', ':']).and_then(|number| number.parse::<u8>().ok());
+        rest.is_empty() || (port.is_some() && (self.port.is_none() || self.port == port))
     }
 }
 
@@ -76,6 +89,8 @@ pub struct Change {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Flaps {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hostname: Option<String>,
     pub device: String,
     pub port: u8,
     pub times_down: u64,
@@ -89,20 +104,25 @@ pub struct Flaps {
 #[derive(Default)]
 pub struct FlapTally {
     pub events: u64,
-    ports: BTreeMap<(String, u8), Flaps>,
+    pub last: Option<Event>,
+    /// By host too, since the logs of several may have been joined.
+    ports: BTreeMap<(Option<String>, String, u8), Flaps>,
 }
 
 impl FlapTally {
-    pub fn add(&mut self, event: &Event) {
+    pub fn add(&mut self, event: Event) {
         self.events += 1;
+        self.count_flap(&event);
+        self.last = Some(event);
+    }
+
+    fn count_flap(&mut self, event: &Event) {
         let (Some(device), Some(port)) = (&event.device, event.port) else { return };
-        let key = (device.clone(), port);
+        let hostname = event.hostname.clone();
+        let key = (hostname.clone(), device.clone(), port);
         if event.event == EventKind::PORT_ERR {
-            let flaps = self.ports.entry(key).or_insert(Flaps {
-                device: device.clone(),
-                port,
-                ..Flaps::default()
-            });
+            let none_yet = Flaps { hostname, device: device.clone(), port, ..Flaps::default() };
+            let flaps = self.ports.entry(key).or_insert(none_yet);
             flaps.times_down += u64::from(!flaps.still_down);
             flaps.still_down = true;
         } else if let (EventKind::PORT_ACTIVE, Some(flaps)) =

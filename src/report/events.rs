@@ -1,5 +1,7 @@
 //! `ibv asyncwatch`: a line an event, and a summary at the end.
 
+use std::time::SystemTime;
+
 use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Text, Tone};
@@ -36,22 +38,39 @@ impl Report for Event {
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Summary {
     time: String,
+    hostname: Option<String>,
     device: (),
     port: (),
     event: EventKind,
     events: u64,
     flaps: Vec<Flaps>,
+    /// Whether a replayed log stops in the middle of a line.
+    pub cut_short: bool,
 }
 
 impl Summary {
-    pub fn new(time: String, tally: &FlapTally) -> Self {
+    pub fn new(time: String, hostname: Option<String>, tally: &FlapTally) -> Self {
         Self {
             time,
+            hostname,
             device: (),
             port: (),
             event: EventKind::SUMMARY,
             events: tally.events,
             flaps: tally.flaps(),
+            cut_short: false,
+        }
+    }
+
+    /// It has the time and the host of the last event.
+    pub fn of_log(tally: &FlapTally) -> Self {
+        match &tally.last {
+            Some(last) => Self::new(last.time.clone(), last.hostname.clone(), tally),
+            None => Self::new(
+                humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+                None,
+                tally,
+            ),
         }
     }
 }
@@ -67,9 +86,12 @@ impl Report for Summary {
             Tone::Strong,
             format!("{}; {flapped} went down.", text::count(self.events as usize, "event")),
         );
+        let is_of_one_host = self.flaps.iter().all(|flaps| flaps.hostname == self.hostname);
         let row = |flaps: &Flaps| {
+            let host = flaps.hostname.as_ref().filter(|_| !is_of_one_host);
+            let host = host.map(|name| format!("{name} ")).unwrap_or_default();
             [
-                Cell::of(format!("{}/{}", flaps.device, flaps.port)),
+                Cell::of(format!("{host}{}/{}", flaps.device, flaps.port)),
                 Cell::of(flaps.times_down),
                 Cell::of(format!("{:.1} s", flaps.down_s)),
                 Cell::of(format!("{:.1} s", flaps.longest_down_s)),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::document::CheckRow;
 use super::{Block, Document, Report, Text, Tone};
 use crate::doctor::verdict;
-use crate::model::{CheckResult, CheckStatus, Device};
+use crate::model::{CheckResult, CheckStatus, Device, Failure, SelftestResult};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -14,13 +14,20 @@ pub struct Selftest<'a> {
     device: &'a str,
     port: Option<u8>,
     checks: &'a [CheckResult],
+    /// What ended the run before its last check.
+    error: Option<&'a Failure>,
 }
 
 impl<'a> Selftest<'a> {
     /// `device` has the one port that was tested.
-    pub fn new(device: &'a Device, checks: &'a [CheckResult]) -> Self {
-        let port = device.ports.first().map(|port| port.port);
-        Self { ok: verdict::selftest(checks).is_pass(), device: &device.name, port, checks }
+    pub fn new(device: &'a Device, result: &'a SelftestResult) -> Self {
+        Self {
+            ok: verdict::selftest(result).is_pass(),
+            device: &device.name,
+            port: device.ports.first().map(|port| port.port),
+            checks: &result.checks,
+            error: result.error.as_ref(),
+        }
     }
 }
 
@@ -32,9 +39,17 @@ impl Report for Selftest<'_> {
             [CheckStatus::PASS, CheckStatus::FAIL, CheckStatus::UNSUPPORTED].map(count);
         let port = self.port.map(|port| format!("/{port}")).unwrap_or_default();
         let counts = format!("{passed} pass, {failed} fail, {unsupported} unsupported");
-        let tone = if self.ok { Tone::Good } else { Tone::Bad };
+        let tone = match (self.ok, failed) {
+            (true, _) => Tone::Good,
+            (false, 0) => Tone::Warning,
+            (false, _) => Tone::Bad,
+        };
         document.gap();
         document.verdict(tone, format!("{}{port}", self.device), counts);
+    }
+
+    fn failure(&self) -> Option<&Failure> {
+        self.error
     }
 }
 

@@ -24,6 +24,8 @@ pub enum Need {
     RawPacket,
     Srq,
     Multicast,
+    /// A message that this host sends to a group can come back to the port.
+    GroupLoopback,
     /// The connection manager knows the port by an address.
     Cm,
     /// The program walks a queue pair through InfiniBand's states.
@@ -40,8 +42,8 @@ pub enum Need {
 }
 
 impl Need {
-    /// Why the tested lacks this, if it does.
-    pub fn lack(self, tested: &TestedPort) -> Option<String> {
+    /// Why the port lacks this, if it does.
+    pub fn why_missing(self, tested: &TestedPort) -> Option<String> {
         let attributes = tested.attributes();
         let protocol = tested.protocol().map_or("the device", Protocol::label);
         let is_efa = tested.protocol() == Some(Protocol::EFA);
@@ -60,12 +62,20 @@ impl Need {
             Self::RawPacket => raw_packet(tested, caps),
             Self::Srq => is_zero(attributes.max_srq, "shared receive queues (max_srq is 0)"),
             Self::Multicast => multicast(tested),
+            Self::GroupLoopback => {
+                let reason = "the device does not hear its own multicast, and there is no second \
+                              one on its subnet to send from";
+                let is_alone = tested.device.is_software() && tested.neighbour.is_none();
+                (is_alone && tested.end.is_ok()).then(|| reason.into())
+            }
             Self::Cm if !tested.has_rc() => Some(format!("{protocol} has no connection manager")),
             Self::Cm => connection_manager(tested),
-            Self::IbStates => {
-                tested.is_iwarp().then(|| "on iWARP the connection moves a queue pair".into())
+            Self::IbStates => tested
+                .is_iwarp()
+                .then(|| "on iWARP only the connection changes a queue pair's state".into()),
+            Self::LastReply => {
+                tested.is_iwarp().then(|| "an iWARP connection has no third message to lose".into())
             }
-            Self::LastReply => tested.is_iwarp().then(|| "iWARP has no last reply to lose".into()),
             Self::SenderAddress => is_efa.then(|| "EFA delivers no header with a datagram".into()),
             Self::CompletionChannel => {
                 (is_efa && refuses(with_channel(tested))).then(|| "this EFA can only poll".into())
@@ -209,17 +219,19 @@ mod tests {
     #[test]
     fn irdma_as_iwarp_has_no_ud_whatever_it_counts() {
         let irdma = tested("ice", NodeType::RNIC);
-        assert_eq!(Need::Ud.lack(&irdma).as_deref(), Some("iWARP has no UD"));
-        assert_eq!(Need::Rc.lack(&irdma), None);
-        assert_eq!(Need::SolicitedEvents.lack(&irdma), None);
+        assert_eq!(Need::Ud.why_missing(&irdma).as_deref(), Some("iWARP has no UD"));
+        assert_eq!(Need::Rc.why_missing(&irdma), None);
+        assert_eq!(Need::SolicitedEvents.why_missing(&irdma), None);
     }
 
     #[test]
     fn omni_path_must_pass_what_infiniband_does() {
         let hfi1 = tested("hfi1", NodeType(1));
         for need in [Need::Rc, Need::Uc, Need::Ud, Need::Srq, Need::Multicast, Need::SharedDomain] {
-            assert_eq!(need.lack(&hfi1), None);
+            assert_eq!(need.why_missing(&hfi1), None);
         }
-        assert!(Need::Xrc.lack(&hfi1).is_some() && Need::RawPacket.lack(&hfi1).is_some());
+        assert!(
+            Need::Xrc.why_missing(&hfi1).is_some() && Need::RawPacket.why_missing(&hfi1).is_some()
+        );
     }
 }

@@ -2,7 +2,8 @@
 
 use super::client::{Client, NoAnswer, Request, attribute};
 use super::peer;
-use crate::host::{Machine, Scope};
+use crate::host::Scope;
+use crate::host::reader::Reader;
 use crate::model::{
     Agent, Cause, ClassInfo, Device, Fabric, Failure, IoUnit, Lid, LinkEnd, PeerName, Port,
     PortCaps, Stage, Target,
@@ -25,8 +26,8 @@ pub fn address_of(client: &mut Client, peer: &PeerName) -> Result<Address, Failu
             "name the agent by its GID or its IP address",
         ));
     };
-    let device = Machine::live()?
-        .complete(Device::named(&client.local.device), Scope { gids: true, ..Scope::LISTING });
+    let scope = Scope { gids: true, ..Scope::LISTING };
+    let device = Reader::default().complete(Device::named(&client.local.device), scope)?;
     let entries = device.port(client.local.port.port).map(Port::gids).unwrap_or_default().iter();
     let alike = entries.filter(|entry| entry.gid.is_ipv4() == gid.is_ipv4() && entry.index < 256);
     let source = alike

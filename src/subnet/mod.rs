@@ -3,7 +3,7 @@
 pub mod agent;
 mod client;
 pub mod devices;
-pub mod events;
+mod events;
 pub mod fabric;
 pub mod groups;
 pub mod peer;
@@ -11,6 +11,7 @@ mod planes;
 mod port;
 #[cfg(test)]
 mod scripted;
+pub mod watch;
 
 pub use client::Client;
 pub use port::{Need, open};

@@ -13,9 +13,12 @@ pub enum Error {
     NoLibrary { library: &'static str, detail: String },
     #[error("{call}: {}", text::cause(&io::Error::from_raw_os_error(*errno)))]
     Call { call: &'static str, errno: c_int },
-    /// A request that we can tell is wrong, where the library would say only EINVAL.
+    /// A request that a peer refused, or that we do because a provider would follow it blindly.
     #[error("{call}: {detail}")]
     Refused { call: &'static str, detail: String },
+    /// An attribute that we can tell is wrong, where the library would say only EINVAL.
+    #[error("{call}: {attribute} {problem}")]
+    Invalid { call: &'static str, attribute: &'static str, problem: String },
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -44,7 +47,9 @@ impl Error {
     /// The library's function that failed.
     pub fn call(&self) -> Option<&'static str> {
         match self {
-            Self::Call { call, .. } | Self::Refused { call, .. } => Some(call),
+            Self::Call { call, .. } | Self::Refused { call, .. } | Self::Invalid { call, .. } => {
+                Some(call)
+            }
             Self::NoLibrary { .. } => None,
         }
     }
@@ -54,6 +59,7 @@ impl Error {
             Self::NoLibrary { .. } => Cause::LibraryMissing,
             Self::Call { errno, .. } => Cause::of_errno(*errno),
             Self::Refused { .. } => Cause::Refused,
+            Self::Invalid { .. } => Cause::BadInput,
         }
     }
 
@@ -103,7 +109,8 @@ impl Library {
     ) -> Result<usize> {
         let handle = self.handle()?;
         let find = || {
-            let (name, version) = (CString::new(name).ok()?, CString::new(version).ok()?);
+            let name = CString::new(name).ok()?;
+            let version = CString::new(version).ok()?;
             Some(versioned_symbol(handle, &name, &version) as usize).filter(|&address| address != 0)
         };
         cache.get_or_init(find).ok_or(Error::unsupported(name))

@@ -53,7 +53,6 @@ impl Cancel {
         Ok(())
     }
 
-    #[allow(dead_code)]
     pub fn request(&self) {
         self.requested.store(true, Ordering::SeqCst);
         if let Some(wakeup) = &self.wakeup {
@@ -89,13 +88,21 @@ impl Cancel {
     }
 }
 
+/// A flag that SIGHUP sets, for a server that then reads its settings again.
+pub fn catch_hangup() -> io::Result<Arc<AtomicBool>> {
+    let flag = Arc::default();
+    signal_hook::flag::register(SIGHUP, Arc::clone(&flag))?;
+    Ok(flag)
+}
+
 #[cfg(test)]
 mod tests {
     use super::Cancel;
 
     #[test]
     fn a_request_wakes_its_own_waits_and_no_others() {
-        let (first, second) = (Cancel::new().unwrap(), Cancel::new().unwrap());
+        let first = Cancel::new().unwrap();
+        let second = Cancel::new().unwrap();
         let clone = first.clone();
         std::thread::spawn(move || clone.request());
         first.any_readable(&[], None);

@@ -51,7 +51,9 @@ macro_rules! c_abi {
 /// A library's functions, each looked up at its symbol version on first use. The return type
 /// names the function's error convention (see `call.rs`), and callers get a `Result`.
 macro_rules! c_functions {
-    ($library:ident; $($version:literal fn $name:ident($($argument:ident: $type:ty),*) -> $outcome:ty;)*) => {
+    ($library:ident; $(
+        $version:literal fn $name:ident($($argument:ident: $type:ty),*) -> $outcome:ty;
+    )*) => {
         $(pub unsafe fn $name($($argument: $type),*)
             -> $crate::sys::Result<<$outcome as $crate::sys::call::Outcome>::Value>
         {

@@ -25,7 +25,8 @@ pub fn parse(arguments: &[OsString], specs: &[Spec]) -> Parsed {
     static GLOBALS: Mutex<()> = Mutex::new(());
     let _globals = GLOBALS.lock();
 
-    let owned: Vec<_> = arguments.iter().filter_map(|a| CString::new(a.as_bytes()).ok()).collect();
+    let owned: Vec<_> =
+        arguments.iter().filter_map(|word| CString::new(word.as_bytes()).ok()).collect();
     let mut argv: Vec<_> = owned.iter().map(|argument| argument.as_ptr().cast_mut()).collect();
     argv.push(ptr::null_mut());
 
@@ -38,7 +39,7 @@ pub fn parse(arguments: &[OsString], specs: &[Spec]) -> Parsed {
         val: letter as c_int,
     };
     let mut names: Vec<_> =
-        specs.iter().map(|spec| long(spec.0.as_ptr(), spec.1, spec.2)).collect();
+        specs.iter().map(|&(name, letter, value)| long(name.as_ptr(), letter, value)).collect();
     names.push(long(ptr::null(), '\0', false));
 
     let mut options = Vec::new();
@@ -46,7 +47,8 @@ pub fn parse(arguments: &[OsString], specs: &[Spec]) -> Parsed {
     // its strings alone. The lock covers getopt's globals; an `optind` of 0 resets them.
     unsafe {
         let text = |at: *const c_char| CStr::from_ptr(at).to_string_lossy().into_owned();
-        let (argc, list) = (owned.len() as c_int, argv.as_mut_ptr());
+        let argc = owned.len() as c_int;
+        let list = argv.as_mut_ptr();
         optind = 0;
         while options.last().is_none_or(|(letter, _)| *letter != '?') {
             match libc::getopt_long(argc, list, letters.as_ptr(), names.as_ptr(), ptr::null_mut()) {

@@ -15,18 +15,22 @@ pub struct InterfaceAddress {
 
 /// The addresses of the interfaces that are up; none if the kernel will not say.
 pub fn addresses() -> Vec<InterfaceAddress> {
+    try_addresses().unwrap_or_default()
+}
+
+pub fn try_addresses() -> io::Result<Vec<InterfaceAddress>> {
     let mut found = Vec::new();
     let mut first = std::ptr::null_mut();
     // SAFETY: `getifaddrs` gives a list that is ours to read until we free it.
     unsafe {
         if libc::getifaddrs(&mut first) != 0 {
-            return found;
+            return Err(io::Error::last_os_error());
         }
         for entry in std::iter::successors(first.as_ref(), |entry| entry.ifa_next.as_ref()) {
-            let up = entry.ifa_flags & libc::IFF_UP as u32 != 0;
-            let (true, Some(address), Some(mask)) =
-                (up, read(entry.ifa_addr), read(entry.ifa_netmask))
-            else {
+            if entry.ifa_flags & libc::IFF_UP as u32 == 0 {
+                continue;
+            }
+            let Some((address, mask)) = read(entry.ifa_addr).zip(read(entry.ifa_netmask)) else {
                 continue;
             };
             let name = CStr::from_ptr(entry.ifa_name).to_string_lossy();
@@ -41,7 +45,7 @@ pub fn addresses() -> Vec<InterfaceAddress> {
         }
         libc::freeifaddrs(first);
     }
-    found
+    Ok(found)
 }
 
 /// A socket address for `ip`. A link-local IPv6 address means nothing without its interface.
@@ -62,7 +66,9 @@ pub fn mtu(interface: &str) -> Option<u32> {
     unsafe {
         let mut request: libc::ifreq = std::mem::zeroed();
         let name = request.ifr_name.iter_mut().take(libc::IFNAMSIZ - 1);
-        name.zip(interface.bytes()).for_each(|(slot, byte)| *slot = byte as _);
+        for (slot, byte) in name.zip(interface.bytes()) {
+            *slot = byte as _;
+        }
         let answered = libc::ioctl(socket.as_raw_fd(), libc::SIOCGIFMTU as _, &mut request) == 0;
         answered.then_some(request.ifr_ifru.ifru_mtu as u32)
     }
@@ -70,7 +76,8 @@ pub fn mtu(interface: &str) -> Option<u32> {
 
 /// RoCE leaves the UDP checksum zero, which IPv6 otherwise refuses.
 pub fn accept_zero_udp_checksums(socket: &impl AsRawFd) -> io::Result<()> {
-    let (on, size) = (1i32, size_of::<i32>() as libc::socklen_t);
+    let on = 1i32;
+    let size = size_of::<i32>() as libc::socklen_t;
     // SAFETY: the value is as long as we say.
     let status = unsafe {
         libc::setsockopt(

@@ -10,8 +10,7 @@ pub mod cm;
 pub mod getopt;
 pub mod interfaces;
 pub mod isolate;
-#[cfg(target_env = "gnu")]
-mod linkage;
+pub mod limits;
 #[cfg(test)]
 mod probe;
 pub mod umad;
@@ -19,3 +18,8 @@ pub mod verbs;
 pub mod wait;
 
 pub use call::{Error, Result};
+
+// In place of libgcc_s: each shared library adds a tenth to the whole cost of a listing.
+#[cfg(target_env = "gnu")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}

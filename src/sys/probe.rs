@@ -93,7 +93,8 @@ fn run(command: &mut Command) -> String {
 #[ignore = "needs a C compiler and the rdma-core headers; tests/lab/run runs it"]
 fn declarations_match_the_headers() {
     let folder = tempfile::tempdir().unwrap();
-    let (source, program) = (folder.path().join("probe.c"), folder.path().join("probe"));
+    let source = folder.path().join("probe.c");
+    let program = folder.path().join("probe");
     std::fs::write(&source, PRELUDE).unwrap();
     let headers = run(Command::new("cc").arg("-E").arg(&source));
 

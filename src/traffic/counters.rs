@@ -5,18 +5,17 @@
 
 use std::time::{Duration, Instant};
 
-use crate::host::Machine;
-use crate::model::{Counter, CounterChange, CounterKind, PortAddress};
+use crate::host::reader::{Reader, WantedCounters};
+use crate::model::{Counter, CounterChange, CounterKind, Failure, PortAddress};
 
 /// The kernel answers from a cache for 10 ms, which it rounds up to a whole tick.
 const CACHE_LIFESPAN: Duration = Duration::from_millis(20);
 
 pub struct CounterBaseline {
-    machine: Machine,
+    reader: Reader,
     device: String,
     port: u8,
-    /// Those that gave a value.
-    counters: Vec<Counter>,
+    counters: Result<Vec<Counter>, Failure>,
     taken: Instant,
 }
 
@@ -28,26 +27,35 @@ pub struct CounterChanges {
 }
 
 impl CounterBaseline {
+    /// `None` for the soft endpoint, which has no port's counters.
     pub fn of(port: &PortAddress) -> Option<Self> {
-        Some(Self::take(Machine::live().ok()?, &port.device, port.port))
+        if port.is_soft() {
+            return None;
+        }
+        let mut reader = Reader::default();
+        let counters = reader.counters(&port.device, port.port, WantedCounters::Errors);
+        let device = port.device.clone();
+        Some(Self { reader, device, port: port.port, counters, taken: Instant::now() })
     }
 
-    fn take(machine: Machine, device: &str, port: u8) -> Self {
-        let counts_errors = |name: &str| CounterKind::of(name).is_some();
-        let mut counters = machine.chosen_counters(device, port, counts_errors);
-        counters.retain(|counter| counter.value.is_some());
-        Self { machine, device: device.to_owned(), port, counters, taken: Instant::now() }
-    }
-
-    pub fn changes(&self) -> CounterChanges {
-        let mut changes = CounterChanges::default();
-        if self.counters.is_empty() {
-            return changes;
+    pub fn changes(&mut self) -> Result<CounterChanges, Failure> {
+        let before = self.counters.as_ref().map_err(Failure::clone)?;
+        let readable = before.iter().filter(|counter| counter.value.is_some());
+        let names: Vec<_> = readable.map(|counter| counter.name.clone()).collect();
+        if names.is_empty() {
+            return Ok(CounterChanges::default());
         }
         std::thread::sleep(CACHE_LIFESPAN.saturating_sub(self.taken.elapsed()));
-        let was_read = |name: &str| self.counters.iter().any(|counter| counter.name == name);
-        for counter in self.machine.chosen_counters(&self.device, self.port, was_read) {
-            let Some(change) = counter.since(&self.counters) else { continue };
+        let after = self.reader.counters(&self.device, self.port, WantedCounters::Named(names))?;
+        Ok(CounterChanges::between(before, after))
+    }
+}
+
+impl CounterChanges {
+    fn between(before: &[Counter], after: Vec<Counter>) -> Self {
+        let mut changes = Self::default();
+        for counter in after {
+            let Some(change) = counter.since(before) else { continue };
             if CounterKind::of(&counter.name).is_some_and(CounterKind::is_retransmission) {
                 let so_far = changes.retransmissions.unwrap_or(0);
                 changes.retransmissions = Some(so_far.saturating_add(change));
@@ -62,24 +70,20 @@ impl CounterBaseline {
 
 #[cfg(test)]
 mod tests {
-    use super::{CounterBaseline, CounterChanges};
-    use crate::host::Machine;
+    use super::{Counter, CounterChanges};
 
-    /// The changes on a port whose hardware counters each go from one text to another.
+    /// The changes on a port whose counters each go from one text to another.
     fn changes(counters: &[(&str, &str, &str)]) -> CounterChanges {
-        let tree = std::env::temp_dir().join(format!("ibv-counters-{}", fastrand::u64(..)));
-        let folder = tree.join("class/infiniband/hca/ports/1/hw_counters");
-        std::fs::create_dir_all(&folder).unwrap();
-        for (name, before, _) in counters {
-            std::fs::write(folder.join(name), before).unwrap();
-        }
-        let baseline = CounterBaseline::take(Machine::captured(&tree).unwrap(), "hca", 1);
-        for (name, _, after) in counters {
-            std::fs::write(folder.join(name), after).unwrap();
-        }
-        let changes = baseline.changes();
-        std::fs::remove_dir_all(tree).unwrap();
-        changes
+        let counter = |name: &str, text: &str| Counter {
+            device: "hca".into(),
+            port: 1,
+            name: name.into(),
+            value: text.parse().ok(),
+            saturated: false,
+        };
+        let before: Vec<_> = counters.iter().map(|(name, text, _)| counter(name, text)).collect();
+        let after = counters.iter().map(|(name, _, text)| counter(name, text)).collect();
+        CounterChanges::between(&before, after)
     }
 
     #[test]
@@ -94,7 +98,7 @@ mod tests {
     #[test]
     fn none_counted_is_not_zero() {
         assert_eq!(changes(&[("to_retransmits", "4", "4")]).retransmissions, Some(0));
-        let first_efa = changes(&[("rx_drops", "0", "1"), ("rx_pkts", "0", "9")]);
+        let first_efa = changes(&[("rx_drops", "0", "1")]);
         assert_eq!(first_efa.retransmissions, None);
         assert_eq!(first_efa.moved.iter().map(|c| &c.name).collect::<Vec<_>>(), ["rx_drops"]);
     }

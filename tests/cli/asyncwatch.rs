@@ -28,9 +28,42 @@ fn the_demo_can_be_narrowed() {
 }
 
 #[test]
-fn a_damaged_log_is_shown_up_to_the_line_that_is_named() {
-    let cut = shell("$IBV --demo asyncwatch --json | head -c 400 | $IBV asyncwatch --from -").run();
-    cut.exits(2).says("client_reregister").says("line 3: it is truncated");
+fn devices_may_be_listed_or_repeated_and_one_without_events_is_named() {
+    let events = |devices| ibv(&format!("--demo asyncwatch --json {devices}")).run().ok();
+    let listed = events("-d mlx5_3,mlx5_10");
+    assert_eq!(listed.stdout, events("-d mlx5_3 -d mlx5_10").stdout);
+    assert_eq!(listed.json_lines().last().unwrap()["events"], 5);
+    events("-d mlx5_3,mlx5_1").says("The log has no event of mlx5_1.");
+}
+
+/// The demo's log, passed through `filter` and replayed.
+fn replayed(filter: &str, options: &str) -> Ran {
+    shell(&format!("$IBV --demo asyncwatch --json | {filter} | $IBV asyncwatch --from - {options}"))
+        .run()
+}
+
+#[test]
+fn a_log_that_is_cut_short_gives_its_events_a_warning_and_the_summary() {
+    let cut = "sed -n '1,2p; 3s/\\(.\\{50\\}\\).*/\\1/p'";
+    let ran = replayed(cut, "").ok().says("client_reregister").says("2 events; 1 port went down");
+    ran.says("The log stops in the middle of line 3");
+    let lines = replayed(cut, "--json").ok().json_lines();
+    assert_has(&lines[2], json!({"event": "summary", "events": 2, "cut_short": true}));
+}
+
+#[test]
+fn the_joined_logs_of_two_hosts_keep_their_flaps_apart() {
+    let both = r#"sed -n '1{s/"hostname":[^,]*/"hostname":"a"/p; s/"a"/"b"/p}'"#;
+    replayed(both, "").ok().says("2 ports went down").says("a mlx5_3/1 1").says("b mlx5_3/1 1");
+}
+
+#[test]
+fn a_log_that_cannot_be_read_is_refused_with_the_cause() {
+    let indented = replayed("sed 's/^{/{\\n/'", "").exits(2);
+    indented.says("line 1 is not a whole event; a log has one event a line");
+    replayed("sed '1i Watching mlx5_0.'", "")
+        .exits(2)
+        .says("line 1 is not JSON: 'Watching mlx5_0.'");
     ibv("asyncwatch --from /dev/null").run().exits(2).says("it is empty");
     ibv("asyncwatch --from /dev/zero").run().exits(2).says("line 1 is longer than 1 MiB");
 }

@@ -22,3 +22,11 @@ fn the_help_says_what_monitoring_will_see() {
     let help = ibv("selftest --help").run().ok();
     help.says("qkey_viol_cntr").says("req_remote_access_errors").says("239.255.47.0/24");
 }
+
+#[test]
+fn completion_offers_the_checks_and_their_groups() {
+    let script = "source <($IBV completions bash); COMP_WORDS=(ibv selftest sen); COMP_CWORD=2
+                  _ibv ibv sen selftest; echo ${COMPREPLY[*]}";
+    let offered = shell(script).run().ok().stdout;
+    assert_eq!(offered, "send send.fence send.inline send.signaled send.solicited\n");
+}

@@ -1,15 +1,12 @@
 //! `ibv_asyncwatch`. Unlike the stock tool, it lets go of a device that is being removed.
 
 use std::os::fd::AsRawFd;
-use std::path::Path;
-use std::time::Instant;
 
 use super::{Call, Exit};
-use crate::host::hotplug::Hotplug;
+use crate::host::watch::BareEvents;
 use crate::model::text::printable;
 use crate::model::{EventKind, Failure};
 use crate::sys::verbs::DeviceList;
-use crate::sys::wait;
 
 const USAGE: &str = "            start an asyncwatch process
 
@@ -24,10 +21,8 @@ pub fn run(call: &mut Call) -> Result<Exit, Failure> {
         match option {
             'd' => wanted = Some(value),
             _ => {
-                return call.print_and_exit(
-                    Exit((option != 'h').into()),
-                    &format!("Usage:\n  {}{USAGE}", call.program()),
-                );
+                let usage = format!("Usage:\n  {}{USAGE}", call.program());
+                return call.print_and_exit(Exit((option != 'h').into()), &usage);
             }
         }
     }
@@ -48,20 +43,15 @@ pub fn run(call: &mut Call) -> Result<Exit, Failure> {
     let Ok(context) = device.open() else {
         return Ok(call.fail(Exit(1), format!("Couldn't get context for {}", device.name())));
     };
-    let hotplug = Hotplug::listen();
-    call.print(&format!(
-        "{}: async event FD {}\n",
-        printable(&device.name()),
-        context.event_fd().as_raw_fd()
-    ))?;
-
+    let name = device.name();
+    let header =
+        format!("{}: async event FD {}\n", printable(&name), context.event_fd().as_raw_fd());
+    let mut events = BareEvents::new(device, context);
+    call.print(&header)?;
     while !call.console.is_closed() {
-        let fds: Vec<_> = hotplug.fd().into_iter().chain([context.event_fd()]).collect();
-        wait::any_readable(&fds, hotplug.look_every().map(|pause| Instant::now() + pause));
-        match context.next_event(Instant::now()) {
-            Ok(Some((kind, port))) => call.print(&event_line(kind, port))?,
-            Ok(None) if !hotplug.changed() || Path::new(&device.uverbs_path()).exists() => {}
-            _ => return Ok(call.fail(Exit(1), format!("{} was removed", device.name()))),
+        match events.next() {
+            Some((kind, port)) => call.print(&event_line(kind, port))?,
+            None => return Ok(call.fail(Exit(1), format!("{name} was removed"))),
         }
     }
     Ok(Exit::FINE)

@@ -91,7 +91,7 @@ impl Call<'_> {
 
     /// The library's devices, of which those that `wanted` accepts are queried.
     fn survey(&self, wanted: impl Fn(&str) -> bool, gids: bool) -> Option<Vec<Device>> {
-        let survey = verbs::survey(wanted, gids);
+        let survey = verbs::survey(wanted, gids).inspect_err(|failure| self.warn(failure)).ok()?;
         self.warn(survey.warnings);
         if let Err(fault) = &survey.devices {
             let cause = match fault.errno {

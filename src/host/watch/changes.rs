@@ -1,6 +1,6 @@
 //! An event names only a port. What changed is found by comparing the port with its past.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
 use crate::model::{Change, Event, EventKind, GidEntry, Port};
@@ -33,7 +33,7 @@ impl PortHistory {
         match event.event {
             EventKind::GID_CHANGE if port.gids.is_some() => {
                 let slots = |port: &Port| {
-                    port.gids().iter().map(|e| (e.index, e.gid.to_string())).collect()
+                    port.gids().iter().map(|slot| (slot.index, slot.gid.to_string())).collect()
                 };
                 event.changes = slot_changes("gid", slots(&self.last), slots(port));
                 event.note = self.moved_gid(port);
@@ -41,7 +41,10 @@ impl PortHistory {
             }
             EventKind::PKEY_CHANGE if port.pkeys.is_some() => {
                 let slots = |port: &Port| {
-                    port.pkeys().iter().map(|e| (e.index.into(), e.pkey.to_string())).collect()
+                    port.pkeys()
+                        .iter()
+                        .map(|slot| (slot.index.into(), slot.pkey.to_string()))
+                        .collect()
                 };
                 event.changes = slot_changes("pkey", slots(&self.last), slots(port));
                 self.last.pkeys.clone_from(&port.pkeys);
@@ -60,18 +63,22 @@ impl PortHistory {
     }
 
     fn moved_gid(&mut self, port: &Port) -> Option<String> {
-        self.vanished
-            .extend(self.last.gids().iter().filter(|old| !port.gids().contains(old)).cloned());
+        let slots: HashSet<_> = port.gids().iter().map(|new| (new.index, new.gid)).collect();
+        let gone = self.last.gids().iter().filter(|old| !slots.contains(&(old.index, old.gid)));
+        self.vanished.extend(gone.cloned());
+        let indexes: HashMap<_, _> =
+            port.gids().iter().rev().map(|new| ((new.gid, new.kind), new.index)).collect();
         let mut note = None;
         self.vanished.retain(|old| {
-            let back = port.gids().iter().find(|new| (new.gid, new.kind) == (old.gid, old.kind));
-            if let Some(new) = back.filter(|new| new.index != old.index) {
-                let (gid, from, to) = (old.gid, old.index, new.index);
+            let Some(&to) = indexes.get(&(old.gid, old.kind)) else { return true };
+            if to != old.index {
+                let gid = old.gid;
+                let from = old.index;
                 note = Some(format!(
                     "GID {gid} moved from index {from} to {to}; running jobs hold the old index"
                 ));
             }
-            back.is_none()
+            false
         });
         self.vanished.drain(..self.vanished.len().saturating_sub(REMEMBERED));
         note
@@ -110,12 +117,13 @@ fn slot_changes(
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::model::{Lid, PKey, PKeyEntry};
     use serde_json::json;
 
+    use super::{Event, EventKind, GidEntry, Instant, Port, PortHistory};
+    use crate::model::{Lid, PKey, PKeyEntry};
+
     fn after(history: &mut PortHistory, kind: EventKind, port: &Port) -> Event {
-        let mut event = super::super::event("mlx5_0", Some(1), kind);
+        let mut event = crate::host::watch::event("mlx5_0", Some(1), kind);
         history.explain(&mut event, Instant::now(), Some(port));
         event
     }
@@ -127,7 +135,8 @@ mod tests {
             pkeys: Some(vec![PKeyEntry { index: 1, pkey: PKey(key) }]),
             ..Port::default()
         };
-        let (mut history, now) = (PortHistory::new(port(4, 0x8001)), port(9, 0x0001));
+        let mut history = PortHistory::new(port(4, 0x8001));
+        let now = port(9, 0x0001);
         assert_eq!(
             json!(after(&mut history, EventKind::LID_CHANGE, &now).changes),
             json!([{"field": "lid", "index": null, "old": "4", "new": "9"}])

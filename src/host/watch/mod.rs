@@ -1,40 +1,62 @@
 //! Watching devices for events, and saying what each event changed.
 
 mod changes;
+mod device;
+mod single;
 
-use std::collections::{BTreeMap, VecDeque};
-use std::rc::Rc;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::hotplug::Hotplug;
-use super::{Machine, Scope, verbs};
-use crate::model::{Device, Event, EventKind, Port};
-use crate::sys::verbs::Context;
-use crate::sys::{self, wait};
-use changes::PortHistory;
+use super::reader::Reader;
+use super::{Machine, verbs};
+use crate::model::{Event, EventKind, Failure, Host, Selector};
+use crate::sys::cancel::Cancel;
+use device::WatchedDevice;
+pub use single::BareEvents;
 
-/// A new device's file takes udev a moment to make and to open up.
-const SETTLING: Duration = Duration::from_secs(5);
+/// How often a new device is tried again, until it opens.
 const RETRY: Duration = Duration::from_millis(100);
 
-/// A device, and the one port of it that is wanted if not all are.
-pub type Wanted = (String, Option<u8>);
+/// The ports to watch, each by its device's name. None at all means every device.
+#[derive(Default)]
+pub struct WantedPorts(Vec<(String, u8)>);
+
+impl WantedPorts {
+    /// `names` are as `-d` takes them.
+    pub fn named(host: &Host, names: &[String]) -> Result<Self, Failure> {
+        let mut wanted = Vec::new();
+        for name in names {
+            let mut chosen = host.clone();
+            super::narrow(&mut chosen, &Selector { device: Some(name.clone()), port: None })?;
+            for device in chosen.devices {
+                // A device whose ports could not be read has at least its first.
+                let numbers = device.ports.iter().map(|port| port.port);
+                let numbers = numbers.chain(device.ports.is_empty().then_some(1));
+                wanted.extend(numbers.map(|number| (device.name.clone(), number)));
+            }
+        }
+        Ok(Self(wanted))
+    }
+
+    /// With no `port`, whether any of the device's is wanted.
+    pub fn includes(&self, device: &str, port: Option<u8>) -> bool {
+        let matches = |(name, number): &(String, u8)| {
+            name == device && port.is_none_or(|port| port == *number)
+        };
+        self.0.is_empty() || self.0.iter().any(matches)
+    }
+}
 
 pub struct Watcher {
     machine: Machine,
+    reader: Reader,
     hotplug: Hotplug,
-    /// Empty for every device.
-    wanted: Vec<Wanted>,
+    cancel: Cancel,
+    wanted: WantedPorts,
     /// By the name of the uverbs file, which goes when removal begins; the device's folder stays.
-    devices: BTreeMap<String, Watched>,
+    devices: BTreeMap<String, WatchedDevice>,
     ready: VecDeque<Event>,
-}
-
-struct Watched {
-    name: String,
-    context: sys::Result<Rc<Context>>,
-    appeared: Instant,
-    ports: BTreeMap<u8, PortHistory>,
 }
 
 pub fn now() -> String {
@@ -46,137 +68,83 @@ fn event(device: &str, port: Option<u8>, kind: EventKind) -> Event {
 }
 
 impl Watcher {
-    pub fn new(machine: Machine, wanted: Vec<Wanted>) -> Self {
-        let (devices, ready) = Default::default();
-        let mut watcher = Self { machine, hotplug: Hotplug::listen(), wanted, devices, ready };
+    pub fn new(machine: Machine, wanted: WantedPorts, cancel: &Cancel) -> Self {
+        let mut watcher = Self {
+            machine,
+            reader: Reader::default(),
+            hotplug: Hotplug::listen(),
+            cancel: cancel.clone(),
+            wanted,
+            devices: BTreeMap::new(),
+            ready: VecDeque::new(),
+        };
         watcher.rescan();
         watcher.ready.clear();
         watcher
     }
 
     /// The devices that are open, and so watched.
-    pub fn watching(&self) -> Vec<&str> {
-        let open = self.devices.values().filter(|device| device.context.is_ok());
-        open.map(|device| device.name.as_str()).collect()
+    pub fn watching(&self) -> impl Iterator<Item = &str> {
+        let open = self.devices.values().filter(|device| device.event_fd().is_some());
+        open.map(|device| device.name.as_str())
+    }
+
+    /// The others, each with the reason.
+    pub fn not_watching(&self) -> impl Iterator<Item = (&str, &Failure)> {
+        self.devices.values().filter_map(|device| Some((device.name.as_str(), device.failure()?)))
     }
 
     /// `None` at the deadline, or once a stop is requested.
     pub fn next(&mut self, deadline: Option<Instant>) -> Option<Event> {
         while self.ready.is_empty() {
-            if wait::stop_requested() || deadline.is_some_and(|deadline| Instant::now() >= deadline)
-            {
+            let is_over = deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            if is_over || self.cancel.is_requested() {
                 return None;
             }
-            let settling = self.devices.values().any(Watched::is_settling);
-            let pause = if settling { Some(RETRY) } else { self.hotplug.look_every() };
-            let contexts = self.devices.values().filter_map(|device| device.context.as_ref().ok());
-            let fds: Vec<_> =
-                contexts.map(|context| context.event_fd()).chain(self.hotplug.fd()).collect();
-            wait::any_readable(
-                &fds,
-                pause.map(|pause| Instant::now() + pause).into_iter().chain(deadline).min(),
-            );
+            let is_settling = self.devices.values().any(WatchedDevice::is_settling);
+            let pause = if is_settling { Some(RETRY) } else { self.hotplug.poll_interval() };
+            let wake_at = pause.map(|pause| Instant::now() + pause).into_iter().chain(deadline);
+            let devices = self.devices.values().filter_map(WatchedDevice::event_fd);
+            let fds: Vec<_> = devices.chain(self.hotplug.fd()).collect();
+            self.cancel.any_readable(&fds, wake_at.min());
 
             for device in self.devices.values_mut() {
-                device.take_events(&self.machine, &mut self.ready);
+                let events = device.take_events(&mut self.reader).into_iter();
+                self.ready
+                    .extend(events.filter(|event| self.wanted.includes(&device.name, event.port)));
             }
-            if self.hotplug.changed() || settling {
+            if self.hotplug.changed() || is_settling {
                 self.rescan();
             }
-            let wanted = &self.wanted;
-            self.ready.retain(|event| {
-                event.port.is_none() || wants(wanted, event.device.as_deref(), event.port)
-            });
         }
         self.ready.pop_front()
     }
 
     fn rescan(&mut self) {
-        let present = verbs::uverbs_files(&self.machine.root);
+        let files = verbs::uverbs_files(&self.machine.root);
+        let present: HashMap<_, _> = files.into_iter().map(|(name, file)| (file, name)).collect();
         // Close first: the kernel answers little about any device while a removal waits.
         self.devices.retain(|file, device| {
-            let name = present.iter().find(|(_, present)| *present == file).map(|(name, _)| name);
-            match name {
+            match present.get(file) {
                 Some(name) => device.name.clone_from(name),
                 None => self.ready.push_back(event(&device.name, None, EventKind::DEVICE_REMOVED)),
             }
-            name.is_some()
+            present.contains_key(file)
         });
-        for (name, file) in
-            present.into_iter().filter(|(name, _)| wants(&self.wanted, Some(name), None))
-        {
+        for (file, name) in present {
             match self.devices.get_mut(&file) {
-                Some(device) if device.is_settling() => device.open(&self.machine),
-                Some(_) => {}
-                None => {
-                    self.ready.push_back(event(&name, None, EventKind::DEVICE_ADDED));
-                    let context = Context::open(&name);
-                    let mut device =
-                        Watched { name, context, appeared: Instant::now(), ports: BTreeMap::new() };
-                    device.remember_ports(&self.machine);
+                Some(device) if device.is_settling() => {
+                    device.open(&self.machine, &mut self.reader)
+                }
+                None if self.wanted.includes(&name, None) => {
+                    let added = event(&name, None, EventKind::DEVICE_ADDED);
+                    let device = WatchedDevice::new(name, &self.machine, &mut self.reader);
+                    let note = device.lasting_failure().map(|failure| failure.message.clone());
+                    self.ready.push_back(Event { note, ..added });
                     self.devices.insert(file, device);
                 }
+                _ => {}
             }
-        }
-    }
-}
-
-fn wants(wanted: &[Wanted], device: Option<&str>, port: Option<u8>) -> bool {
-    let matches = |(name, only): &Wanted| {
-        device == Some(name) && (only.is_none() || port.is_none() || *only == port)
-    };
-    wanted.is_empty() || wanted.iter().any(matches)
-}
-
-impl Watched {
-    fn is_settling(&self) -> bool {
-        self.context.is_err() && self.appeared.elapsed() < SETTLING
-    }
-
-    fn open(&mut self, machine: &Machine) {
-        self.context = Context::open(&self.name);
-        self.remember_ports(machine);
-    }
-
-    fn read_ports(&self, machine: &Machine) -> Vec<Port> {
-        let Ok(context) = &self.context else { return Vec::new() };
-        let mut device = machine.complete(Device::named(&self.name), Scope::INVENTORY);
-        verbs::add_gids(context, &mut device);
-        machine.complete(device, Scope { gids: true, pkeys: true, ..Scope::INVENTORY }).ports
-    }
-
-    fn remember_ports(&mut self, machine: &Machine) {
-        self.ports = self
-            .read_ports(machine)
-            .into_iter()
-            .map(|port| (port.port, PortHistory::new(port)))
-            .collect();
-    }
-
-    fn take_events(&mut self, machine: &Machine, ready: &mut VecDeque<Event>) {
-        let mut events = Vec::new();
-        // Stamp them all before the slower work of reading what changed.
-        while let Ok(context) = &self.context {
-            match context.next_event(Instant::now()) {
-                Ok(Some((kind, port))) => {
-                    events.push((event(&self.name, port, kind), Instant::now()))
-                }
-                Ok(None) => break,
-                // The driver has cut the context off; the removal's own event follows.
-                Err(error) => self.context = Err(error),
-            }
-        }
-        let ports = if events.iter().any(|(e, _)| e.port.is_some()) {
-            self.read_ports(machine)
-        } else {
-            Vec::new()
-        };
-        for (mut event, at) in events {
-            let port = ports.iter().find(|port| Some(port.port) == event.port);
-            if let Some(history) = event.port.and_then(|number| self.ports.get_mut(&number)) {
-                history.explain(&mut event, at, port);
-            }
-            ready.push_back(event);
         }
     }
 }

@@ -2,8 +2,10 @@ use std::rc::Rc;
 
 use crate::model::{CmEventKind as Kind, Gid, Protocol, QpState, QpType, WcStatus, text};
 use crate::selftest::rig::manager::{self, ANSWER, Connection, GREETING};
-use crate::selftest::rig::manager::{address, approach, bound, domain_of, new_id, place};
-use crate::selftest::rig::{Checked, Side, TestedPort, WAIT, ensure, refused_naming, shape};
+use crate::selftest::rig::manager::{
+    address, bound, bound_address, domain_of, listener_and_client, new_id,
+};
+use crate::selftest::rig::{Checked, Side, TestedPort, WAIT, ensure, refused_with, shape};
 use crate::sys::cm::{CmId, CmOption};
 use crate::sys::verbs::{Action, ReadDepth};
 
@@ -20,15 +22,18 @@ fn connection(tested: &TestedPort, kind: QpType, options: &[CmOption]) -> Checke
 pub fn bind(tested: &TestedPort) -> Checked {
     let end = tested.end()?;
     let id = bound(end, QpType::RC)?;
-    ensure(id.device()?.1 == end.port, "the address is bound to another port")?;
-    refused_naming(new_id(QpType::RC)?.bind(place(end, &id)?), "in use")?;
+    let (_, port) = id.device()?;
+    ensure(port == end.port, "the address is bound to another port")?;
+    let second = new_id(QpType::RC)?.bind(bound_address(end, &id)?);
+    refused_with(second, libc::EADDRINUSE, "a second bind to one port")?;
     Ok(format!("{}; a second bind is refused", address(end)?.ip()))
 }
 
 pub fn resolve(tested: &TestedPort) -> Checked {
-    let (_listener, client) = approach(tested.end()?, QpType::RC, &[])?;
+    let (_listener, client) = listener_and_client(tested.end()?, QpType::RC, &[])?;
     if tested.is_iwarp() {
-        let (end, (context, port)) = (tested.end()?, client.device()?);
+        let end = tested.end()?;
+        let (context, port) = client.device()?;
         let is_ours = context.name() == end.device && port == end.port;
         ensure(is_ours, "the route to our own address starts elsewhere")?;
         return Ok(format!("to {}; iWARP leaves the path to TCP", address(end)?.ip()));
@@ -49,7 +54,7 @@ pub fn connect(tested: &TestedPort) -> Checked {
 
 pub fn reject(tested: &TestedPort) -> Checked {
     const BY_THE_CONSUMER: i32 = 28;
-    let (listener, client) = approach(tested.end()?, QpType::RC, &[])?;
+    let (listener, client) = listener_and_client(tested.end()?, QpType::RC, &[])?;
     let side = managed_side(&client, QpType::RC)?;
     client.connect(side.qp.number(), ReadDepth::ONE, GREETING)?;
     listener.next_request(WAIT)?.0.reject(ANSWER)?;
@@ -66,13 +71,14 @@ pub fn reject(tested: &TestedPort) -> Checked {
 }
 
 /// Up to the client's last reply, which is not sent.
-fn by_hand(tested: &TestedPort) -> Checked<Connection> {
+fn self_managed_connection(tested: &TestedPort) -> Checked<Connection> {
     let ready = |id: &Rc<CmId>, side: &Side| {
-        [QpState::INIT, QpState::RTR, QpState::RTS]
-            .iter()
-            .try_for_each(|&state| id.advance(&side.qp, state))
+        for state in [QpState::INIT, QpState::RTR, QpState::RTS] {
+            id.advance(&side.qp, state)?;
+        }
+        Checked::Ok(())
     };
-    let (listener, client) = approach(tested.end()?, QpType::RC, &[])?;
+    let (listener, client) = listener_and_client(tested.end()?, QpType::RC, &[])?;
     let a = Side::new(&domain_of(&client)?, QpType::RC)?;
     client.connect(a.qp.number(), ReadDepth::ONE, GREETING)?;
     let (server, _) = listener.next_request(WAIT)?;
@@ -91,7 +97,7 @@ fn self_managed_iwarp(tested: &TestedPort) -> Checked {
         id.advance(&side.qp, QpState::INIT)?;
         Ok(side)
     };
-    let (listener, client) = approach(tested.end()?, QpType::RC, &[])?;
+    let (listener, client) = listener_and_client(tested.end()?, QpType::RC, &[])?;
     let a = prepared(&client)?;
     client.connect(a.qp.number(), ReadDepth::ONE, GREETING)?;
     let (server, _) = listener.next_request(WAIT)?;
@@ -107,14 +113,14 @@ pub fn self_managed(tested: &TestedPort) -> Checked {
     if tested.is_iwarp() {
         return self_managed_iwarp(tested);
     }
-    let Connection { a, b, client, server, .. } = by_hand(tested)?;
+    let Connection { a, b, client, server, .. } = self_managed_connection(tested)?;
     client.establish()?;
     server.expect("rdma_establish", Kind::ESTABLISHED, WAIT)?;
     a.sends_to(&b, 1, Action::Send).map(|_| "rdma_init_qp_attr and rdma_establish".into())
 }
 
 pub fn notify(tested: &TestedPort) -> Checked {
-    let Connection { a, b, server, client: _client, .. } = by_hand(tested)?;
+    let Connection { a, b, server, client: _client, .. } = self_managed_connection(tested)?;
     a.sends_to(&b, 1, Action::Send)?;
     server.notify_established()?;
     server.expect("rdma_notify", Kind::ESTABLISHED, WAIT)?;
@@ -129,21 +135,21 @@ pub fn options(tested: &TestedPort) -> Checked {
         Ok(id.bind(address).map(|()| id)?)
     };
     let first = sharing(CmOption::ReuseAddress, address(end)?)?;
-    sharing(CmOption::ReuseAddress, place(end, &first)?)?;
+    sharing(CmOption::ReuseAddress, bound_address(end, &first)?)?;
     // Only with AFONLY may IPv6's wildcard have a port that an IPv4 address has.
     if address(end)?.is_ipv4() {
         let taken = bound(end, QpType::RC)?;
         taken.set(CmOption::OwnFamilyOnly)?;
         sharing(
             CmOption::OwnFamilyOnly,
-            (std::net::Ipv6Addr::UNSPECIFIED, place(end, &taken)?.port()).into(),
+            (std::net::Ipv6Addr::UNSPECIFIED, bound_address(end, &taken)?.port()).into(),
         )?;
     }
     let options = [CmOption::TypeOfService(32), CmOption::AckTimeout(13)];
     let Connection { a, b, client, .. } = connection(tested, QpType::RC, &options)?;
     a.sends_to(&b, 1, Action::Send)?;
     if tested.is_iwarp() {
-        return Ok("REUSEADDR and AFONLY; TCP takes TOS unseen, and has its own timer".into());
+        return Ok("REUSEADDR and AFONLY; on iWARP, TOS and ACK_TIMEOUT cannot be read back".into());
     }
     // The queue pair itself is not asked, since irdma reports neither attribute.
     let sending = client.attributes(QpState::RTS)?;
@@ -154,7 +160,7 @@ pub fn options(tested: &TestedPort) -> Checked {
         end.protocol != Protocol::ROCE || traffic_class == Some(32),
         "TOS is not among the connection's attributes",
     )?;
-    Ok("all four".into())
+    Ok("REUSEADDR, AFONLY, TOS and ACK_TIMEOUT".into())
 }
 
 pub fn disconnect(tested: &TestedPort) -> Checked {

@@ -2,7 +2,7 @@ use std::time::Instant;
 
 use crate::model::{QpType, WcStatus, text};
 use crate::selftest::rig::{
-    Checked, MESSAGE, Side, TestedPort, WAIT, ensure, pattern, refused_naming,
+    Checked, MESSAGE, Side, TestedPort, WAIT, ensure, pattern, refused_with,
 };
 use crate::sys::verbs::{Access, Action, Buffer, Region, RelaxedRegions, Work};
 
@@ -38,8 +38,9 @@ pub fn register(tested: &TestedPort) -> Checked {
     // With no RC, nothing here can use a remote right, and the first EFAs grant none.
     let access = if tested.has_rc() { READABLE } else { Access::LOCAL_WRITE };
     let both = [Region::new(&domain, 4096, access)?, Region::new(&domain, 4096, access)?];
-    ensure(both[0].lkey() != both[1].lkey(), "two regions have one key")?;
-    refused_naming(Region::new(&domain, 4096, Access::REMOTE_WRITE), "ibv_reg_mr")?;
+    ensure(both[0].lkey() != both[1].lkey(), "two regions were given the same key")?;
+    let impossible = Region::new(&domain, 4096, Access::REMOTE_WRITE);
+    refused_with(impossible, libc::EINVAL, "remote write without local write")?;
     Ok("remote write without local write is refused".into())
 }
 
@@ -57,7 +58,8 @@ pub fn access(tested: &TestedPort) -> Checked {
 pub fn stale_key(tested: &TestedPort) -> Checked {
     let (a, b) = tested.pair(QpType::RC)?;
     let region = filled(&b, READABLE)?;
-    let (remote, _still_mapped) = (region.remote(), region.buffer().clone());
+    let remote = region.remote();
+    let _still_mapped = region.buffer().clone();
     a.reads(remote, 1)?;
     drop(region);
     is_denied(tested, &a, &a.incoming(Action::Read(remote), MESSAGE))
@@ -72,12 +74,14 @@ pub fn relaxed_ordering(tested: &TestedPort) -> Checked {
 
 pub fn largest(tested: &TestedPort) -> Checked {
     const CAP: usize = 256 << 20;
-    let (domain, page) = (tested.domain()?, rustix::param::page_size());
+    let domain = tested.domain()?;
+    let page = rustix::param::page_size();
     let fits = |pages: usize| match Region::new(&domain, pages * page, Access::LOCAL_WRITE) {
         Err(error) if pages > 1 && error.errno() == Some(libc::ENOMEM) => Ok(false),
         other => other.map(|_| true),
     };
-    let (mut good, mut bad) = (1, CAP / page);
+    let mut good = 1;
+    let mut bad = CAP / page;
     if fits(good)? && fits(bad)? {
         return Ok(format!("at least {}, where the probe stops", text::bytes(CAP as u64)));
     }
@@ -95,8 +99,10 @@ pub fn largest(tested: &TestedPort) -> Checked {
 pub fn relaxed(tested: &TestedPort) -> Checked {
     const ROUNDS: u32 = 20;
     let (a, b) = tested.pair(QpType::RC)?;
-    let (domain, page) = (&b.qp.shape().domain, rustix::param::page_size());
-    let (buffer, mut regions) = (Buffer::new(page)?, RelaxedRegions::new(domain, READABLE));
+    let domain = &b.qp.shape().domain;
+    let page = rustix::param::page_size();
+    let buffer = Buffer::new(page)?;
+    let mut regions = RelaxedRegions::new(domain, READABLE);
     buffer.write(page - MESSAGE, &pattern(1, MESSAGE));
     let remote = regions.register(&buffer, 10..20)?.remote().offset(page - MESSAGE);
     // Past the range that was asked for, and after the region was let go of.
@@ -108,7 +114,9 @@ pub fn relaxed(tested: &TestedPort) -> Checked {
 
     let cost = |register: &mut dyn FnMut() -> crate::sys::Result<()>| -> Checked<f64> {
         let start = Instant::now();
-        (0..ROUNDS).try_for_each(|_| register())?;
+        for _ in 0..ROUNDS {
+            register()?;
+        }
         Ok((start.elapsed() / ROUNDS).as_secs_f64() * 1e6)
     };
     let cached = cost(&mut || regions.register(&buffer, 10..20).map(drop))?;

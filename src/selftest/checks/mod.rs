@@ -10,8 +10,8 @@ mod sharing;
 
 use super::Check;
 use super::needs::Need::{self, Cm, CompletionChannel, IbStates, Inline, LastReply, Loopback};
+use super::needs::Need::{GroupLoopback, SolicitedEvents, Srq, Uc, Ud, Xrc};
 use super::needs::Need::{Multicast, RawPacket, Rc, RelaxedOrdering, SenderAddress, SharedDomain};
-use super::needs::Need::{SolicitedEvents, Srq, Uc, Ud, Xrc};
 use super::rig::{Checked, TestedPort};
 
 const fn check(
@@ -43,8 +43,8 @@ pub const CHECKS: &[Check] = &[
         "an address handle carries a datagram, and is destroyed"),
     check("ah.from_completion", &[Ud, SenderAddress, Loopback], addresses::from_completion,
         "a handle made from a completion reaches the sender"),
-    check("ah.query", &[Ud], addresses::query,
-        "a handle gives back its attributes"),
+    check("ah.query", &[Ud, Loopback], addresses::query,
+        "a datagram arrives with the addresses that its handle reports"),
     check("ah.modify", &[Ud, Loopback], addresses::modify,
         "a handle takes new attributes, and keeps the old if refused"),
     check("ah.invalid", &[Ud], addresses::invalid,
@@ -73,14 +73,14 @@ pub const CHECKS: &[Check] = &[
         "only a solicited send wakes a solicited-only wait"),
     check("send.inline", &[Inline, Loopback], sends::inline,
         "an inline send carries the bytes that it was posted with, and needs no key"),
-    check("mcast.attach", &[Ud, Multicast, Cm], multicast::attach,
+    check("mcast.attach", &[Ud, Multicast, Cm, GroupLoopback], multicast::attach,
         "an attached queue pair gets a group's message"),
-    check("mcast.attach_twice", &[Ud, Multicast, Cm], multicast::attach_twice,
-        "one that is attached twice gets one copy"),
-    check("mcast.detach", &[Ud, Multicast, Cm], multicast::detach,
-        "one that is detached gets none"),
+    check("mcast.attach_twice", &[Ud, Multicast, Cm, GroupLoopback], multicast::attach_twice,
+        "a queue pair that is attached twice gets one copy"),
+    check("mcast.detach", &[Ud, Multicast, Cm, GroupLoopback], multicast::detach,
+        "a queue pair that is detached gets no message"),
     check("mcast.ud_only", &[Ud, Multicast, Rc], multicast::only_ud,
-        "a queue pair that is not UD is refused"),
+        "a group takes a UD queue pair, and refuses an RC one"),
     check("cm.bind", &[Cm], cm::bind,
         "an address binds to its device, and only once"),
     check("cm.resolve", &[Cm], cm::resolve,
@@ -90,7 +90,7 @@ pub const CHECKS: &[Check] = &[
     check("cm.reject", &[Cm], cm::reject,
         "a rejection arrives with its reason and its private data"),
     check("cm.self_managed", &[Cm], cm::self_managed,
-        "a connection of queue pairs that we move ourselves"),
+        "a connection works with queue pairs whose states the program sets"),
     check("cm.options", &[Cm], cm::options,
         "REUSEADDR, AFONLY, TOS and ACK_TIMEOUT take effect"),
     check("cm.notify", &[Cm, LastReply], cm::notify,
@@ -99,6 +99,6 @@ pub const CHECKS: &[Check] = &[
         "both ends hear of a disconnection, and receives are flushed"),
     check("cm.ud", &[Cm, Ud], cm::datagram,
         "a UD peer's queue pair, Q_Key and address arrive with the event"),
-    check("cm.multicast", &[Ud, Multicast, Cm], multicast::join_and_leave,
+    check("cm.multicast", &[Ud, Multicast, Cm, GroupLoopback], multicast::join_and_leave,
         "a join brings a group's messages, and a leave ends them"),
 ];

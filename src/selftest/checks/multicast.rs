@@ -2,10 +2,10 @@ use std::net::Ipv4Addr;
 use std::rc::Rc;
 
 use super::cm::managed_side;
-use crate::model::{CmEventKind, Gid, Guid, Lid, QpState, QpType};
+use crate::model::{CmEventKind, Gid, Guid, Lid, QpState, QpType, WcStatus};
 use crate::selftest::rig::manager::bound;
 use crate::selftest::rig::{
-    Checked, MESSAGE, QUIET, Side, TestedPort, WAIT, ensure, refused_naming,
+    Checked, Fault, INBOX, MESSAGE, QUIET, Side, TestedPort, WAIT, ensure, has_status, refused_with,
 };
 use crate::sys::cm::{CmEvent, CmId, Group};
 use crate::sys::verbs::{Action, Datagram};
@@ -24,8 +24,6 @@ fn join(id: &CmId, group: Group) -> Checked<CmEvent> {
 struct Sender {
     to: Datagram,
     side: Side,
-    /// Whether its messages can reach the port under test at all.
-    is_heard: bool,
 }
 
 impl Sender {
@@ -33,24 +31,38 @@ impl Sender {
         let id = bound(tested.neighbour.as_ref().unwrap_or(tested.end()?), QpType::UD)?;
         let side = managed_side(&id, QpType::UD)?;
         let to = side.datagram(join(&id, group)?.datagram)?;
-        Ok(Self { to, side, is_heard: tested.neighbour.is_some() || !tested.device.is_software() })
+        Ok(Self { to, side })
     }
 
-    /// Switches take a moment to learn of a join, so a message that is due is sent until it comes.
-    fn delivers(&self, receiver: &Side, due: bool) -> Checked {
-        if !self.is_heard {
-            return Ok("the calls only: this device does not hear itself".into());
-        }
-        (0..2).try_for_each(|_| receiver.post_receive())?;
-        for _ in 0..if due { 20 } else { 1 } {
-            self.side.run(&self.side.outgoing(1, Action::SendTo(&self.to)))?;
-            if receiver.completion_within(QUIET * 2)?.is_some() {
-                ensure(due, "a message came after the group was left")?;
+    /// Sends one message, and says whether the receiver got it.
+    fn is_heard_by(&self, receiver: &Side) -> Checked<bool> {
+        receiver.region.buffer().write(INBOX, &[0; MESSAGE]);
+        self.side.run(&self.side.outgoing(1, Action::SendTo(&self.to)))?;
+        let Some(done) = receiver.completion_within(QUIET * 2)? else { return Ok(false) };
+        has_status(&done, WcStatus::SUCCESS)?;
+        receiver.holds(1, MESSAGE)?;
+        Ok(true)
+    }
+
+    /// Switches take a moment to learn of a join, so the message is sent until it comes. One
+    /// receive stays posted, for a second copy.
+    fn reaches(&self, receiver: &Side) -> Checked {
+        const TRIES: usize = 20;
+        receiver.post_receive()?;
+        receiver.post_receive()?;
+        for _ in 0..TRIES {
+            if self.is_heard_by(receiver)? {
                 ensure(receiver.completion_within(QUIET)?.is_none(), "a message came twice")?;
-                return receiver.holds(1, MESSAGE).map(|()| "one copy came".into());
+                return Ok("one copy came".into());
             }
         }
-        ensure(!due, "no message came").map(|()| "none came afterwards".into())
+        Err(Fault::Wrong(format!("none of {TRIES} messages to the group came")))
+    }
+
+    /// After `reaches`.
+    fn no_longer_reaches(&self, receiver: &Side) -> Checked {
+        ensure(!self.is_heard_by(receiver)?, "a message came after the group was left")?;
+        Ok("one copy came before, and none afterwards".into())
     }
 }
 
@@ -64,48 +76,55 @@ struct Member {
 }
 
 fn member(tested: &TestedPort) -> Checked<Member> {
-    let (group, id) = (new_group(), bound(tested.end()?, QpType::UD)?);
+    let group = new_group();
+    let id = bound(tested.end()?, QpType::UD)?;
     let (path, ..) = join(&id, group)?.datagram;
     // The group is in the partition of the port's IP address, which the identifier knows.
     let side = Side::new(&tested.domain()?, QpType::UD)?;
     id.advance(&side.qp, QpState::INIT)?;
     side.qp.connect(&tested.settings(0)?)?;
-    let (mgid, mlid) = (path.grh.unwrap_or_default().dgid, path.dlid);
-    Ok(Member { sender: Sender::new(tested, group)?, side, mgid, mlid, _joined: id })
+    let mgid = path.grh.unwrap_or_default().dgid;
+    Ok(Member { sender: Sender::new(tested, group)?, side, mgid, mlid: path.dlid, _joined: id })
 }
 
 pub fn attach(tested: &TestedPort) -> Checked {
     let Member { sender, side, mgid, mlid, _joined } = member(tested)?;
     let _attached = side.qp.attach(mgid, mlid)?;
-    sender.delivers(&side, true)
+    sender.reaches(&side)
 }
 
 pub fn attach_twice(tested: &TestedPort) -> Checked {
     let Member { sender, side, mgid, mlid, _joined } = member(tested)?;
     let _attached = (side.qp.attach(mgid, mlid)?, side.qp.attach(mgid, mlid)?);
-    sender.delivers(&side, true)
+    sender.reaches(&side)
 }
 
 pub fn detach(tested: &TestedPort) -> Checked {
     let Member { sender, side, mgid, mlid, _joined } = member(tested)?;
     let attached = side.qp.attach(mgid, mlid)?;
-    sender.delivers(&side, true)?;
+    sender.reaches(&side)?;
     drop(attached);
-    sender.delivers(&side, false)
+    sender.no_longer_reaches(&side)
 }
 
+/// UD attaches to the same group, so only the kind of queue pair can be what is refused.
 pub fn only_ud(tested: &TestedPort) -> Checked {
-    let side = Side::new(&tested.domain()?, QpType::RC)?;
-    refused_naming(side.qp.attach(Gid::new(0xff12 << 48, Guid(1)), Lid(0xc000)), "only a UD")
-        .map(|()| "RC is refused".into())
+    const MLID: Lid = Lid(0xc000);
+    let mgid = Gid::new(0xff12 << 48, Guid(1));
+    let domain = tested.domain()?;
+    Side::new(&domain, QpType::UD)?.qp.attach(mgid, MLID)?;
+    let reliable = Side::new(&domain, QpType::RC)?;
+    refused_with(reliable.qp.attach(mgid, MLID), libc::EINVAL, "an RC queue pair")?;
+    Ok("UD attaches, and RC is refused".into())
 }
 
 pub fn join_and_leave(tested: &TestedPort) -> Checked {
-    let (group, id) = (new_group(), bound(tested.end()?, QpType::UD)?);
+    let group = new_group();
+    let id = bound(tested.end()?, QpType::UD)?;
     let side = managed_side(&id, QpType::UD)?;
     join(&id, group)?;
     let sender = Sender::new(tested, group)?;
-    sender.delivers(&side, true)?;
+    sender.reaches(&side)?;
     id.leave();
-    sender.delivers(&side, false)
+    sender.no_longer_reaches(&side)
 }

@@ -2,7 +2,7 @@ use std::time::{Duration, Instant};
 
 use crate::model::{CM_QKEY, EventKind, QpState, QpType, WcStatus};
 use crate::selftest::rig::{
-    Checked, INBOX, MESSAGE, QUIET, Side, TestedPort, WAIT, ensure, pattern, refused_naming, shape,
+    Checked, INBOX, MESSAGE, QUIET, Side, TestedPort, WAIT, ensure, pattern, refused_for, shape,
 };
 use crate::sys::verbs::{Access, Action, QpMask, QpShape, Region, SharedQueue, Work};
 
@@ -85,7 +85,8 @@ pub fn raw_packet(tested: &TestedPort) -> Checked {
     let (a, b) = tested.link(in_own_context()?, in_own_context()?)?;
     let _attached = b.qp.attach_mac(tested.end()?.port, GROUP)?;
     b.post_receive()?;
-    let (work, mut frame) = (a.outgoing(1, Action::Send), pattern(1, MESSAGE));
+    let work = a.outgoing(1, Action::Send);
+    let mut frame = pattern(1, MESSAGE);
     frame[..14]
         .copy_from_slice(&[&GROUP[..], &[0x02, 0x69, 0x62, 0x76, 0, 2, 0x88, 0xb5]].concat());
     a.region.buffer().write(0, &frame);
@@ -97,17 +98,15 @@ pub fn raw_packet(tested: &TestedPort) -> Checked {
 
 pub fn transition(tested: &TestedPort) -> Checked {
     let kind = tested.usual_qp_type();
-    let (settings, side) = (tested.settings(2)?, Side::new(&tested.domain()?, kind)?);
+    let settings = tested.settings(2)?;
+    let side = Side::new(&tested.domain()?, kind)?;
     let required = QpMask::required(kind, QpState::INIT);
-    refused_naming(
+    refused_for(
         side.qp.modify(QpState::INIT, &settings, required - QpMask::PKEY_INDEX),
-        "PKEY_INDEX is missing",
+        "PKEY_INDEX",
     )?;
-    refused_naming(
-        side.qp.modify(QpState::INIT, &settings, required | QpMask::SQ_PSN),
-        "SQ_PSN is not allowed",
-    )?;
-    refused_naming(side.qp.advance(QpState::RTS, &settings), "from reset to rts")?;
+    refused_for(side.qp.modify(QpState::INIT, &settings, required | QpMask::SQ_PSN), "SQ_PSN")?;
+    refused_for(side.qp.advance(QpState::RTS, &settings), "STATE")?;
     Ok("a missing attribute, a needless one, a skipped state".into())
 }
 
@@ -118,9 +117,12 @@ pub fn shared(tested: &TestedPort) -> Checked {
         let sharing = QpShape { shared: Some(queue.clone()), ..shape(&domain, QpType::RC)? };
         tested.link(shape(&domain, QpType::RC)?, sharing)
     };
-    let ((a, first), (c, second)) = (link()?, link()?);
+    let (a, first) = link()?;
+    let (c, second) = link()?;
     // Receives are taken in order, whichever queue pair needs one.
-    [&first, &second, &second].iter().try_for_each(|side| side.post_receive())?;
+    for side in [&first, &second, &second] {
+        side.post_receive()?;
+    }
     queue.set_limit(2)?;
     let limit_event = |patience| -> Checked<bool> {
         let deadline = Instant::now() + patience;
@@ -136,7 +138,7 @@ pub fn shared(tested: &TestedPort) -> Checked {
     ensure(!limit_event(QUIET)?, "the limit event came while two receives were left")?;
     c.run(&c.outgoing(2, Action::Send))?;
     second.receives(2)?;
-    ensure(limit_event(WAIT)?, "ibv_get_async_event: no limit event came")
+    ensure(limit_event(WAIT)?, "no limit event came, with one receive left and a limit of two")
         .map(|()| "two queue pairs; the limit event".into())
 }
 
@@ -148,7 +150,7 @@ pub fn channel(tested: &TestedPort) -> Checked {
     queue.arm(false)?;
     ensure(!b.wakes_within(Duration::ZERO)?, "the channel woke with no completion")?;
     a.sends_to(&b, 1, send)?;
-    ensure(b.wakes_within(WAIT)?, "ibv_get_cq_event: no event came")?;
+    ensure(b.wakes_within(WAIT)?, "an armed completion queue gave no event for a completion")?;
     a.sends_to(&b, 2, send)?;
     ensure(!b.wakes_within(QUIET)?, "the channel woke without being armed")
         .map(|()| "one event for one arming".into())

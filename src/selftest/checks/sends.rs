@@ -15,7 +15,7 @@ pub fn fence(tested: &TestedPort) -> Checked {
         flags: SendFlags::SIGNALED | SendFlags::FENCE,
         ..a.incoming(Action::Send, MESSAGE)
     })?;
-    b.receives(1).map(|_| "it carried the data of the read".into())
+    b.receives(1).map(|_| "the send carried the data of the read".into())
 }
 
 /// The sends go as one list, and so do the receives.
@@ -52,7 +52,7 @@ pub fn solicited(tested: &TestedPort) -> Checked {
         ..a.outgoing(2, Action::Send)
     })?;
     ensure(b.wakes_within(WAIT)?, "a solicited send did not wake the wait")?;
-    b.receives(2).map(|_| "it alone woke the wait".into())
+    b.receives(2).map(|_| "only the solicited send woke the wait".into())
 }
 
 /// The request has no key to the buffer, so its bytes can only be copied as it is posted.

@@ -26,11 +26,20 @@ pub fn ensure(holds: bool, otherwise: &str) -> Checked<()> {
     holds.then_some(()).ok_or_else(|| Fault::Wrong(otherwise.into()))
 }
 
-/// Checks that a request was refused, and by a message that has `word` in it.
-pub fn refused_naming<T>(outcome: sys::Result<T>, word: &str) -> Checked<()> {
+/// Checks that a request was refused for the sake of this attribute.
+pub fn refused_for<T>(outcome: sys::Result<T>, attribute: &str) -> Checked<()> {
     match outcome {
-        Ok(_) => Err(Fault::Wrong(format!("a bad request ({word}) was accepted"))),
-        Err(error) if error.to_string().contains(word) => Ok(()),
+        Ok(_) => Err(Fault::Wrong(format!("a request with a bad {attribute} was accepted"))),
+        Err(sys::Error::Invalid { attribute: named, .. }) if named == attribute => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Checks that `request` was refused with this errno. Any other error is no refusal.
+pub fn refused_with<T>(outcome: sys::Result<T>, errno: i32, request: &str) -> Checked<()> {
+    match outcome {
+        Ok(_) => Err(Fault::Wrong(format!("{request} was accepted"))),
+        Err(error) if error.errno() == Some(errno) => Ok(()),
         Err(error) => Err(error.into()),
     }
 }

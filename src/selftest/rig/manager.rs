@@ -31,28 +31,32 @@ pub fn bound(end: &PortAddress, kind: QpType) -> Checked<Rc<CmId>> {
 }
 
 /// Where a bound identifier can be reached.
-pub fn place(end: &PortAddress, id: &CmId) -> Checked<SocketAddr> {
-    let mut place = address(end)?;
-    place.set_port(id.local_address().map_or(0, |bound| bound.port()));
-    ensure(place.port() != 0, "rdma_bind_addr gave no port")?;
-    Ok(place)
+pub fn bound_address(end: &PortAddress, id: &CmId) -> Checked<SocketAddr> {
+    let mut reachable = address(end)?;
+    reachable.set_port(id.local_address().map_or(0, |bound| bound.port()));
+    ensure(reachable.port() != 0, "rdma_bind_addr chose no port number")?;
+    Ok(reachable)
 }
 
 /// All identifiers of one device have one context, so the domain suits any of them.
 pub fn domain_of(id: &Rc<CmId>) -> Checked<Rc<ProtectionDomain>> {
-    Ok(ProtectionDomain::new(&id.device()?.0)?)
+    let (context, _) = id.device()?;
+    Ok(ProtectionDomain::new(&context)?)
 }
 
 /// A listener, and a client that has resolved its way to it.
-pub fn approach(
+pub fn listener_and_client(
     end: &PortAddress,
     kind: QpType,
     options: &[CmOption],
 ) -> Checked<(Rc<CmId>, Rc<CmId>)> {
-    let (listener, client) = (bound(end, kind)?, new_id(kind)?);
+    let listener = bound(end, kind)?;
+    let client = new_id(kind)?;
     listener.listen()?;
-    options.iter().try_for_each(|option| client.set(*option))?;
-    client.resolve(Some(address(end)?), place(end, &listener)?, WAIT)?;
+    for &option in options {
+        client.set(option)?;
+    }
+    client.resolve(Some(address(end)?), bound_address(end, &listener)?, WAIT)?;
     Ok((listener, client))
 }
 
@@ -72,7 +76,7 @@ pub fn connect(
     options: &[CmOption],
 ) -> Checked<Connection> {
     let kind = a.kind;
-    let (listener, client) = approach(end, kind, options)?;
+    let (listener, client) = listener_and_client(end, kind, options)?;
     let a = Side::of(a, Some(&client))?;
     client.connect(a.qp.number(), ReadDepth::ONE, GREETING)?;
     let (server, request) = listener.next_request(WAIT)?;

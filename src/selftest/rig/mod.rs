@@ -7,8 +7,8 @@ mod tested;
 
 use std::time::Duration;
 
-pub use fault::{Checked, Fault, ensure, refused_naming};
-pub use side::{INBOX, MESSAGE, Side, pattern, shape};
+pub use fault::{Checked, Fault, ensure, refused_for, refused_with};
+pub use side::{INBOX, MESSAGE, Side, has_status, pattern, shape};
 pub use tested::TestedPort;
 
 pub const WAIT: Duration = Duration::from_secs(4);

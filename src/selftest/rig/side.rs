@@ -8,10 +8,8 @@ use crate::model::{GRH_BYTES, QpType, WcStatus};
 use crate::sys::cancel::Cancel;
 use crate::sys::cm::CmId;
 use crate::sys::verbs::{
-    Access, Action, AddressHandle, AddressVector, Completion, CompletionQueue,
-};
-use crate::sys::verbs::{
-    Datagram, ProtectionDomain, QpShape, QueuePair, Region, RemoteMemory, Work,
+    Access, Action, AddressHandle, AddressVector, Completion, CompletionQueue, Datagram,
+    ProtectionDomain, QpShape, QueuePair, Region, RemoteMemory, Work,
 };
 use crate::wire::payload;
 
@@ -44,6 +42,13 @@ pub fn pattern(number: u64, length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];
     payload::fill(&mut bytes, number);
     bytes
+}
+
+pub fn has_status(done: &Completion, due: WcStatus) -> Checked<()> {
+    let got = done.status();
+    let words = got.words();
+    let complaint = format!("a request completed with {words} ({}), not {}", got.0, due.words());
+    ensure(got == due, &complaint)
 }
 
 impl Side {
@@ -95,18 +100,14 @@ impl Side {
 
     pub fn next_completion(&self) -> Checked<Completion> {
         let done = self.completion_within(WAIT)?;
-        done.ok_or_else(|| Fault::Wrong("ibv_poll_cq: no completion came".into()))
+        done.ok_or_else(|| Fault::Wrong(format!("no completion came within {} s", WAIT.as_secs())))
     }
 
     /// The next completion, which must have this status.
     pub fn completes_with(&self, status: WcStatus) -> Checked<Completion> {
         let done = self.next_completion()?;
-        let got = done.status();
-        ensure(
-            got == status,
-            &format!("ibv_poll_cq: {} ({}), where {} was due", got.words(), got.0, status.words()),
-        )
-        .map(|()| done)
+        has_status(&done, status)?;
+        Ok(done)
     }
 
     /// Posts a request and waits for its success.

@@ -17,6 +17,12 @@ pub struct TestedPort {
 }
 
 impl TestedPort {
+    /// The names of the devices that checks open.
+    pub fn devices(&self) -> Vec<&str> {
+        let neighbour = self.neighbour.as_ref().map(|other| other.device.as_str());
+        std::iter::once(self.device.name.as_str()).chain(neighbour).collect()
+    }
+
     pub fn attributes(&self) -> DeviceAttributes {
         self.device.attributes.as_deref().cloned().unwrap_or_default()
     }
@@ -104,7 +110,8 @@ impl TestedPort {
             let connection = manager::connect(self.end()?, a, b, &[])?;
             return Ok((connection.a, connection.b));
         }
-        let (a, b) = (Side::of(a, None)?, Side::of(b, None)?);
+        let a = Side::of(a, None)?;
+        let b = Side::of(b, None)?;
         for (side, peer) in [(&a, &b), (&b, &a)] {
             let settings = self.settings(peer.qp.number())?;
             for state in [QpState::INIT, QpState::RTR, QpState::RTS] {

@@ -88,15 +88,20 @@ static LIBRARY: Library = Library::new("librdmacm.so.1");
 c_functions! { LIBRARY;
     "RDMACM_1.0" fn rdma_create_event_channel() -> *mut Channel;
     "RDMACM_1.0" fn rdma_destroy_event_channel(channel: *mut Channel) -> ();
-    "RDMACM_1.0" fn rdma_create_id(channel: *mut Channel, id: *mut *mut Id, tag: *mut c_void, space: u32) -> Status;
+    "RDMACM_1.0" fn rdma_create_id(
+        channel: *mut Channel, id: *mut *mut Id, tag: *mut c_void, space: u32
+    ) -> Status;
     "RDMACM_1.0" fn rdma_destroy_id(id: *mut Id) -> Status;
     "RDMACM_1.0" fn rdma_migrate_id(id: *mut Id, channel: *mut Channel) -> Status;
     "RDMACM_1.0" fn rdma_bind_addr(id: *mut Id, address: *const sockaddr_storage) -> Status;
     "RDMACM_1.0" fn rdma_resolve_addr(
-        id: *mut Id, source: *const sockaddr_storage, peer: *const sockaddr_storage, timeout_ms: c_int
+        id: *mut Id, source: *const sockaddr_storage,
+        peer: *const sockaddr_storage, timeout_ms: c_int
     ) -> Status;
     "RDMACM_1.0" fn rdma_resolve_route(id: *mut Id, timeout_ms: c_int) -> Status;
-    "RDMACM_1.0" fn rdma_set_option(id: *mut Id, level: u32, name: u32, value: *const c_void, size: usize) -> Status;
+    "RDMACM_1.0" fn rdma_set_option(
+        id: *mut Id, level: u32, name: u32, value: *const c_void, size: usize
+    ) -> Status;
     "RDMACM_1.0" fn rdma_create_qp(id: *mut Id, pd: *mut Pd, attr: *mut QpInitAttr) -> Status;
     "RDMACM_1.0" fn rdma_destroy_qp(id: *mut Id) -> ();
     "RDMACM_1.0" fn rdma_listen(id: *mut Id, backlog: c_int) -> Status;
@@ -109,7 +114,11 @@ c_functions! { LIBRARY;
     "RDMACM_1.2" fn rdma_init_qp_attr(id: *mut Id, attr: *mut QpAttr, mask: *mut u32) -> Status;
     "RDMACM_1.0" fn rdma_get_cm_event(channel: *mut Channel, event: *mut *mut Event) -> Status;
     "RDMACM_1.0" fn rdma_ack_cm_event(event: *mut Event) -> Status;
-    "RDMACM_1.0" fn rdma_join_multicast(id: *mut Id, group: *const sockaddr_storage, tag: *mut c_void) -> Status;
-    "RDMACM_1.1" fn rdma_join_multicast_ex(id: *mut Id, attr: *mut JoinAttr, tag: *mut c_void) -> Status;
+    "RDMACM_1.0" fn rdma_join_multicast(
+        id: *mut Id, group: *const sockaddr_storage, tag: *mut c_void
+    ) -> Status;
+    "RDMACM_1.1" fn rdma_join_multicast_ex(
+        id: *mut Id, attr: *mut JoinAttr, tag: *mut c_void
+    ) -> Status;
     "RDMACM_1.0" fn rdma_leave_multicast(id: *mut Id, group: *const sockaddr_storage) -> Status;
 }

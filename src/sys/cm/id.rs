@@ -52,7 +52,8 @@ impl Group {
             // SAFETY: zeroes are a valid `sockaddr_storage`, which can hold any address.
             Self::Mgid(mgid) => unsafe {
                 let mut whole: sockaddr_storage = std::mem::zeroed();
-                let (sib_family, sib_addr) = (abi::AF_IB as u16, RawGid(mgid.0));
+                let sib_family = abi::AF_IB as u16;
+                let sib_addr = RawGid(mgid.0);
                 ptr::from_mut(&mut whole).cast::<abi::SockaddrIb>().write(abi::SockaddrIb {
                     sib_family,
                     sib_addr,
@@ -76,7 +77,8 @@ impl CmId {
     /// identifier, and of those that it accepts.
     pub fn new(kind: QpType, cancel: &Cancel) -> Result<Rc<Self>> {
         let space = if kind == QpType::UD { abi::RDMA_PS_UDP } else { abi::RDMA_PS_TCP };
-        let (channel, mut raw) = (Channel::new()?, ptr::null_mut());
+        let channel = Channel::new()?;
+        let mut raw = ptr::null_mut();
         // SAFETY: the channel is alive.
         unsafe { abi::rdma_create_id(channel.0, &mut raw, ptr::null_mut(), space) }?;
         Ok(Rc::new(Self { raw, channel, joined: Cell::new(None), cancel: cancel.clone() }))

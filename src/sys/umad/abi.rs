@@ -33,12 +33,20 @@ static LIBRARY: Library = Library::new("libibumad.so.3");
 c_functions! { LIBRARY;
     "IBUMAD_1.1" fn umad_get_ca_device_list() -> *mut DeviceNode;
     "IBUMAD_1.1" fn umad_free_ca_device_list(list: *mut DeviceNode) -> ();
-    "IBUMAD_1.0" fn umad_get_port(device: *const c_char, number: c_int, port: *mut Port) -> Count<c_int>;
+    "IBUMAD_1.0" fn umad_get_port(
+        device: *const c_char, number: c_int, port: *mut Port
+    ) -> Count<c_int>;
     "IBUMAD_1.0" fn umad_release_port(port: *mut Port) -> Count<c_int>;
     "IBUMAD_1.0" fn umad_open_port(device: *const c_char, number: c_int) -> Count<c_int>;
     "IBUMAD_1.0" fn umad_close_port(port: c_int) -> Count<c_int>;
     "IBUMAD_1.0" fn umad_size() -> u64;
-    "IBUMAD_1.0" fn umad_register(port: c_int, class: c_int, version: c_int, rmpp: u8, methods: *const c_long) -> Count<c_int>;
-    "IBUMAD_1.0" fn umad_send(port: c_int, agent: c_int, umad: *mut u64, length: c_int, timeout_ms: c_int, retries: c_int) -> Count<c_int>;
-    "IBUMAD_1.0" fn umad_recv(port: c_int, umad: *mut u64, length: *mut c_int, timeout_ms: c_int) -> Count<c_int>;
+    "IBUMAD_1.0" fn umad_register(
+        port: c_int, class: c_int, version: c_int, rmpp: u8, methods: *const c_long
+    ) -> Count<c_int>;
+    "IBUMAD_1.0" fn umad_send(
+        port: c_int, agent: c_int, umad: *mut u64, length: c_int, timeout_ms: c_int, retries: c_int
+    ) -> Count<c_int>;
+    "IBUMAD_1.0" fn umad_recv(
+        port: c_int, umad: *mut u64, length: *mut c_int, timeout_ms: c_int
+    ) -> Count<c_int>;
 }

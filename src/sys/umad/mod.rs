@@ -122,7 +122,8 @@ impl UmadPort {
         let bytes = self.buffer.as_mut_bytes();
         to.write_header(&mut bytes[..self.header]);
         bytes[self.header..][..mad.len()].copy_from_slice(mad);
-        let (umad, timeout_ms) = (self.buffer.as_mut_ptr(), timeout.as_millis() as c_int);
+        let umad = self.buffer.as_mut_ptr();
+        let timeout_ms = timeout.as_millis() as c_int;
         // SAFETY: the port is open, and the buffer holds a header and a datagram.
         unsafe {
             abi::umad_send(self.handle, agent as c_int, umad, mad.len() as c_int, timeout_ms, 0)
@@ -156,7 +157,7 @@ impl UmadPort {
                     self.buffer.resize((self.header + length).div_ceil(8), 0)
                 }
                 Err(Some(libc::ETIMEDOUT | libc::EAGAIN)) => return Ok(None),
-                Err(_) if interrupted || super::wait::stop_requested() => return Ok(None),
+                Err(_) if interrupted => return Ok(None),
                 Err(_) => return received.map(|_| None),
             }
         }

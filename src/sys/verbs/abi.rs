@@ -184,5 +184,7 @@ c_slots! {
     before 13 fn query_device_ex(
         context: *mut Context, input: *const c_void, attr: *mut DeviceAttrEx, size: usize
     ) -> Status;
-    before 40 fn query_port(context: *mut Context, port: u8, attr: *mut PortAttr, size: usize) -> Status;
+    before 40 fn query_port(
+        context: *mut Context, port: u8, attr: *mut PortAttr, size: usize
+    ) -> Status;
 }

@@ -35,16 +35,22 @@ pub struct GlobalRoute {
 impl AddressVector {
     /// The field at fault, in a vector that no device could send by. A query that fails for
     /// another reason proves nothing, and leaves the vector to the provider.
-    fn fault(&self, context: &Context) -> Option<String> {
+    fn fault(&self, context: &Context) -> Option<Error> {
+        let invalid = |attribute, problem: &str| {
+            Some(Error::Invalid { call: "ibv_create_ah", attribute, problem: problem.to_owned() })
+        };
         if self.sl > 15 {
-            return Some(format!("sl {} is above 15", self.sl));
+            return invalid("sl", &format!("{} is above 15", self.sl));
         }
         if !matches!(self.static_rate, 0 | 2..=LAST_RATE) {
-            return Some(format!("static_rate {} is no rate's code", self.static_rate));
+            return invalid(
+                "static_rate",
+                &format!("{} is not the code of a rate", self.static_rate),
+            );
         }
         let port = match context.query_port(self.port) {
             Err(error) if error.errno() == Some(libc::EINVAL) => {
-                return Some(format!("port_num {} is not one of the device's ports", self.port));
+                return invalid("port_num", &format!("{} is not a port of the device", self.port));
             }
             outcome => outcome.ok()?,
         };
@@ -58,12 +64,12 @@ impl AddressVector {
             || self.dlid.0 >= FIRST_MULTICAST_LID;
         match self.grh {
             Some(grh) if is_empty(grh.sgid_index) => {
-                Some(format!("sgid_index {} names no GID", grh.sgid_index))
+                invalid("sgid_index", &format!("{} names no GID", grh.sgid_index))
             }
             None if needs_grh => {
-                Some("is_global must be set on RoCE, on a VF and for multicast".into())
+                invalid("is_global", "must be set on RoCE, on a VF and for multicast")
             }
-            None if self.dlid.0 == 0 => Some("dlid is 0".into()),
+            None if self.dlid.0 == 0 => invalid("dlid", "is 0"),
             _ => None,
         }
     }
@@ -122,8 +128,8 @@ impl AddressHandle {
     pub fn new(domain: &Rc<ProtectionDomain>, vector: &AddressVector) -> Result<Self> {
         // On InfiniBand mlx4 and mlx5 build a handle unchecked, and every driver masks the SL
         // and the rate. Either would send other than what was asked.
-        if let Some(detail) = vector.fault(&domain.context) {
-            return Err(Error::Refused { call: "ibv_create_ah", detail });
+        if let Some(fault) = vector.fault(&domain.context) {
+            return Err(fault);
         }
         // SAFETY: the domain is alive.
         let raw = unsafe { abi::ibv_create_ah(domain.raw, &mut vector.into()) }?;

@@ -121,7 +121,8 @@ impl CompletionQueue {
     /// Whether an armed queue woke us before the deadline and the request to stop.
     pub fn sleep(&self, deadline: Instant, cancel: &Cancel) -> Result<bool> {
         let channel = self.channel("ibv_get_cq_event")?;
-        let (mut queue, mut tag) = (ptr::null_mut(), ptr::null_mut());
+        let mut queue = ptr::null_mut();
+        let mut tag = ptr::null_mut();
         // SAFETY: the channel and its descriptor are alive. The event is acknowledged at once,
         // since destroying the queue waits for that.
         unsafe {

@@ -71,9 +71,8 @@ impl ListedDevice<'_> {
         // Denied its file, libibverbs waits five seconds for udev and then reports another errno.
         let file = format!("/dev/infiniband/{}", text::from_padded(&self.0.dev_name));
         let tried = std::fs::File::options().read(true).write(true).open(file);
-        if let Some(errno @ (libc::EACCES | libc::EPERM)) =
-            tried.err().and_then(|e| e.raw_os_error())
-        {
+        let errno = tried.err().and_then(|error| error.raw_os_error());
+        if let Some(errno @ (libc::EACCES | libc::EPERM)) = errno {
             return Err(Error::Call { call: "ibv_open_device", errno });
         }
         // SAFETY: the device is in a live list.
@@ -120,8 +119,9 @@ impl Context {
             queue_abi::ibv_ack_async_event(&mut event)?;
         }
         let kind = EventKind(event.event_type);
-        let [a, b, c, d, ..] = event.element.to_ne_bytes();
-        Ok(Some((kind, kind.has_port().then_some(u32::from_ne_bytes([a, b, c, d]) as u8))))
+        // The element is a union, whose first four bytes are a port's number.
+        let [port, _]: [u32; 2] = zerocopy::transmute!(event.element);
+        Ok(Some((kind, kind.has_port().then_some(port as u8))))
     }
 }
 

@@ -7,6 +7,8 @@ pub(super) mod abi;
 mod address;
 mod completion;
 mod context;
+#[cfg(test)]
+mod device_tests;
 mod memory;
 mod multicast;
 mod query;
@@ -26,7 +28,7 @@ pub use memory::{Access, Buffer, ProtectionDomain, Region, RemoteMemory, Span};
 pub use queue_pair::{QpShape, QueuePair};
 pub use relaxed::RelaxedRegions;
 pub use shared_queue::SharedQueue;
-pub use sharing::{GuestDomain, Line};
+pub use sharing::{GuestDomain, SharingSocket};
 pub use transition::{QpMask, QpSettings, QpStatus, ReadDepth};
 pub use work::{Action, Datagram, Work};
 pub use work_list::{ReceiveList, SendList};

@@ -4,8 +4,8 @@ use std::ptr;
 
 use super::abi::RawGid;
 use super::{QueuePair, queue_abi as abi};
-use crate::model::{Gid, Lid, QpType};
-use crate::sys::{Error, Result};
+use crate::model::{Gid, Lid};
+use crate::sys::Result;
 
 /// Detaches when dropped.
 pub struct Attachment<'pair> {
@@ -19,19 +19,11 @@ enum Target {
 }
 
 impl QueuePair {
-    /// A queue pair that is attached twice still gets one copy of each message.
+    /// Only UD attaches. A queue pair that is attached twice still gets one copy of each message.
     pub fn attach(&self, mgid: Gid, mlid: Lid) -> Result<Attachment<'_>> {
         let mgid = RawGid(mgid.0);
         // SAFETY: the queue pair is alive, and the attachment borrows it.
-        unsafe { abi::ibv_attach_mcast(self.raw, &mgid, mlid.0) }.map_err(|error| {
-            match self.shape().kind {
-                QpType::UD => error,
-                kind => Error::Refused {
-                    call: "ibv_attach_mcast",
-                    detail: format!("only a UD queue pair attaches, not {kind}"),
-                },
-            }
-        })?;
+        unsafe { abi::ibv_attach_mcast(self.raw, &mgid, mlid.0) }?;
         Ok(Attachment { pair: self, to: Target::Group(mgid, mlid) })
     }
 

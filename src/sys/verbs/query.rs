@@ -136,8 +136,11 @@ impl Context {
 }
 
 fn extended_attributes(raw: &abi::DeviceAttrEx) -> DeviceAttributes {
-    let (operations, qp_types) = (OdpOperations::from_bits_retain, QpTypes::from_bits_retain);
-    let (odp, rss, pacing) = (raw.odp_caps, raw.rss_caps, raw.packet_pacing_caps);
+    let operations = OdpOperations::from_bits_retain;
+    let qp_types = QpTypes::from_bits_retain;
+    let odp = raw.odp_caps;
+    let rss = raw.rss_caps;
+    let pacing = raw.packet_pacing_caps;
     copied!(raw => DeviceAttributes {
         completion_timestamp_mask, hca_core_clock, max_wq_type_rq, max_dm_size;
         phys_port_cnt_ex: Some(raw.phys_port_cnt_ex).filter(|&count| count != 0),
@@ -168,7 +171,9 @@ fn extended_attributes(raw: &abi::DeviceAttrEx) -> DeviceAttributes {
             max_rndv_hdr_size, max_num_tags, max_ops, max_sge;
             flags: TagMatchingFlags::from_bits_retain(raw.tm_caps.flags),
         })),
-        cq_mod_caps: Some(copied!(raw.cq_mod_caps => CqModeration { max_cq_count, max_cq_period; })),
+        cq_mod_caps: Some(copied!(raw.cq_mod_caps => CqModeration {
+            max_cq_count, max_cq_period;
+        })),
         pci_atomic_caps: Some(PciAtomics {
             fetch_add: PciAtomicSizes::from_bits_retain(raw.pci_atomic_caps.fetch_add),
             swap: PciAtomicSizes::from_bits_retain(raw.pci_atomic_caps.swap),

@@ -290,7 +290,9 @@ c_functions! { LIBRARY;
     "IBVERBS_1.1" fn ibv_ack_async_event(event: *mut AsyncEvent) -> ();
     "IBVERBS_1.1" fn ibv_alloc_pd(context: *mut Context) -> *mut Pd;
     "IBVERBS_1.1" fn ibv_dealloc_pd(pd: *mut Pd) -> Status;
-    "IBVERBS_1.1" fn ibv_reg_mr(pd: *mut Pd, start: *mut c_void, length: usize, access: u32) -> *mut Mr;
+    "IBVERBS_1.1" fn ibv_reg_mr(
+        pd: *mut Pd, start: *mut c_void, length: usize, access: u32
+    ) -> *mut Mr;
     "IBVERBS_1.8" fn ibv_reg_mr_iova2(
         pd: *mut Pd, start: *mut c_void, length: usize, iova: u64, access: u32
     ) -> *mut Mr;
@@ -298,10 +300,13 @@ c_functions! { LIBRARY;
     "IBVERBS_1.0" fn ibv_create_comp_channel(context: *mut Context) -> *mut CompChannel;
     "IBVERBS_1.0" fn ibv_destroy_comp_channel(channel: *mut CompChannel) -> Status;
     "IBVERBS_1.1" fn ibv_create_cq(
-        context: *mut Context, entries: c_int, tag: *mut c_void, channel: *mut CompChannel, vector: c_int
+        context: *mut Context, entries: c_int,
+        tag: *mut c_void, channel: *mut CompChannel, vector: c_int
     ) -> *mut Cq;
     "IBVERBS_1.1" fn ibv_destroy_cq(cq: *mut Cq) -> Status;
-    "IBVERBS_1.1" fn ibv_get_cq_event(channel: *mut CompChannel, cq: *mut *mut Cq, tag: *mut *mut c_void) -> Status;
+    "IBVERBS_1.1" fn ibv_get_cq_event(
+        channel: *mut CompChannel, cq: *mut *mut Cq, tag: *mut *mut c_void
+    ) -> Status;
     "IBVERBS_1.1" fn ibv_ack_cq_events(cq: *mut Cq, count: u32) -> ();
     "IBVERBS_1.1" fn ibv_create_srq(pd: *mut Pd, attr: *mut SrqInitAttr) -> *mut Srq;
     "IBVERBS_1.1" fn ibv_destroy_srq(srq: *mut Srq) -> Status;
@@ -313,7 +318,9 @@ c_functions! { LIBRARY;
         context: *mut Context, port: u8, wc: *mut Wc, grh: *mut c_void, attr: *mut AhAttr
     ) -> Status;
     "IBVERBS_1.1" fn ibv_destroy_ah(ah: *mut Ah) -> Status;
-    "IBVERBS_1.1" fn ibv_query_qp(qp: *mut Qp, attr: *mut QpAttr, mask: u32, shape: *mut QpInitAttr) -> Status;
+    "IBVERBS_1.1" fn ibv_query_qp(
+        qp: *mut Qp, attr: *mut QpAttr, mask: u32, shape: *mut QpInitAttr
+    ) -> Status;
     "IBVERBS_1.1" fn ibv_modify_srq(srq: *mut Srq, attr: *mut SrqAttr, mask: u32) -> Status;
     "IBVERBS_1.1" fn ibv_attach_mcast(qp: *mut Qp, mgid: *const RawGid, mlid: u16) -> Status;
     "IBVERBS_1.1" fn ibv_detach_mcast(qp: *mut Qp, mgid: *const RawGid, mlid: u16) -> Status;

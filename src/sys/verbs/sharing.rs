@@ -17,14 +17,14 @@ use rustix::net::{
 use super::{Access, Buffer, Context, ProtectionDomain, Region, RemoteMemory, queue_abi as abi};
 use crate::sys::{Error, Result, wait};
 
-/// One end of the line between an owner and its guest.
-pub struct Line(OwnedFd);
+/// One end of the socket pair between a domain's owner and its guest.
+pub struct SharingSocket(OwnedFd);
 
 fn failed(call: &'static str) -> impl Fn(rustix::io::Errno) -> Error {
-    move |errno| Error::Call { call, errno: errno.raw_os_error() }
+    move |errno| Error::of_errno(call, errno)
 }
 
-impl Line {
+impl SharingSocket {
     pub fn pair() -> Result<(Self, Self)> {
         let (a, b) =
             net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)
@@ -47,8 +47,8 @@ impl Line {
         if !wait::readable(&self.0, deadline) {
             return Err(Error::Call { call: "recvmsg", errno: libc::ETIMEDOUT });
         }
-        let (mut message, mut space) =
-            (vec![0; 1024], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
+        let mut message = vec![0; 1024];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let received = net::recvmsg(
             &self.0,
@@ -70,13 +70,15 @@ impl Line {
 
 impl ProtectionDomain {
     /// Answers one guest, and says whether it had the key.
-    pub fn share(&self, key: u64, line: &Line, deadline: Instant) -> Result<bool> {
-        let admitted = line.receive(deadline)?.0 == key.to_be_bytes();
-        // SAFETY: the domain and its context are alive, and so is the context's descriptor.
-        let (handle, descriptor) =
-            unsafe { ((*self.raw).handle, BorrowedFd::borrow_raw((*self.context.raw).cmd_fd)) };
+    pub fn share(&self, key: u64, socket: &SharingSocket, deadline: Instant) -> Result<bool> {
+        let (offered, _) = socket.receive(deadline)?;
+        let admitted = offered == key.to_be_bytes();
+        // SAFETY: the domain is alive.
+        let handle = unsafe { (*self.raw).handle };
+        // SAFETY: its context is open, and so is the context's descriptor.
+        let descriptor = unsafe { BorrowedFd::borrow_raw((*self.context.raw).cmd_fd) };
         let answer = if admitted { &handle.to_be_bytes()[..] } else { b"no" };
-        line.send(answer, admitted.then_some(descriptor)).map(|()| admitted)
+        socket.send(answer, admitted.then_some(descriptor)).map(|()| admitted)
     }
 }
 
@@ -102,9 +104,9 @@ pub enum GuestRegion<'domain> {
 }
 
 impl GuestDomain {
-    pub fn ask_for(key: u64, line: &Line, deadline: Instant) -> Result<Self> {
-        line.send(&key.to_be_bytes(), None)?;
-        let (answer, Some(descriptor)) = line.receive(deadline)? else {
+    pub fn ask_for(key: u64, socket: &SharingSocket, deadline: Instant) -> Result<Self> {
+        socket.send(&key.to_be_bytes(), None)?;
+        let (answer, Some(descriptor)) = socket.receive(deadline)? else {
             return Err(Error::Call { call: "share_pd", errno: libc::EACCES });
         };
         let handle = u32::from_be_bytes(answer.first_chunk().copied().unwrap_or_default());
@@ -134,7 +136,8 @@ impl GuestDomain {
             }
             Self::ThroughKernel { descriptor, handle } => (descriptor, *handle),
         };
-        let (start, length) = (buffer.address(), buffer.length() as u64);
+        let start = buffer.address();
+        let length = buffer.length() as u64;
         let request = abi::RegisterRequest {
             response: 0,
             start,

@@ -5,7 +5,9 @@ use super::abi::Context;
 
 /// Declares functions by table and slot. Each takes the context first, to find the table.
 macro_rules! c_slots {
-    ($($table:ident $slot:literal fn $name:ident($($argument:ident: $type:ty),*) -> $outcome:ty;)*) => {
+    ($(
+        $table:ident $slot:literal fn $name:ident($($argument:ident: $type:ty),*) -> $outcome:ty;
+    )*) => {
         $(#[inline]
         pub unsafe fn $name(owner: *mut $crate::sys::verbs::abi::Context, $($argument: $type),*)
             -> $crate::sys::Result<<$outcome as $crate::sys::call::Outcome>::Value>

@@ -28,21 +28,24 @@ bitflags::bitflags! {
 
 impl QpMask {
     /// What is wrong with a step that the kernel has refused with a bare EINVAL.
-    fn fault(self, kind: QpType, from: QpState, to: QpState) -> Option<String> {
+    fn fault(self, kind: QpType, from: QpState, to: QpState) -> Option<Error> {
         let optional = match to {
             QpState::RTR => Self::ACCESS_FLAGS | Self::PKEY_INDEX | Self::QKEY,
             QpState::RTS => Self::ACCESS_FLAGS | Self::MIN_RNR_TIMER | Self::QKEY,
             _ => Self::empty(),
         };
         let required = Self::required(kind, to);
-        let first = |bits: Self, what| {
-            bits.iter_names().next().map(|(name, _)| format!("{name} is {what} on the way to {to}"))
+        let invalid =
+            |attribute, problem| Error::Invalid { call: "ibv_modify_qp", attribute, problem };
+        let first_of = |attributes: Self, what: &str| {
+            let (name, _) = attributes.iter_names().next()?;
+            Some(invalid(name, format!("is {what} on the way to {to}")))
         };
         match to.0.checked_sub(from.0).filter(|_| to <= QpState::RTS)? {
             0 => None,
-            1 => first(required - self, "missing")
-                .or_else(|| first(self - required - optional, "not allowed")),
-            _ => Some(format!("there is no step from {from} to {to}")),
+            1 => first_of(required - self, "missing")
+                .or_else(|| first_of(self - required - optional, "not allowed")),
+            _ => Some(invalid("STATE", format!("cannot go from {from} to {to} in one step"))),
         }
     }
 
@@ -134,9 +137,7 @@ impl QueuePair {
         // SAFETY: as above.
         let outcome = unsafe { abi::ibv_modify_qp(self.raw, &mut attr, mask.bits()) };
         outcome.map_err(|error| match mask.fault(self.shape().kind, from, state) {
-            Some(detail) if error.errno() == Some(libc::EINVAL) => {
-                Error::refused("ibv_modify_qp", detail)
-            }
+            Some(fault) if error.errno() == Some(libc::EINVAL) => fault,
             _ => error,
         })
     }

@@ -85,10 +85,13 @@ impl Run {
             Some(local) => explain::with_port_state(local, failure),
             None => failure,
         });
-        if let Some(baseline) = &self.baseline {
-            let changes = baseline.changes();
-            result.counters = changes.moved;
-            result.retransmissions = changes.retransmissions;
+        match self.baseline.as_mut().map(CounterBaseline::changes) {
+            Some(Ok(changes)) => {
+                result.counters = changes.moved;
+                result.retransmissions = changes.retransmissions;
+            }
+            Some(Err(why)) => result.notes.push(format!("The port's counters are unknown: {why}.")),
+            None => {}
         }
         if let Some(endpoint) = &self.endpoint {
             let own = endpoint.own_counts();

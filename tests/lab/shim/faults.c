@@ -8,6 +8,9 @@
  * SHIM_XRC=1          XRC exists, made of RC and a shared queue; its calls are logged on stderr
  * SHIM_TWICE=1        each multicast attach is made twice
  * SHIM_NO_ATTACH=1    each multicast attach is refused, though the device counts groups
+ * SHIM_IDLE=VERB      ibv_attach_mcast or ibv_detach_mcast succeeds, and does nothing
+ * SHIM_DUPLICATE=1    each message is sent twice
+ * SHIM_SOURCE_GID=N   each address handle sends from that slot, whatever was asked
  * SHIM_NO_NETLINK=1   libibverbs must learn of devices from sysfs, which a test can cover
  * SHIM_MALLOCS=1      the number of allocations is printed at exit
  */
@@ -116,6 +119,12 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 		return EINVAL;
 	if (every && wr->num_sge && ++sends % atoi(every) == 0)
 		((char *)wr->sg_list->addr)[wr->sg_list->length - 1] += 1;
+	if (getenv("SHIM_DUPLICATE")) {
+		struct ibv_send_wr copy = *wr;
+		copy.send_flags &= ~IBV_SEND_SIGNALED;
+		copy.next = NULL;
+		provider.post_send(qp, &copy, bad);
+	}
 	return provider.post_send(qp, wr, bad);
 }
 
@@ -162,6 +171,15 @@ static struct ibv_mr *reg_mr_with_all_rights(struct ibv_pd *pd, void *start, siz
 	return ibv_reg_mr(pd, start, length, access | IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
 }
 
+static struct ibv_ah *create_ah_from_other_gid(struct ibv_pd *pd, struct ibv_ah_attr *attr)
+{
+	struct ibv_ah_attr changed = *attr;
+	changed.grh.sgid_index = atoi(getenv("SHIM_SOURCE_GID"));
+	return REAL(ibv_create_ah)(pd, &changed);
+}
+
+static int idle(void) { return 0; }
+
 /* For verbs that return a pointer. */
 static void *fail(void) { errno = EIO; return NULL; }
 static void *refuse(void) { errno = EOPNOTSUPP; return NULL; }
@@ -183,6 +201,12 @@ void *dlvsym(void *handle, const char *name, const char *version)
 		return crash;
 	if (chosen("SHIM_HANG", name))
 		return hang;
+	if (chosen("SHIM_IDLE", name))
+		return idle;
+	if (getenv("SHIM_SOURCE_GID") && !strcmp(name, "ibv_create_ah"))
+		return create_ah_from_other_gid;
+	if (getenv("SHIM_NO_ATTACH") && !strcmp(name, "ibv_attach_mcast"))
+		return ibv_attach_mcast;
 	if (getenv("SHIM_ALL_RIGHTS") && !strcmp(name, "ibv_reg_mr"))
 		return reg_mr_with_all_rights;
 	if (!strcmp(name, "ibv_open_device"))

@@ -20,6 +20,8 @@ fn a_flap_is_timed_and_summed_up() {
     drop(change(FLAP.0, FLAP.1));
     let events = events(watcher.awaiting("port_active"));
     assert!(events.iter().all(|event| event["device"] != "rxe1"));
+    let hostname = sh("uname -n");
+    assert!(events.iter().all(|event| event["hostname"] == hostname.trim()));
     let back = events.iter().find(|event| event["event"] == "port_active").unwrap();
     assert!(back["down_s"].as_f64().unwrap() >= 0.9, "{back}");
     assert_has(
@@ -74,4 +76,19 @@ fn the_link_prints_the_stock_lines() {
     for arguments in ["-h", "-x", "-d none"] {
         crate::assert_same_as_stock("ibv_asyncwatch", arguments, |_| ());
     }
+}
+
+#[test]
+#[ignore = "lab"]
+fn many_devices_raise_the_soft_limit_on_files_or_name_the_hard_one() {
+    let each = |script: &str| format!("for n in $(seq 2 17); do {script}; done");
+    let _many = change(
+        &each("ip link add many$n type veth; rdma link add rxe$n type rxe netdev many$n"),
+        &each("rdma link del rxe$n; ip link del many$n"),
+    );
+    let limited = |limit| shell(&format!("ulimit {limit} 32; exec $IBV asyncwatch -n 0")).run();
+    let raised = limited("-Sn").ok();
+    assert_eq!(raised.stderr.matches("rxe").count(), 18, "{}", raised.stderr);
+    assert!(!raised.stderr.contains("cannot"), "{}", raised.stderr);
+    limited("-n").ok().says("this process may open only 32 files").says("0 events");
 }

@@ -6,6 +6,7 @@ mod dm;
 mod doctor;
 mod infiniband;
 mod inventory;
+mod isolation;
 mod iwarp;
 mod many_hosts;
 mod mcast;

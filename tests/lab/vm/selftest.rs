@@ -1,5 +1,8 @@
 use std::collections::BTreeSet;
 use std::os::unix::process::CommandExt;
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
 
 use super::*;
 
@@ -215,10 +218,11 @@ fn a_corrupt_payload_fails_the_data_checks() {
 #[test]
 #[ignore = "lab"]
 fn a_tiny_memlock_limit_or_a_down_port_is_said() {
-    let ran =
-        shell("ulimit -l 4; setpriv --reuid 65534 $IBV selftest --json mr.largest ah.query qp.rc")
-            .run()
-            .exits(1);
+    let ran = shell(
+        "ulimit -l 4; setpriv --reuid 65534 $IBV selftest --json mr.largest ah.invalid qp.rc",
+    )
+    .run()
+    .exits(1);
     assert_eq!(with("fail", &ran.says("the memlock limit is 4 KiB")), "qp.rc");
     let _down = change("ip link set lab0 down", "ip link set lab0 up");
     let ran = ibv("selftest --json -d rxe0 mr.register qp.rc cm.bind")
@@ -226,4 +230,67 @@ fn a_tiny_memlock_limit_or_a_down_port_is_said() {
         .exits(1)
         .says("port rxe0/1 is down");
     assert_eq!(with("fail", &ran), "qp.rc cm.bind");
+}
+
+#[test]
+#[ignore = "lab"]
+fn faults_fail_the_checks_of_groups_and_of_a_handles_query() {
+    renew_devices();
+    let failed = |fault, value, names: &str, said| {
+        let ran = shimmed(fault, value, &format!("selftest --json {names}")).run();
+        with("fail", &ran.exits(1).says(said))
+    };
+    let both = "mcast.attach mcast.ud_only";
+    assert_eq!(
+        failed("SHIM_IDLE", "ibv_attach_mcast", both, "an RC queue pair was accepted"),
+        both
+    );
+    assert_eq!(failed("SHIM_NO_ATTACH", "1", "mcast.ud_only", "not supported"), "mcast.ud_only");
+    failed("SHIM_IDLE", "ibv_detach_mcast", "mcast.detach", "came after the group was left");
+    failed("SHIM_DUPLICATE", "1", "mcast.attach_twice", "a message came twice");
+
+    let _second =
+        change("ip addr add 192.0.2.101/24 dev lab0", "ip addr del 192.0.2.101/24 dev lab0");
+    let said = "came from GID ::ffff:192.0.2.101";
+    assert_eq!(failed("SHIM_SOURCE_GID", "2", "ah.create ah.query", said), "ah.query");
+}
+
+#[test]
+#[ignore = "lab"]
+fn groups_that_nothing_can_be_sent_to_do_not_pass() {
+    let _alone = change("rdma link del rxe1", "rdma link add rxe1 type rxe netdev lab1");
+    passes_but_for(&[GROUPS], &mut ibv("selftest --json mcast cm.multicast"))
+        .says("does not hear its own multicast");
+}
+
+/// A run that has passed `mr.register`, and hangs in `ah.create` with its queue pairs made.
+fn stuck_in_its_second_check() -> Running {
+    let arguments = "selftest --json -d rxe0 mr.register ah.create qp.rc";
+    let running = shimmed("SHIM_HANG", "ibv_create_ah", arguments).start();
+    wait_until("the check has begun", || sh("rdma resource show qp").contains("type UD"));
+    running
+}
+
+#[test]
+#[ignore = "lab"]
+fn stopped_by_a_signal_it_reports_what_it_has() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let _clean = nothing_left();
+        let ran = stuck_in_its_second_check().signal(signal).finish().exits(2);
+        assert_eq!(with("pass", &ran), "mr.register");
+        assert_eq!(ran.json()["ok"], false);
+        ran.says("interrupted after 1 of 3 checks");
+    }
+}
+
+#[test]
+#[ignore = "lab"]
+fn stopped_by_a_removal_it_lets_go_and_says_so() {
+    let running = stuck_in_its_second_check();
+    let start = Instant::now();
+    let _back = change("rdma link del rxe0", "rdma link add rxe0 type rxe netdev lab0");
+    assert!(start.elapsed() < Duration::from_secs(3), "{:?}", start.elapsed());
+    let ran = running.finish().exits(1).says("the device rxe0 was removed after 1 of 3 checks");
+    assert_eq!(ran.json()["error"]["cause"], "device_removed");
+    assert_eq!(with("fail", &ran), "");
 }

@@ -4,7 +4,8 @@ mod capabilities;
 mod text;
 
 use super::{Call, Exit, MINUS_ONE};
-use crate::host::{Machine, Scope};
+use crate::host::Scope;
+use crate::host::reader::Reader;
 use crate::model::{Device, Failure};
 use crate::sys::getopt::{Spec, c_number};
 
@@ -63,8 +64,8 @@ pub fn run(call: &mut Call) -> Result<Exit, Failure> {
 
 /// For a library that cannot give a whole table.
 fn add_gids_from_sysfs(device: &mut Device) {
-    let Ok(machine) = Machine::live() else { return };
-    let seen = machine.complete(device.clone(), Scope { gids: true, ..Scope::INVENTORY });
+    let scope = Scope { gids: true, ..Scope::INVENTORY };
+    let Ok(seen) = Reader::default().complete(device.clone(), scope) else { return };
     for port in &mut device.ports {
         port.gids = seen.port(port.port).and_then(|port| port.gids.clone());
     }

@@ -1,0 +1,144 @@
+//! The two tables that only netlink shows: the routing rules, and the kernel's list of devices.
+
+use std::collections::HashSet;
+use std::net::IpAddr;
+use std::time::{Duration, Instant};
+
+use netlink_packet_core::{DoneBuffer, NLM_F_DUMP, NLM_F_REQUEST, NetlinkBuffer, NlasIterator};
+use netlink_sys::{Socket, protocols};
+
+use crate::model::text;
+use crate::sys::wait;
+
+const PATIENCE: Duration = Duration::from_secs(1);
+const HEADER_BYTES: usize = 16;
+const NLMSG_DONE: u16 = libc::NLMSG_DONE as u16;
+const NLMSG_ERROR: u16 = libc::NLMSG_ERROR as u16;
+
+/// The start of a rule's message, `struct fib_rule_hdr`.
+const RULE_HEADER_BYTES: usize = 12;
+
+/// The source prefixes of the IPv4 policy routing rules (`ip rule`).
+pub fn routed_sources() -> Option<Vec<(IpAddr, u8)>> {
+    let mut header = [0; RULE_HEADER_BYTES];
+    header[0] = libc::AF_INET as u8;
+    let rules = dump(protocols::NETLINK_ROUTE, libc::RTM_GETRULE, &header)?;
+    Some(rules.iter().filter_map(|rule| source_prefix(rule)).collect())
+}
+
+fn source_prefix(rule: &[u8]) -> Option<(IpAddr, u8)> {
+    const FRA_SRC: u16 = 2;
+    let (&[_family, _, source_length, ..], attributes) =
+        rule.split_first_chunk::<RULE_HEADER_BYTES>()?;
+    let octets: [u8; 4] = attribute(attributes, FRA_SRC)?.try_into().ok()?;
+    Some((octets.into(), source_length))
+}
+
+/// The devices that are registered (`rdma dev`), which is where libibverbs looks. A device is in
+/// sysfs before it is on this list, and stays there after it has left.
+pub fn device_names() -> Option<HashSet<String>> {
+    /// `RDMA_NLDEV_CMD_GET`, of the client `RDMA_NL_NLDEV`.
+    const GET_DEVICES: u16 = 5 << 10 | 1;
+    const RDMA_NLDEV_ATTR_DEV_NAME: u16 = 2;
+    let devices = dump(protocols::NETLINK_RDMA, GET_DEVICES, &[])?;
+    let name =
+        |device: &Vec<u8>| attribute(device, RDMA_NLDEV_ATTR_DEV_NAME).map(text::from_padded);
+    devices.iter().map(name).collect()
+}
+
+fn attribute(attributes: &[u8], kind: u16) -> Option<&[u8]> {
+    let found = NlasIterator::new(attributes).ok()?.find(|found| found.kind_bare() == kind)?;
+    Some(found.value())
+}
+
+/// The payload of each of a table's messages. `None` unless the kernel gave the whole table.
+fn dump(protocol: isize, kind: u16, payload: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let length = (HEADER_BYTES + payload.len()) as u32;
+    let mut bytes = length.to_ne_bytes().to_vec();
+    bytes.resize(HEADER_BYTES, 0);
+    bytes.extend(payload);
+    let mut request = NetlinkBuffer::new(&mut bytes).ok()?;
+    request.set_message_type(kind);
+    request.set_flags(NLM_F_REQUEST | NLM_F_DUMP);
+
+    let socket = Socket::new(protocol).ok()?;
+    socket.send(&bytes, 0).ok()?;
+    let deadline = Instant::now() + PATIENCE;
+    payloads(std::iter::from_fn(|| {
+        let received = wait::readable(&socket, deadline).then(|| socket.recv_from_full())?;
+        received.ok().map(|(datagram, _)| datagram)
+    }))
+}
+
+fn payloads(datagrams: impl Iterator<Item = Vec<u8>>) -> Option<Vec<Vec<u8>>> {
+    let mut payloads = Vec::new();
+    for datagram in datagrams {
+        let mut rest = &datagram[..];
+        while !rest.is_empty() {
+            let message = NetlinkBuffer::new(rest).ok()?;
+            match message.message_type() {
+                NLMSG_ERROR => return None,
+                NLMSG_DONE => {
+                    let errno = DoneBuffer::new(message.payload()).ok()?.code().unwrap_or(0);
+                    return (errno == 0).then_some(payloads);
+                }
+                _ => payloads.push(message.payload().to_vec()),
+            }
+            rest = rest.get((message.length() as usize).next_multiple_of(4)..).unwrap_or_default();
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::{any, proptest};
+
+    use super::{NLMSG_DONE, NLMSG_ERROR, payloads, source_prefix};
+
+    fn message(kind: u16, payload: &[u8]) -> Vec<u8> {
+        let length = 16 + payload.len() as u32;
+        [&length.to_ne_bytes()[..], &kind.to_ne_bytes(), &[0; 10], payload].concat()
+    }
+
+    fn attribute(kind: u16, value: [u8; 4]) -> Vec<u8> {
+        [&8u16.to_ne_bytes()[..], &kind.to_ne_bytes(), &value].concat()
+    }
+
+    /// `from all lookup local`, and `from 192.0.2.1 lookup 101`.
+    fn rules() -> Vec<u8> {
+        let header = |length, table| vec![2, 0, length, 0, table, 0, 0, 1, 0, 0, 0, 0];
+        let table = |number: u32| attribute(15, number.to_ne_bytes());
+        let local = [header(0, 255), table(255)].concat();
+        let by_source = [header(32, 101), table(101), attribute(2, [192, 0, 2, 1])].concat();
+        [message(libc::RTM_NEWRULE, &local), message(libc::RTM_NEWRULE, &by_source)].concat()
+    }
+
+    #[test]
+    fn only_a_rule_with_a_source_gives_a_prefix() {
+        let table = payloads([rules(), message(NLMSG_DONE, &[0; 4])].into_iter()).unwrap();
+        let prefixes: Vec<_> = table.iter().map(|rule| source_prefix(rule)).collect();
+        assert_eq!(prefixes, [None, Some(([192, 0, 2, 1].into(), 32))]);
+    }
+
+    #[test]
+    fn a_table_that_is_cut_short_or_refused_is_unknown() {
+        let refusal = (-libc::EPERM).to_ne_bytes();
+        for last in [message(NLMSG_ERROR, &refusal), message(NLMSG_DONE, &refusal), vec![1, 2]] {
+            assert_eq!(payloads([rules(), last].into_iter()), None);
+        }
+        assert_eq!(payloads([rules()].into_iter()), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn a_changed_byte_invents_no_rule(at in 0..80usize, byte in any::<u8>()) {
+            let mut datagram = rules();
+            datagram[at] = byte;
+            let table = payloads([datagram, message(NLMSG_DONE, &[0; 4])].into_iter());
+            assert!(table.iter().flatten().filter_map(|rule| source_prefix(rule)).count() <= 2);
+        }
+    }
+}

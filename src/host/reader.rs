@@ -1,0 +1,115 @@
+//! Reading devices again and again, while a test or a watch goes on.
+//!
+//! `Machine::read` forks, which suits the start of a command. A `Reader` may be used at any time,
+//! from any thread, with devices open and memory registered.
+
+use std::collections::HashMap;
+use std::io;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Machine, Scope, failure};
+use crate::model::{Counter, CounterKind, Device, Failure, Port};
+use crate::sys::isolate::{self, Helper, Lost};
+
+/// The argument that makes this program a reader's child.
+pub const CHILD_ARGUMENT: &str = "--read-for-parent";
+
+/// Shorter than a first reading's, since a test or a removal waits meanwhile.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Reads this host's sysfs in a child, which starts with the first request and ends with the value.
+#[derive(Default)]
+pub struct Reader {
+    child: Option<Helper>,
+    /// By device, each child that a driver has not let go of. Another would only join it there.
+    stuck: HashMap<String, Helper>,
+}
+
+/// The counters to read. A restricted ConnectX function logs each read that it refuses.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum WantedCounters {
+    Errors,
+    Named(Vec<String>),
+}
+
+#[derive(Serialize, Deserialize)]
+enum Request {
+    Complete { device: Box<Device>, scope: Scope },
+    Counters { device: String, port: u8, wanted: WantedCounters },
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Answer {
+    Device(Box<Device>),
+    Counters(Vec<Counter>),
+}
+
+impl Reader {
+    /// Adds what sysfs has to what is known of a device.
+    pub fn complete(&mut self, device: Device, scope: Scope) -> Result<Device, Failure> {
+        let name = device.name.clone();
+        self.ask(&name, &Request::Complete { device: Box::new(device), scope })
+    }
+
+    /// `None` if the device has no such port, or is gone.
+    pub fn port(&mut self, device: &str, port: u8) -> Result<Option<Port>, Failure> {
+        Ok(self.complete(Device::named(device), Scope::LISTING)?.port(port).cloned())
+    }
+
+    pub fn counters(
+        &mut self,
+        device: &str,
+        port: u8,
+        wanted: WantedCounters,
+    ) -> Result<Vec<Counter>, Failure> {
+        self.ask(device, &Request::Counters { device: device.to_owned(), port, wanted })
+    }
+
+    fn ask<T>(&mut self, device: &str, request: &Request) -> Result<T, Failure>
+    where
+        T: serde::de::DeserializeOwned,
+    {
+        self.stuck.retain(|_, child| !child.has_ended());
+        if self.stuck.contains_key(device) {
+            return Err(failure::lost(device, &Lost::Hung(PATIENCE)));
+        }
+        // A job's manager signals every process of the job, and so may have ended the child.
+        self.child.take_if(|child| child.has_ended());
+        let child = self.child.take().map_or_else(|| Helper::start(CHILD_ARGUMENT), Ok);
+        let mut child = child.map_err(|lost| failure::lost(device, &lost))?;
+        match child.ask(request, PATIENCE) {
+            Ok(answer) => {
+                self.child = Some(child);
+                answer
+            }
+            Err(lost) => {
+                self.stuck.insert(device.to_owned(), child);
+                Err(failure::lost(device, &lost))
+            }
+        }
+    }
+}
+
+/// The child's whole work.
+pub fn serve() -> io::Result<()> {
+    let machine = Machine::live();
+    isolate::serve(|request| machine.as_ref().map(|machine| answer(machine, request)))
+}
+
+fn answer(machine: &Machine, request: Request) -> Answer {
+    match request {
+        Request::Complete { device, scope } => {
+            Answer::Device(Box::new(machine.complete(*device, scope)))
+        }
+        Request::Counters { device, port, wanted } => {
+            let is_wanted = |name: &str| match &wanted {
+                WantedCounters::Errors => CounterKind::of(name).is_some(),
+                WantedCounters::Named(names) => names.iter().any(|wanted| wanted == name),
+            };
+            Answer::Counters(machine.counters(&device, port, is_wanted))
+        }
+    }
+}
