@@ -49,7 +49,9 @@ pub fn narrator(console: &Console) -> impl FnMut(Progress) {
             Progress::Listening(address) => {
                 format!("Listening on port {} for a client.", address.port())
             }
-            Progress::Dropped(address, why) => format!("Dropped {address}: {why}."),
+            Progress::Dropped(address, why) => {
+                format!("Dropped the connection from {address}: {why}.")
+            }
             Progress::Joined(group, port) => {
                 format!("Joined {} on {}.", group.ip(), port.port_name())
             }

@@ -2,7 +2,7 @@
 
 use rustix::process::{Resource, getrlimit};
 
-use super::{Setup, support};
+use super::{Setup, removal, support};
 use crate::advice::port::{Inactive, why_inactive};
 use crate::host::reader::Reader;
 use crate::model::{
@@ -12,6 +12,10 @@ use crate::sys;
 
 /// A verb that failed while a connection was being made or used.
 pub fn verb(stage: Stage, local: &PortAddress, error: &sys::Error) -> Failure {
+    // It was there when its ports were listed.
+    if error.call() == Some("ibv_open_device") && error.cause() == Cause::NoDevice {
+        return removal::removed(stage, &[&local.device]);
+    }
     let message = format!("{error} on {}", local.port_name());
     let failure = if error.is_unsupported() {
         Failure::new(Stage::Unsupported, Cause::Unsupported, message, support::SEE_DEVINFO)

@@ -45,6 +45,15 @@ impl ConnectionOptions {
         self.op.unwrap_or(Operation::SEND)
     }
 
+    fn qp_count(&self) -> u32 {
+        if self.transport() == Transport::SRQ { self.qp_count.unwrap_or(16) } else { 1 }
+    }
+
+    /// With no spare receive, the next message would find none while this one is read.
+    pub fn receive_depth(&self) -> u32 {
+        self.receive_depth.unwrap_or(64).max(self.qp_count() + 1)
+    }
+
     pub fn timeout(&self) -> Duration {
         self.timeout.unwrap_or(Duration::from_secs(10))
     }
@@ -120,7 +129,6 @@ impl ConnectionOptions {
         if transport == Transport::UD && largest_message > packet_bytes {
             return Err(datagram_too_large(largest_message, packet_bytes).about(local.subject()));
         }
-        let qp_count = if transport == Transport::SRQ { self.qp_count.unwrap_or(16) } else { 1 };
         // EFA, which has only UD, refuses a send that does not report its completion.
         let usual_flags =
             if transport == Transport::UD { SendFlags::SIGNALED } else { SendFlags::empty() };
@@ -133,9 +141,8 @@ impl ConnectionOptions {
             cm: self.cm || local.protocol == Protocol::IWARP,
             mtu,
             largest_message: largest_message as usize,
-            qp_count: qp_count as usize,
-            // With fewer than two, the next message would find none while this one is read.
-            receive_depth: self.receive_depth.unwrap_or(64).max(qp_count + 1),
+            qp_count: self.qp_count() as usize,
+            receive_depth: self.receive_depth(),
             // A peer writes into these by number, so both sides must have as many.
             slots: 2,
             outstanding_reads: ReadDepth::ONE,

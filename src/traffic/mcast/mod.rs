@@ -192,7 +192,8 @@ fn join_and_test(
             outcome = receiver.listen_to_the_end(endpoint.as_mut(), result.sent, observer);
         }
         receiver.report(endpoint.as_ref(), &mut result);
-        if outcome.is_ok() && result.senders.is_empty() {
+        let corrupt = result.reception.as_ref().and_then(|reception| reception.corrupt);
+        if outcome.is_ok() && result.senders.is_empty() && corrupt.unwrap_or(0) == 0 {
             outcome = Err(nothing_heard(&result, settings, port));
         }
     }

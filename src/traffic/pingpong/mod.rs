@@ -21,7 +21,7 @@ use std::time::Duration;
 use super::{Observer, Progress};
 use crate::connect::ports::{self, Constraints};
 use crate::connect::rendezvous::{Caller, ControlChannel, Listener, ServerAddress, TestPlan};
-use crate::connect::{Side, soft, support};
+use crate::connect::{RemovalWatch, Side, soft, support};
 use crate::host;
 use crate::model::{Cause, Failure, PingpongResult, PortAddress, Protocol, Selector, Stage, text};
 use crate::sys::cancel::Cancel;
@@ -130,7 +130,7 @@ fn server(
         observer(Progress::Listening(address));
     }
     loop {
-        match listener.next_caller()? {
+        match next_caller(&mut listener, &test)? {
             Caller::Ibv(control, hello) => {
                 return Ok(native::server(&test, control, hello, observer));
             }
@@ -142,6 +142,14 @@ fn server(
             Caller::Dropped { address, reason } => observer(Progress::Dropped(address, &reason)),
         }
     }
+}
+
+/// A server whose every device has been removed has nothing left to wait for.
+fn next_caller(listener: &mut Listener, test: &Test) -> Result<Caller<Plan>, Failure> {
+    let watch = RemovalWatch::until_all_are_gone(test.ports, test.cancel);
+    listener
+        .next_caller()
+        .map_err(|failure| watch.as_ref().and_then(RemovalWatch::removal).unwrap_or(failure))
 }
 
 /// Both sides in this process, with no TCP between them.

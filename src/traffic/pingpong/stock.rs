@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::echo::{self, EchoState};
 use super::pinger::Pinger;
 use super::run::Run;
-use super::{Plan, Test, WAIT_FOR_CLIENT};
+use super::{Plan, Test, WAIT_FOR_CLIENT, next_caller};
 use crate::connect::path::{self, TcpRoute};
 use crate::connect::ports::{self, Constraints};
 use crate::connect::rendezvous::{Caller, Listener, ServerAddress, TIME_TO_GREET, TestPlan};
@@ -215,10 +215,7 @@ fn serve_stock_clients_only(
     }
     let mut listener = Listener::open(None, port, WAIT_FOR_CLIENT, test.cancel)?;
     loop {
-        let caller = listener.next_caller::<Plan>().map_err(|failure| {
-            early.as_ref().and_then(|prepared| prepared.run.removal()).unwrap_or(failure)
-        })?;
-        if let Caller::Stock(stream) = caller
+        if let Caller::Stock(stream) = next_caller(&mut listener, test)?
             && let Some(result) = serve(test, stream, early.take(), observer)
         {
             return Ok(result);

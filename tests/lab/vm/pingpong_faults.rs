@@ -185,6 +185,7 @@ fn strays_are_dropped_and_the_server_goes_on() {
 #[test]
 #[ignore = "lab"]
 fn a_removed_device_is_let_go_and_named_on_both_ends() {
+    renew_devices();
     for test in ["--json", "--json --cm --transport ud"] {
         let (server, client) = endless_run(test);
         let _removed = remove_in_time("rxe0", "lab0");
@@ -193,9 +194,11 @@ fn a_removed_device_is_let_go_and_named_on_both_ends() {
         assert_has(&json, json!({"ok": false, "interrupted": false}));
         assert_has(&json["error"], json!({"cause": "device_removed", "subject": "rxe0"}));
     }
-    let waiting = serve(&mut linked("ibv_rc_pingpong", "-d rxe0 -g 1"));
+    let waiting = serve(&mut ibv("pingpong -d rxe0"));
+    let stock = linked("ibv_rc_pingpong", "-d rxe0 -g 1 -p 18516").start().awaiting("local");
     let _removed = remove_in_time("rxe0", "lab0");
-    waiting.finish().exits(1).says("the device rxe0 was removed");
+    waiting.finish().exits(2).says("the device rxe0 was removed");
+    stock.finish().exits(1).says("the device rxe0 was removed");
 }
 
 #[test]
