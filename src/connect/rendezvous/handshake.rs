@@ -30,16 +30,23 @@ pub fn propose(
         return Err(control.unexpected_message());
     };
     let Accept { client, server, server_address, transport } = *accept;
-    if !ports.iter().any(|offered| is_narrowing_of(&client, offered)) {
+    let Some(client) = find_offered(&client, ports) else {
         return Err(control.unexpected_message());
-    }
+    };
     Ok(Agreement { path: Path { client, server }, transport, server_address })
 }
 
-/// Whether `chosen` is `offered` with some of its keys left out.
-fn is_narrowing_of(chosen: &PortAddress, offered: &PortAddress) -> bool {
-    let with_all_keys = PortAddress { pkeys: offered.pkeys.clone(), ..chosen.clone() };
-    with_all_keys == *offered && chosen.pkeys.iter().all(|key| offered.pkeys.contains(key))
+/// The offered address that the server chose, with only the keys that it kept. A server of an
+/// earlier release leaves out the fields that it does not know, so only the identity is compared.
+fn find_offered(chosen: &PortAddress, offered: &[PortAddress]) -> Option<PortAddress> {
+    let own = offered.iter().find(|own| {
+        own.subject() == chosen.subject()
+            && own.gid_index == chosen.gid_index
+            && own.gid == chosen.gid
+            && own.netdev == chosen.netdev
+            && chosen.pkeys.iter().all(|key| own.pkeys.contains(key))
+    })?;
+    Some(PortAddress { pkeys: chosen.pkeys.clone(), ..own.clone() })
 }
 
 /// The client's second step, once it has made its queues.
@@ -77,4 +84,23 @@ pub fn accept(
     let connection = pending.connect(&client)?;
     control.send(&Message::Ready)?;
     Ok(connection)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Message, find_offered};
+    use crate::model::{PortAddress, Role};
+
+    #[test]
+    fn the_first_releases_choice_is_found_though_it_drops_the_role() {
+        let recorded =
+            include_str!("../../../tests/samples/release-1/pingpong-success-server.jsonl");
+        let first = serde_json::from_str(recorded.lines().next().unwrap());
+        let Ok(Message::Accept(accept)) = first else { panic!("the sample has changed") };
+        let own = PortAddress { role: Some(Role::RAIL), ..accept.client.clone() };
+        let other = PortAddress { gid_index: 1, ..own.clone() };
+        let offered = [other, own.clone()];
+        assert_eq!(find_offered(&accept.client, &offered), Some(own));
+        assert_eq!(find_offered(&accept.client, &offered[..1]), None);
+    }
 }
