@@ -192,6 +192,13 @@ impl Pingpong<'_> {
             let copies = text::count(duplicate as usize, "duplicate");
             document.paragraph(Tone::Warning, format!("Besides the replies, {copies} came."));
         }
+        let all_reached_server = self.result.server_received >= Some(self.sent);
+        if self.lost > 0 && duplicate >= self.lost && all_reached_server {
+            let note = "Every message reached the server, and as many came back. So the lost ones \
+                        were probably overwritten while one end was held up, and not dropped by \
+                        the network.";
+            document.paragraph(Tone::Warning, note);
+        }
     }
 
     /// A reliable transport hides a loss, and these are its only trace.
