@@ -16,7 +16,8 @@ pub fn lost(what: &str, lost: &Lost) -> Failure {
         Lost::Crashed(_) => "the adapter's driver may have crashed; see dmesg",
         Lost::NotStarted { .. } => RAISE_LIMITS,
     };
-    Failure::new(Stage::ReadSysfs, lost.cause(), format!("cannot read {what}: {lost}"), hint)
+    let message = format!("cannot read {what}: {}", lost.said_of("the read"));
+    Failure::new(Stage::ReadSysfs, lost.cause(), message, hint)
 }
 
 /// `action` follows "cannot".

@@ -129,7 +129,7 @@ fn lost_access(who: &str, lost: &Lost) -> Result<VerbsAccess, Failure> {
         Lost::Crashed(_) => VerbsState::CRASHED,
         Lost::NotStarted { .. } => return Err(failure::lost("the devices", lost)),
     };
-    Ok(VerbsAccess::broken(state, format!("{who}: {lost}")))
+    Ok(VerbsAccess::broken(state, lost.said_of(who)))
 }
 
 /// The named sysfs devices as libibverbs sees them, or with the reason that it does not.

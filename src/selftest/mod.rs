@@ -90,7 +90,7 @@ pub fn run(
             None => return Err(being_removed().map_or(Stop::Signal, Stop::Removal)),
             Some(Ok(verdict)) => verdict,
             Some(Err(lost @ Lost::NotStarted { .. })) => return Err(Stop::NoChild(lost)),
-            Some(Err(lost)) => (CheckStatus::FAIL, lost.to_string()),
+            Some(Err(lost)) => (CheckStatus::FAIL, lost.said_of("the check")),
         };
         // Verbs begin to fail a moment before a removal shows in sysfs.
         if status == CheckStatus::FAIL

@@ -81,7 +81,12 @@ impl CmId {
                 Err(Error::Refused { call, detail: format!("{kind}: {cause}") })
             }
             Some(CmEvent { kind, status, .. }) => {
-                Err(Error::Refused { call, detail: format!("{kind}, reason {status}") })
+                let meaning = match (kind, status) {
+                    (CmEventKind::REJECTED, 8) => " (nothing listens at that port)",
+                    (CmEventKind::REJECTED, 28) => " (the program at the other end refused)",
+                    _ => "",
+                };
+                Err(Error::Refused { call, detail: format!("{kind}, reason {status}{meaning}") })
             }
             None if self.cancel.is_requested() => Err(Error::Call { call, errno: libc::EINTR }),
             None => Err(Error::Call { call, errno: libc::ETIMEDOUT }),

@@ -39,6 +39,15 @@ impl Lost {
         Self::NotStarted { cause: Cause::of_io(&error), reason }
     }
 
+    /// As a sentence, of which `who` is the subject.
+    pub fn said_of(&self, who: &str) -> String {
+        match self {
+            Self::Hung(_) => format!("{who} gave {self}"),
+            Self::Crashed(_) => format!("{who} {self}"),
+            Self::NotStarted { .. } => self.to_string(),
+        }
+    }
+
     pub fn cause(&self) -> Cause {
         match self {
             Self::Hung(_) => Cause::Hang,

@@ -32,7 +32,7 @@ fn a_containers_missing_layers_are_named() {
     shimmed("SHIM_CRASH", "ibv_open_device", "doctor")
         .run()
         .exits(2)
-        .says("the provider: crashed (SIGABRT)");
+        .says("the provider crashed (SIGABRT)");
     shell("ulimit -l 64; setpriv --reuid 65534 $IBV doctor").run().exits(1).says("may lock 64 KiB");
 }
 

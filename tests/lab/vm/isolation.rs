@@ -86,3 +86,19 @@ fn a_port_with_no_carrier_is_not_told_to_bring_its_interface_up() {
     wait_until("the port is down", || state().contains("DOWN"));
     advice().says("its interface has no carrier");
 }
+
+/// A stopped child stands in for one that a driver holds.
+#[test]
+#[ignore = "lab"]
+fn a_read_that_hangs_during_a_watch_is_an_unknown_and_the_watch_goes_on() {
+    let watcher = ibv("asyncwatch --json -d rxe1").start().awaiting("Watching");
+    sh(&format!("kill -STOP $(cat /proc/{0}/task/{0}/children)", watcher.pid()));
+    let address =
+        change("ip addr add 198.51.100.1/24 dev lab1", "ip addr del 198.51.100.1/24 dev lab1");
+    let watcher = watcher.awaiting("cannot read rxe1: the read gave no answer within 2s");
+    sh("ip addr add 198.51.100.2/24 dev lab1");
+    let watcher = watcher.awaiting(r#""new":"::ffff:198.51.100.2""#);
+    sh("ip addr del 198.51.100.2/24 dev lab1");
+    drop(address);
+    watcher.signal(rustix::process::Signal::INT).finish().ok();
+}
