@@ -21,8 +21,9 @@ fn endless_run(arguments: &str) -> (Running, Running) {
             .unwrap()
     };
     let (before, server) = (packets(), serve(&mut ibv("pingpong -d rxe0")));
-    let client = ibv(&format!("pingpong 127.0.0.1 -d rxe1 -n 1000000000 {arguments}")).start();
-    wait_until("messages flow", || packets() > before + 100);
+    let mut client = ibv(&format!("pingpong 127.0.0.1 -d rxe1 -n 1000000000 {arguments}")).start();
+    wait_until("messages flow", || packets() > before + 100 || client.has_ended());
+    assert!(!client.has_ended(), "{}", client.printed());
     (server, client)
 }
 
