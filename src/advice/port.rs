@@ -33,10 +33,10 @@ pub fn why_inactive(port: &Port) -> Inactive {
             ("has a link, but no subnet manager has configured it", START_SUBNET_MANAGER)
         }
         (Some(PortState::DOWN), Some(PhysState::DISABLED)) => {
-            ("is down: it is disabled, as a port with no cable often is", PLUG_IN)
+            ("is down and disabled, as a port with no cable often is", PLUG_IN)
         }
         (Some(PortState::DOWN), Some(PhysState::POLLING)) => {
-            ("is down: it is polling, and nothing answers", CHECK_CABLE)
+            ("is down and polling, and nothing answers", CHECK_CABLE)
         }
         (None, _) => ("does not tell its state", "ibv devinfo -v gives the reason"),
         _ => ("is down", CHECK_CABLE),

@@ -69,7 +69,6 @@ fn the_manual_draws_the_same_layers() {
 
 /// rustfmt leaves a whole statement alone, and says nothing, when one line of it cannot fit.
 #[test]
-#[ignore = "sys and soft are still to do"]
 fn no_line_is_too_long_for_rustfmt() {
     let mut long = Vec::new();
     for file in sources(&Path::new(ROOT).join("src")) {
