@@ -40,6 +40,7 @@ complete -c ibv -n "__fish_ibv_needs_command" -f -a "doctor" -d 'Say why this no
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "counters" -d 'Show port and hardware counters'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "asyncwatch" -d 'Report port and device events as they happen'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "pingpong" -d 'Time round trips to another host, checking every byte'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "bw" -d 'Measure the bandwidth to another host, and say what limits it'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "mcast" -d 'Test multicast delivery, and list or join groups'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "selftest" -d 'Prove each verb on a device, with real data'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "fabric" -d 'Sweep the InfiniBand subnet for its nodes, links and faults'
@@ -185,7 +186,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s i -l ib-port -d 'A 
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s g -l gid-idx -d 'The GID index [default: one that can reach the peer]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l pkey -d 'The partition, as a key [default: one that both can use]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l bind -d 'The local IP address: it picks the port, and a server listens only there' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s p -l port -d 'The port of the rendezvous [default: 18515; 7174 with rping or udaddy]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s p -l port -d 'The port of the rendezvous [default: 18515]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l peer-device -d 'The other end\'s device in a loopback run [default: the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l transport -d '[default: rc; ud on a device that has no RC, such as EFA]' -r -f -a "rc\t''
 uc\t''
@@ -218,11 +219,50 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l html -d 'Print a re
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l loopback -d 'Run both ends in this process'
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l stock -d 'The peer is one of rdma-core\'s pingpongs; with --cm or on iWARP, rping or (on UD) udaddy'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l keep -d 'Serve one client after another, of pingpong or of bw, until a signal comes'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l stock -d 'The peer is one of rdma-core\'s pingpongs; with --cm or on iWARP, rping or (on UD) udaddy, whose usual port is 7174'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l cm -d 'Connect through the connection manager, as iWARP always does'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sweep -d 'Try each power of two up to the size'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s e -l events -d 'Sleep until each completion, instead of polling'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s g -l gid-idx -d 'The GID index [default: one that can reach the peer]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l pkey -d 'The partition, as a key [default: one that both can use]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l bind -d 'The local IP address: it picks the port, and a server listens only there' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s p -l port -d 'The port of the rendezvous [default: 18515]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l peer-device -d 'The other end\'s device in a loopback run [default: the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l op -d '[default: write; send on the soft endpoint]' -r -f -a "send\t''
+write\t''
+read\t''"
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l min -d 'The least that passes: Gb/s, such as 380, or a share of the line rate, such as 90%' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s s -l size -d 'The message size, or a sweep\'s largest [default: 64KiB; 1MiB in a sweep]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s D -l duration -d 'How long to measure each size [default: 2s; 250ms in a sweep]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s n -l iters -d 'In place of a duration, the messages of each size on each queue pair' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s q -l num-qp -d 'Queue pairs [default: 4; 1 on a software device, or against perftest]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l gpu -d 'Keep this end\'s buffers on a GPU: its CUDA number, or auto for the nearest to the adapter' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s m -l mtu -d 'The largest path MTU [default: the smaller port\'s]' -r -f -a "256\t''
+512\t''
+1024\t''
+2048\t''
+4096\t''"
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s l -l sl -d 'The service level' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l tclass -d 'The traffic class: the DSCP times 4' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l timeout -d 'The longest wait [default: 10s; 10min for a server\'s client]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l html -d 'Print a report as one HTML page that needs no network'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l loopback -d 'Run both ends in this process'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l keep -d 'Serve one client after another, of pingpong or of bw, until a signal comes'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l stock -d 'The peer is perftest\'s ib_write_bw, ib_read_bw or ib_send_bw, with the same settings'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l all-ports -d 'Test each rail against its partner: one at a time, and then together'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l sweep -d 'Try each power of two from 2 up to the size'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s b -l both-ways -d 'Send both ways at once; the figure is their sum'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l cm -d 'Connect through the connection manager, as iWARP always does'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l json -d 'Print JSON, failures included'
@@ -426,20 +466,21 @@ complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l html -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devices"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devinfo"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "gid"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pkey"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "doctor"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "counters"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "asyncwatch"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pingpong"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "mcast"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "selftest"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "fabric"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "dm"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "snapshot"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "diff"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "completions"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "install-links"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong mcast selftest fabric dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devices"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devinfo"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "gid"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pkey"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "doctor"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "counters"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "asyncwatch"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pingpong"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "bw"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "mcast"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "selftest"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "fabric"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "dm"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "snapshot"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "diff"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "completions"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "install-links"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -14,7 +14,7 @@ use crate::soft::{QpAttributes, QueuePair};
 use crate::sys::cancel::Cancel;
 use crate::traffic::pingpong::{Figures, Plan};
 use crate::wire::mad::{self, Mad, dm, envelope::Envelope, performance, sa, smp};
-use crate::wire::{payload::Numbered, roce, stock};
+use crate::wire::{payload::Numbered, perftest, roce, stock};
 use crate::{host, subnet};
 
 /// Draws a report, and checks that nothing in it can sway a terminal.
@@ -36,7 +36,14 @@ pub fn rendezvous(bytes: &[u8]) {
         stock::Record::parse(bytes)
             .is_none_or(|record| record.to_bytes().eq_ignore_ascii_case(bytes))
     );
+    let _ = (perftest::is_greeting(bytes), perftest::Keys::parse(bytes));
     match serde_json::from_slice(bytes) {
+        Ok(Message::Step(step)) => {
+            let by_client = serde_json::from_value(step["sent"].clone()).ok();
+            let sizes = vec![Measurement { size: 64, by_client, ..Measurement::default() }];
+            let result = BandwidthRun { sizes, ..BandwidthRun::default() }.into();
+            shown(&report::bandwidth::Bandwidth::new(&result, &[]));
+        }
         Ok(Message::Hello(hello)) => {
             let Ok(hello) = hello.checked::<Plan>() else { return };
             let (plan, ports) = (hello.plan, hello.ports);

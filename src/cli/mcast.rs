@@ -4,7 +4,7 @@ use std::time::Duration;
 use clap::Subcommand;
 
 use super::options::{Choice, duration};
-use super::pingpong::use_soft_for_demo;
+use super::path::use_soft_for_demo;
 use super::{Console, Global, Outcome, groups, progress};
 use crate::connect::ports::Constraints;
 use crate::doctor::verdict;

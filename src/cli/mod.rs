@@ -14,6 +14,7 @@ macro_rules! examples {
 }
 
 mod asyncwatch;
+mod bw;
 mod completions;
 mod console;
 mod counters;
@@ -28,8 +29,10 @@ mod gid;
 mod groups;
 mod install_links;
 mod interval;
+mod keep;
 mod mcast;
 mod options;
+mod path;
 mod pingpong;
 mod pkey;
 mod progress;
@@ -69,6 +72,7 @@ enum Command {
     Counters(counters::Args),
     Asyncwatch(asyncwatch::Args),
     Pingpong(pingpong::Args),
+    Bw(bw::Args),
     Mcast(mcast::Args),
     Selftest(selftest::Args),
     Fabric(fabric::Args),
@@ -174,6 +178,7 @@ impl Command {
             Self::Counters(args) => args.run(global, console),
             Self::Asyncwatch(args) => args.run(global, console),
             Self::Pingpong(args) => args.run(global, console),
+            Self::Bw(args) => args.run(global, console),
             Self::Mcast(args) => args.run(global, console),
             Self::Selftest(args) => args.run(global, console),
             Self::Fabric(args) => args.run(global, console),

@@ -1,17 +1,17 @@
-use std::net::IpAddr;
 use std::time::Duration;
 
 use clap::ValueEnum;
 
-use super::options::{Choice, code, duration, mtu};
-use super::{Console, Global, Outcome, progress};
+use super::options::{code, duration, mtu};
+use super::path::PathArgs;
+use super::{Console, Global, Outcome, keep, progress};
 use crate::connect::ConnectionOptions;
-use crate::connect::ports::Constraints;
 use crate::doctor::verdict;
-use crate::model::{Failure, Mtu, Operation, PKey, SOFT, SendFlags, Transport, text};
+use crate::model::{Mtu, Operation, SendFlags, Transport, text};
 use crate::report::pingpong::Pingpong;
 use crate::sys::cancel::Cancel;
-use crate::traffic::pingpong::{self, Mode, Plan, Request};
+use crate::traffic::pingpong::{self, Plan, Request};
+use crate::traffic::server::Server;
 use crate::traffic::unused;
 
 /// Time round trips to another host, checking every byte
@@ -33,31 +33,11 @@ use crate::traffic::unused;
   ibv pingpong --loopback -d mlx5_0 --peer-device mlx5_1
   ibv pingpong gpu-017 -d soft  # from a host with no adapter"))]
 pub struct Args {
-    /// The server's name or address, on any network
-    #[arg(conflicts_with = "loopback", value_hint = clap::ValueHint::Hostname)]
-    host: Option<String>,
     #[command(flatten)]
-    choice: Choice,
-    /// The GID index [default: one that can reach the peer]
-    #[arg(short, long, value_name = "INDEX", value_parser = text::number::<u32>)]
-    gid_idx: Option<u32>,
-    /// The partition, as a key [default: one that both can use]
-    #[arg(long)]
-    pkey: Option<PKey>,
-    /// The local IP address: it picks the port, and a server listens only there
-    #[arg(long, value_name = "ADDR")]
-    bind: Option<IpAddr>,
-    /// The port of the rendezvous [default: 18515; 7174 with rping or udaddy]
-    #[arg(short, long, value_parser = text::number::<u16>)]
-    port: Option<u16>,
-    /// Run both ends in this process
-    #[arg(long)]
-    loopback: bool,
-    /// The other end's device in a loopback run [default: the same]
-    #[arg(long, value_name = "DEVICE", requires = "loopback")]
-    peer_device: Option<String>,
-    /// The peer is one of rdma-core's pingpongs; with --cm or on iWARP, rping or (on UD) udaddy
-    #[arg(long, conflicts_with = "loopback")]
+    path: PathArgs,
+    /// The peer is one of rdma-core's pingpongs; with --cm or on iWARP, rping or (on UD) udaddy,
+    /// whose usual port is 7174
+    #[arg(long, conflicts_with_all = ["loopback", "keep"])]
     stock: bool,
     #[command(flatten)]
     test: Test,
@@ -167,47 +147,17 @@ impl Test {
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         let mut notes = Vec::from_iter(self.test.overruled_flag());
-        let request = self.request(global, &mut notes)?;
+        let keeps_serving = self.path.keep;
+        let (mode, constraints, port) = self.path.settle(global, "pingpong", &mut notes)?;
+        let request =
+            Request { mode, constraints, port, stock: self.stock, plan: self.test.plan() };
+        if keeps_serving {
+            return keep::serve(global, console, &Server::of_pingpong(request), None);
+        }
         let cancel = Cancel::on_signals()?;
         let mut result = pingpong::run(&request, &cancel, &mut progress::narrator(console))?;
         result.notes.extend(notes);
         console.show(&Pingpong::new(&result))?;
         Ok(verdict::pingpong(&result).into())
     }
-
-    fn request(mut self, global: &Global, notes: &mut Vec<String>) -> Result<Request, Failure> {
-        let mut constraints = Constraints {
-            selector: self.choice.selector(),
-            gid_index: self.gid_idx,
-            bind: self.bind,
-            pkey: self.pkey,
-            multicast: None,
-        };
-        if global.demo && self.host.is_none() {
-            self.loopback = true;
-            notes.extend(use_soft_for_demo(&mut constraints, &mut self.peer_device));
-        } else {
-            global.require_live("pingpong")?;
-        }
-        let mode = match self.host {
-            Some(host) => Mode::Client { host },
-            None if self.loopback => Mode::Loopback { peer_device: self.peer_device },
-            None => Mode::Server,
-        };
-        let plan = self.test.plan();
-        Ok(Request { mode, constraints, port: self.port, stock: self.stock, plan })
-    }
-}
-
-/// The answer is a note on the devices that the user named in vain.
-pub fn use_soft_for_demo(
-    constraints: &mut Constraints,
-    peer_device: &mut Option<String>,
-) -> Option<String> {
-    let is_other = |device: Option<String>| device.is_some_and(|device| device != SOFT);
-    let flags = [
-        ("--device", is_other(constraints.selector.device.replace(SOFT.into()))),
-        ("--peer-device", is_other(peer_device.take())),
-    ];
-    unused::note(&flags, "the demo runs on the soft endpoint")
 }

@@ -55,7 +55,9 @@ pub fn narrator(console: &Console) -> impl FnMut(Progress) {
             Progress::Joined(group, port) => {
                 format!("Joined {} on {}.", group.ip(), port.port_name())
             }
-            Progress::LocalAddress(_) | Progress::PeerAddress(_) => return,
+            Progress::LocalAddress(_)
+            | Progress::PeerAddress(_)
+            | Progress::PerftestKeys { .. } => return,
         };
         console.aside(|document| document.paragraph(Tone::Faint, line));
     }

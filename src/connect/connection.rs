@@ -26,6 +26,9 @@ pub struct QpAddress {
     /// Whether a write to this side may be followed by a send, in place of immediate data.
     #[serde(default)]
     pub takes_write_notices: bool,
+    /// How many reads each queue pair answers at once, if that is more than one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_depth: Option<u8>,
 }
 
 type Connect = dyn FnOnce(&QpAddress) -> Result<Connection, Failure>;

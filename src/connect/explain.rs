@@ -25,9 +25,12 @@ pub fn verb(stage: Stage, local: &PortAddress, error: &sys::Error) -> Failure {
     failure.about(local.subject())
 }
 
+pub(super) fn may_be_memlock(error: &sys::Error) -> bool {
+    matches!(error.errno(), Some(libc::ENOMEM | libc::EPERM | libc::EAGAIN))
+}
+
 fn hint_for_verb(local: &PortAddress, error: &sys::Error) -> String {
     let silence = silence(local);
-    let may_be_memlock = matches!(error.errno(), Some(libc::ENOMEM | libc::EPERM | libc::EAGAIN));
     match (error.call(), error.cause()) {
         (_, Cause::LibraryMissing) => {
             "apt install libibverbs1 librdmacm1, or dnf install libibverbs librdmacm".into()
@@ -52,7 +55,7 @@ fn hint_for_verb(local: &PortAddress, error: &sys::Error) -> String {
             format!("check the peer's address, and that a ping reaches it through {netdev}")
         }
         _ => match getrlimit(Resource::Memlock).current {
-            Some(limit) if may_be_memlock => format!(
+            Some(limit) if may_be_memlock(error) => format!(
                 "the memlock limit is {}; raise it with ulimit -l unlimited, \
                  LimitMEMLOCK=infinity in a systemd unit, or docker run --ulimit memlock=-1",
                 text::bytes(limit)
@@ -131,12 +134,17 @@ pub enum Request {
     Receive,
 }
 
+/// What a send queue's requests are to the user. A test of round trips mixes them.
+fn posted(setup: &Setup) -> String {
+    if setup.streaming.is_some() { setup.op.to_string() } else { "send".into() }
+}
+
 /// A work request that completed with an error.
 pub fn completion(setup: &Setup, request: Request, status: WcStatus, vendor_error: u32) -> Failure {
     let is_send = request == Request::Send;
     let mut message = format!(
         "a {} on {} failed with status {} ({})",
-        if is_send { "send" } else { "receive" },
+        if is_send { posted(setup) } else { "receive".into() },
         setup.local.port_name(),
         status.words(),
         status.0
@@ -171,6 +179,10 @@ fn hint_for_status(setup: &Setup, status: WcStatus) -> String {
             "the queue pair failed: the link dropped for a moment, or the peer disconnected; dmesg \
              on both hosts shows a link that dropped"
         }
+        WcStatus::REM_ACCESS_ERR if setup.peer_is_stock && setup.streaming.is_some() => {
+            "the peer's buffer is smaller, or is not open to this operation: give both ends the \
+             same operation and -s"
+        }
         WcStatus::LOC_PROT_ERR | WcStatus::REM_ACCESS_ERR | WcStatus::REM_OP_ERR => {
             "the adapter could not reach the memory; look at the IOMMU and PCIe ACS settings"
         }
@@ -183,12 +195,14 @@ fn hint_for_status(setup: &Setup, status: WcStatus) -> String {
 pub fn send_timeout(setup: &Setup) -> Failure {
     let local = &setup.local;
     let port = local.port_name();
+    let request = posted(setup);
     let failure = if setup.cancel.is_requested() {
-        let message = format!("a send on {port} had not completed when the test was interrupted");
+        let message =
+            format!("a {request} on {port} had not completed when the test was interrupted");
         Failure::new(Stage::Interrupted, Cause::Interrupted, message, silence(local))
     } else {
         let waited = humantime::format_duration(setup.timeout);
-        let message = format!("a send on {port} did not complete in {waited}");
+        let message = format!("a {request} on {port} did not complete in {waited}");
         Failure::new(Stage::Traffic, Cause::Timeout, message, silence(local))
     };
     failure.about(local.subject())

@@ -19,7 +19,7 @@ pub mod support;
 pub mod verbs;
 
 pub use connection::{Connection, PendingConnection, QpAddress};
-pub use endpoint::{Arrival, Endpoint};
+pub use endpoint::{Arrival, Endpoint, OwnCounts};
 pub use options::ConnectionOptions;
 pub use removal::RemovalWatch;
-pub use setup::{Setup, Side, Waiting};
+pub use setup::{GpuChoice, GpuRequest, Setup, Side, Streaming, Waiting};

@@ -58,6 +58,15 @@ impl ConnectionOptions {
         self.timeout.unwrap_or(Duration::from_secs(10))
     }
 
+    /// A server follows its client, but for how it waits and for how long.
+    pub fn with_waits_of(self, server: &Self) -> Self {
+        Self {
+            events: self.events || server.events,
+            timeout: server.timeout.or(self.timeout),
+            ..self
+        }
+    }
+
     /// The first option that is out of bounds or does not go with another, in a sentence.
     pub fn problem(&self) -> Option<String> {
         self.value_out_of_bounds().or_else(|| self.conflict())
@@ -156,6 +165,7 @@ impl ConnectionOptions {
             udp_port: roce::UDP_PORT,
             timeout: self.timeout(),
             cancel: cancel.clone(),
+            streaming: None,
         })
     }
 

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::net::IpAddr;
 
+use super::Side;
 use crate::model::{
     Cause, Failure, Gid, GidType, Mtu, PKeyEntry, PortAddress, Protocol, Role, Stage, same_subnet,
     text,
@@ -15,6 +16,14 @@ pub struct Path {
 }
 
 impl Path {
+    /// The side's own address, and its peer's.
+    pub fn as_seen_by(&self, side: Side) -> (&PortAddress, &PortAddress) {
+        match side {
+            Side::Client => (&self.client, &self.server),
+            Side::Server => (&self.server, &self.client),
+        }
+    }
+
     pub fn mtu(&self) -> Mtu {
         self.client.mtu.min(self.server.mtu)
     }

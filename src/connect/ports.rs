@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use super::group::{self, MemberKind};
 use super::{soft, support};
 use crate::advice;
+use crate::host::reader::Reader;
 use crate::host::{self, Machine, Scope};
 use crate::model::{
     Cause, Device, Failure, Gid, GidEntry, GidType, Host, PKey, PKeyEntry, Port, PortAddress,
@@ -15,6 +16,8 @@ use crate::sys::interfaces::{self, InterfaceAddress};
 /// The most addresses that are offered, and the most keys with each.
 pub const MOST_ADDRESSES: usize = 128;
 pub const MOST_PKEYS: usize = 128;
+
+const SCOPE: Scope = Scope { stack: false, ..Scope::ALL };
 
 /// What the user has pinned down. The rest is chosen.
 #[derive(Clone, Default)]
@@ -76,26 +79,72 @@ impl Drawbacks {
 
 /// At least one usable address, best first; or the first reason that there is none.
 pub fn find(constraints: &Constraints) -> Result<Vec<PortAddress>, Failure> {
+    find_with(constraints, read_host)
+}
+
+/// As `find`, which forks, for a process that may have threads by now.
+pub fn find_again(constraints: &Constraints) -> Result<Vec<PortAddress>, Failure> {
+    find_with(constraints, |only| Reader::default().host(SCOPE, only))
+}
+
+fn read_host(only: Option<&str>) -> Result<Host, Failure> {
+    Machine::live()?.read(SCOPE, only)
+}
+
+fn find_with(
+    constraints: &Constraints,
+    read: fn(Option<&str>) -> Result<Host, Failure>,
+) -> Result<Vec<PortAddress>, Failure> {
     let mut found = if constraints.is_soft() {
         soft::addresses(constraints.bind, constraints.pkey)?
     } else {
-        find_on_devices(constraints)?
+        find_on_devices(read(constraints.selector.device.as_deref())?, constraints)?.0
     };
     found.truncate(MOST_ADDRESSES);
     Ok(found)
 }
 
-fn find_on_devices(constraints: &Constraints) -> Result<Vec<PortAddress>, Failure> {
-    let scope = Scope { stack: false, ..Scope::ALL };
-    let mut host = Machine::live()?.read(scope, constraints.selector.device.as_deref())?;
+/// The addresses of the usable rails, and why each other rail is not usable.
+pub fn find_rails(constraints: &Constraints) -> Result<(Vec<PortAddress>, Vec<Failure>), Failure> {
+    if constraints.is_soft() {
+        return Ok((find(constraints)?, Vec::new()));
+    }
+    let host = read_host(constraints.selector.device.as_deref())?;
+    let (found, unusable_rails) = find_on_devices(host, constraints)?;
+    Ok((rails_among(&found), unusable_rails))
+}
+
+/// Where no port is a rail, any will do.
+pub fn rails_among(addresses: &[PortAddress]) -> Vec<PortAddress> {
+    let is_rail = |address: &&PortAddress| address.role() == Role::RAIL;
+    let rails: Vec<_> = addresses.iter().filter(is_rail).cloned().collect();
+    if rails.is_empty() { addresses.to_vec() } else { rails }
+}
+
+/// Each port's addresses, best first, with the ports in the order of their names.
+pub fn by_port(addresses: &[PortAddress]) -> Vec<Vec<PortAddress>> {
+    let mut sorted = addresses.to_vec();
+    sorted.sort_by(|a, b| text::natural_order(&a.port_name(), &b.port_name()));
+    let ports = sorted.chunk_by(|a, b| a.subject() == b.subject());
+    ports.map(|port| port.iter().take(MOST_ADDRESSES).cloned().collect()).collect()
+}
+
+fn find_on_devices(
+    mut host: Host,
+    constraints: &Constraints,
+) -> Result<(Vec<PortAddress>, Vec<Failure>), Failure> {
     host::narrow(&mut host, &constraints.selector)?;
     let ip_addresses = interfaces::addresses();
     let mut found = Vec::new();
     let mut first_failure = None;
+    let mut unusable_rails = Vec::new();
     for (device, port) in candidates(&host, &constraints.selector)? {
         match addresses_of(device, port, &ip_addresses, constraints) {
             Ok(addresses) => found.extend(addresses),
-            Err(failure) => first_failure = first_failure.or(Some(failure)),
+            Err(failure) => {
+                unusable_rails.extend((port.role == Role::RAIL).then(|| failure.clone()));
+                first_failure = first_failure.or(Some(failure));
+            }
         }
     }
     if found.is_empty() {
@@ -107,7 +156,7 @@ fn find_on_devices(constraints: &Constraints) -> Result<Vec<PortAddress>, Failur
         found.retain(is_bound);
     }
     found.sort_by_key(Drawbacks::of);
-    Ok(found)
+    Ok((found, unusable_rails))
 }
 
 /// The ports that the user named, or else those that reach other hosts.

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::QpAddress;
 use crate::model::{Mtu, Operation, PortAddress, SendFlags, Transport};
 use crate::sys::cancel::Cancel;
-use crate::sys::verbs::ReadDepth;
+use crate::sys::verbs::{Access, ReadDepth};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {
@@ -52,6 +53,53 @@ pub struct Setup {
     pub udp_port: u16,
     pub timeout: Duration,
     pub cancel: Cancel,
+    /// `None` for one message at a time.
+    pub streaming: Option<Streaming>,
+}
+
+impl Setup {
+    /// `None` is a stock peer, which tells little of itself.
+    pub fn take_peer(&mut self, peer: Option<&PortAddress>) {
+        self.peer_is_stock = peer.is_none();
+        // A stock peer tells its GID only if it wants it used.
+        self.peer_needs_grh = peer.is_none_or(|peer| peer.needs_grh);
+        if self.local.is_soft() && peer.is_some_and(PortAddress::is_soft) {
+            self.udp_port = 0;
+        }
+    }
+
+    pub(super) fn announced_read_depth(&self) -> Option<u8> {
+        Some(self.outstanding_reads.responder).filter(|&depth| depth > 1)
+    }
+
+    /// How many of our reads may be in flight toward this peer.
+    pub(super) fn reads_with(&self, peer: &QpAddress) -> u8 {
+        self.outstanding_reads.initiator.min(peer.read_depth.unwrap_or(1)).max(1)
+    }
+}
+
+/// For many messages at once, on RC. The test lays out the memory, and posts its own receives.
+#[derive(Clone)]
+pub struct Streaming {
+    pub send_depth: u32,
+    pub payload_bytes: usize,
+    pub remote_access: Access,
+    /// Room for inline data widens every request, so it is asked for only if some message fits.
+    pub may_inline: bool,
+    pub gpu: Option<GpuRequest>,
+}
+
+#[derive(Clone, Copy)]
+pub struct GpuRequest {
+    pub choice: GpuChoice,
+    pub only_dma_buf: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum GpuChoice {
+    /// CUDA's number for it.
+    Index(u32),
+    Nearest,
 }
 
 #[derive(Clone, Copy, PartialEq)]

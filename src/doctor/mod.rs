@@ -1,6 +1,7 @@
 //! Every verdict: facts in, findings out. A rule is one function, listed in a table that
 //! `engine.rs` runs.
 
+pub mod bandwidth;
 mod engine;
 pub mod fabric;
 pub mod fleet;

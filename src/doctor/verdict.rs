@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::model::{
-    Agent, Cause, CheckStatus, Difference, Finding, McastResult, PKeyEntry, PingpongResult,
-    SelftestResult, Status,
+    Agent, BandwidthResult, BandwidthRun, Cause, CheckStatus, Difference, Finding, McastResult,
+    PKeyEntry, PingpongResult, SelftestResult, Status,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +40,17 @@ pub fn pingpong(result: &PingpongResult) -> Verdict {
     }
     let heard_a_reply = result.sizes.iter().any(|size| size.received > 0);
     Verdict::passed_if(heard_a_reply && result.is_clean())
+}
+
+/// Only `--min` and corruption are critical. A figure that is merely low has warnings, and passes.
+pub fn bandwidth(result: &BandwidthResult, findings: &[Finding]) -> Verdict {
+    if result.runs.iter().all(BandwidthRun::is_unsupported) {
+        return Verdict::CouldNotRun;
+    }
+    let has_figure = |run: &BandwidthRun| run.error.is_none() && !run.sizes.is_empty();
+    Verdict::passed_if(
+        result.runs.iter().all(has_figure) && worst_status(findings) < Status::CRITICAL,
+    )
 }
 
 /// Datagrams may arrive in any order, so that is no failure.

@@ -8,6 +8,7 @@ mod device;
 pub mod failure;
 pub mod hotplug;
 mod idle;
+mod locality;
 mod netdev;
 mod netlink;
 mod network;
@@ -32,6 +33,7 @@ use crate::sys::isolate::{Lost, Steps};
 use crate::sys::limits;
 pub use choice::{narrow, narrow_to_any};
 pub use presence::UverbsFolder;
+pub use stack::lockable_bytes;
 use sysfs::Dir;
 
 /// How long one device may take to answer. Stuck firmware holds a read for a minute or more.

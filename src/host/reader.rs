@@ -10,7 +10,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Machine, Scope, failure};
-use crate::model::{Counter, CounterKind, Device, Failure, Port};
+use crate::model::{Counter, CounterKind, Device, Failure, FlowSignal, Host, Port};
+use crate::sys::ethtool;
 use crate::sys::isolate::{self, Helper, Lost};
 
 /// The argument that makes this program a reader's child.
@@ -18,6 +19,9 @@ pub const CHILD_ARGUMENT: &str = "--read-for-parent";
 
 /// Shorter than a first reading's, since a test or a removal waits meanwhile.
 const PATIENCE: Duration = Duration::from_secs(2);
+
+/// That reading has a deadline for each device, and names the one that hangs.
+const PATIENCE_WITH_HOST: Duration = Duration::from_secs(60);
 
 /// Reads this host's sysfs in a child, which starts with the first request and ends with the value.
 #[derive(Default)]
@@ -31,23 +35,35 @@ pub struct Reader {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum WantedCounters {
     Errors,
+    /// Pauses and congestion notices too.
+    ErrorsAndFlowSignals,
     Named(Vec<String>),
 }
 
 #[derive(Serialize, Deserialize)]
 enum Request {
+    Host { scope: Scope, only: Option<String> },
     Complete { device: Box<Device>, scope: Scope },
-    Counters { device: String, port: u8, wanted: WantedCounters },
+    Counters { device: String, port: u8, netdev: Option<String>, wanted: WantedCounters },
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Answer {
+    Host(Box<Result<Host, Failure>>),
     Device(Box<Device>),
     Counters(Vec<Counter>),
 }
 
 impl Reader {
+    /// As `Machine::read`.
+    pub fn host(&mut self, scope: Scope, only: Option<&str>) -> Result<Host, Failure> {
+        self.ask(
+            only.unwrap_or("a device"),
+            &Request::Host { scope, only: only.map(str::to_owned) },
+        )?
+    }
+
     /// Adds what sysfs has to what is known of a device.
     pub fn complete(&mut self, device: Device, scope: Scope) -> Result<Device, Failure> {
         let name = device.name.clone();
@@ -59,13 +75,16 @@ impl Reader {
         Ok(self.complete(Device::named(device), Scope::LISTING)?.port(port).cloned())
     }
 
+    /// With a `netdev`, that interface's statistics count as the port's.
     pub fn counters(
         &mut self,
         device: &str,
         port: u8,
+        netdev: Option<&str>,
         wanted: WantedCounters,
     ) -> Result<Vec<Counter>, Failure> {
-        self.ask(device, &Request::Counters { device: device.to_owned(), port, wanted })
+        let netdev = netdev.map(str::to_owned);
+        self.ask(device, &Request::Counters { device: device.to_owned(), port, netdev, wanted })
     }
 
     fn ask<T>(&mut self, device: &str, request: &Request) -> Result<T, Failure>
@@ -80,7 +99,8 @@ impl Reader {
         self.child.take_if(|child| child.has_ended());
         let child = self.child.take().map_or_else(|| Helper::start(CHILD_ARGUMENT), Ok);
         let mut child = child.map_err(|lost| failure::lost(device, &lost))?;
-        match child.ask(request, PATIENCE) {
+        let is_whole_host = matches!(request, Request::Host { .. });
+        match child.ask(request, if is_whole_host { PATIENCE_WITH_HOST } else { PATIENCE }) {
             Ok(answer) => {
                 self.child = Some(child);
                 answer
@@ -101,15 +121,29 @@ pub fn serve() -> io::Result<()> {
 
 fn answer(machine: &Machine, request: Request) -> Answer {
     match request {
+        Request::Host { scope, only } => {
+            Answer::Host(Box::new(machine.read(scope, only.as_deref())))
+        }
         Request::Complete { device, scope } => {
             Answer::Device(Box::new(machine.complete(*device, scope)))
         }
-        Request::Counters { device, port, wanted } => {
+        Request::Counters { device, port, netdev, wanted } => {
             let is_wanted = |name: &str| match &wanted {
                 WantedCounters::Errors => CounterKind::of(name).is_some(),
+                WantedCounters::ErrorsAndFlowSignals => {
+                    CounterKind::of(name).is_some() || FlowSignal::of(name).is_some()
+                }
                 WantedCounters::Named(names) => names.iter().any(|wanted| wanted == name),
             };
-            Answer::Counters(machine.counters(&device, port, is_wanted))
+            let mut counters = machine.counters(&device, port, is_wanted);
+            let statistics = netdev.and_then(|netdev| ethtool::statistics(&netdev));
+            for (name, value) in
+                statistics.into_iter().flatten().filter(|(name, _)| is_wanted(name))
+            {
+                let device = device.clone();
+                counters.push(Counter { device, port, name, value: Some(value), saturated: false });
+            }
+            Answer::Counters(counters)
         }
     }
 }

@@ -49,6 +49,17 @@ pub fn in_user_namespace() -> bool {
         .is_ok_and(|map| !map.trim_end().ends_with("4294967295"))
 }
 
+/// How much memory this process may register. `None` is no limit.
+pub fn lockable_bytes() -> Option<u64> {
+    let memlock = memlock();
+    memlock.soft_bytes.filter(|_| !memlock.cap_ipc_lock)
+}
+
+pub(super) fn has_peer_memory_module(root: &Dir) -> bool {
+    let modules = ["module/nvidia_peermem", "module/nv_peer_mem", "kernel/mm/memory_peers/nv_mem"];
+    modules.iter().any(|module| root.has(module))
+}
+
 fn memlock() -> Memlock {
     let limit = getrlimit(Resource::Memlock);
     let capable =
@@ -62,9 +73,7 @@ fn memlock() -> Memlock {
 
 fn gpus(root: &Dir) -> Option<Gpus> {
     let devices = Some(pci::nvidia_gpus(root)).filter(|devices| !devices.is_empty())?;
-    let modules = ["module/nvidia_peermem", "module/nv_peer_mem", "kernel/mm/memory_peers/nv_mem"];
-    let peer_memory =
-        root.has("module/nvidia").then(|| modules.iter().any(|module| root.has(module)));
+    let peer_memory = root.has("module/nvidia").then(|| has_peer_memory_module(root));
     // The proprietary driver taints the kernel with a P.
     let dma_buf = root.read("module/nvidia/taint").ok().map(|taint| !taint.contains('P'));
     Some(Gpus { devices, peer_memory, dma_buf })

@@ -83,6 +83,46 @@ impl CounterKind {
     }
 }
 
+/// What a rise means of a counter that is no error: the path told a sender to slow down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlowSignal {
+    /// A link stopped for want of credits, or at a pause frame.
+    Pause,
+    /// A switch marked a packet, and its receiver told the sender.
+    Congestion,
+}
+
+/// Those of mlx5, of bnxt_re and of irdma.
+const CONGESTION_COUNTERS: &[&str] = &[
+    "np_cnp_sent",
+    "np_ecn_marked_roce_packets",
+    "rp_cnp_handled",
+    "tx_cnp_pkts",
+    "rx_cnp_pkts",
+    "rx_ecn_marked_pkts",
+    "cnpSent",
+    "cnpHandled",
+    "RxECNMrkd",
+];
+
+impl FlowSignal {
+    /// `name` is a port's counter, or one of its interface's statistics.
+    pub fn of(name: &str) -> Option<Self> {
+        let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        let counts_pause_frames =
+            has_any(&["pause", "pfc", "xoff"]) && !has_any(&["duration", "transition", "storm"]);
+        if name == "port_xmit_wait" || counts_pause_frames {
+            Some(Self::Pause)
+        } else {
+            CONGESTION_COUNTERS.contains(&name).then_some(Self::Congestion)
+        }
+    }
+}
+
+/// Each driver's count of the packets that a port has received.
+pub const PACKET_COUNTERS: &[&str] =
+    &["port_rcv_packets", "rcvd_pkts", "rx_pkts", "ip4InPkts", "ip6InPkts"];
+
 /// InfiniBand's other counters, and the commoner of the drivers' own.
 const OTHER_COUNTERS: &[&str] = &[
     "port_rcv_remote_physical_errors",

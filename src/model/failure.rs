@@ -82,6 +82,7 @@ pub enum Stage {
     Path,
     Mtu,
     RegisterMemory,
+    Gpu,
     CreateQueues,
     ConnectionManager,
     Connect,

@@ -5,6 +5,7 @@ mod macros;
 
 mod address;
 mod attributes;
+mod bandwidth;
 mod bond;
 mod caps;
 mod cards;
@@ -35,6 +36,7 @@ mod wide_number;
 
 pub use address::*;
 pub use attributes::*;
+pub use bandwidth::*;
 pub use bond::*;
 pub use caps::*;
 pub use cards::*;

@@ -49,6 +49,17 @@ pub fn bit_rate(bytes_per_second: f64) -> String {
     scaled(bytes_per_second * 8.0, 1000.0, &["b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s"])
 }
 
+/// `384 Gb/s`, `18.9 Mb/s`.
+pub fn gbps(gigabits_per_second: f64) -> String {
+    bit_rate(gigabits_per_second * 1e9 / 8.0)
+}
+
+/// A measurement for a column of one unit: `384`, `0.0189`.
+pub fn three_digits(value: f64) -> String {
+    let decimals = if value > 0.0 { (2.0 - value.log10().floor()).clamp(0.0, 9.0) } else { 0.0 };
+    format!("{value:.*}", decimals as usize)
+}
+
 fn scaled(mut amount: f64, step: f64, units: &[&str]) -> String {
     let mut unit = 0;
     while amount >= step && unit + 1 < units.len() {

@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::model::text::{self, printable};
-use crate::report::document::{Advice, CheckRow, FindingGroup};
+use crate::report::document::{Advice, Bar, CheckRow, FindingGroup};
 use crate::report::{Block, Document, Table, Text, Tone};
 
 const STYLE: &str = include_str!("html.css");
@@ -89,7 +89,7 @@ fn block(block: &Block, is_nested: bool) -> Markup {
         },
         Block::Table(rows) => table(rows),
         Block::Checklist(rows) => checklist(rows),
-        Block::Histogram(bars) => histogram(bars),
+        Block::Bars(bars) => plot(bars),
         Block::Findings(group) => findings(group),
         Block::Advice(text) => advice(text),
         Block::Gap => html! {},
@@ -129,16 +129,15 @@ fn checklist(rows: &[CheckRow]) -> Markup {
     }
 }
 
-fn histogram(bars: &[(String, u64)]) -> Markup {
-    let most = bars.iter().map(|(_, count)| *count).max().unwrap_or(0).max(1);
-    let width = |count: u64| format!("width: {:.1}%", 100.0 * count as f64 / most as f64);
+fn plot(bars: &[Bar]) -> Markup {
+    let width = |share: f64| format!("width: {:.1}%", 100.0 * share);
     html! {
         table.histogram {
-            @for (label, count) in bars {
+            @for (bar, share) in Bar::scaled(bars) {
                 tr {
-                    td { (printable(label)) }
-                    td { (count) }
-                    td { @if *count > 0 { div style=(width(*count)) {} } }
+                    td { (printable(&bar.label)) }
+                    td { (printable(&bar.figure)) }
+                    td { @if share > 0.0 { div style=(width(share)) {} } }
                 }
             }
         }

@@ -64,7 +64,7 @@ pub enum Block {
     Fields(Vec<(String, String)>),
     Table(Table),
     Checklist(Vec<CheckRow>),
-    Histogram(Vec<(String, u64)>),
+    Bars(Vec<Bar>),
     Findings(FindingGroup),
     Advice(Advice),
     /// Sets what follows apart.
@@ -84,6 +84,22 @@ pub struct FindingGroup {
     /// Each message, after the subjects that it is true of.
     pub entries: Vec<(Vec<String>, String)>,
     pub fix: Option<Advice>,
+}
+
+/// One row of a plot.
+pub struct Bar {
+    pub label: String,
+    pub value: f64,
+    /// The value as people read it.
+    pub figure: String,
+}
+
+impl Bar {
+    /// Each bar, with its length as a share of the longest.
+    pub fn scaled(bars: &[Self]) -> impl Iterator<Item = (&Self, f64)> {
+        let most = bars.iter().map(|bar| bar.value).fold(f64::MIN_POSITIVE, f64::max);
+        bars.iter().map(move |bar| (bar, bar.value / most))
+    }
 }
 
 pub struct CheckRow {

@@ -1,6 +1,7 @@
 //! Results as they are shown. A file a report: its JSON form is a struct, and it writes itself
 //! into a [`Document`] for people. Its verdict comes from `doctor::verdict`.
 
+pub mod bandwidth;
 pub mod counters;
 pub mod devices;
 pub mod devinfo;

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::document::Bar;
 use super::{Block, Cell, Document, Report, Table, Text, Tone};
 use crate::doctor::verdict;
 use crate::model::{
@@ -174,10 +175,13 @@ impl Pingpong<'_> {
                 .paragraph(Tone::Faint, format!("Times are round trips in microseconds{whose}."));
         }
         if let [Tally { histogram, .. }] = &self.result.sizes[..] {
-            let bar =
-                |bucket: &Bucket| (format!("<= {:>7} us", rounded(bucket.up_to_us)), bucket.count);
+            let bar = |bucket: &Bucket| Bar {
+                label: format!("<= {:>7} us", rounded(bucket.up_to_us)),
+                value: bucket.count as f64,
+                figure: bucket.count.to_string(),
+            };
             document.gap();
-            document.push(Block::Histogram(histogram.iter().map(bar).collect()));
+            document.push(Block::Bars(histogram.iter().map(bar).collect()));
         }
     }
 

@@ -121,7 +121,13 @@ impl Library {
 #[cfg(target_env = "gnu")]
 fn versioned_symbol(handle: *mut c_void, name: &CStr, version: &CStr) -> *mut c_void {
     // SAFETY: the handle is open for good, and both are C strings.
-    unsafe { libc::dlvsym(handle, name.as_ptr(), version.as_ptr()) }
+    unsafe {
+        if version.is_empty() {
+            libc::dlsym(handle, name.as_ptr())
+        } else {
+            libc::dlvsym(handle, name.as_ptr(), version.as_ptr())
+        }
+    }
 }
 
 #[cfg(not(target_env = "gnu"))]

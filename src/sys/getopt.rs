@@ -11,7 +11,8 @@ unsafe extern "C" {
     static mut optind: c_int;
 }
 
-/// A long name, its letter, and whether it takes a value.
+/// A long name, its letter, and whether it takes a value. A letter from U+0080 to U+00FF stands
+/// for an option that has no short form.
 pub type Spec = (&'static CStr, char, bool);
 
 pub struct Parsed {
@@ -31,7 +32,9 @@ pub fn parse(arguments: &[OsString], specs: &[Spec]) -> Parsed {
     argv.push(ptr::null_mut());
 
     let short = |&(_, letter, value): &Spec| format!("{letter}{}", if value { ":" } else { "" });
-    let letters = CString::new(specs.iter().map(short).collect::<String>()).unwrap_or_default();
+    let letters =
+        CString::new(specs.iter().filter(|spec| spec.1.is_ascii()).map(short).collect::<String>())
+            .unwrap_or_default();
     let long = |name, letter: char, value: bool| libc::option {
         name,
         has_arg: value.into(),

@@ -7,6 +7,8 @@ mod declare;
 mod call;
 pub mod cancel;
 pub mod cm;
+pub mod cuda;
+pub mod ethtool;
 pub mod getopt;
 pub mod interfaces;
 pub mod isolate;

@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use crate::host::reader::{Reader, WantedCounters};
-use crate::model::{Counter, CounterChange, CounterKind, Failure, PortAddress};
+use crate::model::{Counter, CounterChange, CounterKind, Failure, PACKET_COUNTERS, PortAddress};
 
 /// The kernel answers from a cache for 10 ms, which it rounds up to a whole tick.
 const CACHE_LIFESPAN: Duration = Duration::from_millis(20);
@@ -15,6 +15,7 @@ pub struct CounterBaseline {
     reader: Reader,
     device: String,
     port: u8,
+    netdev: Option<String>,
     counters: Result<Vec<Counter>, Failure>,
     taken: Instant,
 }
@@ -29,13 +30,28 @@ pub struct CounterChanges {
 impl CounterBaseline {
     /// `None` for the soft endpoint, which has no port's counters.
     pub fn of(port: &PortAddress) -> Option<Self> {
-        if port.is_soft() {
-            return None;
+        (!port.is_soft()).then(|| Self::take(Reader::default(), port, None, WantedCounters::Errors))
+    }
+
+    /// On Ethernet, only the port's interface counts pause frames.
+    pub fn with_flow_signals(reader: Reader, port: &PortAddress, netdev: Option<&str>) -> Self {
+        Self::take(reader, port, netdev, WantedCounters::ErrorsAndFlowSignals)
+    }
+
+    fn take(
+        mut reader: Reader,
+        port: &PortAddress,
+        netdev: Option<&str>,
+        wanted: WantedCounters,
+    ) -> Self {
+        Self {
+            counters: reader.counters(&port.device, port.port, netdev, wanted),
+            reader,
+            device: port.device.clone(),
+            port: port.port,
+            netdev: netdev.map(str::to_owned),
+            taken: Instant::now(),
         }
-        let mut reader = Reader::default();
-        let counters = reader.counters(&port.device, port.port, WantedCounters::Errors);
-        let device = port.device.clone();
-        Some(Self { reader, device, port: port.port, counters, taken: Instant::now() })
     }
 
     pub fn changes(&mut self) -> Result<CounterChanges, Failure> {
@@ -46,8 +62,35 @@ impl CounterBaseline {
             return Ok(CounterChanges::default());
         }
         std::thread::sleep(CACHE_LIFESPAN.saturating_sub(self.taken.elapsed()));
-        let after = self.reader.counters(&self.device, self.port, WantedCounters::Named(names))?;
+        let wanted = WantedCounters::Named(names);
+        let after =
+            self.reader.counters(&self.device, self.port, self.netdev.as_deref(), wanted)?;
         Ok(CounterChanges::between(before, after))
+    }
+}
+
+/// Whether packets still reach a port: all that the target of writes or reads sees of them.
+pub struct PacketCount {
+    reader: Reader,
+    port: PortAddress,
+    last: Option<u64>,
+}
+
+impl PacketCount {
+    pub fn of(port: &PortAddress) -> Self {
+        Self { reader: Reader::default(), port: port.clone(), last: None }
+    }
+
+    /// `None` if the port does not tell. The first answer is yes.
+    pub fn has_risen(&mut self) -> Option<bool> {
+        let wanted =
+            WantedCounters::Named(PACKET_COUNTERS.iter().map(|&name| name.into()).collect());
+        let counters =
+            self.reader.counters(&self.port.device, self.port.port, None, wanted).ok()?;
+        let values =
+            counters.iter().filter(|counter| !counter.saturated).flat_map(|counter| counter.value);
+        let count = values.reduce(u64::wrapping_add)?;
+        Some(self.last.replace(count) != Some(count))
     }
 }
 

@@ -1,8 +1,12 @@
 //! The tests that run over a connection.
 
+pub mod bandwidth;
 mod counters;
+mod loopback;
 pub mod mcast;
+mod outcome;
 pub mod pingpong;
+pub mod server;
 #[cfg(test)]
 mod simulated;
 pub mod unused;
@@ -10,11 +14,25 @@ pub mod unused;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use crate::connect::QpAddress;
+use crate::connect::{QpAddress, Setup};
 use crate::model::{Gid, PortAddress};
+use crate::wire::perftest::Keys;
+
+/// The usual TCP port of a rendezvous, which is the stock tools' too.
+pub const PORT: u16 = 18515;
+
+/// How long a server waits for a person to start the client.
+const WAIT_FOR_CLIENT: Duration = Duration::from_secs(600);
 
 /// How often a loop attends to what is not its traffic: the peer, Ctrl-C and the progress bar.
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
+
+/// This process's part in a test between two ends.
+pub enum Mode {
+    Client { host: String },
+    Server,
+    Loopback { peer_device: Option<String> },
+}
 
 /// What a test tells its caller while it runs.
 pub enum Progress<'a> {
@@ -24,6 +42,11 @@ pub enum Progress<'a> {
     /// With a stock peer: what we tell it, and then what it told us.
     LocalAddress(&'a QpAddress),
     PeerAddress(&'a QpAddress),
+    PerftestKeys {
+        setup: &'a Setup,
+        own: &'a [Keys],
+        peer: &'a [Keys],
+    },
     Joined(Gid, &'a PortAddress),
     Advanced {
         done: u64,

@@ -1,7 +1,11 @@
 //! Telling the user of options that changed nothing.
 
+use super::Mode;
+use crate::connect::ConnectionOptions;
 use crate::connect::ports::Constraints;
-use crate::model::text;
+use crate::model::{PortAddress, text};
+
+const CM_CHOOSES: &str = "the connection manager chooses the path";
 
 /// A sentence that names the given ones of `flags`, if there are any. `reason` follows "because".
 pub fn note(flags: &[(&str, bool)], reason: &str) -> Option<String> {
@@ -22,4 +26,75 @@ pub fn by_soft_endpoint(constraints: &Constraints) -> Option<String> {
     ];
     let reason = "the soft endpoint has one port, and --bind chooses its address";
     note(&flags, reason).filter(|_| constraints.is_soft())
+}
+
+/// What the user gave one end of a test between two.
+pub struct Given<'a> {
+    pub mode: &'a Mode,
+    pub constraints: &'a Constraints,
+    pub port: Option<u16>,
+    pub options: &'a ConnectionOptions,
+    /// Those that a server takes from an `ibv` client, with whether each was given.
+    pub test_flags: &'a [(&'a str, bool)],
+}
+
+#[derive(Clone, Copy)]
+pub struct UsedPath<'a> {
+    pub local: &'a PortAddress,
+    /// `None` for a stock peer.
+    pub peer: Option<&'a PortAddress>,
+    pub cm: bool,
+    pub is_ud: bool,
+}
+
+impl Given<'_> {
+    /// With no `path`, the run ended before one was chosen.
+    pub fn notes(&self, path: Option<UsedPath>) -> Vec<String> {
+        let mut notes = Vec::from_iter(by_soft_endpoint(self.constraints));
+        let Some(path) = path else { return notes };
+        if matches!(self.mode, Mode::Loopback { .. }) {
+            let is_unbound = self.constraints.bind.is_some_and(|ip| path.local.ip != Some(ip));
+            notes.extend(note(
+                &[("--port", self.port.is_some())],
+                "a loopback run has no TCP connection",
+            ));
+            notes.extend(note(&[("--bind", is_unbound)], "no usable RDMA port has that address"));
+        }
+        notes.extend(note(&[("--pkey", self.constraints.pkey.is_some() && path.cm)], CM_CHOOSES));
+        if matches!(self.mode, Mode::Server) && path.peer.is_some() {
+            notes.extend(note(self.test_flags, "a client that is ibv brings its own settings"));
+        } else {
+            notes.extend(by_connection(self.options, path));
+        }
+        notes
+    }
+}
+
+fn by_connection(options: &ConnectionOptions, path: UsedPath) -> Vec<String> {
+    let UsedPath { local, peer, cm, is_ud } = path;
+    let sl = ("--sl", options.sl != 0);
+    let hop_limit = ("--hop-limit", options.hop_limit.is_some());
+    let stays_in_subnet = |peer: &PortAddress| {
+        !local.needs_grh && !peer.needs_grh && local.gid.prefix() == peer.gid.prefix()
+    };
+
+    let mut notes = Vec::new();
+    if local.is_soft() {
+        let depth = ("--rx-depth", options.receive_depth.is_some());
+        notes.extend(note(&[depth, sl], "the soft endpoint is a UDP socket"));
+    } else if options.receive_depth.is_some_and(|given| given < options.receive_depth()) {
+        let depth = options.receive_depth();
+        notes.push(format!("--rx-depth was raised to {depth}: one a queue pair, and a spare."));
+    }
+    if cm {
+        let mtu = ("--mtu", options.mtu.is_some() && !is_ud);
+        notes.extend(note(&[sl, hop_limit, mtu], CM_CHOOSES));
+    } else if peer.is_some_and(stays_in_subnet) {
+        let flags = [("--tclass", options.traffic_class != 0), hop_limit];
+        notes.extend(note(&flags, "packets inside a subnet have no route header; -g adds one"));
+    } else if peer.is_none() && is_ud {
+        let mtu = ("--mtu", options.mtu.is_some());
+        notes.extend(note(&[mtu], "the stock UD pingpong uses the port's"));
+    }
+    notes
 }

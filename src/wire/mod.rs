@@ -2,5 +2,6 @@
 
 pub mod mad;
 pub mod payload;
+pub mod perftest;
 pub mod roce;
 pub mod stock;

@@ -91,7 +91,7 @@ fn a_signal_ends_a_waiting_server_with_a_message() {
 }
 
 #[test]
-fn the_binary_needs_the_c_library_alone() {
+fn the_binary_needs_glibc_alone() {
     let loaded = ibv("--version").env("LD_DEBUG", "files").run().ok().stderr;
     let needed: Vec<_> = loaded.lines().filter(|line| line.contains("needed by")).collect();
     let is_glibcs = |line: &&str| line.contains("file=libc.so") || line.contains("file=libm.so");

@@ -5,6 +5,7 @@
 mod common;
 
 mod asyncwatch;
+mod bw;
 mod captures;
 mod counters;
 mod devices;

@@ -10,6 +10,7 @@ mod ibv_asyncwatch;
 mod ibv_devices;
 mod ibv_devinfo;
 mod ibv_pingpong;
+mod perftest;
 mod show_gids;
 
 use std::ffi::OsString;
@@ -19,7 +20,7 @@ use std::path::Path;
 
 use super::{Console, Exit, Global};
 use crate::host::{Scope, verbs};
-use crate::model::{Device, Failure, Host, Transport, text};
+use crate::model::{Device, Failure, Host, Operation, Transport, text};
 use crate::sys::getopt::{self, Parsed, Spec};
 
 /// An error is a failed write to stdout.
@@ -33,6 +34,9 @@ const TOOLS: &[(&str, Tool)] = &[
     ("ibv_uc_pingpong", |call| ibv_pingpong::run(call, Transport::UC)),
     ("ibv_ud_pingpong", |call| ibv_pingpong::run(call, Transport::UD)),
     ("ibv_srq_pingpong", |call| ibv_pingpong::run(call, Transport::SRQ)),
+    ("ib_write_bw", |call| perftest::run(call, Operation::WRITE)),
+    ("ib_read_bw", |call| perftest::run(call, Operation::READ)),
+    ("ib_send_bw", |call| perftest::run(call, Operation::SEND)),
     ("ibstat", ibstat::run),
     ("show_gids", show_gids::run),
     ("ibdev2netdev", ibdev2netdev::run),

@@ -2,9 +2,10 @@
 //! so that each side learns at once of the other's failure or death. An empty line is a heartbeat.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::TestPlan;
@@ -88,7 +89,7 @@ impl ControlChannel {
         self.broken(Cause::PeerLeft, &format!("is gone: {}", text::cause(error)))
     }
 
-    pub(super) fn unexpected_message(&self) -> Failure {
+    pub fn unexpected_message(&self) -> Failure {
         self.broken(Cause::Protocol, "does not speak this protocol")
     }
 
@@ -96,6 +97,26 @@ impl ControlChannel {
         let mut line = serde_json::to_vec(message).unwrap_or_default();
         line.push(b'\n');
         self.socket.write_all(&line).map_err(|error| self.gone(&error))
+    }
+
+    pub fn send_step(&mut self, step: &impl Serialize) -> Result<(), Failure> {
+        self.send(&Message::Step(serde_json::to_value(step).unwrap_or_default()))
+    }
+
+    /// The peer's next step, if it has come. Fails if the peer has finished or gone.
+    pub fn poll_step<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Failure> {
+        match self.poll()? {
+            Some(Message::Step(step)) => {
+                T::deserialize(step).map(Some).map_err(|_| self.unexpected_message())
+            }
+            Some(_) => Err(self.unexpected_message()),
+            None => Ok(None),
+        }
+    }
+
+    /// Sleeps until the peer writes, the deadline passes or the run is cancelled.
+    pub fn wait(&self, deadline: Instant) {
+        self.cancel.readable(&self.socket, deadline);
     }
 
     /// A failure here shows at the next read.
@@ -163,7 +184,7 @@ impl ControlChannel {
                 let what = format!("did not answer in {}", humantime::format_duration(timeout));
                 return Err(self.broken(Cause::Timeout, &what));
             }
-            self.cancel.any_readable(&[self.socket.as_fd()], Some(deadline));
+            self.wait(deadline);
         }
     }
 

@@ -11,8 +11,8 @@ use socket2::{Domain, Socket, Type};
 
 use super::message::{Hello, Message, Outcome};
 use super::{ControlChannel, TestPlan};
-use crate::connect::Side;
-use crate::model::{Cause, Failure, Stage, text};
+use crate::connect::{RemovalWatch, Side};
+use crate::model::{Cause, Failure, PortAddress, Stage, text};
 use crate::sys::cancel::Cancel;
 
 const MOST_WAITING: usize = 16;
@@ -25,7 +25,7 @@ pub struct Listener {
     socket: TcpListener,
     waiting: Vec<WaitingClient>,
     timeout: Duration,
-    deadline: Instant,
+    deadline: Option<Instant>,
     cancel: Cancel,
 }
 
@@ -68,7 +68,7 @@ impl Listener {
                 .or_else(|_| listen((Ipv4Addr::UNSPECIFIED, port).into())),
         };
         let socket = socket.map_err(|error| cannot_listen(port, &error))?;
-        let deadline = Instant::now() + timeout;
+        let deadline = Some(Instant::now() + timeout);
         Ok(Self { socket, waiting: Vec::new(), timeout, deadline, cancel: cancel.clone() })
     }
 
@@ -76,17 +76,33 @@ impl Listener {
         self.socket.local_addr().ok()
     }
 
+    /// Starts the wait for a client anew. `None` leaves only a signal to end it.
+    pub fn wait_at_most(&mut self, timeout: Option<Duration>) {
+        self.timeout = timeout.unwrap_or(self.timeout);
+        self.deadline = timeout.map(|timeout| Instant::now() + timeout);
+    }
+
+    /// A server whose every device has been removed has nothing left to wait for.
+    pub fn next_caller_on<P: TestPlan>(
+        &mut self,
+        ports: &[PortAddress],
+    ) -> Result<Caller<P>, Failure> {
+        let watch = RemovalWatch::until_all_are_gone(ports, &self.cancel);
+        self.next_caller()
+            .map_err(|failure| watch.as_ref().and_then(RemovalWatch::removal).unwrap_or(failure))
+    }
+
     pub fn next_caller<P: TestPlan>(&mut self) -> Result<Caller<P>, Failure> {
-        while Instant::now() < self.deadline {
+        while self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
             if self.cancel.is_requested() {
                 return Err(super::interrupted());
             }
             let wake_at = if self.waiting.is_empty() {
                 self.deadline
             } else {
-                Instant::now() + POLL_INTERVAL
+                Some(Instant::now() + POLL_INTERVAL)
             };
-            self.cancel.any_readable(&[self.socket.as_fd()], Some(wake_at));
+            self.cancel.any_readable(&[self.socket.as_fd()], wake_at);
             self.admit();
             if let Some(caller) = self.take_one_that_has_greeted() {
                 return Ok(caller);
@@ -132,10 +148,16 @@ impl Listener {
 
 impl WaitingClient {
     fn greeting<P: TestPlan>(&mut self) -> Greeting<P> {
-        if self.since.elapsed() > TIME_TO_GREET {
-            let waited = humantime::format_duration(TIME_TO_GREET);
-            return Greeting::Refused(format!("it sent no greeting in {waited}"));
+        match self.greeting_so_far() {
+            Greeting::Unfinished if self.since.elapsed() > TIME_TO_GREET => {
+                let waited = humantime::format_duration(TIME_TO_GREET);
+                Greeting::Refused(format!("it sent no greeting in {waited}"))
+            }
+            greeting => greeting,
         }
+    }
+
+    fn greeting_so_far<P: TestPlan>(&mut self) -> Greeting<P> {
         if self.speaks_json {
             return self.json_greeting();
         }

@@ -23,6 +23,8 @@ pub enum Message {
     #[serde(rename = "card")]
     ClientAddress(QpAddress),
     Ready,
+    /// A word of the test's own, by which the two keep in step.
+    Step(Value),
     #[serde(rename = "farewell")]
     Outcome(Box<Outcome>),
 }
@@ -55,8 +57,9 @@ impl Hello<Value> {
             return Err(refusal(Cause::Protocol, message));
         }
         let plan = P::deserialize(plan).map_err(|error| {
-            let message = format!("the client's settings are not {}'s: {error}", P::COMMAND);
-            refusal(Cause::Protocol, message)
+            let message = format!("the client does not run ibv {} ({error})", P::COMMAND);
+            let hint = "run one command on both ends, or give the server --keep, which serves any";
+            Failure::new(Stage::Rendezvous, Cause::Protocol, message, hint)
         })?;
         plan.check()?;
         Ok(Hello { version, plan, ports })

@@ -36,7 +36,7 @@ pub trait TestPlan: Serialize + DeserializeOwned {
     fn is_stock_greeting(start: &[u8]) -> Option<bool>;
 }
 
-fn interrupted() -> Failure {
+pub fn interrupted() -> Failure {
     let message = "the test was interrupted before it began";
     Failure::new(Stage::Interrupted, Cause::Interrupted, message, "run it again")
 }

@@ -19,9 +19,6 @@ use crate::wire::roce;
 /// Past this, an answer is not about to come, and waiting should not cost a CPU.
 const BUSY_WAIT: Duration = Duration::from_millis(20);
 
-/// On a device with no completion events, the sleep between two polls.
-const NAP: Duration = Duration::from_micros(100);
-
 /// How long a cancelled run still waits for what is under way.
 const GRACE: Duration = Duration::from_millis(300);
 
@@ -67,7 +64,6 @@ pub struct Channel {
     receives_completed: u64,
     receives_to_replace: u32,
     arrivals: VecDeque<Arrival>,
-    is_armed: bool,
 }
 
 impl Channel {
@@ -86,7 +82,6 @@ impl Channel {
             receives_completed: 0,
             receives_to_replace: 0,
             arrivals: VecDeque::with_capacity(depth as usize + 1),
-            is_armed: false,
             queues,
         }
     }
@@ -308,24 +303,12 @@ impl Channel {
             match waiting {
                 Waiting::Spin => std::hint::spin_loop(),
                 Waiting::Yield => std::thread::yield_now(),
-                Waiting::Sleep => self.sleep(deadline).map_err(|error| self.failed(error))?,
+                Waiting::Sleep => {
+                    _ = self.queues.sleep(deadline, false).map_err(|error| self.failed(error))?
+                }
             }
         }
         Ok(true)
-    }
-
-    /// Arms the queue or, if it is armed, sleeps. The poll between the two closes the race.
-    fn sleep(&mut self, deadline: Instant) -> sys::Result<()> {
-        let queue = &self.queues.completions;
-        if !queue.has_channel() {
-            std::thread::sleep(NAP);
-        } else if !self.is_armed {
-            queue.arm(false)?;
-            self.is_armed = true;
-        } else if queue.sleep(deadline, &self.queues.setup.cancel)? {
-            self.is_armed = false;
-        }
-        Ok(())
     }
 
     fn wait_for_sends(&mut self, done: impl Fn(&Self) -> bool) -> Result<(), Failure> {

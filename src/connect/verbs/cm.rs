@@ -7,7 +7,7 @@ use super::queues::{ConnectedQueues, Destination, Queues};
 use crate::connect::{PendingConnection, QpAddress, Setup, Side, explain};
 use crate::model::{CM_QKEY, Cause, CmEventKind, Failure, PortAddress, QpType, Stage, Transport};
 use crate::sys::cm::{CmEvent, CmId, CmOption};
-use crate::sys::verbs::{AddressHandle, Datagram, RemoteMemory};
+use crate::sys::verbs::{AddressHandle, Datagram, ReadDepth, RemoteMemory};
 use crate::sys::{self, interfaces};
 
 pub fn failed(setup: &Setup) -> impl Fn(sys::Error) -> Failure + Copy {
@@ -51,24 +51,50 @@ pub(super) fn destination(queues: &Queues, event: &CmEvent) -> Result<Destinatio
 }
 
 pub(in crate::connect) fn open(setup: &Setup, side: Side) -> Result<PendingConnection, Failure> {
-    let setup = setup.clone();
-    let mut address = QpAddress { takes_write_notices: true, ..QpAddress::default() };
-    if side == Side::Client {
-        return Ok(PendingConnection::new(address, move |peer| {
-            let server = peer.listener.ok_or_else(no_listener)?;
-            let (_, mut connected) = dial(&setup, server)?;
-            connected.peer.takes_write_notices = peer.takes_write_notices;
-            Ok(connected.into())
-        }));
+    let read_depth = setup.announced_read_depth();
+    let mut address = QpAddress { takes_write_notices: true, read_depth, ..QpAddress::default() };
+    let mut listener = None;
+    if side == Side::Server {
+        address.listener =
+            listener.insert(listen(setup, source_address(&setup.local)?)?).local_address();
     }
-    let listener = listen(&setup, source_address(&setup.local)?)?;
-    address.listener = listener.local_address();
+    let mut setup = setup.clone();
     Ok(PendingConnection::new(address, move |peer| {
-        let (id, request) = listener.next_request(setup.timeout).map_err(failed(&setup))?;
-        let mut connected = accept(&setup, &id, &request)?;
+        // The connection manager gives each side what the other offers, so both offer the lesser.
+        let depth = setup.reads_with(peer);
+        setup.outstanding_reads = ReadDepth { initiator: depth, responder: depth };
+        let mut connected = match &listener {
+            Some(listener) => accept_all(&setup, listener)?,
+            None => dial_all(&setup, peer.listener.ok_or_else(no_listener)?)?,
+        };
         connected.peer.takes_write_notices = peer.takes_write_notices;
         Ok(connected.into())
     }))
+}
+
+/// A connection for each queue pair, one after another.
+fn dial_all(setup: &Setup, server: SocketAddr) -> Result<ConnectedQueues, Failure> {
+    let (_, mut connected) = dial(setup, server)?;
+    for _ in 1..setup.qp_count {
+        let id = resolved_id(setup, server)?;
+        let qpn = connected.queues.add_qp(&id)?;
+        id.connect(qpn, setup.outstanding_reads, &[]).map_err(failed(setup))?;
+        id.expect("rdma_connect", CmEventKind::ESTABLISHED, setup.timeout)
+            .map_err(failed(setup))?;
+    }
+    Ok(connected)
+}
+
+fn accept_all(setup: &Setup, listener: &CmId) -> Result<ConnectedQueues, Failure> {
+    let (id, request) = listener.next_request(setup.timeout).map_err(failed(setup))?;
+    let mut connected = accept(setup, &id, &request)?;
+    for _ in 1..setup.qp_count {
+        let (id, _) = listener.next_request(setup.timeout).map_err(failed(setup))?;
+        let qpn = connected.queues.add_qp(&id)?;
+        id.accept(qpn, setup.outstanding_reads, &[]).map_err(failed(setup))?;
+        id.expect("rdma_accept", CmEventKind::ESTABLISHED, setup.timeout).map_err(failed(setup))?;
+    }
+    Ok(connected)
 }
 
 fn no_listener() -> Failure {
@@ -93,12 +119,17 @@ fn peer_of(event: &CmEvent) -> QpAddress {
     QpAddress { memory, ..QpAddress::default() }
 }
 
-pub fn dial(setup: &Setup, server: SocketAddr) -> Result<(Rc<CmId>, ConnectedQueues), Failure> {
+fn resolved_id(setup: &Setup, server: SocketAddr) -> Result<Rc<CmId>, Failure> {
     let local = &setup.local;
     let server = interfaces::scoped(server.ip(), server.port(), local.netdev.as_deref());
     let id = new_id(setup)?;
     id.resolve(Some(source_address(local)?), server, setup.timeout)
         .map_err(|error| explain::path(local, server.ip().into(), &error))?;
+    Ok(id)
+}
+
+pub fn dial(setup: &Setup, server: SocketAddr) -> Result<(Rc<CmId>, ConnectedQueues), Failure> {
+    let id = resolved_id(setup, server)?;
     let queues = queues_for(&id, setup)?;
     id.connect(queues.qps[0].number(), setup.outstanding_reads, &private_data(&queues))
         .map_err(failed(setup))?;

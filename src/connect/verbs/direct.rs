@@ -6,7 +6,8 @@ use crate::model::{
     Cause, Failure, Gid, PINGPONG_QKEY, QpNumbers, QpState, QpType, Stage, Transport, text,
 };
 use crate::sys::verbs::{
-    AddressHandle, AddressVector, Context, Datagram, GlobalRoute, QpSettings, QueuePair,
+    AddressHandle, AddressVector, Context, Datagram, GlobalRoute, QpSettings, QueuePair, ReadDepth,
+    RnrPolicy,
 };
 
 pub fn open(setup: &Setup) -> Result<PendingConnection, Failure> {
@@ -33,6 +34,7 @@ pub fn open(setup: &Setup) -> Result<PendingConnection, Failure> {
         qps: own.clone(),
         memory: queues.shared_memory(),
         srq,
+        read_depth: setup.announced_read_depth(),
         ..QpAddress::default()
     };
     Ok(PendingConnection::new(address, move |peer| Ok(connect(queues, &own, peer)?.into())))
@@ -65,7 +67,8 @@ fn settings(setup: &Setup, peer: &QpAddress) -> QpSettings {
         peer_qpn: 0,
         receive_psn: 0,
         send_psn: 0,
-        reads: setup.outstanding_reads,
+        reads: ReadDepth { initiator: setup.reads_with(peer), ..setup.outstanding_reads },
+        rnr: if setup.streaming.is_some() { RnrPolicy::KeepTrying } else { RnrPolicy::GiveUp },
     }
 }
 

@@ -6,7 +6,9 @@ use crate::connect::support::{self, SEE_DEVINFO};
 use crate::connect::{Setup, explain};
 use crate::model::{Failure, PortAddress, QpType, Stage, Transport};
 use crate::sys;
-use crate::sys::verbs::{CompletionQueue, Context, ProtectionDomain, QpShape, QueuePair};
+use crate::sys::verbs::{
+    CompletionQueue, Context, ProtectionDomain, QpShape, QueuePair, ReadDepth,
+};
 
 /// No attribute lists a device's transports, so this asks for the smallest queue pair of one.
 fn try_smallest(context: &Rc<Context>, kind: QpType) -> sys::Result<()> {
@@ -20,6 +22,18 @@ fn try_smallest(context: &Rc<Context>, kind: QpType) -> sys::Result<()> {
         inline: 0,
     };
     QueuePair::new(shape, None).map(drop)
+}
+
+/// The most reads that the device both issues and answers at once, or one if it does not say.
+pub fn read_depth(port: &PortAddress) -> ReadDepth {
+    let most = || {
+        let attributes = Context::open(&port.device).ok()?.query_device().ok()?.attributes?;
+        let most = attributes.max_qp_rd_atom?.min(attributes.max_qp_init_rd_atom?);
+        // The kernel rounds up to a power of two, and holds the result in eight bits.
+        Some(most.clamp(1, 128) as u8)
+    };
+    let depth = most().unwrap_or(1);
+    ReadDepth { initiator: depth, responder: depth }
 }
 
 pub fn lacks_rc(port: &PortAddress) -> bool {
@@ -51,7 +65,11 @@ pub fn explain_refused_qp(context: &Rc<Context>, setup: &Setup, error: &sys::Err
     let deepest = deepest_queue(context, setup.transport);
     if error.is_unsupported() || deepest == Some(0) || lacks_unreliable(context, setup.transport) {
         let what = format!("{} ({error})", setup.transport.label());
-        support::refusal(device, &what, &format!("choose another transport; {SEE_DEVINFO}"))
+        let hint = match setup.streaming {
+            Some(_) => "bandwidth is measured on RC; ibv pingpong tests this device".into(),
+            None => format!("choose another transport; {SEE_DEVINFO}"),
+        };
+        support::refusal(device, &what, &hint)
     } else if let Some(deepest) = deepest.filter(|&deepest| deepest < setup.receive_depth) {
         let what = format!("a queue of {} receives", setup.receive_depth);
         support::refusal(device, &what, &format!("keep at most {deepest} posted"))

@@ -4,12 +4,17 @@
 mod channel;
 pub mod cm;
 pub(super) mod direct;
+mod gpu;
 pub(super) mod group;
 mod limits;
 mod notice;
+mod payload;
 mod queues;
 mod send_queue;
 
 pub(super) use channel::Channel;
+pub use gpu::require_gpu;
 pub(super) use limits::lacks_rc;
-pub use queues::{ConnectedQueues, Queues};
+pub use limits::read_depth;
+pub use payload::PayloadMemory;
+pub use queues::{ConnectedQueues, Queues, USUAL_INLINE};

@@ -1,15 +1,18 @@
 //! A connection's resources: queue pairs, one completion queue, and one zeroed buffer.
 //!
 //! The buffer holds the outgoing message and then the receive slots, each after room for a GRH or
-//! the notice of a write.
+//! the notice of a write. A stream has memory of its own, and uses this buffer only as scratch.
 
+use std::cell::Cell;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use super::limits;
 use super::notice::WriteNotice;
+use super::payload::PayloadMemory;
 use super::send_queue::SEND_DEPTH;
 use crate::connect::{QpAddress, Setup, Waiting, explain, support};
-use crate::model::{Failure, GRH_BYTES, Operation, QpType, SendFlags, Stage, Transport};
+use crate::model::{Failure, GRH_BYTES, Operation, Protocol, QpType, SendFlags, Stage, Transport};
 use crate::sys;
 use crate::sys::cm::CmId;
 use crate::sys::verbs::{
@@ -18,10 +21,13 @@ use crate::sys::verbs::{
 };
 
 /// Asked for unless the user gave the flags. Larger messages gain little, and widen every request.
-const USUAL_INLINE: usize = 220;
+pub const USUAL_INLINE: usize = 220;
 
 /// A cache line, of which a datagram's GRH takes the end.
 const PAYLOAD_START: usize = 64;
+
+/// On a device with no completion events, the sleep between two polls.
+const NAP: Duration = Duration::from_micros(100);
 
 pub struct Queues {
     pub setup: Setup,
@@ -29,6 +35,10 @@ pub struct Queues {
     pub qps: Vec<QueuePair>,
     pub region: Region,
     pub completions: Rc<CompletionQueue>,
+    /// A stream's memory.
+    pub payload: Option<PayloadMemory>,
+    /// If the completion queue is armed: whether for solicited completions only.
+    armed: Cell<Option<bool>>,
 }
 
 /// Queues that are ready to send, with a full receive queue.
@@ -57,13 +67,17 @@ impl Queues {
         let device = &setup.local.device;
         let failed = |stage| move |error| explain::verb(stage, &setup.local, &error);
         let domain = ProtectionDomain::new(context).map_err(failed(Stage::OpenDevice))?;
-        let length = stride(setup) * (setup.slots + 1);
+        let streaming = setup.streaming.as_ref();
+        let length =
+            if streaming.is_some() { PAYLOAD_START } else { stride(setup) * (setup.slots + 1) };
         let region =
             Region::new(&domain, length, access(setup)).map_err(failed(Stage::RegisterMemory))?;
-        let entries = setup.receive_depth + SEND_DEPTH * setup.qp_count as u32;
+        let send_depth = streaming.map_or(SEND_DEPTH, |stream| stream.send_depth);
+        let receive_queues = if streaming.is_some() { setup.qp_count as u32 } else { 1 };
+        let entries = setup.receive_depth * receive_queues + send_depth * setup.qp_count as u32;
         let completions =
             CompletionQueue::new(context, entries).map_err(failed(Stage::CreateQueues))?;
-        if setup.waiting == Waiting::Sleep && !completions.has_channel() {
+        if setup.waiting == Waiting::Sleep && streaming.is_none() && !completions.has_channel() {
             let hint = "its completions can only be polled, which is the default";
             return Err(support::refusal(device, "completion events", hint));
         }
@@ -73,7 +87,7 @@ impl Queues {
             domain,
             completions: completions.clone(),
             shared: None,
-            send_depth: SEND_DEPTH,
+            send_depth,
             receive_depth: setup.receive_depth,
             inline: wanted_inline(setup) as u32,
         };
@@ -85,7 +99,37 @@ impl Queues {
             let hint = "send smaller messages, or leave inline out of the send flags";
             return Err(support::refusal(device, &what, hint));
         }
-        Ok(Self { setup: setup.clone(), qps, region, completions })
+        let domain = &qps[0].shape().domain;
+        let payload =
+            streaming.map(|stream| PayloadMemory::new(domain, setup, stream)).transpose()?;
+        Ok(Self { setup: setup.clone(), qps, region, completions, payload, armed: Cell::new(None) })
+    }
+
+    /// One more queue pair like the first, for a further connection of the connection manager.
+    pub(super) fn add_qp(&mut self, cm_id: &Rc<CmId>) -> Result<u32, Failure> {
+        let qp = QueuePair::new(self.qps[0].shape().clone(), Some(cm_id))
+            .map_err(|error| explain::verb(Stage::CreateQueues, &self.setup.local, &error))?;
+        let number = qp.number();
+        self.qps.push(qp);
+        Ok(number)
+    }
+
+    /// Arms the completion queue or, if it is armed, sleeps. The caller's poll between the two
+    /// closes the race. False if no completion ended the sleep.
+    pub fn sleep(&self, deadline: Instant, solicited_only: bool) -> sys::Result<bool> {
+        let queue = &self.completions;
+        if !queue.has_channel() {
+            std::thread::sleep(NAP);
+            return Ok(false);
+        }
+        if self.armed.get() == Some(solicited_only) {
+            let is_woken = queue.sleep(deadline, &self.setup.cancel)?;
+            self.armed.set((!is_woken).then_some(solicited_only));
+            return Ok(is_woken);
+        }
+        queue.arm(solicited_only)?;
+        self.armed.set(Some(solicited_only));
+        Ok(true)
     }
 
     pub(super) fn domain(&self) -> &Rc<ProtectionDomain> {
@@ -94,10 +138,10 @@ impl Queues {
 
     /// The key to the buffer, if the operation has the peer reach into it.
     pub(super) fn shared_memory(&self) -> RemoteMemory {
-        if self.setup.op == Operation::SEND {
-            RemoteMemory::default()
-        } else {
-            self.region.remote()
+        match &self.payload {
+            _ if remote_access(&self.setup).is_empty() => RemoteMemory::default(),
+            Some(payload) => payload.remote(),
+            None => self.region.remote(),
         }
     }
 
@@ -137,6 +181,9 @@ impl Queues {
     }
 
     pub(super) fn fill_receive_queue(&self) -> Result<(), Failure> {
+        if self.setup.streaming.is_some() {
+            return Ok(());
+        }
         for number in 0..self.setup.receive_depth.into() {
             self.post_receive(number)
                 .map_err(|error| explain::verb(Stage::CreateQueues, &self.setup.local, &error))?;
@@ -152,7 +199,8 @@ fn stride(setup: &Setup) -> usize {
 fn wanted_inline(setup: &Setup) -> usize {
     if setup.flags.contains(SendFlags::INLINE) {
         setup.largest_message
-    } else if setup.exact_flags {
+    } else if setup.exact_flags || setup.streaming.as_ref().is_some_and(|stream| !stream.may_inline)
+    {
         0
     } else {
         setup.largest_message.min(USUAL_INLINE)
@@ -161,6 +209,9 @@ fn wanted_inline(setup: &Setup) -> usize {
 
 /// A peer gets only the rights that the operation needs.
 pub fn remote_access(setup: &Setup) -> Access {
+    if let Some(streaming) = &setup.streaming {
+        return streaming.remote_access;
+    }
     match setup.op {
         Operation::WRITE => Access::REMOTE_WRITE,
         Operation::READ => Access::REMOTE_WRITE | Access::REMOTE_READ,
@@ -170,7 +221,13 @@ pub fn remote_access(setup: &Setup) -> Access {
 
 fn access(setup: &Setup) -> Access {
     let paging = if setup.on_demand { Access::ON_DEMAND } else { Access::empty() };
-    Access::LOCAL_WRITE | remote_access(setup) | paging
+    let remote = match setup.streaming {
+        // On iWARP the answer to a read is a write by the peer.
+        Some(_) if setup.local.protocol == Protocol::IWARP => Access::REMOTE_WRITE,
+        Some(_) => Access::empty(),
+        None => remote_access(setup),
+    };
+    Access::LOCAL_WRITE | remote | paging
 }
 
 fn create_qps(
@@ -194,6 +251,8 @@ fn create_qps(
             let receiver = create(QpShape { kind: QpType::XRC_RECV, shared, inline: 0, ..shape })?;
             Ok(vec![sender, receiver])
         }
-        _ => Ok(vec![create(shape)?]),
+        // An identifier has one queue pair, so the others come with their own connections.
+        _ if cm_id.is_some() => Ok(vec![create(shape)?]),
+        _ => (0..setup.qp_count).map(|_| create(shape.clone())).collect(),
     }
 }

@@ -8,12 +8,12 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use crate::model::text::{self, printable};
-use crate::report::document::{Advice, CheckRow, FindingGroup};
+use crate::report::document::{Advice, Bar, CheckRow, FindingGroup};
 use crate::report::{Block, Document, Text, Tone};
 
 /// Of one rule's messages, and of one message's subjects, this many are shown.
 const MOST_SHOWN: usize = 20;
-const LONGEST_BAR: u64 = 40;
+const LONGEST_BAR: f64 = 40.0;
 const INDENT: usize = 2;
 /// Prose keeps this many columns, however long its label.
 const NARROWEST_PROSE: usize = 24;
@@ -76,7 +76,7 @@ impl Page {
             Block::Fields(fields) => self.fields(fields),
             Block::Table(table) => self.table(table),
             Block::Checklist(rows) => self.checklist(rows),
-            Block::Histogram(bars) => self.histogram(bars),
+            Block::Bars(bars) => self.bars(bars),
             Block::Findings(group) => self.findings(group),
             Block::Advice(advice) => self.advice(advice),
             Block::Gap => self.gap(),
@@ -147,12 +147,11 @@ impl Page {
         }
     }
 
-    fn histogram(&mut self, bars: &[(String, u64)]) {
-        let most = bars.iter().map(|(_, count)| *count).max().unwrap_or(0).max(1);
-        let widest = bars.iter().map(|(label, _)| label.width()).max().unwrap_or(0);
-        for (label, count) in bars {
-            let bar = "#".repeat(count.saturating_mul(LONGEST_BAR).div_ceil(most) as usize);
-            self.line(&Text::plain(format!("{label:>widest$} {count:>9} {bar}").trim_end()));
+    fn bars(&mut self, bars: &[Bar]) {
+        let widest = bars.iter().map(|bar| bar.label.width()).max().unwrap_or(0);
+        for (Bar { label, figure, .. }, share) in Bar::scaled(bars) {
+            let bar = "#".repeat((share * LONGEST_BAR).ceil() as usize);
+            self.line(&Text::plain(format!("{label:>widest$} {figure:>9} {bar}").trim_end()));
         }
     }
 

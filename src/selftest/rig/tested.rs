@@ -6,7 +6,9 @@ use super::{Checked, Fault, Side, ensure, manager, shape};
 use crate::model::{AtomicCap, CM_QKEY, Device, DeviceAttributes, Failure, PortAddress};
 use crate::model::{Protocol, QpState, QpType};
 use crate::sys::verbs::{Access, AddressVector, Context, GlobalRoute, ProtectionDomain};
-use crate::sys::verbs::{CompletionQueue, Datagram, QpMask, QpSettings, QpShape, ReadDepth};
+use crate::sys::verbs::{
+    CompletionQueue, Datagram, QpMask, QpSettings, QpShape, ReadDepth, RnrPolicy,
+};
 
 pub struct TestedPort {
     pub device: Device,
@@ -95,6 +97,7 @@ impl TestedPort {
             receive_psn: 0xff_fffe,
             send_psn: 0xff_fffe,
             reads: ReadDepth::ONE,
+            rnr: RnrPolicy::GiveUp,
         })
     }
 

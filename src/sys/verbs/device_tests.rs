@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::{
     Access, Action, AddressHandle, AddressVector, Completion, CompletionQueue, Context, Datagram,
     GlobalRoute, ProtectionDomain, QpMask, QpSettings, QpShape, QueuePair, ReadDepth, ReceiveList,
-    Region, SendList, SharedQueue, Work,
+    Region, RnrPolicy, SendList, SharedQueue, Work,
 };
 use crate::model::{CmEventKind, Mtu, QpState, QpType, WcStatus};
 use crate::sys::cancel::Cancel;
@@ -50,6 +50,7 @@ fn looped(domain: &Rc<ProtectionDomain>, kind: QpType, reads: ReadDepth) -> Queu
         receive_psn: 0,
         send_psn: 0,
         reads,
+        rnr: RnrPolicy::GiveUp,
     };
     pair.advance(QpState::INIT, &settings).unwrap();
     pair.connect(&settings).unwrap();

@@ -4,6 +4,7 @@
 //! they are copied in and out. A region is deregistered before it is unmapped, so a request that
 //! outlives it ends in a protection error and touches nothing.
 
+use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
 use std::rc::Rc;
@@ -31,6 +32,24 @@ impl ProtectionDomain {
 
     pub fn context(&self) -> &Rc<Context> {
         &self.context
+    }
+
+    /// The memory must stay until it is deregistered.
+    pub(super) unsafe fn register(
+        &self,
+        start: *mut c_void,
+        length: usize,
+        access: Access,
+    ) -> Result<*mut abi::Mr> {
+        // SAFETY: the domain is alive, and the caller vouches for the memory.
+        unsafe {
+            // Only `ibv_reg_mr_iova2` is sure to know the optional flags.
+            if access.contains(Access::RELAXED_ORDERING) {
+                abi::ibv_reg_mr_iova2(self.raw, start, length, start as u64, access.bits())
+            } else {
+                abi::ibv_reg_mr(self.raw, start, length, access.bits())
+            }
+        }
     }
 }
 
@@ -157,13 +176,14 @@ impl RemoteMemory {
 #[derive(Clone, Copy)]
 pub struct Span<'region> {
     pub(super) raw: abi::Sge,
-    region: &'region Region,
+    pub(super) domain: &'region Rc<ProtectionDomain>,
+    pub(super) is_on_gpu: bool,
 }
 
 impl Span<'_> {
     #[inline]
     pub(super) fn is_in(&self, domain: &Rc<ProtectionDomain>) -> bool {
-        Rc::ptr_eq(&self.region.domain, domain)
+        Rc::ptr_eq(self.domain, domain)
     }
 
     /// For an inline send, whose key no device looks at.
@@ -188,15 +208,8 @@ impl Region {
     ) -> Result<Self> {
         let start = buffer.start.wrapping_add(part.start).cast();
         let length = buffer.clip(part.start, part.len());
-        // SAFETY: the domain is alive, and the region holds the buffer until it is deregistered.
-        // Only `ibv_reg_mr_iova2` is sure to know the optional flags.
-        let raw = unsafe {
-            if access.contains(Access::RELAXED_ORDERING) {
-                abi::ibv_reg_mr_iova2(domain.raw, start, length, start as u64, access.bits())
-            } else {
-                abi::ibv_reg_mr(domain.raw, start, length, access.bits())
-            }
-        }?;
+        // SAFETY: the region holds the buffer until it is deregistered.
+        let raw = unsafe { domain.register(start, length, access) }?;
         Ok(Self { raw, buffer, domain: domain.clone() })
     }
 
@@ -212,7 +225,7 @@ impl Region {
             length: u32::try_from(self.buffer.clip(offset, length)).unwrap_or(u32::MAX),
             lkey: self.lkey(),
         };
-        Span { raw, region: self }
+        Span { raw, domain: &self.domain, is_on_gpu: false }
     }
 
     pub fn lkey(&self) -> u32 {

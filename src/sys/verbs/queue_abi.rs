@@ -296,6 +296,9 @@ c_functions! { LIBRARY;
     "IBVERBS_1.8" fn ibv_reg_mr_iova2(
         pd: *mut Pd, start: *mut c_void, length: usize, iova: u64, access: u32
     ) -> *mut Mr;
+    "IBVERBS_1.12" fn ibv_reg_dmabuf_mr(
+        pd: *mut Pd, offset: u64, length: usize, iova: u64, fd: c_int, access: u32
+    ) -> *mut Mr;
     "IBVERBS_1.1" fn ibv_dereg_mr(mr: *mut Mr) -> Status;
     "IBVERBS_1.0" fn ibv_create_comp_channel(context: *mut Context) -> *mut CompChannel;
     "IBVERBS_1.0" fn ibv_destroy_comp_channel(channel: *mut CompChannel) -> Status;

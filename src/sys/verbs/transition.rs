@@ -84,6 +84,15 @@ impl ReadDepth {
     pub const ONE: Self = Self { initiator: 1, responder: 1 };
 }
 
+/// What a sender does when its peer has no receive posted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RnrPolicy {
+    /// Six more tries, 41 ms apart.
+    GiveUp,
+    /// A try each 0.64 ms for ever, so the caller must have a deadline of its own.
+    KeepTrying,
+}
+
 /// The attributes of all three steps. Each step takes those that it needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct QpSettings {
@@ -97,6 +106,7 @@ pub struct QpSettings {
     pub receive_psn: u32,
     pub send_psn: u32,
     pub reads: ReadDepth,
+    pub rnr: RnrPolicy,
 }
 
 impl QueuePair {
@@ -111,6 +121,10 @@ impl QueuePair {
     }
 
     pub fn modify(&self, state: QpState, settings: &QpSettings, mask: QpMask) -> Result<()> {
+        let (min_rnr_timer, rnr_retry) = match settings.rnr {
+            RnrPolicy::GiveUp => (24, 6),
+            RnrPolicy::KeepTrying => (12, 7),
+        };
         let mut attr = abi::QpAttr {
             qp_state: state.0,
             path_mtu: settings.mtu.0,
@@ -127,9 +141,8 @@ impl QueuePair {
             // Six more tries, 268 ms apart: to Soft-RoCE, seven means for ever.
             timeout: 16,
             retry_cnt: 6,
-            // Six more tries, 41 ms apart: to every device, seven means for ever.
-            min_rnr_timer: 24,
-            rnr_retry: 6,
+            min_rnr_timer,
+            rnr_retry,
             ..Default::default()
         };
         // SAFETY: the queue pair is alive.

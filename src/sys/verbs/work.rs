@@ -119,6 +119,9 @@ impl QueuePair {
         if !work.span.is_in(&shape.domain) {
             return refused("the memory is registered in another protection domain");
         }
+        if work.span.is_on_gpu && work.flags.contains(SendFlags::INLINE) {
+            return refused("the CPU cannot copy an inline message from a GPU's memory");
+        }
         match (shape.kind, work.action) {
             (QpType::UD, Action::SendTo(to)) if to.handle.is_in(&shape.domain) => {
                 self.keep(&to.handle);

@@ -16,18 +16,13 @@ mod unused;
 pub use plan::Figures;
 pub use plan::Plan;
 
-use std::time::Duration;
-
-use super::{Observer, Progress};
+use super::{Mode, Observer, PORT, Progress, WAIT_FOR_CLIENT, loopback};
 use crate::connect::ports::{self, Constraints};
 use crate::connect::rendezvous::{Caller, ControlChannel, Listener, ServerAddress, TestPlan};
-use crate::connect::{RemovalWatch, Side, soft, support};
+use crate::connect::{Side, soft, support};
 use crate::host;
-use crate::model::{Cause, Failure, PingpongResult, PortAddress, Protocol, Selector, Stage, text};
+use crate::model::{Failure, PingpongResult, PortAddress, Protocol};
 use crate::sys::cancel::Cancel;
-
-/// How long a server waits for a person to start the client.
-const WAIT_FOR_CLIENT: Duration = Duration::from_secs(600);
 
 /// A test as the user asked for it.
 pub struct Request {
@@ -38,12 +33,6 @@ pub struct Request {
     /// Whether the peer is one of rdma-core's programs.
     pub stock: bool,
     pub plan: Plan,
-}
-
-pub enum Mode {
-    Client { host: String },
-    Server,
-    Loopback { peer_device: Option<String> },
 }
 
 /// What every form of the test runs with.
@@ -67,17 +56,21 @@ pub fn run(
     if request.stock {
         stock::check(&request.plan)?;
     }
-    let mut result = match &request.mode {
+    let result = match &request.mode {
         Mode::Client { host } => client(request, host, cancel, observer),
-        Mode::Server => server(request, cancel, observer),
+        Mode::Server => return server(request, cancel, observer),
         Mode::Loopback { peer_device } => {
-            loopback(request, peer_device.as_deref(), cancel, observer)
+            in_one_process(request, peer_device.as_deref(), cancel, observer)
         }
     }?;
+    Ok(with_notes(request, result))
+}
+
+fn with_notes(request: &Request, mut result: PingpongResult) -> PingpongResult {
     result.hostname = Some(host::hostname());
     let unused_options = unused::notes(request, &result);
     result.notes.extend(unused_options);
-    Ok(result)
+    result
 }
 
 /// Whether the peer is `rping` or `udaddy`, which meet through the connection manager.
@@ -102,7 +95,7 @@ fn client(
     if has_stock_cm_peer(request, ports) {
         return stock_cm::client(&test, &resolve(stock_cm::PORT)?, observer);
     }
-    let server = resolve(stock::PORT)?;
+    let server = resolve(PORT)?;
     if request.stock {
         return stock::client(&test, &server, observer);
     }
@@ -110,7 +103,6 @@ fn client(
     Ok(native::client(&test, control, observer))
 }
 
-/// Serves one client: an `ibv`, which brings its plan, or a stock tool, which gets ours.
 fn server(
     request: &Request,
     cancel: &Cancel,
@@ -123,74 +115,53 @@ fn server(
     let timeout = test.plan.connection.timeout.unwrap_or(WAIT_FOR_CLIENT);
     if has_stock_cm_peer(request, ports) {
         let port = request.port.unwrap_or(stock_cm::PORT);
-        return stock_cm::server(&test, bind, port, timeout, observer);
+        return Ok(with_notes(request, stock_cm::server(&test, bind, port, timeout, observer)?));
     }
-    let mut listener = Listener::open(bind, request.port.unwrap_or(stock::PORT), timeout, cancel)?;
+    let mut listener = Listener::open(bind, request.port.unwrap_or(PORT), timeout, cancel)?;
     if let Some(address) = listener.address() {
         observer(Progress::Listening(address));
     }
     loop {
-        match next_caller(&mut listener, &test)? {
-            Caller::Ibv(control, hello) => {
-                return Ok(native::server(&test, control, hello, observer));
-            }
-            Caller::Stock(stream) => {
-                if let Some(result) = stock::serve(&test, stream, None, observer) {
-                    return Ok(result);
-                }
-            }
-            Caller::Dropped { address, reason } => observer(Progress::Dropped(address, &reason)),
+        let caller = listener.next_caller_on(ports)?;
+        if let Some(result) = serve(request, ports, caller, cancel, observer) {
+            return Ok(result);
         }
     }
 }
 
-/// A server whose every device has been removed has nothing left to wait for.
-fn next_caller(listener: &mut Listener, test: &Test) -> Result<Caller<Plan>, Failure> {
-    let watch = RemovalWatch::until_all_are_gone(test.ports, test.cancel);
-    listener
-        .next_caller()
-        .map_err(|failure| watch.as_ref().and_then(RemovalWatch::removal).unwrap_or(failure))
+/// Serves an `ibv`, which brings its plan, or a stock tool, which gets ours.
+pub(super) fn serve(
+    request: &Request,
+    ports: &[PortAddress],
+    caller: Caller<Plan>,
+    cancel: &Cancel,
+    observer: Observer,
+) -> Option<PingpongResult> {
+    let test = Test { plan: &request.plan, ports, cancel };
+    let result = match caller {
+        Caller::Ibv(control, hello) => native::server(&test, control, hello, observer),
+        Caller::Stock(stream) => stock::serve(&test, stream, None, observer)?,
+        Caller::Dropped { address, reason } => {
+            observer(Progress::Dropped(address, &reason));
+            return None;
+        }
+    };
+    Some(with_notes(request, result))
 }
 
-/// Both sides in this process, with no TCP between them.
-fn loopback(
+fn in_one_process(
     request: &Request,
     peer_device: Option<&str>,
     cancel: &Cancel,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let (clients, servers) = loopback_ports(request.constraints.clone(), peer_device)?;
+    let (clients, servers) = loopback::ports(request.constraints.clone(), peer_device)?;
     let client = Test { plan: &request.plan, ports: &clients, cancel };
     let server = Test { ports: &servers, ..client };
-    let cannot_start = |error| {
-        let message = format!("cannot start the test's server thread: {}", text::cause(&error));
-        let hint = "check this process's limits on files and processes: ulimit -n -u";
-        Failure::new(Stage::Setup, Cause::of_io(&error), message, hint)
-    };
-    let (to_server, mut to_client) = ControlChannel::pair(cancel).map_err(cannot_start)?;
-    let serve = move || {
-        if let Ok(hello) = to_client.receive_hello(server.plan.connection.timeout()) {
-            native::server(&server, to_client, hello, &mut |_| ());
+    let serve = |mut control: ControlChannel| {
+        if let Ok(hello) = control.receive_hello(server.plan.connection.timeout()) {
+            native::server(&server, control, hello, &mut |_| ());
         }
     };
-    std::thread::scope(|scope| {
-        std::thread::Builder::new().spawn_scoped(scope, serve).map_err(cannot_start)?;
-        Ok(native::client(&client, to_server, observer))
-    })
-}
-
-/// The client's addresses and the server's. With no peer device, both are those of one port.
-fn loopback_ports(
-    mut constraints: Constraints,
-    peer_device: Option<&str>,
-) -> Result<(Vec<PortAddress>, Vec<PortAddress>), Failure> {
-    let peer_device = constraints.keep_on_this_host(peer_device);
-    let mut own = ports::find(&constraints)?;
-    let Some(device) = peer_device else {
-        let first_port = own.first().map(PortAddress::port_name);
-        own.retain(|address| Some(address.port_name()) == first_port);
-        return Ok((own.clone(), own));
-    };
-    let selector = Selector { device: Some(device.to_owned()), port: None };
-    Ok((own, ports::find(&Constraints { selector, bind: None, ..constraints })?))
+    loopback::run(cancel, |control| native::client(&client, control, observer), serve)
 }

@@ -10,10 +10,9 @@ use crate::connect::path::{self, Path};
 use crate::connect::rendezvous::{ControlChannel, Hello, Outcome, handshake};
 use crate::connect::{PendingConnection, Setup, Side, support};
 use crate::model::{Cause, Failure, Operation, PingpongResult, PortAddress, Tally};
+use crate::traffic::outcome::{LONGEST_WAIT, cause_and_symptom, is_removal, share_blame};
 use crate::traffic::{Observer, Progress};
 use crate::wire::payload::Pattern;
-
-const LONGEST_WAIT_FOR_OUTCOME: Duration = Duration::from_secs(3);
 
 pub fn client(test: &Test, mut control: ControlChannel, observer: Observer) -> PingpongResult {
     let mut run = Run::new(test.cancel);
@@ -45,10 +44,8 @@ pub fn server(
     hello: Hello<Plan>,
     observer: Observer,
 ) -> PingpongResult {
-    let own = &test.plan.connection;
     let mut plan = hello.plan;
-    plan.connection.events |= own.events;
-    plan.connection.timeout = own.timeout.or(plan.connection.timeout);
+    plan.connection = plan.connection.with_waits_of(&test.plan.connection);
     let test = Test { plan: &plan, ..*test };
     let mut run = Run::new(test.cancel);
     let outcome = pong(&mut run, &test, &mut control, &hello.ports, observer);
@@ -103,10 +100,7 @@ fn open(
     path: &Path,
     side: Side,
 ) -> Result<(Setup, PendingConnection), Failure> {
-    let (local, peer) = match side {
-        Side::Client => (&path.client, &path.server),
-        Side::Server => (&path.server, &path.client),
-    };
+    let (local, peer) = path.as_seen_by(side);
     run.result.peer = Some(peer.clone());
     support::with_usable_transport(&plan.connection, local, |options| {
         let setup = run.settle(&plan.with_connection(options.clone()), local, path.mtu())?;
@@ -115,21 +109,15 @@ fn open(
     })
 }
 
-/// Where the peer stopped first, its reason is the run's, and our own failure only a symptom.
 fn trade_outcomes(
     mut run: Run,
     mut control: ControlChannel,
     outcome: Result<(), Failure>,
     plan: &Plan,
 ) -> PingpongResult {
-    let mut symptom = None;
-    if control.peer_has_finished() {
-        symptom = outcome.err();
-        run.close(Ok(()));
-    } else {
-        run.close(outcome);
-    }
-    let timeout = plan.connection.timeout().min(LONGEST_WAIT_FOR_OUTCOME);
+    let (own, symptom) = cause_and_symptom(&control, outcome);
+    run.close(own);
+    let timeout = plan.connection.timeout().min(LONGEST_WAIT);
     if let Some(theirs) = control.trade_outcomes(outcome_of(&run.result), timeout) {
         merge(&mut run.result, theirs, control.peer());
     }
@@ -159,16 +147,7 @@ fn merge(result: &mut PingpongResult, theirs: Outcome, peer: Side) {
     result.peer_retransmissions = theirs.retransmissions;
     result.interrupted |= theirs.interrupted;
 
-    let is_removal = |error: &Option<Failure>| {
-        error.as_ref().is_some_and(|failure| failure.cause == Cause::DeviceRemoved)
-    };
-    let explains_ours = is_removal(&theirs.error) && !is_removal(&result.error);
-    if result.error.is_some() && !explains_ours {
-        result.peer_error = theirs.error;
-    } else if let Some(failure) = theirs.error {
-        let message = format!("on the {}: {}", peer.name(), failure.message);
-        result.error = Some(Failure { message, ..failure });
-    }
+    share_blame(&mut result.error, &mut result.peer_error, theirs.error, peer);
     // In a loopback run a removal cancels both sides, and that is no doing of the user's.
     if is_removal(&result.error) {
         result.interrupted = false;

@@ -29,12 +29,7 @@ impl Run {
         let result = &mut self.result;
         let previous = result.local.replace(local.clone());
         let mut setup = plan.settle(local, mtu, &self.cancel)?;
-        setup.peer_is_stock = result.peer.is_none();
-        // A stock peer tells its GID only if it wants it used.
-        setup.peer_needs_grh = result.peer.as_ref().is_none_or(|peer| peer.needs_grh);
-        if local.is_soft() && result.peer.as_ref().is_some_and(PortAddress::is_soft) {
-            setup.udp_port = 0;
-        }
+        setup.take_peer(result.peer.as_ref());
         result.transport = Some(setup.transport);
         result.op = Some(setup.op);
         result.cm = setup.cm;

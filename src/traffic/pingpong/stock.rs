@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::echo::{self, EchoState};
 use super::pinger::Pinger;
 use super::run::Run;
-use super::{Plan, Test, WAIT_FOR_CLIENT, next_caller};
+use super::{Plan, Test};
 use crate::connect::path::{self, TcpRoute};
 use crate::connect::ports::{self, Constraints};
 use crate::connect::rendezvous::{Caller, Listener, ServerAddress, TIME_TO_GREET, TestPlan};
@@ -19,11 +19,9 @@ use crate::model::{
     SendFlags, Stage, Tally, Transport, text,
 };
 use crate::sys::cancel::Cancel;
-use crate::traffic::{Observer, Progress};
+use crate::traffic::{Observer, Progress, WAIT_FOR_CLIENT};
 use crate::wire::payload::Pattern;
 use crate::wire::stock::{DONE, Record, SRQ_RECORDS};
-
-pub const PORT: u16 = 18515;
 
 /// With no count to stop at, a client that is silent for this long has finished.
 const FINISHED_AFTER: Duration = Duration::from_secs(2);
@@ -215,7 +213,7 @@ fn serve_stock_clients_only(
     }
     let mut listener = Listener::open(None, port, WAIT_FOR_CLIENT, test.cancel)?;
     loop {
-        if let Caller::Stock(stream) = next_caller(&mut listener, test)?
+        if let Caller::Stock(stream) = listener.next_caller_on::<Plan>(test.ports)?
             && let Some(result) = serve(test, stream, early.take(), observer)
         {
             return Ok(result);

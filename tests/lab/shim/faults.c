@@ -11,6 +11,8 @@
  * SHIM_IDLE=VERB      ibv_attach_mcast or ibv_detach_mcast succeeds, and does nothing
  * SHIM_DUPLICATE=1    each message is sent twice
  * SHIM_SOURCE_GID=N   each address handle sends from that slot, whatever was asked
+ * SHIM_DMA_BUF=1      ibv_reg_dmabuf_mr exists, for a descriptor that can be mapped: see libcuda.c
+ * SHIM_NO_DATA_PATH=1 each signalled send completes at once and moves nothing, for benchmarks
  * SHIM_NO_NETLINK=1   libibverbs must learn of devices from sysfs, which a test can cover
  * SHIM_MALLOCS=1      the number of allocations is printed at exit
  */
@@ -29,6 +31,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -128,6 +131,27 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 	return provider.post_send(qp, wr, bad);
 }
 
+static uint64_t completed[4096];
+static unsigned completed_in, completed_out;
+
+static int post_nothing(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	for (; wr; wr = wr->next)
+		if (wr->send_flags & IBV_SEND_SIGNALED)
+			completed[completed_in++ % 4096] = wr->wr_id;
+	return 0;
+}
+
+static int poll_nothing(struct ibv_cq *cq, int room, struct ibv_wc *wc)
+{
+	int count = 0;
+	for (; count < room && completed_out != completed_in; count++) {
+		wc[count].wr_id = completed[completed_out++ % 4096];
+		wc[count].status = IBV_WC_SUCCESS;
+	}
+	return count;
+}
+
 /* librdmacm calls this one, and the next. */
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
@@ -138,6 +162,10 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 	apply_profile(extended);
 	provider = context->ops;
 	context->ops.post_send = post_send;
+	if (getenv("SHIM_NO_DATA_PATH")) {
+		context->ops.post_send = post_nothing;
+		context->ops.poll_cq = poll_nothing;
+	}
 	if (getenv("SHIM_XRC") || is(MLX5)) {
 		provider_query = extended->query_device_ex;
 		extended->query_device_ex = query_device_ex;
@@ -178,6 +206,13 @@ static struct ibv_ah *create_ah_from_other_gid(struct ibv_pd *pd, struct ibv_ah_
 	return REAL(ibv_create_ah)(pd, &changed);
 }
 
+static struct ibv_mr *reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd,
+				    int access)
+{
+	void *view = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+	return REAL(ibv_reg_mr_iova2)(pd, view, length, iova, access);
+}
+
 static int idle(void) { return 0; }
 
 /* For verbs that return a pointer. */
@@ -207,6 +242,8 @@ void *dlvsym(void *handle, const char *name, const char *version)
 		return create_ah_from_other_gid;
 	if (getenv("SHIM_NO_ATTACH") && !strcmp(name, "ibv_attach_mcast"))
 		return ibv_attach_mcast;
+	if (getenv("SHIM_DMA_BUF") && !strcmp(name, "ibv_reg_dmabuf_mr"))
+		return reg_dmabuf_mr;
 	if (getenv("SHIM_ALL_RIGHTS") && !strcmp(name, "ibv_reg_mr"))
 		return reg_mr_with_all_rights;
 	if (!strcmp(name, "ibv_open_device"))

@@ -2,8 +2,13 @@
 //! The tests run one at a time, and each puts back what it changes.
 
 mod asyncwatch;
+mod bw;
+mod bw_faults;
+mod bw_gpu;
+mod bw_perftest;
 mod dm;
 mod doctor;
+mod icount;
 mod infiniband;
 mod inventory;
 mod isolation;

@@ -5,7 +5,8 @@ use crate::connect::ConnectionOptions;
 use crate::connect::ports::Constraints;
 use crate::model::{Device, Mtu, OdpCaps, Selector, Transport};
 use crate::sys::getopt::{Spec, c_number};
-use crate::traffic::pingpong::{Plan, stock};
+use crate::traffic::PORT;
+use crate::traffic::pingpong::Plan;
 
 const SPECS: &[Spec] = &[
     (c"port", 'p', true),
@@ -104,7 +105,7 @@ impl Options {
             selector: Selector { device: None, port: Some(1) },
             ..Default::default()
         };
-        let mut port = stock::PORT;
+        let mut port = PORT;
         let mut features = String::new();
         for (letter, value) in parsed.options {
             let number = c_number(&value);

@@ -1,0 +1,149 @@
+use std::time::Duration;
+
+use super::options::{code, duration, mtu};
+use super::path::PathArgs;
+use super::{Console, Global, Outcome, keep, progress};
+use crate::connect::{ConnectionOptions, GpuChoice, GpuRequest};
+use crate::doctor::{self, verdict};
+use crate::model::{Minimum, Mtu, Operation, text};
+use crate::report::bandwidth::Bandwidth;
+use crate::sys::cancel::Cancel;
+use crate::traffic::bandwidth::{self, Plan, Request};
+use crate::traffic::server::Server;
+
+/// Measure the bandwidth to another host, and say what limits it
+///
+/// With no HOST this is the server, and takes the run's settings from the client. The two ends
+/// choose a path as pingpong does. The server also accepts perftest's ib_write_bw, ib_read_bw or
+/// ib_send_bw as its client; its own options then stand in for the client's.
+///
+/// The figure counts payload that has completed, after a warm-up. Afterwards the receiver's memory
+/// is compared with what was sent.
+///
+/// The exit status is 1 after a failure or corruption, or below --min; it is 2 if a device lacks
+/// what the test needs.
+#[derive(clap::Args)]
+#[command(after_help = examples!("
+  ibv bw                        # on one host
+  ibv bw gpu-017 --min 90%      # on the other
+  ibv bw gpu-017 --all-ports
+  ibv bw gpu-017 --op read --sweep --gpu auto
+  ibv bw -d soft --loopback     # on a host with no adapter"))]
+pub struct Args {
+    #[command(flatten)]
+    path: PathArgs,
+    /// The peer is perftest's ib_write_bw, ib_read_bw or ib_send_bw, with the same settings
+    #[arg(long, conflicts_with_all = ["loopback", "keep"])]
+    stock: bool,
+    /// Test each rail against its partner: one at a time, and then together
+    #[arg(long, conflicts_with_all = ["sweep", "peer_device"])]
+    all_ports: bool,
+    #[command(flatten)]
+    test: Test,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The test")]
+struct Test {
+    /// [default: write; send on the soft endpoint]
+    #[arg(long, ignore_case = true, value_parser = code(Operation::KNOWN))]
+    op: Option<Operation>,
+    /// The least that passes: Gb/s, such as 380, or a share of the line rate, such as 90%
+    #[arg(long, value_name = "GBPS|PERCENT")]
+    min: Option<Minimum>,
+    /// The message size, or a sweep's largest [default: 64KiB; 1MiB in a sweep]
+    #[arg(short, long, value_parser = text::size)]
+    size: Option<u32>,
+    /// Try each power of two from 2 up to the size
+    #[arg(long)]
+    sweep: bool,
+    /// How long to measure each size [default: 2s; 250ms in a sweep]
+    #[arg(short = 'D', long, value_parser = duration)]
+    duration: Option<Duration>,
+    /// In place of a duration, the messages of each size on each queue pair
+    #[arg(short = 'n', long, value_name = "N", alias = "count", conflicts_with = "duration")]
+    #[arg(value_parser = text::number::<u64>)]
+    iters: Option<u64>,
+    /// Queue pairs [default: 4; 1 on a software device, or against perftest]
+    #[arg(short = 'q', long, value_name = "N", value_parser = text::number::<u32>)]
+    num_qp: Option<u32>,
+    /// Send both ways at once; the figure is their sum
+    #[arg(short, long)]
+    both_ways: bool,
+    /// Keep this end's buffers on a GPU: its CUDA number, or auto for the nearest to the adapter
+    #[arg(long, value_name = "N|auto", value_parser = gpu)]
+    gpu: Option<GpuChoice>,
+    /// Connect through the connection manager, as iWARP always does
+    #[arg(long)]
+    cm: bool,
+    /// The largest path MTU [default: the smaller port's]
+    #[arg(short, long, value_parser = mtu)]
+    mtu: Option<Mtu>,
+    /// The service level
+    #[arg(short = 'l', long, default_value = "0", value_parser = text::number::<u8>)]
+    sl: u8,
+    /// The traffic class: the DSCP times 4
+    #[arg(long, default_value = "0", value_parser = text::number::<u8>)]
+    tclass: u8,
+    /// The longest wait [default: 10s; 10min for a server's client]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    timeout: Option<Duration>,
+}
+
+fn gpu(text: &str) -> Result<GpuChoice, String> {
+    if text.eq_ignore_ascii_case("auto") {
+        return Ok(GpuChoice::Nearest);
+    }
+    text::number(text).map(GpuChoice::Index).map_err(|_| "give a GPU's number, or auto".into())
+}
+
+impl Test {
+    fn plan(&self) -> Plan {
+        let connection = ConnectionOptions {
+            op: self.op,
+            cm: self.cm,
+            mtu: self.mtu,
+            sl: self.sl,
+            traffic_class: self.tclass,
+            timeout: self.timeout,
+            ..ConnectionOptions::default()
+        };
+        Plan {
+            connection,
+            qp_count: self.num_qp,
+            size: self.size,
+            sweep: self.sweep,
+            count: self.iters,
+            duration: self.duration,
+            both_ways: self.both_ways,
+            rail: None,
+        }
+    }
+}
+
+impl Args {
+    pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        let keeps_serving = self.path.keep;
+        let mut notes = Vec::new();
+        let (mode, constraints, port) = self.path.settle(global, "bw", &mut notes)?;
+        let request = Request {
+            mode,
+            constraints,
+            port,
+            stock: self.stock,
+            stock_unit: None,
+            all_ports: self.all_ports,
+            gpu: self.test.gpu.map(|choice| GpuRequest { choice, only_dma_buf: false }),
+            plan: self.test.plan(),
+        };
+        if keeps_serving {
+            return keep::serve(global, console, &Server::of_bandwidth(request), self.test.min);
+        }
+        let cancel = Cancel::on_signals()?;
+        let mut result = bandwidth::run(&request, &cancel, &mut progress::narrator(console))?;
+        result.notes.extend(notes);
+        let findings = doctor::bandwidth::examine(&result, self.test.min);
+        console.show(&Bandwidth::new(&result, &findings))?;
+        Ok(verdict::bandwidth(&result, &findings).into())
+    }
+}

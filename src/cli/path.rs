@@ -1,0 +1,82 @@
+//! The flags by which `pingpong` and `bw` find their peer and their path.
+
+use std::net::IpAddr;
+
+use super::Global;
+use super::options::Choice;
+use crate::connect::ports::Constraints;
+use crate::model::{Failure, PKey, SOFT, text};
+use crate::traffic::{Mode, unused};
+
+#[derive(clap::Args)]
+pub struct PathArgs {
+    /// The server's name or address, on any network
+    #[arg(conflicts_with = "loopback", value_hint = clap::ValueHint::Hostname)]
+    host: Option<String>,
+    #[command(flatten)]
+    choice: Choice,
+    /// The GID index [default: one that can reach the peer]
+    #[arg(short, long, value_name = "INDEX", value_parser = text::number::<u32>)]
+    gid_idx: Option<u32>,
+    /// The partition, as a key [default: one that both can use]
+    #[arg(long)]
+    pkey: Option<PKey>,
+    /// The local IP address: it picks the port, and a server listens only there
+    #[arg(long, value_name = "ADDR")]
+    bind: Option<IpAddr>,
+    /// The port of the rendezvous [default: 18515]
+    #[arg(short, long, value_parser = text::number::<u16>)]
+    port: Option<u16>,
+    /// Run both ends in this process
+    #[arg(long)]
+    loopback: bool,
+    /// The other end's device in a loopback run [default: the same]
+    #[arg(long, value_name = "DEVICE", requires = "loopback")]
+    peer_device: Option<String>,
+    /// Serve one client after another, of pingpong or of bw, until a signal comes
+    #[arg(long, conflicts_with_all = ["host", "loopback"])]
+    pub keep: bool,
+}
+
+impl PathArgs {
+    /// This end's part, what it may use, and the port of the rendezvous.
+    pub fn settle(
+        mut self,
+        global: &Global,
+        command: &str,
+        notes: &mut Vec<String>,
+    ) -> Result<(Mode, Constraints, Option<u16>), Failure> {
+        let mut constraints = Constraints {
+            selector: self.choice.selector(),
+            gid_index: self.gid_idx,
+            bind: self.bind,
+            pkey: self.pkey,
+            multicast: None,
+        };
+        if global.demo && self.host.is_none() && !self.keep {
+            self.loopback = true;
+            notes.extend(use_soft_for_demo(&mut constraints, &mut self.peer_device));
+        } else {
+            global.require_live(command)?;
+        }
+        let mode = match self.host {
+            Some(host) => Mode::Client { host },
+            None if self.loopback => Mode::Loopback { peer_device: self.peer_device },
+            None => Mode::Server,
+        };
+        Ok((mode, constraints, self.port))
+    }
+}
+
+/// The answer is a note on the devices that the user named in vain.
+pub fn use_soft_for_demo(
+    constraints: &mut Constraints,
+    peer_device: &mut Option<String>,
+) -> Option<String> {
+    let is_other = |device: Option<String>| device.is_some_and(|device| device != SOFT);
+    let flags = [
+        ("--device", is_other(constraints.selector.device.replace(SOFT.into()))),
+        ("--peer-device", is_other(peer_device.take())),
+    ];
+    unused::note(&flags, "the demo runs on the soft endpoint")
+}

@@ -1,0 +1,147 @@
+//! The flags of perftest that are implemented. Any other is refused by name.
+
+use std::time::Duration;
+
+use crate::cli::stock::Call;
+use crate::connect::ports::Constraints;
+use crate::connect::{GpuChoice, GpuRequest};
+use crate::model::{Mtu, Operation, text};
+use crate::sys::getopt::Spec;
+use crate::traffic::Mode;
+use crate::traffic::bandwidth::{Plan, Request};
+use crate::wire::perftest::Unit;
+
+// A flag with no short form has a letter beyond ASCII.
+const REPORT_GBITS: char = '\u{80}';
+const WARM_UP: char = '\u{81}';
+const USE_CUDA: char = '\u{82}';
+const USE_DMA_BUF: char = '\u{83}';
+const TCLASS: char = '\u{84}';
+
+const FLAGS: &[(Spec, &str)] = &[
+    ((c"all", 'a', false), "Run sizes from 2 B to 8 MiB"),
+    ((c"bidirectional", 'b', false), "Send both ways at once"),
+    ((c"connection", 'c', true), "The transport, which must be RC"),
+    ((c"ib-dev", 'd', true), "The device (default: the best toward the peer)"),
+    ((c"duration", 'D', true), "Measure for this many seconds"),
+    ((c"events", 'e', false), "Sleep until each completion"),
+    ((c"CPU-freq", 'F', false), "Accepted: the clock does not depend on the CPU's frequency"),
+    ((c"help", 'h', false), "Show this text"),
+    ((c"ib-port", 'i', true), "The device's port"),
+    ((c"mtu", 'm', true), "The largest path MTU"),
+    ((c"iters", 'n', true), "Messages on each queue pair (default 1000; 5000 for write)"),
+    ((c"port", 'p', true), "The TCP port (default 18515)"),
+    ((c"qp", 'q', true), "Queue pairs (default 1)"),
+    ((c"size", 's', true), "The message size (default 65536)"),
+    ((c"sl", 'S', true), "The service level"),
+    ((c"version", 'V', false), "Show the version of perftest whose protocol this speaks"),
+    ((c"gid-index", 'x', true), "The GID index (default: one that can reach the peer)"),
+    ((c"perform_warm_up", WARM_UP, false), "Accepted: writes and reads always have a warm-up"),
+    ((c"report_gbits", REPORT_GBITS, false), "Report Gb/s, and not MiB/s"),
+    ((c"tclass", TCLASS, true), "The traffic class"),
+    ((c"use_cuda", USE_CUDA, true), "Keep the buffers on this GPU"),
+    ((c"use_cuda_dmabuf", USE_DMA_BUF, false), "Reach the GPU by dma-buf alone"),
+];
+
+pub enum Parsed {
+    Test(Box<Request>, Unit),
+    Help,
+    Version,
+}
+
+pub fn usage(program: &str) -> String {
+    let mut usage = format!(
+        "Usage:\n  {program}            start a server and wait for connection\n  \
+         {program} <host>     connect to server at <host>\n\nOptions:\n"
+    );
+    for &((name, letter, has_value), meaning) in FLAGS {
+        let short = if letter.is_ascii() { format!("-{letter},") } else { String::new() };
+        let long =
+            format!("--{}{}", name.to_string_lossy(), if has_value { "=<value>" } else { "" });
+        put!(usage, "  {short:3} {long:24} {meaning}");
+    }
+    usage + "\nThis is ibv in perftest's place. It refuses the flags that are not listed here.\n"
+}
+
+pub fn parse(call: &Call, op: Operation) -> Result<Parsed, String> {
+    let specs: Vec<_> = FLAGS.iter().map(|(spec, _)| *spec).collect();
+    let mut parsed = call.parse(&specs);
+    let mut plan = Plan::default();
+    plan.connection.op = Some(op);
+    let mode = parsed.operands.pop().map_or(Mode::Server, |host| Mode::Client { host });
+    let mut request = Request {
+        mode,
+        constraints: Constraints::default(),
+        port: None,
+        stock: true,
+        stock_unit: None,
+        all_ports: false,
+        gpu: None,
+        plan,
+    };
+    let mut unit = Unit::Mebibytes;
+    let mut only_dma_buf = false;
+    for (letter, value) in parsed.options {
+        match letter {
+            'h' => return Ok(Parsed::Help),
+            'V' => return Ok(Parsed::Version),
+            // The C library has named it.
+            '?' => {
+                return Err(
+                    "This is ibv in perftest's place; -h lists the flags that it has.".into()
+                );
+            }
+            REPORT_GBITS => unit = Unit::Gigabits,
+            USE_DMA_BUF => only_dma_buf = true,
+            _ => apply(&mut request, letter, &value).map_err(|why| {
+                let name = specs.iter().find(|spec| spec.1 == letter).map(|spec| spec.0);
+                format!("--{}: {why}", name.unwrap_or_default().to_string_lossy())
+            })?,
+        }
+    }
+    if let Some(extra) = parsed.operands.first() {
+        return Err(format!("There is more than one host: {extra}"));
+    }
+    match &mut request.gpu {
+        Some(gpu) => gpu.only_dma_buf = only_dma_buf,
+        None if only_dma_buf => return Err("--use_cuda_dmabuf needs --use_cuda".into()),
+        None => {}
+    }
+    // As in perftest, -a overrules -s, and -D overrules -n.
+    request.plan.size.take_if(|_| request.plan.sweep);
+    request.plan.count.take_if(|_| request.plan.duration.is_some());
+    request.stock_unit = Some(unit);
+    Ok(Parsed::Test(Box::new(request), unit))
+}
+
+fn apply(request: &mut Request, letter: char, value: &str) -> Result<(), String> {
+    let Request { plan, constraints, .. } = request;
+    match letter {
+        'a' => plan.sweep = true,
+        'b' => plan.both_ways = true,
+        'c' if value == "RC" => {}
+        'c' => return Err(format!("only RC is implemented, and not {value}")),
+        'd' => constraints.selector.device = Some(value.to_owned()),
+        'D' => plan.duration = Some(Duration::from_secs(text::number(value)?)),
+        'e' => plan.connection.events = true,
+        'i' => constraints.selector.port = Some(text::number(value)?),
+        'm' => {
+            let mtu = Mtu::from_bytes(text::number(value)?);
+            plan.connection.mtu = Some(mtu.ok_or("it must be 256, 512, 1024, 2048 or 4096")?);
+        }
+        'n' => plan.count = Some(text::number(value)?),
+        'p' => request.port = Some(text::number(value)?),
+        'q' => plan.qp_count = Some(text::number(value)?),
+        's' => plan.size = Some(text::size(value)?),
+        'S' => plan.connection.sl = text::number(value)?,
+        'x' => constraints.gid_index = Some(text::number(value)?),
+        TCLASS => plan.connection.traffic_class = text::number(value)?,
+        USE_CUDA => {
+            let choice = GpuChoice::Index(text::number(value)?);
+            request.gpu = Some(GpuRequest { choice, only_dma_buf: false });
+        }
+        // What -F and --perform_warm_up ask for always holds.
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! A network interface's own statistics, as `ethtool -S` shows them.
+
+use std::ffi::c_char;
+use std::os::fd::AsRawFd;
+
+use socket2::{Domain, Socket, Type};
+use zerocopy::{FromBytes, IntoBytes};
+
+use crate::model::text;
+
+const GET_STRINGS: u32 = 0x1b;
+const GET_STATISTICS: u32 = 0x1d;
+const GET_SET_LENGTHS: u32 = 0x37;
+const STATISTICS_SET: u32 = 1;
+const NAME_BYTES: usize = 32;
+
+/// The kernel writes as many entries as there are by then, whatever room it was given. Pages
+/// that it does not write cost nothing.
+const MOST_STATISTICS: usize = 1 << 18;
+
+/// `request` starts with its command, and takes the answer.
+fn ask(interface: &str, request: &mut [u32]) -> Option<()> {
+    let socket = Socket::new(Domain::IPV4, Type::DGRAM, None).ok()?;
+    let mut ifr_name = [0; libc::IFNAMSIZ];
+    for (to, byte) in ifr_name[..libc::IFNAMSIZ - 1].iter_mut().zip(interface.bytes()) {
+        *to = byte as c_char;
+    }
+    let ifr_ifru = libc::__c_anonymous_ifr_ifru { ifru_data: request.as_mut_ptr().cast() };
+    let mut header = libc::ifreq { ifr_name, ifr_ifru };
+    // SAFETY: each caller's request has room for the answer to its command.
+    let status = unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCETHTOOL as _, &mut header) };
+    (status == 0).then_some(())
+}
+
+/// `None` for an interface that has none.
+pub fn statistics(interface: &str) -> Option<Vec<(String, u64)>> {
+    let [low, high]: [u32; 2] = zerocopy::transmute!(1u64 << STATISTICS_SET);
+    let mut lengths = [GET_SET_LENGTHS, 0, low, high, 0];
+    ask(interface, &mut lengths)?;
+    let count = lengths[4];
+    if count as usize > MOST_STATISTICS / 2 {
+        return None;
+    }
+
+    let mut names = vec![0; 3 + MOST_STATISTICS * NAME_BYTES / 4];
+    names[..3].copy_from_slice(&[GET_STRINGS, STATISTICS_SET, count]);
+    ask(interface, &mut names)?;
+    let mut values = vec![0; 2 + MOST_STATISTICS * 2];
+    values[..2].copy_from_slice(&[GET_STATISTICS, count]);
+    ask(interface, &mut values)?;
+    // A change in the number of queues between the calls shifts every name.
+    if names[2] != count || values[1] != count {
+        return None;
+    }
+
+    let names = names[3..].as_bytes().chunks(NAME_BYTES).map(text::from_padded);
+    let values = values[2..].as_bytes().chunks(8).flat_map(u64::read_from_bytes);
+    Some(names.zip(values).take(count as usize).collect())
+}

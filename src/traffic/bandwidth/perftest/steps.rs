@@ -1,0 +1,250 @@
+//! perftest's order of barriers, traffic and reports, once the queue pairs are connected.
+
+use std::time::Instant;
+
+use super::talk::{NextMessage, Talk};
+use super::waiting;
+use crate::connect::Side;
+use crate::model::{BandwidthRun, Failure, Measurement, Operation, PortAddress, Transfer};
+use crate::traffic::Observer;
+use crate::traffic::bandwidth::Plan;
+use crate::traffic::bandwidth::meter::Meter;
+use crate::traffic::bandwidth::pace::{self, Pace};
+use crate::traffic::bandwidth::stream::{Burst, Limit, Stream};
+use crate::wire::perftest::{Keys, Unit};
+
+pub struct Steps<'a> {
+    pub plan: &'a Plan,
+    pub local: &'a PortAddress,
+    pub talk: Talk,
+    pub own: &'a [Keys],
+    pub theirs: &'a [Keys],
+    pub stream: &'a mut dyn Stream,
+    pub unit: Option<Unit>,
+    pub observer: Observer<'a>,
+}
+
+impl Steps<'_> {
+    pub fn run(mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
+        if !self.plan.is_active(self.talk.side) {
+            return self.follow_client(result);
+        }
+        if self.plan.op() == Operation::SEND {
+            self.barrier()?;
+            self.repeat_keys()?;
+            self.each_size(result, Self::sends)?;
+        } else {
+            self.repeat_keys()?;
+            self.barrier()?;
+            self.writes_or_reads(result)?;
+        }
+        self.barrier()
+    }
+
+    /// A server one way only answers, so it need not know the client's operation, size or count.
+    fn follow_client(&mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
+        result.op = self.plan.connection.op;
+        // No run has more: two rounds of keys, and two barriers for each of 23 sizes.
+        for _ in 0..2 * self.own.len() + 50 {
+            let start = Instant::now();
+            let heard = self.await_peer().and_then(|()| self.talk.next_message());
+            let has_sends = self.record_arrivals(result, start)?;
+            match heard? {
+                NextMessage::Keys => self.answer_keys()?,
+                NextMessage::Report => {
+                    result.sizes.push(self.trade_reports(&Measurement::default())?)
+                }
+                NextMessage::End if has_sends || result.sizes.is_empty() => {
+                    return Err(self.talk.hung_up());
+                }
+                NextMessage::End => return Ok(()),
+            }
+        }
+        Err(self.talk.out_of_step())
+    }
+
+    /// False if no send has come since the last time.
+    fn record_arrivals(
+        &mut self,
+        result: &mut BandwidthRun,
+        since: Instant,
+    ) -> Result<bool, Failure> {
+        if self.stream.must_receive() {
+            // The last completions may have been slower than the peer's word.
+            self.stream.receive_until(&mut |_| Ok(true))?;
+        }
+        let arrivals = std::mem::take(self.stream.arrivals());
+        let size = arrivals.size as u32;
+        let Some(transfer) = arrivals.finish(since.elapsed()) else { return Ok(false) };
+        result.op = Some(Operation::SEND);
+        result.sizes.push(Measurement {
+            size,
+            by_client: Some(transfer),
+            ..Measurement::default()
+        });
+        Ok(true)
+    }
+
+    fn answer_keys(&mut self) -> Result<(), Failure> {
+        let qp = self.talk.read_keys()?.qp;
+        let known = self.theirs.iter().zip(self.own).find(|(theirs, _)| theirs.qp == qp);
+        let (_, own) = known.ok_or_else(|| self.talk.out_of_step())?;
+        self.talk.write(&own.to_bytes())
+    }
+
+    fn each_size(
+        &mut self,
+        result: &mut BandwidthRun,
+        measure: fn(&mut Self, &mut Measurement, usize) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        for (position, size) in self.plan.sizes().into_iter().enumerate() {
+            let mut measurement = Measurement { size, ..Measurement::default() };
+            let outcome = measure(self, &mut measurement, position);
+            result.sizes.push(measurement);
+            outcome?;
+        }
+        Ok(())
+    }
+
+    fn writes_or_reads(&mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
+        if self.plan.both_ways {
+            return self.each_size(result, Self::both_ways);
+        }
+        self.each_size(result, |steps, measurement, position| {
+            let pace = steps.warm_up(measurement)?;
+            steps.transfer(measurement, pace, position)
+        })?;
+        self.barrier()?;
+        // Of a sweep, only the last size is reported.
+        self.trade_reports(&result.sizes.last().cloned().unwrap_or_default()).map(drop)
+    }
+
+    fn both_ways(&mut self, measurement: &mut Measurement, position: usize) -> Result<(), Failure> {
+        let pace = self.warm_up(measurement)?;
+        self.barrier()?;
+        self.transfer(measurement, pace, position)?;
+        if self.plan.sweep {
+            self.barrier()?;
+        }
+        self.add_peers_report(measurement)
+    }
+
+    fn sends(&mut self, measurement: &mut Measurement, position: usize) -> Result<(), Failure> {
+        let plan = self.plan;
+        let size = measurement.size as usize;
+        self.stream.prepare(size)?;
+        self.barrier()?;
+        let start = Instant::now();
+        self.transfer(measurement, Pace::without_warm_up(size, self.stream.depth()), position)?;
+        match plan.limit() {
+            _ if !plan.both_ways => {}
+            Limit::Count(_) => self.add_peers_report(measurement)?,
+            Limit::Duration(_) => {
+                let arrivals = std::mem::take(self.stream.arrivals()).finish(start.elapsed());
+                *measurement.by_own_side_and_peer(self.talk.side == Side::Client).1 = arrivals;
+            }
+        }
+        if plan.sweep { self.barrier() } else { Ok(()) }
+    }
+
+    fn warm_up(&mut self, measurement: &Measurement) -> Result<Pace, Failure> {
+        let size = measurement.size as usize;
+        self.stream.prepare(size)?;
+        pace::warm_up(self.stream, size, self.plan.limit(), &mut |_| self.talk.attend())
+    }
+
+    fn transfer(
+        &mut self,
+        measurement: &mut Measurement,
+        pace: Pace,
+        position: usize,
+    ) -> Result<(), Failure> {
+        // When its own time is up perftest posts no more receives, so the last sends never end.
+        let drains = self.plan.op() != Operation::SEND;
+        let burst =
+            Burst { size: measurement.size as usize, limit: self.plan.limit(), pace, drains };
+        let progress = self.plan.progress(position);
+        let mut meter = Meter::starting_at(Instant::now());
+        let outcome = self.stream.transfer(&burst, &mut meter, &mut |meter| {
+            (self.observer)(progress(meter));
+            self.talk.attend()
+        });
+        *measurement.by_own_side_and_peer(self.talk.side == Side::Client).0 = Some(meter.finish());
+        outcome
+    }
+
+    fn await_peer(&mut self) -> Result<(), Failure> {
+        waiting::await_peer(&self.talk, self.stream, self.local)
+    }
+
+    fn repeat_keys(&mut self) -> Result<(), Failure> {
+        (0..self.own.len()).try_for_each(|qp_index| self.trade_known_keys(qp_index))
+    }
+
+    fn barrier(&mut self) -> Result<(), Failure> {
+        self.trade_known_keys(0)
+    }
+
+    fn trade_known_keys(&mut self, qp_index: usize) -> Result<(), Failure> {
+        let own = self.own[qp_index].to_bytes();
+        if self.talk.side == Side::Client {
+            self.talk.write(&own)?;
+        }
+        self.await_peer()?;
+        if self.talk.read_keys()?.qp != self.theirs[qp_index].qp {
+            return Err(self.talk.out_of_step());
+        }
+        if self.talk.side == Side::Server {
+            self.talk.write(&own)?;
+        }
+        Ok(())
+    }
+
+    fn add_peers_report(&mut self, measurement: &mut Measurement) -> Result<(), Failure> {
+        let mut theirs = self.trade_reports(measurement)?;
+        if theirs.size != measurement.size {
+            return Err(self.talk.out_of_step());
+        }
+        let is_client = self.talk.side == Side::Client;
+        *measurement.by_own_side_and_peer(is_client).1 =
+            theirs.by_own_side_and_peer(is_client).1.take();
+        Ok(())
+    }
+
+    /// `own` has our transfer alone, and the answer the peer's alone.
+    fn trade_reports(&mut self, own: &Measurement) -> Result<Measurement, Failure> {
+        let transfer = own.transfers().next().cloned().unwrap_or_default();
+        let size = u64::from(own.size);
+        let bandwidth = |messages_per_second: f64| {
+            let (rate, unit) = (messages_per_second * size as f64, self.unit);
+            move |theirs: Option<[u8; 8]>| {
+                let likely = theirs.map(|theirs| Unit::likely(f64::from_be_bytes(theirs), rate));
+                unit.or(likely).unwrap_or(Unit::Mebibytes).express(rate).to_be_bytes()
+            }
+        };
+        let peak = bandwidth(transfer.peak_messages_per_second());
+        let average = bandwidth(transfer.messages_per_second());
+        let mpps = transfer.messages_per_second() / 1e6;
+
+        let is_client = self.talk.side == Side::Client;
+        if is_client {
+            self.talk.write(&size.to_be_bytes())?;
+        }
+        self.await_peer()?;
+        let their_size = u64::from_be_bytes(self.talk.read_array()?);
+        if !is_client {
+            self.talk.write(&size.to_be_bytes())?;
+        }
+        let messages = u64::from_be_bytes(self.talk.trade(|_| transfer.messages.to_be_bytes())?);
+        self.talk.trade(peak)?;
+        self.talk.trade(average)?;
+        // Of the three rates, only this one has a unit that we can be sure of.
+        let their_mpps = f64::from_be_bytes(self.talk.trade(|_| mpps.to_be_bytes())?);
+
+        let seconds = Some(messages as f64 / (their_mpps * 1e6)).filter(|time| time.is_finite());
+        let mut theirs = Measurement { size: their_size as u32, ..Measurement::default() };
+        *theirs.by_own_side_and_peer(is_client).1 =
+            Some(Transfer { messages, seconds: seconds.unwrap_or(0.0), ..Transfer::default() });
+        Ok(theirs)
+    }
+}

@@ -1,0 +1,74 @@
+//! Waiting for perftest, which says nothing while it works. Its traffic is its only sign of life.
+
+use std::time::{Duration, Instant};
+
+use super::talk::Talk;
+use crate::model::{Failure, PortAddress};
+use crate::traffic::bandwidth::stream::Stream;
+use crate::traffic::counters::PacketCount;
+
+/// How long it may work in silence, where the port cannot show that packets come.
+const LONGEST_UNSEEN_RUN: Duration = Duration::from_secs(3600);
+
+/// A port's count includes other programs' packets, which must not keep us waiting for ever.
+const LONGEST_SEEN_RUN: Duration = Duration::from_secs(24 * 3600);
+
+struct Vigil<'a> {
+    talk: &'a Talk,
+    start: Instant,
+    last_sign: Instant,
+    next_look: Instant,
+    packets: PacketCount,
+    arrived: u64,
+}
+
+impl Vigil<'_> {
+    /// Whether the peer has spoken by `deadline`. Fails if it has given no sign for too long.
+    fn has_heard(&mut self, arrived: u64, deadline: Instant) -> Result<bool, Failure> {
+        if self.talk.has_spoken(deadline) {
+            return Ok(true);
+        }
+        let now = Instant::now();
+        // Sends show themselves. The port's counter is asked only when none come.
+        if std::mem::replace(&mut self.arrived, arrived) < arrived
+            || (now >= self.next_look && self.sees_packets(now))
+        {
+            self.last_sign = now;
+            self.next_look = now + self.talk.timeout / 4;
+        }
+        if now > self.last_sign + self.talk.timeout || self.talk.cancel.is_requested() {
+            return Err(self.talk.silence());
+        }
+        Ok(false)
+    }
+
+    fn sees_packets(&mut self, now: Instant) -> bool {
+        self.next_look = now + self.talk.timeout / 4;
+        match self.packets.has_risen() {
+            Some(has_risen) => has_risen && now < self.start + LONGEST_SEEN_RUN,
+            None => self.arrived == 0 && now < self.start + LONGEST_UNSEEN_RUN,
+        }
+    }
+}
+
+/// Returns when the peer has something to say, and takes its sends until then.
+pub fn await_peer(
+    talk: &Talk,
+    stream: &mut dyn Stream,
+    local: &PortAddress,
+) -> Result<(), Failure> {
+    let start = Instant::now();
+    let mut vigil = Vigil {
+        talk,
+        start,
+        last_sign: start,
+        next_look: start + talk.timeout / 4,
+        packets: PacketCount::of(local),
+        arrived: 0,
+    };
+    if stream.must_receive() {
+        return stream.receive_until(&mut |arrived| vigil.has_heard(arrived, start));
+    }
+    while !vigil.has_heard(0, vigil.next_look)? {}
+    Ok(())
+}

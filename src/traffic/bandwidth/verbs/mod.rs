@@ -1,0 +1,237 @@
+//! A stream over a real device: lists of work requests, and completions reaped in batches.
+
+mod counts;
+mod pump;
+
+use std::time::{Duration, Instant};
+
+use rustix::time::{ClockId, clock_gettime};
+
+use super::layout::Layout;
+use super::meter::{ArrivalMeter, Meter};
+use super::stream::{self, Attend, Burst, IsDone, Limit, RECEIVING_SLICE, SlotTally, Stream};
+use crate::connect::verbs::{PayloadMemory, Queues};
+use crate::connect::{Waiting, explain};
+use crate::model::{Cause, DataCheck, Failure, GpuUse, Operation, Protocol, SendFlags, Stage};
+use crate::sys::verbs::{Action, RemoteMemory, SendList, Work};
+use crate::traffic::CHECK_INTERVAL;
+use counts::{Depths, QpCounts};
+use pump::{Pump, Purpose};
+
+pub use counts::queue_depths;
+
+pub struct VerbsStream {
+    /// Dropped first, so that no queue pair outlives the memory.
+    queues: Queues,
+    payload: PayloadMemory,
+    layout: Layout,
+    /// For each queue pair: the peer's area that it writes to, or reads from.
+    targets: Vec<RemoteMemory>,
+    counts: Vec<QpCounts>,
+    arrivals: ArrivalMeter,
+}
+
+impl VerbsStream {
+    /// Posts the receives, so the peer may send once it has been told.
+    pub fn new(
+        mut queues: Queues,
+        layout: Layout,
+        targets: Vec<RemoteMemory>,
+    ) -> Result<Self, Failure> {
+        let payload = queues.payload.take().ok_or_else(|| {
+            let message = "the connection was not made for a stream of messages";
+            Failure::new(Stage::Setup, Cause::Unknown, message, "report this as a fault of ibv")
+        })?;
+        let setup = &queues.setup;
+        // iWARP ends a connection that finds no receive, and the connection manager has the
+        // other transports wait 655 ms.
+        let uses_credits = setup.cm && setup.op == Operation::SEND;
+        let counts = vec![QpCounts::new(Depths::of(setup.qp_count), uses_credits); setup.qp_count];
+        let arrivals = ArrivalMeter::default();
+        let mut stream = Self { queues, payload, layout, targets, counts, arrivals };
+        if stream.must_receive() {
+            stream.pump()?.fill_receive_queues()?;
+        }
+        Ok(stream)
+    }
+
+    fn pump(&mut self) -> Result<Pump<'_>, Failure> {
+        Pump::new(&self.queues, &self.payload, self.layout, &mut self.counts, &mut self.arrivals)
+    }
+}
+
+/// One batch for one queue pair. Only its last request is signalled.
+fn batch<'a>(
+    queues: &'a Queues,
+    payload: &'a PayloadMemory,
+    slots: impl Iterator<Item = (usize, RemoteMemory)>,
+    qp_index: usize,
+    size: usize,
+) -> Result<SendList<'a>, Failure> {
+    let qp = &queues.qps[qp_index];
+    let op = queues.setup.op;
+    let is_inline =
+        op != Operation::READ && payload.gpu().is_none() && size <= qp.shape().inline as usize;
+    let flags = if is_inline { SendFlags::INLINE } else { SendFlags::empty() };
+    let work = |(offset, remote)| {
+        let action = match op {
+            Operation::WRITE => Action::Write(remote),
+            Operation::READ => Action::Read(remote),
+            _ => Action::Send,
+        };
+        Work { flags, ..Work::new(Purpose::Batch.id(qp_index), action, payload.span(offset, size)) }
+    };
+    let mut works: Vec<_> = slots.map(work).collect();
+    if let Some(last) = works.last_mut() {
+        last.flags |= SendFlags::SIGNALED;
+        last.flags.set(SendFlags::SOLICITED, op == Operation::SEND);
+    }
+    SendList::new(qp, &works).map_err(pump::failed(queues))
+}
+
+fn thread_cpu_time() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
+}
+
+impl Stream for VerbsStream {
+    fn prepare(&mut self, size: usize) -> Result<(), Failure> {
+        self.payload.write(0, &stream::message(size))?;
+        let zeroes = vec![0; size];
+        for qp_index in (0..self.counts.len()).filter(|_| self.layout.has_landing_areas()) {
+            for slot in self.layout.slots(size) {
+                self.payload.write(self.layout.landing_area(qp_index) + slot, &zeroes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn depth(&self) -> u32 {
+        Depths::of(self.counts.len()).queue
+    }
+
+    fn transfer(
+        &mut self,
+        burst: &Burst,
+        meter: &mut Meter,
+        attend: Attend,
+    ) -> Result<(), Failure> {
+        let Self { queues, payload, layout, targets, counts, arrivals } = self;
+        let setup = &queues.setup;
+        let mut lists = Vec::new();
+        for (qp_index, &target) in targets.iter().enumerate() {
+            // Each request's own memory, and the peer's.
+            let ends = |slot| match setup.op {
+                Operation::READ => (layout.landing_area(qp_index) + slot, target),
+                _ => (0, target.offset(slot)),
+            };
+            let slots = layout.slots(burst.size).cycle().take(burst.pace.batch as usize).map(ends);
+            lists.push(batch(queues, payload, slots, qp_index, burst.size)?);
+        }
+        let mut pump = Pump::new(queues, payload, *layout, counts, arrivals)?;
+
+        let cpu_time_at_start = thread_cpu_time();
+        let outcome = send_burst(&mut pump, &mut lists, burst, meter, attend);
+        if setup.waiting == Waiting::Spin && !meter.elapsed().is_zero() {
+            let cpu_time = thread_cpu_time().saturating_sub(cpu_time_at_start);
+            meter.running_share = Some(cpu_time.div_duration_f64(meter.elapsed()).min(1.0));
+        }
+        meter.waited_share = pump.waited_share();
+
+        // On iWARP a write or a send completes when TCP has taken it, which is before it lands.
+        if outcome? && setup.local.protocol == Protocol::IWARP && setup.op != Operation::READ {
+            meter.count(0, pump.await_placement(targets)?);
+        }
+        Ok(())
+    }
+
+    fn must_receive(&self) -> bool {
+        self.queues.setup.op == Operation::SEND
+    }
+
+    fn receive_until(&mut self, is_done: IsDone) -> Result<(), Failure> {
+        let mut pump = self.pump()?;
+        // perftest solicits no event.
+        pump.wakes_by_batch = !pump.setup().peer_is_stock;
+        loop {
+            let deadline = Instant::now() + RECEIVING_SLICE;
+            while pump.reap(deadline)?.is_none_or(|reading| reading.now < deadline) {}
+            if is_done(pump.arrived())? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn arrivals(&mut self) -> &mut ArrivalMeter {
+        &mut self.arrivals
+    }
+
+    fn check(&mut self, size: usize) -> Result<DataCheck, Failure> {
+        // A provider may deliver a small message only as its completion is polled.
+        self.pump()?.reap_what_is_there()?;
+        let message = stream::message(size);
+        let mut landed = vec![0; size];
+        let mut check = DataCheck::default();
+        for qp_index in 0..self.counts.len() {
+            let mut tally = SlotTally::default();
+            for slot in self.layout.slots(size) {
+                self.payload.read(self.layout.landing_area(qp_index) + slot, &mut landed)?;
+                tally.look_at(&landed, &message);
+            }
+            check = check.plus(tally.finish());
+        }
+        Ok(check)
+    }
+
+    fn gpu(&self) -> Option<GpuUse> {
+        self.payload.gpu().cloned()
+    }
+}
+
+fn next_wake(now: Instant, stop_at: Option<Instant>) -> Instant {
+    let attend_at = now + CHECK_INTERVAL;
+    stop_at.map_or(attend_at, |stop_at| stop_at.min(attend_at))
+}
+
+/// The timed loop. False if it left messages in flight.
+fn send_burst(
+    pump: &mut Pump,
+    lists: &mut [SendList],
+    burst: &Burst,
+    meter: &mut Meter,
+    attend: Attend,
+) -> Result<bool, Failure> {
+    let setup = pump.setup();
+    let start = Instant::now();
+    let (count, mut stop_at) = match burst.limit {
+        Limit::Count(count) => (count, None),
+        Limit::Duration(duration) => (u64::MAX, Some(start + duration)),
+    };
+    let mut wake_at = next_wake(start, stop_at);
+    meter.restart(start);
+    pump.begin(burst.pace, count);
+    while pump.post(lists)? {
+        let Some(reading) = pump.reap(wake_at)? else { continue };
+        if reading.completed > 0 {
+            meter.count(reading.completed, reading.now);
+        }
+        if reading.now < wake_at {
+            continue;
+        }
+        if stop_at.take_if(|stop_at| reading.now >= *stop_at).is_some() {
+            pump.post_no_more();
+            if !burst.drains {
+                return Ok(false);
+            }
+        }
+        attend(meter)?;
+        if reading.now > start + meter.elapsed() + setup.timeout {
+            return Err(explain::send_timeout(setup));
+        }
+        wake_at = next_wake(reading.now, stop_at);
+    }
+    let last = pump.read_clock();
+    if last.completed > 0 {
+        meter.count(last.completed, last.now);
+    }
+    Ok(true)
+}

@@ -1,0 +1,121 @@
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::common::*;
+
+#[test]
+fn what_cannot_run_is_refused_by_name() {
+    for (arguments, refusal) in [
+        ("-s 0", "--size must be from 1 to 64 MiB"),
+        ("-q 65", "--num-qp must be from 1 to 64"),
+        ("-s 64M -q 16", "the limit is 1 GiB"),
+        ("-n 0", "--iters is at least 1"),
+        ("-D 0", "--duration must be longer than 0s"),
+        ("-n 5 -D 1", "cannot be used with"),
+        ("--min 101%", "a share of the line rate, such as 90%"),
+        ("--gpu first", "give a GPU's number, or auto"),
+        ("--keep", "cannot be used with"),
+        ("--stock --cm", "a test against perftest cannot have --cm"),
+        ("--stock --sweep -s 1M", "a sweep that does not end at 8 MiB"),
+        ("-d soft --op read", "the soft endpoint does not support RDMA read"),
+        ("-d soft -b", "does not support traffic both ways"),
+        ("-d soft -q 2", "does not support several queue pairs"),
+    ] {
+        ibv(&format!("bw 127.0.0.1 --json {arguments}")).run().exits(2).says(refusal).json();
+    }
+}
+
+#[test]
+fn the_soft_endpoint_gives_a_checked_figure_and_min_sets_the_status() {
+    let run = |flags| ibv(&format!("bw -d soft --loopback -n 20 -s 10000 --json {flags}")).run();
+    let json = run("--min 0").ok().json();
+    assert_has(
+        &json,
+        json!({"ok": true, "op": "send", "bytes": 200_000, "corrupt": 0, "line_rate_gbps": null}),
+    );
+    let figure = |key| json[key].as_f64().unwrap();
+    assert!((figure("gbps") * figure("seconds") / 0.0016 - 1.0).abs() < 1e-9);
+    assert!((figure("mpps") * figure("seconds") / 20e-6 - 1.0).abs() < 1e-9);
+    assert_eq!(run("--min 9000").exits(1).json()["findings"][0]["rule"], "bw.minimum");
+    run("--min 90%").exits(1).says("no line rate to take a share of");
+}
+
+#[test]
+fn a_sweep_has_a_row_and_a_bar_for_each_size() {
+    let text = ibv("--demo bw --sweep -s 8 -n 5").run().ok().says("ok: ").stdout;
+    assert_eq!(text.lines().filter(|line| line.starts_with("4 B ")).count(), 2, "{text}");
+    assert!(ibv("--demo bw -n 5 --html").run().ok().stdout.contains("the data is intact"));
+}
+
+/// A soft server on a free port of the loopback interface, and that port.
+fn soft_server(command: &str) -> (Running, u16) {
+    let server = ibv(&format!("{command} -d soft --bind 127.0.0.1 -p 0 --json")).start();
+    let server = server.awaiting("for a client");
+    let port = server.printed().split_whitespace().find_map(|word| word.parse().ok()).unwrap();
+    (server, port)
+}
+
+fn client(command: &str, port: u16) -> Ran {
+    ibv(&format!("{command} 127.0.0.1 -d soft -p {port} -n 5")).run()
+}
+
+#[test]
+fn a_kept_server_of_either_test_serves_both_until_a_signal() {
+    for command in ["bw --keep", "pingpong --keep"] {
+        let (server, port) = soft_server(command);
+        for test in ["pingpong", "bw", "bw --all-ports", "bw -s 77"] {
+            client(test, port).ok();
+        }
+        let stdout = server.awaiting(r#""size":77"#).signal(Signal::INT).finish().ok().stdout;
+        let reports: Vec<Value> =
+            stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert_eq!(column(&json!(reports), "size"), json!([4096, 65536, 65536, 77]));
+    }
+}
+
+#[test]
+fn a_server_of_one_test_tells_a_client_of_the_other_and_waits_on() {
+    for (own, other) in [("bw", "pingpong"), ("pingpong", "bw")] {
+        let (server, port) = soft_server(own);
+        client(other, port)
+            .exits(1)
+            .says(&format!("the client does not run ibv {own}"))
+            .says("--keep");
+        client(own, port).ok();
+        server.finish().ok();
+    }
+}
+
+/// These are the bytes of this test's first form, which later servers must still read.
+#[test]
+fn a_greeting_beyond_the_limits_is_refused_before_anything_is_allocated() {
+    let (server, port) = soft_server("bw");
+    let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    let connection =
+        json!({"cm": false, "events": false, "sl": 0, "traffic_class": 0, "on_demand": false});
+    let plan = json!({"connection": connection, "size": 64 << 20, "qp_count": 64, "sweep": false, "both_ways": false});
+    writeln!(stream, "{}", json!({"hello": {"version": 1, "plan": plan, "ends": []}})).unwrap();
+    let answer = BufReader::new(stream).lines().next().unwrap().unwrap();
+    assert!(answer.contains("the limit is 1 GiB"), "{answer}");
+    client("bw", port).ok();
+    server.finish().ok();
+}
+
+#[test]
+fn perftests_names_refuse_what_they_do_not_implement() {
+    for (flags, named) in [
+        ("-R", "'R'"),
+        ("--run_infinitely", "--run_infinitely"),
+        ("-l 32", "'l'"),
+        ("-c UD", "--connection: only RC is implemented"),
+        ("-n many", "--iters: "),
+        ("--use_cuda_dmabuf", "needs --use_cuda"),
+    ] {
+        let ran = linked("ib_write_bw", &format!("{flags} 127.0.0.1")).run().exits(1).says(named);
+        assert_eq!(ran.stdout, "");
+    }
+    linked("ib_send_bw", "--help").run().ok().says("--report_gbits");
+}
