@@ -7,7 +7,7 @@ use super::meter::Meter;
 use super::peer::{Peer, Step};
 use super::plan::Figures;
 use super::rails::{self, Turn};
-use super::run::Run;
+use super::run::{Run, blame_dead_peer};
 use super::stream::{Burst, Stream};
 use super::{Plan, Test, pace};
 use crate::connect::path::{self, Path};
@@ -215,6 +215,8 @@ fn trade_outcomes(
     let timeout = plan.connection.timeout().min(LONGEST_WAIT);
     if let Some(theirs) = control.trade_outcomes(outcome_of(&run.result), timeout) {
         merge(&mut run.result, theirs, control.peer());
+    } else if let Some(error) = run.result.error.take() {
+        run.result.error = Some(blame_dead_peer(error, || control.require_peer()));
     }
     let mut result = std::mem::take(&mut run.result);
     result.sizes.retain(|measurement| measurement.messages() > 0);

@@ -11,8 +11,8 @@ use crate::connect::{Connection, RemovalWatch, Setup, Streaming, Waiting, explai
 use crate::host::reader::Reader;
 use crate::host::{self, Machine, Scope};
 use crate::model::{
-    BandwidthEnd, BandwidthRun, Device, EndFacts, Failure, Mtu, Operation, Port, PortAddress,
-    Protocol, Stage,
+    BandwidthEnd, BandwidthRun, Cause, Device, EndFacts, Failure, Mtu, Operation, Port,
+    PortAddress, Protocol, Stage,
 };
 use crate::sys::cancel::Cancel;
 use crate::sys::verbs::{Access, RemoteMemory};
@@ -161,6 +161,23 @@ impl Run {
             facts.counters = own.counters;
             facts.retransmissions = own.retransmissions;
         }
+    }
+}
+
+/// A process that dies takes its memory and its queue pairs with it, so a request fails before its
+/// TCP connection is seen to close. `require_peer` looks at that connection.
+pub fn blame_dead_peer(
+    error: Failure,
+    require_peer: impl FnOnce() -> Result<(), Failure>,
+) -> Failure {
+    if error.stage != Stage::Completion || error.cause == Cause::PortDown {
+        return error;
+    }
+    match require_peer() {
+        Err(gone) if gone.cause == Cause::PeerLeft => {
+            Failure { message: format!("{gone}; {error}"), ..gone }
+        }
+        _ => error,
     }
 }
 

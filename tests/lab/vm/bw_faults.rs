@@ -50,23 +50,23 @@ fn corruption_shows_as_corruption() {
 #[ignore = "lab"]
 fn a_dead_or_stopped_peer_ends_the_run_in_time() {
     let _clean = nothing_left();
-    let ends_with = |survivor: Running, causes: &[&str]| {
+    let ends_with = |survivor: Running, cause: &str| {
         let start = Instant::now();
         let json = survivor.finish().exits(1).json();
-        assert!(causes.iter().any(|cause| json["error"]["cause"] == *cause), "{json:#}");
+        assert_eq!(json["error"]["cause"], cause, "{json:#}");
         // The timeout, and as long again for the peer's account of the run.
         assert!(start.elapsed() < Duration::from_secs(7), "{:?}", start.elapsed());
     };
     let (server, client) = endless_run();
     drop(server);
-    ends_with(client, &["peer_left", "retries_exceeded"]);
+    ends_with(client, "peer_left");
     let (server, client) = endless_run();
     let stopped = server.signal(Signal::STOP);
-    ends_with(client, &["timeout"]);
+    ends_with(client, "timeout");
     drop(stopped);
     let (server, client) = endless_run();
     let _stopped = client.signal(Signal::STOP);
-    ends_with(server, &["timeout"]);
+    ends_with(server, "timeout");
 }
 
 #[test]

@@ -6,11 +6,12 @@ use super::talk::{NextMessage, Talk};
 use super::waiting;
 use crate::connect::Side;
 use crate::model::{BandwidthRun, Failure, Measurement, Operation, PortAddress, Transfer};
-use crate::traffic::Observer;
 use crate::traffic::bandwidth::Plan;
 use crate::traffic::bandwidth::meter::Meter;
 use crate::traffic::bandwidth::pace::{self, Pace};
+use crate::traffic::bandwidth::run::blame_dead_peer;
 use crate::traffic::bandwidth::stream::{Burst, Limit, Stream};
+use crate::traffic::{CHECK_INTERVAL, Observer};
 use crate::wire::perftest::{Keys, Unit};
 
 pub struct Steps<'a> {
@@ -26,6 +27,15 @@ pub struct Steps<'a> {
 
 impl Steps<'_> {
     pub fn run(mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
+        self.take_all(result).map_err(|error| {
+            blame_dead_peer(error, || {
+                self.talk.has_spoken(Instant::now() + CHECK_INTERVAL);
+                self.talk.attend()
+            })
+        })
+    }
+
+    fn take_all(&mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
         if !self.plan.is_active(self.talk.side) {
             return self.follow_client(result);
         }
