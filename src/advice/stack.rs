@@ -5,7 +5,7 @@ use crate::model::{Cause, Device, Failure, Host, IdleAdapter, Stage, Subject, Ve
 const SOFT_ROCE: &str = "Soft-RoCE makes a device of any interface:\n  \
                          modprobe rdma_rxe && rdma link add rxe0 type rxe netdev eth0";
 const WITHOUT_A_DEVICE: &str = "to see an example host:\n  ibv --demo devices\n\
-                                pingpong and mcast also run with no device: -d soft";
+                                pingpong, bw and mcast also run with no device: -d soft";
 
 /// Names the lowest layer that explains why the host has none.
 pub fn no_device(host: &Host) -> Failure {
