@@ -152,6 +152,19 @@ pub fn snapshots(bytes: &[u8]) {
     assert_eq!(fleet.compare().differences, []);
 }
 
+/// What a rank says to its coordinator, a list of hosts, and a saved test of a cluster.
+pub fn clusters(bytes: &[u8]) {
+    let content = String::from_utf8_lossy(bytes);
+    let _ = serde_json::from_slice::<crate::cluster::FromRank>(bytes);
+    if let Ok(names) = host_list::expand(&content, 100) {
+        assert!(host_list::expand(&host_list::fold(names.iter().map(String::as_str)), 100).is_ok());
+    }
+    if let Ok(run) = crate::files::cluster::parse(&content) {
+        let evidence = crate::doctor::cluster::Evidence::of(&run);
+        shown(&report::cluster::Cluster::new(&evidence, &crate::doctor::cluster::judge(&evidence)));
+    }
+}
+
 pub fn event_logs(bytes: &[u8]) {
     let mut tally = FlapTally::default();
     for event in
@@ -185,7 +198,8 @@ mod tests {
     #[test]
     fn the_kept_inputs_pass() {
         type Target = fn(&[u8]);
-        let targets: [(&str, Target); 7] = [
+        let targets: [(&str, Target); 8] = [
+            ("clusters", super::clusters),
             ("rendezvous", super::rendezvous),
             ("mads", super::mads),
             ("roce_packets", super::roce_packets),

@@ -8,6 +8,7 @@ compile_error!("ibv declares the libibverbs ABI of 64-bit Linux only");
 
 mod advice;
 mod cli;
+mod cluster;
 mod connect;
 mod doctor;
 mod files;

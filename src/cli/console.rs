@@ -30,8 +30,8 @@ pub struct Console {
     pub source: Source,
     wide: bool,
     heading: Heading,
-    /// Whether the next document must say that it shows the demo.
-    demo_pending: bool,
+    /// What the next document must say is invented.
+    demo_pending: Option<&'static str>,
     /// Whether the reader of stdout has left.
     closed: bool,
 }
@@ -54,7 +54,7 @@ impl Console {
             heading.time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
         }
         let format = global.format();
-        Self { format, source, wide: global.wide, heading, demo_pending: false, closed: false }
+        Self { format, source, wide: global.wide, heading, demo_pending: None, closed: false }
     }
 
     pub fn is_json(&self) -> bool {
@@ -66,7 +66,11 @@ impl Console {
     }
 
     pub fn announce_demo(&mut self) {
-        self.demo_pending = true;
+        self.demo_pending = Some("host, not this machine");
+    }
+
+    pub fn announce_demo_of(&mut self, subject: &'static str) {
+        self.demo_pending = Some(subject);
     }
 
     /// Says whose facts a page shows, and of when.
@@ -108,9 +112,8 @@ impl Console {
 
     fn show_as(&mut self, report: &impl Report, layout: Layout) -> Result<(), Failure> {
         let mut document = Document::default();
-        if std::mem::take(&mut self.demo_pending) {
-            let notice = "This is a demo: an invented host, not this machine.";
-            document.paragraph(Tone::Faint, notice);
+        if let Some(subject) = self.demo_pending.take() {
+            document.paragraph(Tone::Faint, format!("This is a demo: an invented {subject}."));
         }
         match self.format {
             Format::Json => return self.write(&self.object(report, layout)?),

@@ -15,6 +15,7 @@ macro_rules! examples {
 
 mod asyncwatch;
 mod bw;
+mod cluster;
 mod completions;
 mod console;
 mod counters;
@@ -73,6 +74,7 @@ enum Command {
     Asyncwatch(asyncwatch::Args),
     Pingpong(pingpong::Args),
     Bw(bw::Args),
+    Cluster(cluster::Args),
     Mcast(mcast::Args),
     Selftest(selftest::Args),
     Fabric(fabric::Args),
@@ -179,6 +181,7 @@ impl Command {
             Self::Asyncwatch(args) => args.run(global, console),
             Self::Pingpong(args) => args.run(global, console),
             Self::Bw(args) => args.run(global, console),
+            Self::Cluster(args) => args.run(global, console),
             Self::Mcast(args) => args.run(global, console),
             Self::Selftest(args) => args.run(global, console),
             Self::Fabric(args) => args.run(global, console),

@@ -154,9 +154,13 @@ impl Choices {
     }
 
     /// The name, if exactly one was given. The other devices then need not be read.
-    fn only_name(&self) -> Option<&str> {
+    pub fn only_name(&self) -> Option<&str> {
         let mut names = self.devices.iter().chain(&self.device);
         names.next().filter(|_| names.next().is_none()).map(String::as_str)
+    }
+
+    pub fn names_a_device(&self) -> bool {
+        !self.devices.is_empty() || !self.device.is_empty()
     }
 
     /// For a use of the command that works through one port.

@@ -23,13 +23,19 @@ impl Bar {
             bar.set_position(done);
         }
     }
+
+    /// For work in several steps, each with a name and a length of its own.
+    pub fn show_step(&mut self, name: &'static str, done: usize, total: usize) {
+        self.show(done as u64, total as u64);
+        self.0.iter().for_each(|bar| bar.set_message(format!(" {name}")));
+    }
 }
 
 fn new_bar(total: u64) -> ProgressBar {
     if !std::io::stderr().is_terminal() {
         return ProgressBar::hidden();
     }
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}");
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}{msg}");
     ProgressBar::new(total).with_style(style.unwrap_or(ProgressStyle::default_bar()))
 }
 

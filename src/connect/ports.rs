@@ -164,18 +164,35 @@ pub fn candidates<'a>(host: &'a Host, selector: &Selector) -> Result<Vec<PortRef
     let ports =
         if selector.device.is_some() { host.ports().collect() } else { host.default_ports() };
     if ports.is_empty() && host.ports().next().is_some() {
-        let message = "no port here reaches other hosts";
-        let hint = "ibv devices shows what each port is for; -d takes one all the same";
-        return Err(Failure::new(Stage::Port, Cause::NoDevice, message, hint).about(Subject::Host));
+        return Err(none_to_use(host));
     }
     Ok(ports)
 }
 
+pub fn none_to_use(host: &Host) -> Failure {
+    if host.ports().next().is_none() {
+        return advice::stack::no_device(host);
+    }
+    let message = "no port here reaches other hosts";
+    let hint = "ibv devices shows what each port is for; -d takes one all the same";
+    Failure::new(Stage::Port, Cause::NoDevice, message, hint).about(Subject::Host)
+}
+
+/// One port's addresses, best first.
+pub fn of_port(
+    device: &Device,
+    port: &Port,
+    constraints: &Constraints,
+) -> Result<Vec<PortAddress>, Failure> {
+    let mut found = addresses_of(device, port, &interfaces::addresses(), constraints)?;
+    found.sort_by_key(Drawbacks::of);
+    found.truncate(MOST_ADDRESSES);
+    Ok(found)
+}
+
 /// The address from which a port tests itself: one that can join an IPv4 group, if it has one.
 pub fn own_address(device: &Device, port: &Port) -> Result<PortAddress, Failure> {
-    let constraints = Constraints::default();
-    let mut found = addresses_of(device, port, &interfaces::addresses(), &constraints)?;
-    found.sort_by_key(Drawbacks::of);
+    let mut found = of_port(device, port, &Constraints::default())?;
     group::sort_for_group(&mut found, IpAddr::from(Ipv4Addr::UNSPECIFIED).into());
     found.into_iter().next().ok_or_else(|| no_gid(device, port, None))
 }

@@ -2,6 +2,7 @@
 //! `engine.rs` runs.
 
 pub mod bandwidth;
+pub mod cluster;
 mod engine;
 pub mod fabric;
 pub mod fleet;

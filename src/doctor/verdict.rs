@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::cluster::Judgement;
 use crate::model::{
     Agent, BandwidthResult, BandwidthRun, Cause, CheckStatus, Difference, Finding, McastResult,
     PKeyEntry, PingpongResult, SelftestResult, Status,
@@ -51,6 +52,13 @@ pub fn bandwidth(result: &BandwidthResult, findings: &[Finding]) -> Verdict {
     Verdict::passed_if(
         result.runs.iter().all(has_figure) && worst_status(findings) < Status::CRITICAL,
     )
+}
+
+pub fn cluster(judgement: &Judgement) -> Verdict {
+    match judgement.error {
+        Some(_) if judgement.culprits.is_empty() => Verdict::CouldNotRun,
+        _ => Verdict::passed_if(judgement.culprits.is_empty()),
+    }
 }
 
 /// Datagrams may arrive in any order, so that is no failure.

@@ -1,5 +1,6 @@
-//! What is saved or typed: snapshots, fabrics, event logs, TOML and the libraries' own settings.
+//! What is saved or typed: snapshots, fabrics, cluster tests, logs, TOML and the libraries' own settings.
 
+pub mod cluster;
 pub mod controllers;
 pub mod demo;
 pub mod event_log;

@@ -1,5 +1,6 @@
 //! What a bandwidth test measured, and the facts that may explain it.
 
+use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,15 @@ use super::{CounterChange, Failure, Mtu, Operation, PciLink, PortAddress, Protoc
 pub enum Minimum {
     Gbps(f64),
     PercentOfLineRate(f64),
+}
+
+impl fmt::Display for Minimum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gbps(gbps) => write!(f, "{gbps}"),
+            Self::PercentOfLineRate(percent) => write!(f, "{percent}%"),
+        }
+    }
 }
 
 impl FromStr for Minimum {

@@ -6,8 +6,8 @@ use schemars::{JsonSchema, Schema};
 use super::json::{Envelope, Failed};
 use crate::model::{Event, IoUnit};
 use crate::report::{
-    bandwidth, counters, devices, devinfo, diff, dm, doctor, events, fabric, gid, groups, mcast,
-    partitions, pingpong, pkey, saved, selftest,
+    bandwidth, cluster, counters, devices, devinfo, diff, dm, doctor, events, fabric, gid, groups,
+    mcast, partitions, pingpong, pkey, saved, selftest,
 };
 
 fn of<T: JsonSchema>(name: &'static str) -> (&'static str, Schema) {
@@ -25,6 +25,7 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         of::<Event>("asyncwatch"),
         of::<events::Summary>("asyncwatch.summary"),
         of::<bandwidth::Bandwidth>("bw"),
+        of::<cluster::Cluster>("cluster"),
         of::<counters::Counters>("counters"),
         of::<devices::Devices>("devices"),
         of::<devinfo::DevInfo>("devinfo"),

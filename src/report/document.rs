@@ -4,6 +4,7 @@
 
 use std::fmt::Display;
 
+use super::heat_map::HeatMap;
 use crate::model::Status;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -65,6 +66,9 @@ pub enum Block {
     Table(Table),
     Checklist(Vec<CheckRow>),
     Bars(Vec<Bar>),
+    HeatMap(HeatMap),
+    /// What the marks and colours of the heat maps mean.
+    HeatKey,
     Findings(FindingGroup),
     Advice(Advice),
     /// Sets what follows apart.

@@ -2,6 +2,7 @@
 //! into a [`Document`] for people. Its verdict comes from `doctor::verdict`.
 
 pub mod bandwidth;
+pub mod cluster;
 pub mod counters;
 pub mod devices;
 pub mod devinfo;
@@ -14,6 +15,7 @@ pub mod fabric;
 pub mod findings;
 pub mod gid;
 pub mod groups;
+pub mod heat_map;
 pub mod mcast;
 pub mod partitions;
 pub mod pingpong;

@@ -11,6 +11,8 @@ pub mod server;
 mod simulated;
 pub mod unused;
 
+pub use loopback::cannot_start;
+
 use std::net::SocketAddr;
 use std::time::Duration;
 

@@ -7,8 +7,8 @@ use crate::common::ROOT;
 
 /// From the top down.
 const LAYERS: &[&str] = &[
-    "cli", "render", "report", "doctor", "files", "selftest", "traffic", "connect", "subnet",
-    "host", "soft", "sys", "wire", "advice", "model",
+    "cli", "cluster", "render", "report", "doctor", "files", "selftest", "traffic", "connect",
+    "subnet", "host", "soft", "sys", "wire", "advice", "model",
 ];
 
 /// These know the model and no device.

@@ -7,6 +7,7 @@ mod common;
 mod asyncwatch;
 mod bw;
 mod captures;
+mod cluster;
 mod counters;
 mod devices;
 mod devinfo;

@@ -4,6 +4,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod launchers;
 mod prometheus;
 mod shim;
 mod subnet;

@@ -42,6 +42,12 @@ impl ServerAddress {
         Ok(Self { name: format!("{host}:{port}"), port, addresses, retries_when_refused: true })
     }
 
+    /// For a server that is known to listen already.
+    pub fn at(address: SocketAddr) -> Self {
+        let (name, port) = (address.to_string(), address.port());
+        Self { name, port, addresses: vec![address], retries_when_refused: false }
+    }
+
     pub fn first(&self) -> SocketAddr {
         self.addresses[0]
     }

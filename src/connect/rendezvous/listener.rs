@@ -15,6 +15,8 @@ use crate::connect::{RemovalWatch, Side};
 use crate::model::{Cause, Failure, PortAddress, Stage, text};
 use crate::sys::cancel::Cancel;
 
+/// Every rank of a cluster may call at once.
+const BACKLOG: i32 = 4096;
 const MOST_WAITING: usize = 16;
 pub const TIME_TO_GREET: Duration = Duration::from_secs(5);
 
@@ -62,12 +64,7 @@ impl Listener {
         timeout: Duration,
         cancel: &Cancel,
     ) -> Result<Self, Failure> {
-        let socket = match ip {
-            Some(ip) => listen((ip, port).into()),
-            None => listen((Ipv6Addr::UNSPECIFIED, port).into())
-                .or_else(|_| listen((Ipv4Addr::UNSPECIFIED, port).into())),
-        };
-        let socket = socket.map_err(|error| cannot_listen(port, &error))?;
+        let socket = listen(ip, port)?;
         let deadline = Some(Instant::now() + timeout);
         Ok(Self { socket, waiting: Vec::new(), timeout, deadline, cancel: cancel.clone() })
     }
@@ -199,14 +196,24 @@ impl WaitingClient {
     }
 }
 
-fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+/// A socket on `ip`, or on every IPv4 and IPv6 address, whose `accept` does not wait.
+pub fn listen(ip: Option<IpAddr>, port: u16) -> Result<TcpListener, Failure> {
+    let socket = match ip {
+        Some(ip) => listen_at((ip, port).into()),
+        None => listen_at((Ipv6Addr::UNSPECIFIED, port).into())
+            .or_else(|_| listen_at((Ipv4Addr::UNSPECIFIED, port).into())),
+    };
+    socket.map_err(|error| cannot_listen(port, &error))
+}
+
+fn listen_at(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     socket.set_reuse_address(true)?;
     if address.is_ipv6() {
         socket.set_only_v6(false)?;
     }
     socket.bind(&address.into())?;
-    socket.listen(64)?;
+    socket.listen(BACKLOG)?;
     socket.set_nonblocking(true)?;
     Ok(socket.into())
 }

@@ -10,7 +10,7 @@ mod message;
 
 pub use control::ControlChannel;
 pub use dial::ServerAddress;
-pub use listener::{Caller, Listener, TIME_TO_GREET};
+pub use listener::{Caller, Listener, TIME_TO_GREET, listen};
 #[cfg(any(test, fuzzing))]
 pub use message::Message;
 pub use message::{Hello, Outcome};

@@ -1,5 +1,6 @@
 //! A document as text for a terminal, with every control character spelled out.
 
+mod heat_map;
 mod table;
 
 use std::fmt::Write;
@@ -77,6 +78,8 @@ impl Page {
             Block::Table(table) => self.table(table),
             Block::Checklist(rows) => self.checklist(rows),
             Block::Bars(bars) => self.bars(bars),
+            Block::HeatMap(map) => self.heat_map(map),
+            Block::HeatKey => self.heat_key(),
             Block::Findings(group) => self.findings(group),
             Block::Advice(advice) => self.advice(advice),
             Block::Gap => self.gap(),

@@ -22,7 +22,7 @@ use super::{Mode, Observer, PORT, Progress, WAIT_FOR_CLIENT, loopback};
 use crate::connect::ports::{self, Constraints};
 use crate::connect::rendezvous::{Caller, ControlChannel, Listener, ServerAddress, TestPlan};
 use crate::connect::{self, GpuRequest, Side, support};
-use crate::model::{BandwidthResult, Failure, PortAddress, SOFT};
+use crate::model::{BandwidthResult, BandwidthRun, Failure, PortAddress, SOFT};
 use crate::sys::cancel::Cancel;
 use crate::sys::cuda;
 use crate::wire::perftest::Unit;
@@ -115,6 +115,23 @@ pub fn run(
     }?;
     result.notes.extend(unused::notes(request, &result));
     Ok(result)
+}
+
+/// One end of a test on a connection that the caller has made. Its peer tells which end this is.
+pub fn over(
+    mut control: ControlChannel,
+    plan: &Plan,
+    ports: &[PortAddress],
+    cancel: &Cancel,
+) -> BandwidthRun {
+    let test = Test { plan, ports, gpu: None, cancel };
+    if control.peer() == Side::Server {
+        return native::client(&test, control, None, &mut |_| ());
+    }
+    match control.receive_hello(plan.connection.timeout()) {
+        Ok(hello) => native::server(&test, control, hello, &mut |_| ()),
+        Err(failure) => BandwidthRun { error: Some(failure), ..BandwidthRun::default() },
+    }
 }
 
 fn client(

@@ -66,6 +66,23 @@ pub fn run(
     Ok(with_notes(request, result))
 }
 
+/// One end of a test on a connection that the caller has made. Its peer tells which end this is.
+pub fn over(
+    mut control: ControlChannel,
+    plan: &Plan,
+    ports: &[PortAddress],
+    cancel: &Cancel,
+) -> PingpongResult {
+    let test = Test { plan, ports, cancel };
+    if control.peer() == Side::Server {
+        return native::client(&test, control, &mut |_| ());
+    }
+    match control.receive_hello(plan.connection.timeout()) {
+        Ok(hello) => native::server(&test, control, hello, &mut |_| ()),
+        Err(failure) => PingpongResult { error: Some(failure), ..PingpongResult::default() },
+    }
+}
+
 fn with_notes(request: &Request, mut result: PingpongResult) -> PingpongResult {
     result.hostname = Some(host::hostname());
     let unused_options = unused::notes(request, &result);
@@ -157,11 +174,6 @@ fn in_one_process(
 ) -> Result<PingpongResult, Failure> {
     let (clients, servers) = loopback::ports(request.constraints.clone(), peer_device)?;
     let client = Test { plan: &request.plan, ports: &clients, cancel };
-    let server = Test { ports: &servers, ..client };
-    let serve = |mut control: ControlChannel| {
-        if let Ok(hello) = control.receive_hello(server.plan.connection.timeout()) {
-            native::server(&server, control, hello, &mut |_| ());
-        }
-    };
+    let serve = |control| _ = over(control, &request.plan, &servers, cancel);
     loopback::run(cancel, |control| native::client(&client, control, observer), serve)
 }

@@ -6,6 +6,7 @@ mod bw;
 mod bw_faults;
 mod bw_gpu;
 mod bw_perftest;
+mod cluster;
 mod dm;
 mod doctor;
 mod icount;

@@ -1,12 +1,14 @@
 //! A document as one page that needs nothing else: no script, no font and no network.
 
+mod heat_map;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::model::text::{self, printable};
 use crate::report::document::{Advice, Bar, CheckRow, FindingGroup};
 use crate::report::{Block, Document, Table, Text, Tone};
 
-const STYLE: &str = include_str!("html.css");
+const STYLE: &str = include_str!("style.css");
 
 /// Should some text ever get past the escaping, the browser still runs and fetches nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -90,6 +92,8 @@ fn block(block: &Block, is_nested: bool) -> Markup {
         Block::Table(rows) => table(rows),
         Block::Checklist(rows) => checklist(rows),
         Block::Bars(bars) => plot(bars),
+        Block::HeatMap(map) => heat_map::map(map),
+        Block::HeatKey => heat_map::key(),
         Block::Findings(group) => findings(group),
         Block::Advice(text) => advice(text),
         Block::Gap => html! {},

@@ -1,0 +1,246 @@
+use std::time::Duration;
+
+use super::options::{Choices, duration};
+use super::progress::Bar;
+use super::{Console, Exit, Global, Outcome};
+use crate::cluster::launcher::Hints;
+use crate::cluster::simulation::Simulation;
+use crate::cluster::{self, Inventory, Place, Progress, Request, Rounds};
+use crate::connect::ConnectionOptions;
+use crate::connect::ports::Constraints;
+use crate::connect::rendezvous::TestPlan;
+use crate::doctor::cluster::{Evidence, judge};
+use crate::doctor::verdict;
+use crate::files;
+use crate::host::{self, Scope};
+use crate::model::{ClusterRun, Failure, MOST_RANKS, Minimum, PKey, Phase, SOFT, Selector, text};
+use crate::report::cluster::Cluster;
+use crate::report::{Tone, write_failure};
+use crate::sys::cancel::Cancel;
+use crate::traffic::bandwidth::Plan;
+
+const HOSTS_OF_THE_DEMO: usize = 64;
+
+/// A scanner of ports must not fill the terminal.
+const MOST_DROPS_TOLD: usize = 10;
+
+/// Find the bad ports, hosts and paths among many hosts
+///
+/// Start one process on each node with Slurm, mpirun, torchrun, Kubernetes, pdsh or clush. Pairs of
+/// hosts measure round trips and bandwidth on all rails at once. The ports that did badly are then
+/// tried again with sound partners, so that the culprit is named and its partners are not.
+///
+/// Rank 0 coordinates over TCP, and alone prints. Its settings of the test hold for all.
+/// --from judges a run that --json saved, and --demo an invented one of --size hosts.
+#[derive(clap::Args)]
+#[command(after_help = examples!("
+  srun -N 1000 --ntasks-per-node=1 ibv cluster
+  mpirun -H gpu-1,gpu-2,gpu-3 ibv cluster --coordinator gpu-1 --min 90%
+  pdsh -S -f 64 -w 'gpu-[01-64]' \"ibv cluster --hosts 'gpu-[01-64]'\"
+  ibv cluster --from run.json --html > run.html
+  ibv --demo cluster",
+"  0  no culprit; on any other rank than 0, it has done its part
+  1  there is a culprit
+  2  could not run, or was interrupted before it found one"))]
+pub struct Args {
+    #[command(flatten)]
+    choice: Choices,
+    /// The GID index [default: one that can reach the peer]
+    #[arg(short, long, value_name = "INDEX", value_parser = text::number::<u32>)]
+    gid_idx: Option<u32>,
+    /// The partition, as a key [default: one that both can use]
+    #[arg(long)]
+    pkey: Option<PKey>,
+    #[command(flatten)]
+    place: PlaceArgs,
+    #[command(flatten)]
+    test: Test,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "This rank's place, where the launcher does not tell it")]
+struct PlaceArgs {
+    /// This process's number, from 0
+    #[arg(long, value_name = "R", value_parser = text::number::<usize>)]
+    rank: Option<usize>,
+    /// The number of ranks
+    #[arg(long, value_name = "N", value_parser = text::number::<usize>)]
+    size: Option<usize>,
+    /// The host of rank 0
+    #[arg(long, value_name = "HOST[:PORT]")]
+    coordinator: Option<String>,
+    /// Every rank's host, such as gpu-[001-064]; the first coordinates
+    #[arg(long, value_name = "LIST")]
+    hosts: Option<String>,
+    /// This host's name in the report [default: the launcher's, or its own]
+    #[arg(long)]
+    name: Option<String>,
+    /// A word that tells this run from another [default: the launcher's job]
+    #[arg(long, value_name = "WORD")]
+    run_id: Option<String>,
+    /// The coordinator's TCP port [default: 18516]
+    #[arg(short, long, value_parser = clap::value_parser!(u16).range(1..))]
+    port: Option<u16>,
+    /// The TCP port on which each rank hears its partners [default: a free one]
+    #[arg(long, value_name = "PORT", value_parser = text::number::<u16>)]
+    peer_port: Option<u16>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The test")]
+struct Test {
+    /// How many partners each port gets before the retests; all tries every pair [default: 3]
+    #[arg(long, value_name = "N|all")]
+    rounds: Option<Rounds>,
+    /// The least that passes, in Gb/s or as a share of the line rate [default: 80% for the usual
+    /// pair]
+    #[arg(long, value_name = "GBPS|PERCENT")]
+    min: Option<Minimum>,
+    /// The message size [default: 64KiB]
+    #[arg(short = 's', long, value_name = "SIZE", value_parser = text::size)]
+    message_size: Option<u32>,
+    /// How long to measure each pair, half of it each way
+    #[arg(short = 'D', long, default_value = "1s", value_parser = duration)]
+    duration: Duration,
+    /// Queue pairs [default: 4; 1 on a software device]
+    #[arg(short = 'q', long, value_name = "N", value_parser = text::number::<u32>)]
+    num_qp: Option<u32>,
+    /// The service level
+    #[arg(short = 'l', long, default_value = "0", value_parser = text::number::<u8>)]
+    sl: u8,
+    /// The traffic class: the DSCP times 4
+    #[arg(long, default_value = "0", value_parser = text::number::<u8>)]
+    tclass: u8,
+    /// The longest wait for the next rank to arrive, or for the coordinator. A silent rank or pair
+    /// gets a third of it, and at least 10s of it
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    timeout: Duration,
+}
+
+impl Test {
+    fn plan(&self) -> Result<Plan, Failure> {
+        let connection = ConnectionOptions {
+            sl: self.sl,
+            traffic_class: self.tclass,
+            timeout: Some(Request::patience(self.timeout)),
+            ..ConnectionOptions::default()
+        };
+        let plan = Plan {
+            connection,
+            qp_count: self.num_qp,
+            size: self.message_size,
+            duration: Some(self.duration / 2),
+            ..Plan::default()
+        };
+        // Here --size is the number of ranks.
+        plan.check().map(|()| plan).map_err(|failure| {
+            Failure::of_arguments(failure.message.replace("--size", "-s"), "see ibv cluster --help")
+        })
+    }
+}
+
+impl PlaceArgs {
+    fn find(&self) -> Result<Place, Failure> {
+        let flags = Hints {
+            rank: self.rank,
+            size: self.size,
+            coordinator: self.coordinator.clone(),
+            port: self.port,
+            run_id: self.run_id.clone(),
+            name: self.name.clone(),
+            nodes: self.hosts.clone(),
+        };
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        Place::find(flags, &variable, &host::hostname())
+    }
+}
+
+impl Args {
+    pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
+        if global.demo {
+            return show(&self.demo(console)?, console);
+        }
+        if let Some(path) = &global.from {
+            let saved = files::cluster::load(path)?;
+            return show(
+                &ClusterRun { minimum: self.test.min.or(saved.minimum), ..saved },
+                console,
+            );
+        }
+        global.require_live("cluster")?;
+        let request = Request {
+            plan: self.test.plan()?,
+            place: self.place.find()?,
+            peer_port: self.place.peer_port.unwrap_or(0),
+            timeout: self.test.timeout,
+            rounds: self.test.rounds.unwrap_or_default(),
+            minimum: self.test.min,
+        };
+        let inventory = self.inventory(&request.place, global);
+        let cancel = Cancel::on_signals()?;
+        if request.place.rank == 0 {
+            let mut coordinator = cluster::Coordinator::start(&request, inventory, &cancel)?;
+            let run = coordinator.run(&mut narrator(console))?;
+            return show(&run, console);
+        }
+        // The launcher joins every rank's stdout, and that must hold rank 0's report alone.
+        let Err(failure) = cluster::take_part(&request, inventory, &cancel) else {
+            return Ok(Exit::FINE);
+        };
+        console.aside(|document| write_failure(document, &failure));
+        Ok(Exit::COULD_NOT_RUN)
+    }
+
+    fn demo(&self, console: &mut Console) -> Result<ClusterRun, Failure> {
+        let size = self.place.size.unwrap_or(HOSTS_OF_THE_DEMO);
+        if !(2..=MOST_RANKS).contains(&size) {
+            let message = format!("the demo has from 2 to {MOST_RANKS} hosts");
+            return Err(Failure::of_arguments(message, "give another --size"));
+        }
+        console.announce_demo_of("cluster");
+        let mut simulation = Simulation::demo(size);
+        simulation.run.minimum = self.test.min;
+        simulation.play(self.test.rounds.unwrap_or_default())
+    }
+
+    fn inventory(&self, place: &Place, global: &Global) -> Inventory {
+        let mut constraints =
+            Constraints { gid_index: self.gid_idx, pkey: self.pkey, ..Constraints::default() };
+        if self.choice.only_name() == Some(SOFT) {
+            constraints.selector = Selector { device: Some(SOFT.into()), port: None };
+            constraints.bind = place.loopback();
+            return Inventory::of_soft(&constraints);
+        }
+        let read = global.machine().and_then(|machine| machine.read(Scope::ALL, None));
+        match read.and_then(|mut host| self.choice.narrow(&mut host).map(|()| host)) {
+            Ok(host) => Inventory::of_host(&host, self.choice.names_a_device(), &constraints),
+            Err(failure) => Inventory::failed(failure),
+        }
+    }
+}
+
+fn show(run: &ClusterRun, console: &mut Console) -> Outcome {
+    let evidence = Evidence::of(run);
+    let judgement = judge(&evidence);
+    console.show_line(&Cluster::new(&evidence, &judgement))?;
+    Ok(verdict::cluster(&judgement).into())
+}
+
+fn narrator(console: &Console) -> impl FnMut(Progress) {
+    let mut bar = Bar::new();
+    let mut drops = 0;
+    move |progress| match progress {
+        Progress::Arrived { count, size } => bar.show_step("ranks", count, size),
+        Progress::Round { number, phase: Phase::SURVEY, surveys } => {
+            bar.show_step("rounds", number - 1, surveys);
+        }
+        Progress::Round { number, .. } => bar.show_step("retests", number - 1, number),
+        Progress::Dropped(address, why) => {
+            drops += 1;
+            if drops <= MOST_DROPS_TOLD {
+                let line = format!("Dropped the connection from {address}: {why}.");
+                console.aside(|document| document.paragraph(Tone::Faint, line));
+            }
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! Rank 0's other job: it gathers the ranks, hands out the rounds, and collects the figures.
+//! One thread serves every rank, and none can hold it up.
+
+mod door;
+mod roster;
+
+use std::net::SocketAddr;
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use super::channel::Channel;
+use super::message::{FromRank, Orders, Task, ToRank};
+use super::schedule::{Round, Schedule};
+use super::{Inventory, Observer, Progress, Request, rank};
+use crate::model::{ClusterRun, Failure, Gid, HostState, PairFigures, PortId};
+use crate::sys::cancel::Cancel;
+use door::Door;
+
+/// The longest sleep between two looks at the clock.
+const TICK: Duration = Duration::from_millis(100);
+
+/// A launcher passes Ctrl-C to every rank, and another's may come before our own.
+const TIME_FOR_OWN_SIGNAL: Duration = Duration::from_millis(500);
+
+/// A pair has this many waits that may each last the patience.
+const WAITS_IN_A_PAIR: u32 = 6;
+
+/// A failure's words are cut to this, since every pair of every round may have one.
+const LONGEST_WORDS: usize = 400;
+
+pub struct Coordinator<'a> {
+    request: &'a Request,
+    cancel: &'a Cancel,
+    door: Door,
+    /// By rank, those that are connected.
+    members: Vec<Option<Member>>,
+    run: ClusterRun,
+    /// The figures of the round that is under way, by pair.
+    figures: Vec<Option<PairFigures>>,
+    has_begun: bool,
+    last_arrival: Instant,
+    next_heartbeat: Instant,
+}
+
+struct Member {
+    channel: Channel,
+    /// Where its partners call it.
+    address: SocketAddr,
+    gids: Vec<Gid>,
+    /// For each task that it owes, the pair whose figures it reports, if it is the caller.
+    owed: Option<Vec<Option<usize>>>,
+}
+
+impl<'a> Coordinator<'a> {
+    /// Listens for the ranks, and starts rank 0's own part.
+    pub fn start(
+        request: &'a Request,
+        inventory: Inventory,
+        cancel: &'a Cancel,
+    ) -> Result<Self, Failure> {
+        let place = &request.place;
+        let door = Door::open(place)?;
+        rank::start_beside_coordinator(request, inventory, cancel)?;
+        let run = ClusterRun {
+            hosts: roster::expected(place),
+            message_size: request.plan.largest_size(),
+            minimum: request.minimum,
+            ..ClusterRun::default()
+        };
+        Ok(Self {
+            request,
+            cancel,
+            door,
+            members: (0..place.size).map(|_| None).collect(),
+            run,
+            figures: Vec::new(),
+            has_begun: false,
+            last_arrival: Instant::now(),
+            next_heartbeat: Instant::now(),
+        })
+    }
+
+    pub fn run(&mut self, observer: Observer) -> Result<ClusterRun, Failure> {
+        self.gather(observer);
+        let schedule = Schedule::new(&self.run, self.request.rounds)?;
+        while !self.cancel.is_requested() {
+            let Some(round) = schedule.next(&self.run) else { break };
+            let (number, surveys) = (self.run.rounds + 1, schedule.surveys);
+            observer(Progress::Round { number, phase: round.phase, surveys });
+            self.play(round, observer);
+        }
+        if self.run.hosts.iter().any(|host| host.state == HostState::LEFT) {
+            self.cancel.pause(TIME_FOR_OWN_SIGNAL);
+        }
+        self.run.interrupted = self.cancel.is_requested();
+        Ok(std::mem::take(&mut self.run))
+    }
+
+    fn patience(&self) -> Duration {
+        Request::patience(self.request.timeout)
+    }
+
+    fn gather(&mut self, observer: Observer) {
+        let size = self.members.len();
+        while self.last_arrival.elapsed() < self.request.timeout && !self.cancel.is_requested() {
+            let count =
+                self.run.hosts.iter().filter(|host| host.state != HostState::ABSENT).count();
+            observer(Progress::Arrived { count, size });
+            if count == size {
+                break;
+            }
+            self.attend(observer);
+        }
+        self.has_begun = true;
+        let gids = |rank: usize| self.members[rank].as_ref().map(|member| &member.gids[..]);
+        roster::close(&mut self.run.hosts, gids);
+    }
+
+    fn play(&mut self, round: Round, observer: Observer) {
+        self.figures = vec![None; round.pairs.len()];
+        self.hand_out(&round.pairs);
+        let both_ways = self.request.plan.duration.unwrap_or_default() * 2;
+        let deadline = Instant::now() + both_ways + self.patience() * WAITS_IN_A_PAIR;
+        let owes = |member: &Option<Member>| member.as_ref().is_some_and(|it| it.owed.is_some());
+        while self.members.iter().any(owes) && Instant::now() < deadline {
+            self.attend(observer);
+            // The signal has cut these pairs short too, so their figures are not to be trusted.
+            if self.cancel.is_requested() {
+                return;
+            }
+        }
+        for rank in 0..self.members.len() {
+            if owes(&self.members[rank]) {
+                self.lose(rank, HostState::HUNG);
+            }
+        }
+        round.record(std::mem::take(&mut self.figures), &mut self.run);
+    }
+
+    fn hand_out(&mut self, pairs: &[[PortId; 2]]) {
+        let mut work = vec![Vec::new(); self.members.len()];
+        for (position, &[caller, called]) in pairs.iter().enumerate() {
+            let ticket = fastrand::u64(..);
+            let task = |own: PortId, partner: PortId, address| {
+                let partner = self.run.hosts[partner.host].host.clone();
+                Task { port: own.port, partner, address, ticket }
+            };
+            let address = self.members[called.host].as_ref().map(|member| member.address);
+            work[caller.host].push((task(caller, called, address), Some(position)));
+            work[called.host].push((task(called, caller, None), None));
+        }
+        for (rank, work) in work.into_iter().enumerate().filter(|(_, work)| !work.is_empty()) {
+            let Some(member) = &mut self.members[rank] else { continue };
+            let (tasks, owed) = work.into_iter().unzip();
+            let (plan, name) = (self.request.plan.clone(), self.run.hosts[rank].host.clone());
+            member.channel.send(&ToRank::Orders(Box::new(Orders { plan, name, tasks })));
+            member.owed = Some(owed);
+        }
+    }
+
+    /// Waits for a moment, and takes in whatever has come.
+    fn attend(&mut self, observer: Observer) {
+        let connected = self.members.iter().flatten().map(|member| member.channel.socket.as_fd());
+        let sockets: Vec<_> = connected.chain(self.door.sockets()).collect();
+        let mut readable =
+            self.cancel.any_readable(&sockets, Some(Instant::now() + TICK)).into_iter();
+        for rank in 0..self.members.len() {
+            if self.members[rank].is_some() {
+                self.hear(rank, readable.next() == Some(true));
+            }
+        }
+        for caller in self.door.callers(readable, observer) {
+            self.admit(caller, observer);
+        }
+        if Instant::now() >= self.next_heartbeat {
+            self.members.iter().flatten().for_each(|member| member.channel.send_heartbeat());
+            self.next_heartbeat = Instant::now() + self.heartbeat_interval();
+        }
+    }
+
+    fn heartbeat_interval(&self) -> Duration {
+        (self.patience() / 5).min(Duration::from_secs(1))
+    }
+
+    fn hear(&mut self, rank: usize, is_readable: bool) {
+        let patience = self.patience();
+        let Some(member) = &mut self.members[rank] else { return };
+        if !is_readable && member.channel.silent_for() <= patience {
+            return;
+        }
+        let state = loop {
+            match member.channel.poll() {
+                Ok(None) if member.channel.silent_for() <= patience => return,
+                Ok(None) => break HostState::SILENT,
+                Ok(Some(FromRank::Done(reported))) if member.owed.is_some() => {
+                    for (pair, figures) in member.owed.take().into_iter().flatten().zip(reported) {
+                        if let Some(pair) = pair {
+                            self.figures[pair] = figures.map(shortened);
+                        }
+                    }
+                }
+                Ok(Some(FromRank::Leaving)) => break HostState::LEFT,
+                Ok(Some(_)) | Err(_) => break HostState::DIED,
+            }
+        };
+        self.lose(rank, state);
+    }
+
+    fn lose(&mut self, rank: usize, state: HostState) {
+        self.members[rank] = None;
+        let host = &mut self.run.hosts[rank];
+        if host.state == HostState::PRESENT {
+            host.state = state;
+        }
+    }
+
+    /// A late rank stays to the end too: if it failed, its launcher might end all the others.
+    fn admit(&mut self, caller: door::Caller, observer: Observer) {
+        let door::Caller { mut channel, address, mut join } = caller;
+        if let Err(refusal) = roster::check(&join, &self.request.place, &self.run.hosts) {
+            observer(Progress::Dropped(address, &refusal.message));
+            return channel.send(&ToRank::Refusal(Box::new(refusal)));
+        }
+        channel.send(&ToRank::Welcome { heartbeat_interval: self.heartbeat_interval() });
+        let rank = join.rank;
+        let address = SocketAddr::new(address.ip(), join.peer_port);
+        let gids = std::mem::take(&mut join.gids);
+        self.members[rank] = Some(Member { channel, address, gids, owed: None });
+        roster::enter(&mut self.run.hosts, *join, self.has_begun);
+        self.last_arrival = Instant::now();
+    }
+}
+
+/// The ranks wait until the report has been shown, since a launcher may end all when one exits.
+impl Drop for Coordinator<'_> {
+    fn drop(&mut self) {
+        for member in self.members.iter_mut().flatten() {
+            member.channel.send(&ToRank::Finish);
+        }
+    }
+}
+
+fn shortened(mut figures: PairFigures) -> PairFigures {
+    if let Some(failure) = &mut figures.error {
+        failure.message = format!("{:.LONGEST_WORDS$}", failure.message);
+        failure.hint = format!("{:.LONGEST_WORDS$}", failure.hint);
+        failure.subject = None;
+    }
+    figures
+}

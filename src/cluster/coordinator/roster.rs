@@ -1,0 +1,80 @@
+//! Who belongs to the run, and under what name.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::cluster::message::{Join, MOST_FINDINGS, VERSION};
+use crate::cluster::{Place, rails};
+use crate::model::{Cause, ClusterHost, Failure, Gid, HostState, MOST_CLUSTER_PORTS, Stage};
+
+const LONGEST_NAME: usize = 255;
+const LONGEST_DEVICE_NAME: usize = 64;
+
+pub fn expected(place: &Place) -> Vec<ClusterHost> {
+    let host = |rank| ClusterHost::absent(rank, place.nodes.get(rank).cloned());
+    (0..place.size).map(host).collect()
+}
+
+pub fn check(join: &Join, place: &Place, hosts: &[ClusterHost]) -> Result<(), Failure> {
+    let refuse = |cause, message: String, hint: &str| {
+        Err(Failure::new(Stage::Rendezvous, cause, message, hint))
+    };
+    let Join { version, rank, .. } = join;
+    let another_port = "give each run a TCP port of its own with -p";
+    if *version != VERSION {
+        let message = format!("a rank speaks version {version} of the protocol, not {VERSION}");
+        return refuse(Cause::TooNew, message, "run one release of ibv on every host");
+    }
+    if join.run_id != place.run_id || join.size != place.size {
+        let message = format!("rank {rank} belongs to another run than its coordinator");
+        return refuse(Cause::Mismatch, message, another_port);
+    }
+    if hosts.get(*rank).is_none_or(|host| host.state != HostState::ABSENT) {
+        return refuse(Cause::InUse, format!("rank {rank} is not free in this run"), another_port);
+    }
+    let is_within_limits = (1..=LONGEST_NAME).contains(&join.name.len())
+        && join.ports.len() <= MOST_CLUSTER_PORTS
+        && join.ports.iter().all(|port| port.device.len() <= LONGEST_DEVICE_NAME)
+        && join.gids.len() <= MOST_CLUSTER_PORTS
+        && join.findings.len() <= MOST_FINDINGS;
+    if !is_within_limits {
+        let message = format!("rank {rank} has an empty or overlong name, or too many ports");
+        return refuse(Cause::Protocol, message, "give --name, and choose its ports with -d");
+    }
+    Ok(())
+}
+
+pub fn enter(hosts: &mut [ClusterHost], join: Join, is_late: bool) {
+    let Join { rank, name, ports, error, findings, .. } = join;
+    let is_taken = is_late && hosts.iter().any(|host| host.rank != rank && host.host == name);
+    hosts[rank] = ClusterHost {
+        host: if is_taken { format!("{name}#{rank}") } else { name.clone() },
+        rank,
+        node: Some(name),
+        state: if is_late { HostState::LATE } else { HostState::PRESENT },
+        error,
+        ports: if is_late { Vec::new() } else { ports },
+        findings,
+    };
+}
+
+/// Settles the names and the rails, once no more ranks are awaited.
+pub fn close<'a>(hosts: &mut [ClusterHost], gids: impl Fn(usize) -> Option<&'a [Gid]>) {
+    let mut nodes = HashSet::new();
+    let mut namesakes = HashMap::<String, usize>::new();
+    for host in hosts.iter_mut() {
+        // Two ranks on one adapter would halve each other's figures.
+        let gids = gids(host.rank).filter(|gids| !gids.is_empty());
+        if gids.is_some_and(|gids| !nodes.insert((host.host.clone(), gids))) {
+            host.state = HostState::SPARE;
+            host.ports.clear();
+        } else {
+            *namesakes.entry(host.host.clone()).or_default() += 1;
+        }
+    }
+    for host in hosts.iter_mut() {
+        if host.state == HostState::SPARE || namesakes[&host.host] > 1 {
+            host.host = format!("{}#{}", host.host, host.rank);
+        }
+    }
+    rails::assign(hosts);
+}

@@ -1,0 +1,67 @@
+//! What a rank and its coordinator say. The JSON names are fixed, and a new field is optional.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{ClusterPort, Failure, Gid, HostFinding, PairFigures};
+use crate::traffic::bandwidth;
+
+pub const VERSION: u32 = 1;
+
+pub const MOST_FINDINGS: usize = 16;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FromRank {
+    Join(Box<Join>),
+    /// One for each task, in their order. Only a pair's caller has figures.
+    Done(Vec<Option<PairFigures>>),
+    /// It has had a signal.
+    Leaving,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Join {
+    pub version: u32,
+    pub run_id: String,
+    pub rank: usize,
+    pub size: usize,
+    pub name: String,
+    /// Where it listens for partners, at the address that it called from.
+    pub peer_port: u16,
+    pub ports: Vec<ClusterPort>,
+    /// Those of its adapters' ports. Two ranks of one name that have the same share a node.
+    pub gids: Vec<Gid>,
+    pub error: Option<Failure>,
+    pub findings: Vec<HostFinding>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToRank {
+    Welcome { heartbeat_interval: Duration },
+    Refusal(Box<Failure>),
+    Orders(Box<Orders>),
+    Finish,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Orders {
+    pub plan: bandwidth::Plan,
+    /// The rank's name in the report.
+    pub name: String,
+    pub tasks: Vec<Task>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Task {
+    /// A position among the rank's own ports.
+    pub port: usize,
+    pub partner: String,
+    /// Where to call the partner. `None` if the partner calls.
+    pub address: Option<SocketAddr>,
+    /// A random number that only the two know, by which the call is recognised.
+    pub ticket: u64,
+}

@@ -1,0 +1,100 @@
+//! Which ports of different hosts are one rail, though their names and their numbers may differ.
+
+use std::collections::HashMap;
+
+use crate::model::{ClusterHost, ClusterPort, same_subnet};
+
+/// Numbers the rails. The commonest kind of host comes first, and the others are fitted to it.
+pub fn assign(hosts: &mut [ClusterHost]) {
+    let mut counts = HashMap::<usize, usize>::new();
+    for host in hosts.iter() {
+        *counts.entry(host.ports.len()).or_default() += 1;
+    }
+    let mut order: Vec<_> = hosts.iter_mut().collect();
+    order.sort_by_key(|host| std::cmp::Reverse((counts[&host.ports.len()], host.ports.len())));
+
+    // The first port of each rail stands for it.
+    let mut rails = Vec::new();
+    for host in order {
+        let fitted = fit(&host.ports, &rails);
+        for (port, rail) in host.ports.iter_mut().zip(fitted) {
+            port.rail = rail.unwrap_or(rails.len());
+            if rail.is_none() {
+                rails.push(port.clone());
+            }
+        }
+    }
+}
+
+/// Each port's rail: the only one in its IP subnet, or else the one of its name, or else the next.
+fn fit(ports: &[ClusterPort], rails: &[ClusterPort]) -> Vec<Option<usize>> {
+    let shares_subnet = |a: &ClusterPort, b: &ClusterPort| match (a.ip, b.ip, a.prefix_len) {
+        (Some(a), Some(b), Some(prefix_len)) => same_subnet(a, b, prefix_len),
+        _ => false,
+    };
+    let by_subnet = |port: &ClusterPort, rail: &ClusterPort| {
+        shares_subnet(port, rail)
+            && rails.iter().filter(|other| shares_subnet(port, other)).count() == 1
+            && ports.iter().filter(|other| shares_subnet(other, rail)).count() == 1
+    };
+    let by_name = |a: &ClusterPort, b: &ClusterPort| a.device == b.device && a.port == b.port;
+    // A spare port that is down must not take the place of a rail that the host lacks.
+    let by_order =
+        |port: &ClusterPort, _: &ClusterPort| port.error.is_none() || ports.len() <= rails.len();
+    type Rule<'a> = &'a dyn Fn(&ClusterPort, &ClusterPort) -> bool;
+    let rules: [Rule; 3] = [&by_subnet, &by_name, &by_order];
+
+    let mut fitted = vec![None; ports.len()];
+    for is_match in rules {
+        for (position, port) in ports.iter().enumerate() {
+            let can_take = |&rail: &usize| {
+                let protocols = port.protocol.zip(rails[rail].protocol);
+                protocols.is_none_or(|(a, b)| a == b) && !fitted.contains(&Some(rail))
+            };
+            let found = || (0..rails.len()).filter(can_take).find(|&n| is_match(port, &rails[n]));
+            fitted[position] = fitted[position].or_else(found);
+        }
+    }
+    fitted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::assign;
+    use crate::model::{ClusterHost, ClusterPort, Protocol};
+
+    /// A host is a list of `NAME` or `NAME@IP`. A name that begins with `ib` is InfiniBand.
+    fn rails(hosts: &[&str]) -> Vec<Vec<usize>> {
+        let port = |word: &str| {
+            let (device, ip) = word.split_once('@').unwrap_or((word, ""));
+            let is_infiniband = device.starts_with("ib");
+            ClusterPort {
+                device: device.into(),
+                protocol: Some(if is_infiniband { Protocol::INFINIBAND } else { Protocol::ROCE }),
+                ip: ip.parse().ok(),
+                prefix_len: Some(24),
+                ..ClusterPort::default()
+            }
+        };
+        let host = |words: &&str| ClusterHost {
+            ports: words.split(' ').map(port).collect(),
+            ..ClusterHost::absent(0, None)
+        };
+        let mut hosts: Vec<_> = hosts.iter().map(host).collect();
+        assign(&mut hosts);
+        hosts.iter().map(|host| host.ports.iter().map(|port| port.rail).collect()).collect()
+    }
+
+    #[test]
+    fn a_rail_is_known_by_its_subnet_then_its_name_then_its_place() {
+        assert_eq!(rails(&["a@10.0.1.1 b@10.0.2.1", "a@10.0.2.2 b@10.0.1.2"])[1], [1, 0]);
+        assert_eq!(rails(&["a@10.0.1.1 b@10.0.1.2", "b@10.0.1.3 a@10.0.1.4"])[1], [1, 0]);
+        assert_eq!(rails(&["a c", "a b c", "a b c"])[0], [0, 2]);
+        assert_eq!(rails(&["a b", "x y"])[1], [0, 1]);
+    }
+
+    #[test]
+    fn link_layers_never_share_a_rail() {
+        assert_eq!(rails(&["ib0 a", "b ib7", "ib1"]), [vec![0, 1], vec![1, 0], vec![0]]);
+    }
+}

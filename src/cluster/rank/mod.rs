@@ -1,0 +1,170 @@
+//! One host's part: it joins the coordinator, and runs the pairs of each round that it is given.
+
+mod inventory;
+mod pair;
+mod round;
+
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+pub use inventory::Inventory;
+
+use super::channel::Channel;
+use super::message::{FromRank, Join, ToRank, VERSION};
+use super::{Place, Request};
+use crate::connect::rendezvous::{self, ServerAddress};
+use crate::model::{Cause, Failure, Stage, Subject, text};
+use crate::sys::cancel::Cancel;
+use crate::traffic::cannot_start;
+use round::Round;
+
+/// How often a rank looks whether its pairs have finished.
+const BUSY_TICK: Duration = Duration::from_millis(10);
+
+/// A thousand ranks ask for one name, which may not exist until rank 0's pod does.
+const LOOKUP_INTERVAL: Duration = Duration::from_millis(500);
+
+struct Rank {
+    channel: Channel,
+    coordinator: SocketAddr,
+    listener: TcpListener,
+    inventory: Inventory,
+    timeout: Duration,
+    cancel: Cancel,
+}
+
+/// The part of every rank but 0.
+pub fn take_part(request: &Request, inventory: Inventory, cancel: &Cancel) -> Result<(), Failure> {
+    let socket = dial(&request.place, request.timeout, cancel)?;
+    Rank::join(request, socket, inventory, cancel)?.serve()
+}
+
+/// Rank 0 takes part like any other, from a thread. The coordinator sees how that ends.
+pub fn start_beside_coordinator(
+    request: &Request,
+    inventory: Inventory,
+    cancel: &Cancel,
+) -> Result<(), Failure> {
+    let address = request.place.loopback().unwrap_or(Ipv4Addr::LOCALHOST.into());
+    let server = ServerAddress::at((address, request.place.coordinator.1).into());
+    let rank = Rank::join(request, server.dial(request.timeout, cancel)?, inventory, cancel)?;
+    std::thread::Builder::new().spawn(move || rank.serve()).map(drop).map_err(cannot_start)
+}
+
+fn dial(place: &Place, timeout: Duration, cancel: &Cancel) -> Result<TcpStream, Failure> {
+    let (host, port) = &place.coordinator;
+    let deadline = Instant::now() + timeout;
+    loop {
+        let left = deadline.saturating_duration_since(Instant::now()).max(LOOKUP_INTERVAL);
+        let server = ServerAddress::resolve(host, *port, left, cancel);
+        match server.and_then(|server| server.dial(left, cancel)) {
+            Err(_) if Instant::now() < deadline && !cancel.is_requested() => {
+                cancel.pause(LOOKUP_INTERVAL);
+            }
+            Err(failure) if failure.stage == Stage::Rendezvous => {
+                let hint = format!(
+                    "see that rank 0 runs on {host}, and that TCP port {port} is open there; \
+                     --coordinator gives another name or address"
+                );
+                return Err(Failure { hint, ..failure });
+            }
+            dialled => return dialled,
+        }
+    }
+}
+
+impl Rank {
+    fn join(
+        request: &Request,
+        socket: TcpStream,
+        mut inventory: Inventory,
+        cancel: &Cancel,
+    ) -> Result<Self, Failure> {
+        let place = &request.place;
+        let listener = rendezvous::listen(place.loopback(), request.peer_port)
+            .map_err(|failure| Failure { hint: "choose another --peer-port".into(), ..failure })?;
+        let unusable = |error| lost(None, &format!("is gone: {}", text::cause(&error)));
+        let coordinator = socket.peer_addr().map_err(unusable)?;
+        let first_addresses = inventory.addresses.iter().filter_map(|addresses| addresses.first());
+        let mut channel = Channel::new(socket);
+        channel.send(&FromRank::Join(Box::new(Join {
+            version: VERSION,
+            run_id: place.run_id.clone(),
+            rank: place.rank,
+            size: place.size,
+            name: place.name.clone(),
+            peer_port: listener.local_addr().map_err(cannot_start)?.port(),
+            gids: first_addresses.filter(|it| !it.is_soft()).map(|address| address.gid).collect(),
+            ports: std::mem::take(&mut inventory.ports),
+            error: inventory.error.take(),
+            findings: std::mem::take(&mut inventory.findings),
+        })));
+        let (timeout, cancel) = (request.timeout, cancel.clone());
+        Ok(Self { channel, coordinator, listener, inventory, timeout, cancel })
+    }
+
+    /// A pair that is still under way at the end is left to die with the process: it may be stuck.
+    fn serve(mut self) -> Result<(), Failure> {
+        let mut heartbeat_interval = Duration::from_secs(1);
+        let mut next_heartbeat = Instant::now();
+        let mut round = None;
+        loop {
+            match self.next_message()? {
+                Some(ToRank::Welcome { heartbeat_interval: asked }) => {
+                    heartbeat_interval = asked.clamp(BUSY_TICK, heartbeat_interval);
+                    next_heartbeat = Instant::now();
+                }
+                Some(ToRank::Orders(orders)) if round.is_none() => {
+                    let addresses = &self.inventory.addresses;
+                    round = Some(Round::start(*orders, addresses, self.coordinator));
+                }
+                Some(ToRank::Orders(_)) => return Err(self.lost("does not speak this protocol")),
+                Some(ToRank::Refusal(failure)) => return Err(*failure),
+                Some(ToRank::Finish) => return Ok(()),
+                None => self.sleep(round.as_ref(), next_heartbeat),
+            }
+            if let Some(figures) = round.as_mut().and_then(|round| round.advance(&self.listener)) {
+                self.channel.send(&FromRank::Done(figures));
+                round = None;
+            }
+            if Instant::now() >= next_heartbeat {
+                self.channel.send_heartbeat();
+                next_heartbeat = Instant::now() + heartbeat_interval;
+            }
+        }
+    }
+
+    fn next_message(&mut self) -> Result<Option<ToRank>, Failure> {
+        // This is no failure, at which a launcher might end rank 0 before it has printed.
+        if self.cancel.is_requested() {
+            self.channel.send(&FromRank::Leaving);
+            return Ok(Some(ToRank::Finish));
+        }
+        let message = self.channel.poll().map_err(|broken| self.lost(&broken))?;
+        if self.channel.silent_for() > self.timeout {
+            let waited = humantime::format_duration(self.timeout);
+            let failure = self.lost(&format!("has sent nothing for {waited}"));
+            return Err(Failure { cause: Cause::Timeout, ..failure });
+        }
+        Ok(message)
+    }
+
+    fn sleep(&self, round: Option<&Round>, next_heartbeat: Instant) {
+        let mut sockets = vec![self.channel.socket.as_fd()];
+        // A call that comes before our orders waits in the kernel.
+        sockets.extend(round.map(|_| self.listener.as_fd()));
+        let wake_at = if round.is_some() { Instant::now() + BUSY_TICK } else { next_heartbeat };
+        self.cancel.any_readable(&sockets, Some(wake_at));
+    }
+
+    fn lost(&self, what: &str) -> Failure {
+        lost(Some(self.coordinator), what)
+    }
+}
+
+fn lost(coordinator: Option<SocketAddr>, what: &str) -> Failure {
+    let message = format!("the coordinator {what}");
+    let failure = Failure::new(Stage::Peer, Cause::PeerLeft, message, "see what rank 0 printed");
+    Failure { subject: coordinator.map(|address| Subject::Peer(address.to_string())), ..failure }
+}

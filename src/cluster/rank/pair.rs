@@ -1,0 +1,144 @@
+//! The test of one pair of ports: round trips, and then the bandwidth of each way in turn. Each
+//! stage has a TCP connection of its own, on which it runs as `pingpong` or `bw` does.
+
+use std::io::Write;
+use std::net::{SocketAddr, TcpStream};
+
+use crate::connect::rendezvous::{ControlChannel, ServerAddress, TestPlan};
+use crate::connect::{ConnectionOptions, Side};
+use crate::model::{
+    BandwidthRun, Cause, Failure, PairFigures, PingpongResult, PortAddress, Stage, text,
+};
+use crate::sys::cancel::Cancel;
+use crate::traffic::{bandwidth, cannot_start, pingpong};
+
+pub const STAGES: usize = 3;
+pub const TICKET_BYTES: usize = 9;
+
+const ROUND_TRIPS: u64 = 50;
+const ROUND_TRIP_BYTES: u32 = 64;
+
+pub struct Pairing {
+    pub plan: bandwidth::Plan,
+    /// The addresses of this end's port.
+    pub ports: Vec<PortAddress>,
+    pub name: String,
+    pub partner: String,
+    pub ticket: u64,
+}
+
+pub fn failed(failure: Failure) -> PairFigures {
+    PairFigures { error: Some(Box::new(failure)), ..PairFigures::default() }
+}
+
+impl Pairing {
+    pub fn ticket_for(&self, stage: usize) -> [u8; TICKET_BYTES] {
+        let mut bytes = [stage as u8; TICKET_BYTES];
+        bytes[1..].copy_from_slice(&self.ticket.to_be_bytes());
+        bytes
+    }
+
+    pub fn call(&self, address: SocketAddr) -> PairFigures {
+        match (0..STAGES).map(|stage| self.dial(address, stage)).collect::<Result<Vec<_>, _>>() {
+            Ok(sockets) => self.run(sockets.into_iter(), Side::Client),
+            Err(failure) => failed(self.retold(failure, Side::Client)),
+        }
+    }
+
+    /// The caller reports for both.
+    pub fn answer(&self, sockets: impl Iterator<Item = TcpStream>) {
+        self.run(sockets, Side::Server);
+    }
+
+    fn dial(&self, address: SocketAddr, stage: usize) -> Result<TcpStream, Failure> {
+        self.plan.check()?;
+        let hint = "the ranks call each other over TCP; behind a firewall, open one port on every \
+                    host and give it as --peer-port";
+        let dialled =
+            ServerAddress::at(address).dial(self.plan.connection.timeout(), &Cancel::default());
+        let mut socket = dialled.map_err(|failure| Failure { hint: hint.into(), ..failure })?;
+        socket.write_all(&self.ticket_for(stage)).map_err(|error| {
+            let message = format!("cannot write to {address}: {}", text::cause(&error));
+            Failure::new(Stage::Rendezvous, Cause::of_io(&error), message, hint)
+        })?;
+        Ok(socket)
+    }
+
+    /// `side` is this end's in the first two stages. In the last, the two change places.
+    fn run(&self, sockets: impl Iterator<Item = TcpStream>, side: Side) -> PairFigures {
+        let mut figures = PairFigures::default();
+        // A device's removal cancels this pair, and no other.
+        let cancel = match Cancel::new() {
+            Ok(cancel) => cancel,
+            Err(error) => return failed(self.retold(cannot_start(error), side)),
+        };
+        for (stage, socket) in sockets.enumerate() {
+            let side = if stage == STAGES - 1 { side.other() } else { side };
+            let control = ControlChannel::new(socket.into(), side.other(), &cancel);
+            let failure = match stage.checked_sub(1) {
+                None => {
+                    let result = pingpong::over(control, &self.round_trips(), &self.ports, &cancel);
+                    add_round_trips(&mut figures, result)
+                }
+                Some(way) => {
+                    let run = bandwidth::over(control, &self.plan, &self.ports, &cancel);
+                    add_bandwidth(&mut figures, way, run)
+                }
+            };
+            if let Some(failure) = failure {
+                figures.error = Some(Box::new(self.retold(failure, side)));
+                break;
+            }
+        }
+        figures
+    }
+
+    fn round_trips(&self) -> pingpong::Plan {
+        pingpong::Plan {
+            connection: ConnectionOptions { op: None, ..self.plan.connection.clone() },
+            size: Some(ROUND_TRIP_BYTES),
+            sweep: false,
+            count: Some(ROUND_TRIPS),
+        }
+    }
+
+    /// "The server" means nothing to a reader of many hosts.
+    fn retold(&self, failure: Failure, side: Side) -> Failure {
+        let with_names = |words: &str| {
+            let words = words.replace(&format!("the {}", side.other().name()), &self.partner);
+            words.replace(&format!("the {}", side.name()), &self.name)
+        };
+        let message = format!("{} reports: {}", self.name, with_names(&failure.message));
+        Failure { message, hint: with_names(&failure.hint), ..failure }
+    }
+}
+
+fn add_retransmissions(figures: &mut PairFigures, counts: impl IntoIterator<Item = Option<u64>>) {
+    let known = counts.into_iter().flatten().chain(figures.retransmissions);
+    figures.retransmissions = known.reduce(u64::saturating_add);
+}
+
+fn add_round_trips(figures: &mut PairFigures, result: PingpongResult) -> Option<Failure> {
+    add_retransmissions(figures, [result.retransmissions, result.peer_retransmissions]);
+    if let Some(tally) = result.sizes.first() {
+        figures.rtt_us = tally.rtt_us.as_ref().map(|times| times.p50);
+        figures.packets = tally.sent.saturating_add(tally.received);
+        figures.corrupt = tally.corrupt;
+        add_retransmissions(figures, [Some(tally.lost).filter(|&lost| lost > 0)]);
+    }
+    result.error
+}
+
+fn add_bandwidth(figures: &mut PairFigures, way: usize, run: BandwidthRun) -> Option<Failure> {
+    add_retransmissions(figures, run.ends().map(|end| end.facts.retransmissions));
+    let corrupt = run.data_check().map_or(0, |check| check.corrupt);
+    figures.corrupt = figures.corrupt.saturating_add(corrupt);
+    if let Some(measurement) = run.sizes.last().filter(|_| run.error.is_none()) {
+        let mtu = run.mtu.and_then(|mtu| mtu.bytes()).unwrap_or(measurement.size);
+        let packets_each = measurement.size.div_ceil(mtu.max(1));
+        let packets = measurement.messages().saturating_mul(packets_each.into());
+        figures.packets = figures.packets.saturating_add(packets);
+        figures.gbps_each_way[way] = Some(measurement.gbps());
+    }
+    run.error
+}

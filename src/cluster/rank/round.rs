@@ -1,0 +1,118 @@
+//! A rank's pairs in one round, a thread each, and the calls of its partners.
+
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use rustix::io::Errno;
+use rustix::net::RecvFlags;
+
+use super::pair::{self, Pairing, STAGES, TICKET_BYTES};
+use crate::cluster::message::{Orders, Task};
+use crate::model::{MOST_CLUSTER_PORTS, PairFigures, PortAddress};
+use crate::traffic::cannot_start;
+
+/// Every port's partner may call at once. Beyond that, the oldest call is dropped.
+const MOST_CALLS: usize = 2 * STAGES * MOST_CLUSTER_PORTS;
+
+pub struct Round {
+    /// One for each task.
+    pairs: Vec<State>,
+    /// Those whose ticket has not come whole.
+    calls: Vec<TcpStream>,
+    last_call_at: Instant,
+}
+
+enum State {
+    Awaiting { pairing: Box<Pairing>, sockets: [Option<TcpStream>; STAGES] },
+    Running(JoinHandle<Option<PairFigures>>),
+    Ended(Option<PairFigures>),
+}
+
+impl State {
+    fn run(test: impl FnOnce() -> Option<PairFigures> + Send + 'static) -> Self {
+        match thread::Builder::new().name("pair".into()).spawn(test) {
+            Ok(thread) => Self::Running(thread),
+            Err(error) => Self::Ended(Some(pair::failed(cannot_start(error)))),
+        }
+    }
+}
+
+impl Round {
+    pub fn start(orders: Orders, addresses: &[Vec<PortAddress>], coordinator: SocketAddr) -> Self {
+        let Orders { plan, name, tasks } = orders;
+        let patience = plan.connection.timeout().min(Duration::from_secs(3600));
+        let start = |Task { port, partner, address, ticket }| {
+            let ports = addresses.get(port).cloned().unwrap_or_default();
+            let pairing =
+                Pairing { plan: plan.clone(), ports, name: name.clone(), partner, ticket };
+            match address {
+                None => State::Awaiting { pairing: Box::new(pairing), sockets: Default::default() },
+                Some(address) => {
+                    let address = as_seen_from_here(address, coordinator);
+                    State::run(move || Some(pairing.call(address)))
+                }
+            }
+        };
+        let pairs = tasks.into_iter().take(addresses.len()).map(start).collect();
+        Self { pairs, calls: Vec::new(), last_call_at: Instant::now() + patience }
+    }
+
+    /// Takes calls, and gives each task's figures once all have ended. It does not wait.
+    pub fn advance(&mut self, listener: &TcpListener) -> Option<Vec<Option<PairFigures>>> {
+        let accepted = std::iter::from_fn(|| listener.accept().ok());
+        self.calls.extend(accepted.take(MOST_CALLS).map(|(socket, _)| socket));
+        for call in std::mem::take(&mut self.calls) {
+            self.answer(call);
+        }
+        self.calls.drain(..self.calls.len().saturating_sub(MOST_CALLS));
+
+        let is_too_late = Instant::now() > self.last_call_at;
+        for state in &mut self.pairs {
+            *state = match std::mem::replace(state, State::Ended(None)) {
+                State::Awaiting { pairing, sockets } if sockets.iter().all(Option::is_some) => {
+                    State::run(move || {
+                        pairing.answer(sockets.into_iter().flatten());
+                        None
+                    })
+                }
+                // The caller reports why it could not get through.
+                State::Awaiting { .. } if is_too_late => State::Ended(None),
+                State::Running(thread) if thread.is_finished() => {
+                    State::Ended(thread.join().unwrap_or_default())
+                }
+                unchanged => unchanged,
+            };
+        }
+        let figures = |state: &State| match state {
+            State::Ended(figures) => Some(figures.clone()),
+            _ => None,
+        };
+        self.pairs.iter().map(figures).collect()
+    }
+
+    /// Gives a call to the pair whose ticket it has. Any other call is dropped.
+    fn answer(&mut self, call: TcpStream) {
+        let mut bytes = [0; TICKET_BYTES];
+        match rustix::net::recv(&call, &mut bytes, RecvFlags::PEEK | RecvFlags::DONTWAIT) {
+            Ok((TICKET_BYTES, _)) => _ = rustix::net::recv(&call, &mut bytes, RecvFlags::DONTWAIT),
+            Ok((1.., _)) | Err(Errno::AGAIN) => return self.calls.push(call),
+            _ => return,
+        }
+        for state in &mut self.pairs {
+            if let State::Awaiting { pairing, sockets } = state
+                && let Some(stage) = (0..STAGES).find(|&stage| pairing.ticket_for(stage) == bytes)
+            {
+                sockets[stage] = Some(call);
+                return;
+            }
+        }
+    }
+}
+
+/// The coordinator knows the ranks on its own host by a loopback address.
+fn as_seen_from_here(partner: SocketAddr, coordinator: SocketAddr) -> SocketAddr {
+    let mut address = if partner.ip().is_loopback() { coordinator } else { partner };
+    address.set_port(partner.port());
+    address
+}

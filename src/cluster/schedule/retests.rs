@@ -1,0 +1,79 @@
+//! The rounds after the survey, in which the hosts that are not in question stay quiet.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::{Round, are_present};
+use crate::doctor::cluster::{Evidence, Path, paths};
+use crate::model::{PairStatus, Phase, PortId};
+
+const RETESTS_OF_A_SUSPECT: usize = 2;
+
+/// After this many rounds of suspects, only those that have had no retest get one.
+const ROUNDS_OF_SUSPECTS: usize = 3;
+
+pub fn next(evidence: &Evidence, rounds_so_far: usize) -> Option<Round> {
+    let round = |phase, pairs: Vec<_>| (!pairs.is_empty()).then_some(Round { phase, pairs });
+    let wanted = if rounds_so_far < ROUNDS_OF_SUSPECTS { RETESTS_OF_A_SUSPECT } else { 1 };
+    let rails = evidence.run.usable_rails();
+    let suspects = rails.iter().flat_map(|rail| suspects_on(evidence, rail, wanted));
+    round(Phase::SUSPECTS, suspects.collect()).or_else(|| {
+        let paths = paths(evidence);
+        round(Phase::PATHS, unreachable_paths(evidence, &paths))
+            .or_else(|| round(Phase::ALONE, Vec::from_iter(slowest_path(evidence, &paths))))
+    })
+}
+
+/// Each port that is not known to be sound, with a partner that is.
+fn suspects_on(evidence: &Evidence, rail: &[PortId], wanted: usize) -> Vec<[PortId; 2]> {
+    let retests = |port| evidence.pairs_of(port).filter(|(pair, _)| pair.phase != Phase::SURVEY);
+    let (sound, mut suspects): (Vec<_>, Vec<_>) =
+        rail.iter().partition(|&&port| evidence.is_sound(port));
+    // Two hosts can only try again.
+    if let (&[a, b], []) = (rail, &sound[..]) {
+        return Vec::from_iter((retests(a).count() == 0).then_some([a, b]));
+    }
+    suspects.retain(|&port| retests(port).count() < wanted);
+    suspects.sort_by_key(|&port| retests(port).count());
+
+    let mut free = BTreeSet::from_iter(sound);
+    let mut pairs = Vec::new();
+    for suspect in suspects {
+        // The nearest rank is the likeliest to share its switch, and so to need no uplink.
+        let nearest = |is_fit: &dyn Fn(PortId) -> bool| {
+            let below = free.range(..suspect).rev().find(|&&partner| is_fit(partner));
+            let above = free.range(suspect..).find(|&&partner| is_fit(partner));
+            below.into_iter().chain(above).copied().min_by_key(|p| p.host.abs_diff(suspect.host))
+        };
+        let is_new = |partner| retests(suspect).all(|(pair, _)| !pair.ends.contains(&partner));
+        let partner = nearest(&|partner| is_new(partner) && evidence.can_keep_up(partner, suspect))
+            .or_else(|| nearest(&|_| true));
+        if let Some(partner) = partner {
+            free.remove(&partner);
+            pairs.push([suspect, partner]);
+        }
+    }
+    pairs
+}
+
+/// Pairs that carry nothing cannot slow each other, so one round retries all that it can.
+fn unreachable_paths(evidence: &Evidence, paths: &[Path]) -> Vec<[PortId; 2]> {
+    if evidence.pairs().any(|(pair, _)| pair.phase == Phase::PATHS) {
+        return Vec::new();
+    }
+    let unreachable = paths.iter().filter(|path| path.worst_status() == PairStatus::UNREACHABLE);
+    let mut pairs: Vec<_> = unreachable.map(|path| path.bad[0].0.ends).collect();
+    let mut busy = HashSet::new();
+    pairs.retain(|&ends| {
+        let is_free = are_present(evidence.run, ends) && ends.iter().all(|end| !busy.contains(end));
+        busy.extend(ends.into_iter().filter(|_| is_free));
+        is_free
+    });
+    pairs
+}
+
+/// Pairs that cross the same switches slow each other, so a slow path is retried with none other.
+fn slowest_path(evidence: &Evidence, paths: &[Path]) -> Option<[PortId; 2]> {
+    let in_doubt = paths.iter().filter(|path| path.is_at_fault().is_none());
+    let mut pairs = in_doubt.flat_map(|path| &path.bad).map(|(pair, _)| pair.ends);
+    pairs.find(|&ends| are_present(evidence.run, ends))
+}

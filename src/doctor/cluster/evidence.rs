@@ -1,0 +1,114 @@
+//! Each pair's grade, and from those which ports are known to be sound.
+
+use super::standards::{Standard, Standards, median};
+use crate::model::{ClusterRun, Pair, PairFigures, PairStatus, Phase, PortId};
+
+/// Sound links retransmit now and then, and a port counts other programs' traffic too.
+const FEWEST_RETRANSMISSIONS: u64 = 3;
+const TIMES_THE_USUAL_LOSS: f64 = 10.0;
+const HARMFUL_LOSS: f64 = 1e-4;
+/// A loss makes the sender repeat a whole window, so even this little explains a slow pair.
+const LOSS_THAT_SLOWS: f64 = 1e-5;
+
+#[derive(Clone, Copy)]
+pub struct Grade {
+    /// Beside the pair's peers.
+    pub status: PairStatus,
+    /// Whether it misses a minimum that its peers miss too.
+    pub is_short_like_its_peers: bool,
+    /// Of what its peers get.
+    pub share: Option<f64>,
+}
+
+impl Grade {
+    fn of(figures: &PairFigures, standard: &Standard) -> Self {
+        let gbps = figures.gbps();
+        let is_slow = gbps.is_some_and(|gbps| gbps < standard.slow_below_gbps());
+        let least_loss = if is_slow { LOSS_THAT_SLOWS } else { HARMFUL_LOSS };
+        let is_lossy = figures.retransmissions >= Some(FEWEST_RETRANSMISSIONS)
+            && figures.loss() >= Some(least_loss.max(standard.usual_loss * TIMES_THE_USUAL_LOSS));
+        let status = match figures {
+            _ if figures.corrupt > 0 => PairStatus::CORRUPT,
+            _ if figures.failure().is_some() => PairStatus::UNREACHABLE,
+            _ if is_lossy => PairStatus::LOSSY,
+            _ if is_slow => PairStatus::SLOW,
+            _ => PairStatus::OK,
+        };
+        let usual_gbps = standard.usual_gbps.filter(|&usual| usual > 0.0);
+        Self {
+            status,
+            is_short_like_its_peers: gbps.is_some() && gbps < standard.missed_gbps,
+            share: gbps.zip(usual_gbps).map(|(gbps, usual)| gbps / usual),
+        }
+    }
+
+    pub fn is_bad(self) -> bool {
+        self.status != PairStatus::OK
+    }
+
+    /// The status that a reader expects, whether or not the peers are slow too.
+    pub fn shown_status(self) -> PairStatus {
+        if self.is_short_like_its_peers { self.status.max(PairStatus::SLOW) } else { self.status }
+    }
+}
+
+pub struct Evidence<'a> {
+    pub run: &'a ClusterRun,
+    pub(super) standards: Standards,
+    /// One for each of the run's pairs.
+    grades: Vec<Grade>,
+    /// By host and port.
+    records: Vec<Vec<Record>>,
+}
+
+#[derive(Clone, Default)]
+struct Record {
+    pairs: Vec<usize>,
+    is_sound: bool,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn of(run: &'a ClusterRun) -> Self {
+        let standards = Standards::of(run);
+        let grade = |pair: &Pair| Grade::of(&pair.figures, standards.of_pair(pair));
+        let grades: Vec<_> = run.pairs.iter().map(grade).collect();
+        let mut records: Vec<_> =
+            run.hosts.iter().map(|host| vec![Record::default(); host.ports.len()]).collect();
+        for (position, (pair, grade)) in run.pairs.iter().zip(&grades).enumerate() {
+            for port in pair.ends {
+                let own = standards.of_port(port);
+                let standard = if own.usual_gbps.is_some() { own } else { standards.of_pair(pair) };
+                let is_fast = |gbps| gbps >= standard.sound_from_gbps();
+                let record = &mut records[port.host][port.port];
+                record.pairs.push(position);
+                record.is_sound |= !grade.is_bad() && pair.figures.gbps().is_none_or(is_fast);
+            }
+        }
+        Self { run, standards, grades, records }
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&'a Pair, Grade)> + Clone {
+        self.run.pairs.iter().zip(self.grades.iter().copied())
+    }
+
+    pub fn pairs_of(&self, port: PortId) -> impl Iterator<Item = (&'a Pair, Grade)> + Clone {
+        let positions = self.records[port.host][port.port].pairs.iter();
+        positions.map(|&position| (&self.run.pairs[position], self.grades[position]))
+    }
+
+    /// The median of a figure among the survey's pairs that did as well as their peers.
+    pub fn usual(&self, figure: impl Fn(&PairFigures) -> Option<f64>) -> Option<f64> {
+        let good =
+            self.pairs().filter(|(pair, grade)| pair.phase == Phase::SURVEY && !grade.is_bad());
+        median(good.filter_map(|(pair, _)| figure(&pair.figures)).collect())
+    }
+
+    /// Whether it has done well with some partner.
+    pub fn is_sound(&self, port: PortId) -> bool {
+        self.records[port.host][port.port].is_sound
+    }
+
+    pub fn can_keep_up(&self, partner: PortId, port: PortId) -> bool {
+        self.standards.can_keep_up(partner, port)
+    }
+}

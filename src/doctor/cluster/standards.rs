@@ -1,0 +1,186 @@
+//! What each kind of port should reach: what its peers do, and what `--min` or its line rate asks.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::model::{ClusterPort, ClusterRun, Minimum, Pair, Phase, PortId, Protocol};
+
+/// A kind whose usual figure is below this share of its line rate is slow everywhere.
+const LEAST_SHARE_OF_LINE_RATE: f64 = 0.8;
+
+/// Smaller messages measure the rate of messages, and cannot fill a link.
+const LARGE_MESSAGE: u32 = 16 << 10;
+
+/// Ports of one protocol and one expected rate.
+pub struct Standard {
+    protocol: Option<Protocol>,
+    /// Below this share of the usual figure, a pair is slow.
+    pub tolerance: f64,
+    /// `None` for a software device, whose rate is invented.
+    pub line_rate_gbps: Option<f64>,
+    /// The median of the pairs that did well. `None` if every partner was of a slower kind.
+    pub usual_gbps: Option<f64>,
+    /// The retransmissions for each packet of the pairs that had fewest.
+    pub usual_loss: f64,
+    /// What `--min` asks.
+    pub minimum_gbps: Option<f64>,
+    /// What even the usual figure fails to reach, if it does.
+    pub missed_gbps: Option<f64>,
+}
+
+pub struct Standards {
+    pub kinds: Vec<Standard>,
+    /// By host and port.
+    kind_of: Vec<Vec<usize>>,
+}
+
+impl Standards {
+    pub fn of(run: &ClusterRun) -> Self {
+        let rates = UsualRates::of(run);
+        let mut standards = Self { kinds: Vec::new(), kind_of: vec![Vec::new(); run.hosts.len()] };
+        let mut known = HashMap::new();
+        for (id, port) in run.ports() {
+            let kind = Standard::new(port, rates.expected_of(port));
+            let figures = [Some(kind.tolerance), kind.line_rate_gbps];
+            let key = (kind.protocol, figures.map(|figure| figure.map(f64::to_bits)));
+            let position = *known.entry(key).or_insert(standards.kinds.len());
+            if position == standards.kinds.len() {
+                standards.kinds.push(kind);
+            }
+            standards.kind_of[id.host].push(position);
+        }
+
+        let mut surveys = vec![Vec::new(); standards.kinds.len()];
+        for pair in run.pairs.iter().filter(|pair| pair.phase == Phase::SURVEY) {
+            let [a, b] = pair.ends;
+            let is_one_kind = standards.kind_of(a) == standards.kind_of(b);
+            for (port, partner) in [(a, b), (b, a)].into_iter().skip(is_one_kind.into()) {
+                if standards.can_keep_up(partner, port) {
+                    surveys[standards.kind_of(port)].push(pair);
+                }
+            }
+        }
+        for (kind, survey) in standards.kinds.iter_mut().zip(surveys) {
+            kind.learn(&survey, run);
+        }
+        standards
+    }
+
+    pub fn kind_of(&self, port: PortId) -> usize {
+        self.kind_of[port.host][port.port]
+    }
+
+    pub fn of_port(&self, port: PortId) -> &Standard {
+        &self.kinds[self.kind_of(port)]
+    }
+
+    /// Whether a partner is of a kind that is fast enough to show what a port can do.
+    pub fn can_keep_up(&self, partner: PortId, port: PortId) -> bool {
+        self.of_port(partner).line_rate_gbps >= self.of_port(port).line_rate_gbps
+    }
+
+    /// That of the slower end.
+    pub fn of_pair(&self, pair: &Pair) -> &Standard {
+        let [a, b] = pair.ends;
+        self.of_port(if self.can_keep_up(b, a) { a } else { b })
+    }
+}
+
+impl Standard {
+    fn new(port: &ClusterPort, rate_gbps: Option<f64>) -> Self {
+        // A software device's figure moves with the load on its host's CPUs.
+        let tolerance = match port {
+            _ if port.is_soft() => 0.4,
+            _ if port.software => 0.7,
+            _ => 0.85,
+        };
+        Self {
+            protocol: port.protocol,
+            tolerance,
+            line_rate_gbps: rate_gbps.filter(|_| !port.software),
+            usual_gbps: None,
+            usual_loss: 0.0,
+            minimum_gbps: None,
+            missed_gbps: None,
+        }
+    }
+
+    /// Bad pairs may be the majority, so the usual figure is sought near the top. Some rounds
+    /// cross the spine and others do not, so each has a top of its own.
+    fn learn(&mut self, survey: &[&Pair], run: &ClusterRun) {
+        let figures = |pairs: &[&Pair]| -> Vec<f64> {
+            let completed = pairs.iter().filter(|pair| pair.figures.failure().is_none());
+            completed.filter_map(|pair| pair.figures.gbps()).collect()
+        };
+        let rounds = survey.chunk_by(|a, b| a.round == b.round);
+        let top = rounds.filter_map(|round| quantile(figures(round), 0.9)).fold(0.0, f64::max);
+        let mut near_top = figures(survey);
+        near_top.retain(|&gbps| gbps >= top * self.tolerance);
+        self.usual_gbps = median(near_top);
+
+        let losses = survey.iter().filter(|pair| pair.figures.failure().is_none());
+        let losses = losses.filter_map(|pair| pair.figures.loss()).collect();
+        self.usual_loss = quantile(losses, 0.1).unwrap_or(0.0);
+
+        self.minimum_gbps = match run.minimum {
+            Some(Minimum::Gbps(gbps)) => Some(gbps),
+            Some(Minimum::PercentOfLineRate(percent)) => {
+                self.line_rate_gbps.map(|rate| rate * percent / 100.0)
+            }
+            None => None,
+        };
+        let by_line_rate = self.line_rate_gbps.filter(|_| run.message_size >= LARGE_MESSAGE);
+        let least = self.minimum_gbps.or(by_line_rate.map(|rate| rate * LEAST_SHARE_OF_LINE_RATE));
+        self.missed_gbps = least.filter(|&least| self.usual_gbps.is_some_and(|gbps| gbps < least));
+    }
+
+    /// Below this a pair stands out from its peers. A minimum that all of them miss singles none out.
+    pub fn slow_below_gbps(&self) -> f64 {
+        self.at_share(self.tolerance)
+    }
+
+    /// A figure that proves a port sound. The margin keeps noise from clearing a port that is slow.
+    pub fn sound_from_gbps(&self) -> f64 {
+        self.at_share((1.0 + self.tolerance) / 2.0)
+    }
+
+    fn at_share(&self, share: f64) -> f64 {
+        let minimum = self.minimum_gbps.filter(|_| self.missed_gbps.is_none());
+        (self.usual_gbps.unwrap_or(0.0) * share).max(minimum.unwrap_or(0.0))
+    }
+}
+
+/// A link that has trained low must not become a kind of its own, so a port is expected to have
+/// the rate of its model's other ports on its rail.
+struct UsualRates<'a>(HashMap<(usize, Option<&'a str>), BTreeMap<u64, usize>>);
+
+impl<'a> UsualRates<'a> {
+    fn of(run: &'a ClusterRun) -> Self {
+        let mut counts = HashMap::<_, BTreeMap<_, _>>::new();
+        for (_, port) in run.ports().filter(|(_, port)| port.error.is_none()) {
+            if let Some(rate) = port.rate_gbps {
+                let of_model = counts.entry((port.rail, port.model.as_deref())).or_default();
+                *of_model.entry(rate.to_bits()).or_default() += 1;
+            }
+        }
+        Self(counts)
+    }
+
+    /// A rate that more than a third of them have, and at least three, is taken to be meant.
+    fn expected_of(&self, port: &'a ClusterPort) -> Option<f64> {
+        let rate = port.rate_gbps?;
+        let counts = self.0.get(&(port.rail, port.model.as_deref()))?;
+        let alike = counts.get(&rate.to_bits()).copied().unwrap_or(0);
+        let is_meant = alike >= 3 && alike * 3 > counts.values().sum();
+        let (commonest, _) = counts.iter().max_by_key(|(_, count)| **count)?;
+        Some(if is_meant { rate } else { rate.max(f64::from_bits(*commonest)) })
+    }
+}
+
+pub fn median(values: Vec<f64>) -> Option<f64> {
+    quantile(values, 0.5)
+}
+
+fn quantile(mut values: Vec<f64>, share: f64) -> Option<f64> {
+    let position = ((values.len() as f64 * share) as usize).min(values.len().checked_sub(1)?);
+    Some(*values.select_nth_unstable_by(position, f64::total_cmp).1)
+}

@@ -1,0 +1,131 @@
+//! The parts that the culprits' messages share.
+
+use super::standards::median;
+use super::{Evidence, Grade};
+use crate::model::{
+    ClusterRun, Culprit, CulpritKind, Pair, PairStatus, PortId, commonest, host_list, text,
+};
+
+/// What several bad pairs have in common.
+pub struct Symptom<'a> {
+    pub status: PairStatus,
+    /// Those that have that status.
+    pub pairs: Vec<&'a Pair>,
+}
+
+impl<'a> Symptom<'a> {
+    /// Damaged data outweighs all else. Otherwise the commonest status stands for the rest.
+    pub fn of(pairs: impl IntoIterator<Item = (&'a Pair, Grade)>) -> Self {
+        let mut graded: Vec<_> =
+            pairs.into_iter().map(|(pair, grade)| (pair, grade.shown_status())).collect();
+        graded.retain(|(_, status)| *status != PairStatus::OK);
+        graded.sort_by_key(|(_, status)| std::cmp::Reverse(*status));
+        let mut statuses = graded.iter().map(|(_, status)| *status).peekable();
+        let corrupt = statuses.next_if_eq(&PairStatus::CORRUPT);
+        let status = corrupt.or_else(|| commonest(statuses)).unwrap_or(PairStatus::SLOW);
+        let alike = graded.into_iter().filter(|(_, own)| *own == status);
+        Self { status, pairs: alike.map(|(pair, _)| pair).collect() }
+    }
+
+    pub fn kind(&self) -> CulpritKind {
+        match self.status {
+            PairStatus::UNREACHABLE => CulpritKind::UNREACHABLE,
+            PairStatus::SLOW => CulpritKind::SLOW,
+            _ => CulpritKind::LOSSY,
+        }
+    }
+
+    /// It follows "is".
+    pub fn adjective(&self) -> &'static str {
+        match self.status {
+            PairStatus::CORRUPT => "damaging data",
+            PairStatus::UNREACHABLE => "unreachable",
+            PairStatus::LOSSY => "lossy",
+            _ => "slow",
+        }
+    }
+
+    pub fn median_of(&self, figure: impl Fn(&Pair) -> Option<f64>) -> Option<f64> {
+        median(self.pairs.iter().filter_map(|pair| figure(pair)).collect())
+    }
+
+    /// What was measured, with `whom` after the figure, and what was expected.
+    pub fn describe(&self, evidence: &Evidence, whom: &str) -> String {
+        let Some(last) = self.pairs.last() else { return String::new() };
+        let standard = evidence.standards.of_pair(last);
+        let gbps = self.median_of(|pair| pair.figures.gbps());
+        let measured = gbps.map_or("no bandwidth figure".into(), text::gbps);
+        let peers = standard.usual_gbps.filter(|&usual| gbps < Some(usual * standard.tolerance));
+        let expected = match (peers, standard.minimum_gbps, standard.line_rate_gbps) {
+            (Some(usual), ..) => format!(", where its peers get {}", text::gbps(usual)),
+            _ if self.status != PairStatus::SLOW => String::new(),
+            (_, Some(minimum), _) => format!(", below the minimum of {}", text::gbps(minimum)),
+            (_, _, Some(rate)) => format!(", where the line rate is {}", text::gbps(rate)),
+            _ => String::new(),
+        };
+        match (self.status, last.figures.failure()) {
+            (PairStatus::CORRUPT, _) => format!("other bytes landed than were sent{whom}"),
+            (_, Some(failure)) => format!("the test failed{whom} ({failure})"),
+            (PairStatus::LOSSY, _) => {
+                let loss = self.median_of(|pair| pair.figures.loss()).unwrap_or(0.0);
+                let rate = text::three_digits(loss * 1000.0);
+                format!("{rate} retransmissions in 1,000 packets and {measured}{whom}{expected}")
+            }
+            _ => format!("{measured}{whom}{expected}"),
+        }
+    }
+
+    /// What to do about a port that has it.
+    pub fn fix(&self) -> String {
+        let failure = self.pairs.last().and_then(|pair| pair.figures.failure());
+        match (self.status, failure) {
+            (PairStatus::CORRUPT, _) => {
+                "take the host out of service, and look for memory, PCIe and IOMMU errors in dmesg"
+            }
+            (_, Some(failure)) => &failure.hint,
+            (PairStatus::LOSSY, _) => {
+                "clean or replace the cable; ibv doctor --interval 10s there shows which errors rise"
+            }
+            _ => "ibv bw between it and a sound host says what limits it",
+        }
+        .to_owned()
+    }
+}
+
+pub fn host_names(run: &ClusterRun, hosts: impl IntoIterator<Item = usize>) -> Vec<String> {
+    let mut hosts: Vec<_> = hosts.into_iter().collect();
+    hosts.sort_unstable();
+    hosts.dedup();
+    hosts.into_iter().map(|host| run.hosts[host].host.clone()).collect()
+}
+
+/// The bracket form, unless that is too long for a sentence.
+pub fn folded(names: &[String]) -> String {
+    const LONGEST: usize = 120;
+    let list = host_list::fold(names.iter().map(String::as_str));
+    if list.len() <= LONGEST { list } else { text::short_list(names, 4) }
+}
+
+/// A culprit made of these ports, still without its words.
+pub fn culprit(run: &ClusterRun, kind: CulpritKind, ports: &[PortId]) -> Culprit {
+    let name = |&id: &PortId| (&run.port(id).device, run.port(id).port);
+    let first = ports.first().map(name);
+    let shared = first.filter(|&first| ports.iter().all(|port| name(port) == first));
+    Culprit {
+        kind,
+        hosts: host_names(run, ports.iter().map(|port| port.host)),
+        device: shared.map(|(device, _)| device.clone()),
+        port: shared.map(|(_, port)| port),
+        groups: Vec::new(),
+        located: false,
+        message: String::new(),
+        fix: String::new(),
+        findings: Vec::new(),
+    }
+}
+
+/// " on mlx5_3", where the ports have one name and the hosts have several rails.
+pub fn on_rail(run: &ClusterRun, culprit: &Culprit) -> String {
+    let device = culprit.device.as_ref().filter(|_| run.rail_count() > 1);
+    device.map_or(String::new(), |device| format!(" on {device}"))
+}

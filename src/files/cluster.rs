@@ -1,0 +1,109 @@
+//! A test of many hosts as `ibv cluster --json` saved it. Its figures are read, and judged anew.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{input, json_file};
+use crate::model::{
+    Cause, ClusterHost, ClusterRun, Failure, MOST_CLUSTER_PORTS, MOST_RANKS, Pair, PairFigures,
+    Phase, PortId, SCHEMA_VERSION, Stage, Subject, host_list, text,
+};
+
+const MOST_BYTES: u64 = 512 << 20;
+const MOST_RAILS: usize = 1024;
+
+#[derive(Deserialize)]
+struct Version {
+    schema_version: u64,
+}
+
+#[derive(Deserialize)]
+struct Saved {
+    rounds: usize,
+    interrupted: bool,
+    size: u32,
+    min: Option<String>,
+    hosts: Vec<ClusterHost>,
+    pairs: Vec<SavedPair>,
+}
+
+#[derive(Deserialize)]
+struct SavedPair {
+    a: SavedEnd,
+    b: SavedEnd,
+    round: usize,
+    phase: Phase,
+    #[serde(flatten)]
+    figures: PairFigures,
+}
+
+#[derive(Deserialize)]
+struct SavedEnd {
+    host: String,
+    device: String,
+    port: u8,
+}
+
+pub fn load(path: &Path) -> Result<ClusterRun, Failure> {
+    let refuse = |cause, reason: String| {
+        let message = format!("cannot read the cluster test {}: {reason}", path.display());
+        let hint = "save one with: ibv cluster --json > FILE";
+        Failure::new(Stage::ReadSnapshot, cause, message, hint).about(Subject::file(path))
+    };
+    let content = input::read(path, MOST_BYTES)
+        .map_err(|error| refuse(Cause::of_io(&error), text::cause(&error)))?;
+    parse(&content).map_err(|reason| refuse(Cause::BadInput, reason))
+}
+
+pub fn parse(content: &str) -> Result<ClusterRun, String> {
+    let content = without_label(content);
+    let describe = |error| json_file::describe(&error, content);
+    let version = serde_json::from_str::<Version>(content).map_err(describe)?.schema_version;
+    if version > SCHEMA_VERSION.into() {
+        return Err(format!("its version, {version}, is newer than {SCHEMA_VERSION}"));
+    }
+    let saved: Saved = serde_json::from_str(content).map_err(describe)?;
+    let is_too_large = |host: &ClusterHost| {
+        host.ports.len() > MOST_CLUSTER_PORTS || host.ports.iter().any(|it| it.rail >= MOST_RAILS)
+    };
+    if saved.hosts.len() > MOST_RANKS || saved.hosts.iter().any(is_too_large) {
+        return Err(format!(
+            "it has more than {MOST_RANKS} hosts, {MOST_CLUSTER_PORTS} ports a host or \
+             {MOST_RAILS} rails"
+        ));
+    }
+    Ok(ClusterRun {
+        pairs: pairs(&saved.hosts, saved.pairs)?,
+        hosts: saved.hosts,
+        rounds: saved.rounds,
+        message_size: saved.size,
+        minimum: saved.min.map(|minimum| minimum.parse()).transpose()?,
+        interrupted: saved.interrupted,
+    })
+}
+
+/// pdsh, clush and `srun -l` put the host or the rank before each line.
+fn without_label(content: &str) -> &str {
+    let labelled =
+        content.trim_start().split_once(": {").filter(|(label, _)| host_list::is_plain(label));
+    labelled.map_or(content, |(_, rest)| &content[content.len() - rest.len() - 1..])
+}
+
+fn pairs(hosts: &[ClusterHost], saved: Vec<SavedPair>) -> Result<Vec<Pair>, String> {
+    let positions: HashMap<_, _> = hosts.iter().map(|host| &host.host).zip(0..).collect();
+    let find = |end: &SavedEnd| {
+        let found = positions.get(&end.host).and_then(|&host: &usize| {
+            let mut ports = hosts[host].ports.iter();
+            let port = ports.position(|port| port.device == end.device && port.port == end.port)?;
+            Some(PortId { host, port })
+        });
+        let SavedEnd { host, device, port } = end;
+        found.ok_or_else(|| format!("a pair has {host} {device}/{port}, which no host lists"))
+    };
+    let pair = |SavedPair { a, b, round, phase, figures }| {
+        Ok(Pair { ends: [find(&a)?, find(&b)?], round, phase, figures })
+    };
+    saved.into_iter().map(pair).collect()
+}

@@ -1,0 +1,229 @@
+//! A test of many hosts: who took part, what each pair of ports measured, and who is to blame.
+//!
+//! Ranks send these to each other and `--json` saves them, so the JSON names are fixed.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, Minimum, Protocol, SOFT, Stage, Status};
+
+pub const MOST_RANKS: usize = 16384;
+pub const MOST_CLUSTER_PORTS: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ClusterRun {
+    /// In the order of their ranks.
+    pub hosts: Vec<ClusterHost>,
+    /// In the order of their rounds.
+    pub pairs: Vec<Pair>,
+    pub rounds: usize,
+    pub message_size: u32,
+    pub minimum: Option<Minimum>,
+    pub interrupted: bool,
+}
+
+impl ClusterRun {
+    pub fn port(&self, id: PortId) -> &ClusterPort {
+        &self.hosts[id.host].ports[id.port]
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = (PortId, &ClusterPort)> {
+        self.hosts.iter().enumerate().flat_map(|(host, facts)| {
+            facts.ports.iter().enumerate().map(move |(port, facts)| (PortId { host, port }, facts))
+        })
+    }
+
+    pub fn rail_count(&self) -> usize {
+        self.ports().map(|(_, port)| port.rail + 1).max().unwrap_or(0)
+    }
+
+    /// For each rail, the ports that can be tested now, in the order of their ranks.
+    pub fn usable_rails(&self) -> Vec<Vec<PortId>> {
+        let mut rails = vec![Vec::new(); self.rail_count()];
+        for (id, port) in self.ports() {
+            if port.error.is_none() && self.hosts[id.host].state == HostState::PRESENT {
+                rails[port.rail].push(id);
+            }
+        }
+        rails
+    }
+
+    /// `gpu-617 mlx5_5`. The port's number is added only where its device has several.
+    pub fn port_name(&self, id: PortId) -> String {
+        format!("{} {}", self.hosts[id.host].host, self.hosts[id.host].port_name(id.port))
+    }
+}
+
+codes! {
+    /// A `spare` rank shares its ports with a lower one. One that `left` was stopped by a signal.
+    HostState(u8) {
+        PRESENT = 0, ABSENT = 1, LATE = 2, DIED = 3, SILENT = 4, HUNG = 5, LEFT = 6, SPARE = 7,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct ClusterHost {
+    /// Unique in the run: the node's name, with `#` and the rank if several ranks have that name.
+    pub host: String,
+    pub rank: usize,
+    /// The name that a scheduler knows. Null for a rank that never came, if no list names it.
+    pub node: Option<String>,
+    pub state: HostState,
+    /// Why it has no port to test.
+    pub error: Option<Failure>,
+    pub ports: Vec<ClusterPort>,
+    /// The problems that `doctor` found there before the test.
+    pub findings: Vec<HostFinding>,
+}
+
+impl ClusterHost {
+    pub fn absent(rank: usize, node: Option<String>) -> Self {
+        Self {
+            host: node.clone().unwrap_or_else(|| format!("rank {rank}")),
+            rank,
+            node,
+            state: HostState::ABSENT,
+            error: None,
+            ports: Vec::new(),
+            findings: Vec::new(),
+        }
+    }
+
+    pub fn port_name(&self, position: usize) -> String {
+        let ClusterPort { device, port, .. } = &self.ports[position];
+        let is_shared = self.ports.iter().any(|other| other.device == *device && other.port != 1);
+        if is_shared { format!("{device}/{port}") } else { device.clone() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct ClusterPort {
+    pub device: String,
+    pub port: u8,
+    /// Ports of one rail are paired with each other.
+    pub rail: usize,
+    pub protocol: Option<Protocol>,
+    /// Whether a CPU does the adapter's work, so that its rate is invented.
+    pub software: bool,
+    /// The adapter's PCI vendor and device, and its board.
+    pub model: Option<String>,
+    /// After the line code; of a bond, that of one member.
+    pub rate_gbps: Option<f64>,
+    pub ip: Option<IpAddr>,
+    pub prefix_len: Option<u8>,
+    /// Why it could not take part.
+    pub error: Option<Failure>,
+}
+
+impl ClusterPort {
+    pub fn is_soft(&self) -> bool {
+        self.device == SOFT
+    }
+}
+
+/// A finding of `doctor`, away from its host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct HostFinding {
+    pub rule: String,
+    pub status: Status,
+    /// Empty if it is about no device in particular.
+    pub devices: Vec<String>,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+/// Positions in `ClusterRun::hosts`, and in that host's ports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PortId {
+    pub host: usize,
+    pub port: usize,
+}
+
+codes! {
+    /// What a round is for. A `survey` loads every port; the others leave the rest quiet, and try
+    /// the `suspects`, the `paths` that carried nothing, or one slow path `alone`.
+    Phase(u8) { SURVEY = 0, SUSPECTS = 1, PATHS = 2, ALONE = 3 }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pair {
+    pub ends: [PortId; 2],
+    /// From 1.
+    pub round: usize,
+    pub phase: Phase,
+    pub figures: PairFigures,
+}
+
+impl Pair {
+    pub fn partner_of(&self, port: PortId) -> PortId {
+        if self.ends[0] == port { self.ends[1] } else { self.ends[0] }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct PairFigures {
+    /// From the first end to the second, and back.
+    pub gbps_each_way: [Option<f64>; 2],
+    /// The median.
+    pub rtt_us: Option<f64>,
+    pub packets: u64,
+    /// On both ports, and with datagrams those that were lost. Null where the devices count none.
+    pub retransmissions: Option<u64>,
+    pub corrupt: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Box<Failure>>,
+}
+
+impl PairFigures {
+    /// That of the slower way.
+    pub fn gbps(&self) -> Option<f64> {
+        self.gbps_each_way.iter().flatten().copied().reduce(f64::min)
+    }
+
+    /// Whether the devices made round trips, and lack what a bandwidth test needs.
+    pub fn lacks_bandwidth_test(&self) -> bool {
+        let is_unsupported = self.error.as_ref().is_some_and(|e| e.stage == Stage::Unsupported);
+        is_unsupported && self.rtt_us.is_some()
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.error.as_deref().filter(|_| !self.lacks_bandwidth_test())
+    }
+
+    /// Retransmissions for each packet sent.
+    pub fn loss(&self) -> Option<f64> {
+        Some(self.retransmissions? as f64 / self.packets.max(1) as f64)
+    }
+}
+
+codes! {
+    /// In rising order of concern.
+    PairStatus(u8) { OK = 0, SLOW = 1, LOSSY = 2, UNREACHABLE = 3, CORRUPT = 4 }
+}
+
+codes! {
+    CulpritKind(u8) { MISSING = 0, UNREACHABLE = 1, LOSSY = 2, SLOW = 3, PATH = 4 }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Culprit {
+    pub kind: CulpritKind,
+    pub hosts: Vec<String>,
+    /// Null if it is about a whole host, or about ports of different names.
+    pub device: Option<String>,
+    pub port: Option<u8>,
+    /// Of a path: the hosts at each end.
+    pub groups: Vec<Vec<String>>,
+    /// Whether the fault is known to be at these hosts, so that a job should avoid them.
+    pub located: bool,
+    pub message: String,
+    pub fix: String,
+    /// What `doctor` found on the culprit itself.
+    pub findings: Vec<HostFinding>,
+}

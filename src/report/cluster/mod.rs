@@ -1,0 +1,239 @@
+//! `ibv cluster`: the culprits, the line of bad hosts, and the heat maps.
+
+mod maps;
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::{Block, Cell, Document, Report, Table, Text, Tone};
+use crate::doctor::cluster::{Evidence, Judgement};
+use crate::doctor::verdict;
+use crate::model::{
+    ClusterHost, Culprit, CulpritKind, Failure, HostState, PairFigures, PairStatus, Phase, PortId,
+    host_list, text,
+};
+
+const MOST_CULPRITS_IN_A_TERMINAL: usize = 20;
+const MOST_BAD_PAIRS_ON_A_PAGE: usize = 200;
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Cluster<'a> {
+    ok: bool,
+    /// The retests included.
+    rounds: usize,
+    interrupted: bool,
+    /// Of a message, in bytes.
+    size: u32,
+    /// As `--min` takes it.
+    min: Option<String>,
+    /// The median of the pairs that did well.
+    usual_gbps: Option<f64>,
+    /// The nodes that a job should avoid, in the bracket form.
+    bad_hosts: String,
+    culprits: &'a [Culprit],
+    notes: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a Failure>,
+    hosts: &'a [ClusterHost],
+    pairs: Vec<ShownPair<'a>>,
+    #[serde(skip)]
+    evidence: &'a Evidence<'a>,
+    #[serde(skip)]
+    judgement: &'a Judgement,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+struct ShownPair<'a> {
+    a: End<'a>,
+    b: End<'a>,
+    round: usize,
+    phase: Phase,
+    status: PairStatus,
+    /// That of the slower way.
+    gbps: Option<f64>,
+    #[serde(flatten)]
+    figures: &'a PairFigures,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+struct End<'a> {
+    host: &'a str,
+    device: &'a str,
+    port: u8,
+}
+
+impl<'a> Cluster<'a> {
+    pub fn new(evidence: &'a Evidence<'a>, judgement: &'a Judgement) -> Self {
+        let run = evidence.run;
+        let end = |id: PortId| {
+            let port = run.port(id);
+            End { host: &run.hosts[id.host].host, device: &port.device, port: port.port }
+        };
+        let pairs = evidence.pairs().map(|(pair, grade)| ShownPair {
+            a: end(pair.ends[0]),
+            b: end(pair.ends[1]),
+            round: pair.round,
+            phase: pair.phase,
+            status: grade.shown_status(),
+            gbps: pair.figures.gbps(),
+            figures: &pair.figures,
+        });
+        Self {
+            ok: verdict::cluster(judgement).is_pass(),
+            rounds: run.rounds,
+            interrupted: run.interrupted,
+            size: run.message_size,
+            min: run.minimum.map(|minimum| minimum.to_string()),
+            usual_gbps: evidence.usual(PairFigures::gbps),
+            bad_hosts: bad_hosts(&run.hosts, &judgement.culprits),
+            culprits: &judgement.culprits,
+            notes: &judgement.notes,
+            error: judgement.error.as_ref(),
+            hosts: &run.hosts,
+            pairs: pairs.collect(),
+            evidence,
+            judgement,
+        }
+    }
+
+    fn write_verdict(&self, document: &mut Document) {
+        let hosts = self.hosts.iter().filter(|host| host.state != HostState::SPARE).count();
+        let mut detail = format!(
+            "{} in {} on {}",
+            text::count(self.pairs.len(), "pair"),
+            text::count(self.rounds, "round"),
+            text::count(hosts, "host")
+        );
+        let round_trip = self.evidence.usual(|figures| figures.rtt_us);
+        let round_trip =
+            round_trip.map(|us| format!("a round trip of {} us", text::three_digits(us)));
+        let usual: Vec<_> = self.usual_gbps.map(text::gbps).into_iter().chain(round_trip).collect();
+        if !usual.is_empty() {
+            detail += &format!("; the usual pair has {}", usual.join(" and "));
+        }
+        match self.culprits.len() {
+            0 if self.ok => document.verdict(Tone::Good, "ok", detail),
+            0 => document.verdict(Tone::Warning, "incomplete", detail),
+            count => document.verdict(Tone::Bad, text::count(count, "culprit"), detail),
+        }
+    }
+
+    fn write_culprits(&self, document: &mut Document, most: usize) {
+        let shown = &self.culprits[..self.culprits.len().min(most)];
+        let shares_fix = |a: &Culprit, b: &Culprit| {
+            a.kind == b.kind && a.fix == b.fix && a.findings == b.findings
+        };
+        for alike in shown.chunk_by(shares_fix) {
+            document.gap();
+            for culprit in alike {
+                document.paragraph(Tone::Bad, &culprit.message);
+            }
+            for finding in
+                alike[0].findings.iter().filter(|it| !alike[0].message.contains(&it.message))
+            {
+                let words = format!("{}: {}", finding.rule, finding.message);
+                document.labelled(Text::new(Tone::Faint, "doctor: "), Text::plain(words));
+            }
+            document.advice("fix", &alike[0].fix);
+        }
+        if let more @ 1.. = self.culprits.len() - shown.len() {
+            let others = text::count(more, "other");
+            document
+                .paragraph(Tone::Faint, format!("and {others}; --json and --html have them all"));
+        }
+        if !self.bad_hosts.is_empty() {
+            document.gap();
+            document.line(Tone::Strong, format!("Bad hosts: {}", self.bad_hosts));
+            let drain = format!("NodeName='{}' State=DRAIN Reason='ibv cluster'", self.bad_hosts);
+            let commands =
+                format!("  sbatch --exclude='{}' ...\n  scontrol update {drain}", self.bad_hosts);
+            document.advice("use", format!("avoid them, or drain them:\n{commands}"));
+        }
+        document.gap();
+        for note in self.notes {
+            document.paragraph(Tone::Warning, note);
+        }
+    }
+
+    fn has_bad_path(&self) -> bool {
+        self.culprits.iter().any(|culprit| culprit.kind == CulpritKind::PATH)
+    }
+
+    fn write_bad_pairs(&self, document: &mut Document) {
+        let bad: Vec<_> = self.pairs.iter().filter(|pair| pair.status != PairStatus::OK).collect();
+        if bad.is_empty() {
+            return;
+        }
+        let name = |end: &End| Cell::of(format!("{} {}/{}", end.host, end.device, end.port));
+        let row = |pair: &&ShownPair| {
+            [
+                Cell::of(format!("{} {}", pair.round, pair.phase)),
+                name(&pair.a),
+                name(&pair.b),
+                Cell::of(pair.status).toned(Tone::Bad),
+                Cell::maybe(pair.figures.gbps_each_way[0].map(text::three_digits)),
+                Cell::maybe(pair.figures.gbps_each_way[1].map(text::three_digits)),
+                Cell::maybe(pair.figures.retransmissions),
+            ]
+        };
+        let titles = ["ROUND", "A", "B", "STATUS", "A TO B, Gb/s", "B TO A, Gb/s", "RESENT"];
+        document.section("Bad pairs", |section| {
+            section.table(Table::new(titles, bad.iter().take(MOST_BAD_PAIRS_ON_A_PAGE).map(row)));
+            if let Some(more @ 1..) = bad.len().checked_sub(MOST_BAD_PAIRS_ON_A_PAGE) {
+                section.paragraph(Tone::Faint, format!("and {more} more; --json has them all"));
+            }
+        });
+    }
+}
+
+/// A name that came from a rank is left out unless it is safe in a shell's quotes.
+fn bad_hosts(hosts: &[ClusterHost], culprits: &[Culprit]) -> String {
+    let located = culprits.iter().filter(|culprit| culprit.located);
+    let names: HashSet<_> = located.flat_map(|culprit| &culprit.hosts).collect();
+    let nodes = hosts.iter().filter(|host| names.contains(&host.host));
+    let nodes = nodes.filter_map(|host| host.node.as_deref());
+    host_list::fold(nodes.filter(|node| host_list::is_plain(node)))
+}
+
+impl Report for Cluster<'_> {
+    fn write(&self, document: &mut Document) {
+        self.write_verdict(document);
+        self.write_culprits(document, MOST_CULPRITS_IN_A_TERMINAL);
+        if self.pairs.is_empty() {
+            return;
+        }
+        let shows_pairs = self.hosts.len() <= 16 || self.has_bad_path();
+        if !shows_pairs || self.evidence.run.rail_count() > 1 {
+            let (title, maps) = maps::ports(self.evidence, self.judgement, 64, 1);
+            document.section(title, |section| section.blocks.extend(maps.map(Block::HeatMap)));
+        }
+        if shows_pairs {
+            let (title, map) = maps::pairs(self.evidence, 24);
+            document.section(title, |section| section.push(Block::HeatMap(map)));
+        }
+        document.gap();
+        document.push(Block::HeatKey);
+    }
+
+    fn write_page(&self, document: &mut Document) {
+        self.write_verdict(document);
+        self.write_culprits(document, usize::MAX);
+        if self.pairs.is_empty() {
+            return;
+        }
+        document.push(Block::HeatKey);
+        let (title, maps) = maps::ports(self.evidence, self.judgement, 100, usize::MAX);
+        document.section(title, |section| section.blocks.extend(maps.map(Block::HeatMap)));
+        let (title, map) = maps::pairs(self.evidence, 100);
+        document.section(title, |section| section.push(Block::HeatMap(map)));
+        self.write_bad_pairs(document);
+    }
+
+    fn failure(&self) -> Option<&Failure> {
+        self.error
+    }
+}

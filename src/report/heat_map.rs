@@ -1,0 +1,70 @@
+//! A grid in which each cell says how one thing fared.
+
+use super::Tone;
+
+pub struct HeatMap {
+    /// As many are written as there is room for.
+    pub columns: Vec<String>,
+    pub rows: Vec<(String, Vec<HeatCell>)>,
+}
+
+#[derive(Default)]
+pub struct HeatCell {
+    pub heat: Heat,
+    /// Shown where the cells are large.
+    pub figure: String,
+    /// Shown to a pointer that rests on it.
+    pub detail: String,
+}
+
+/// In rising order of concern.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Heat {
+    #[default]
+    Untested,
+    Good,
+    Fair,
+    Slow,
+    Lossy,
+    Unreachable,
+    Missing,
+}
+
+impl Heat {
+    pub const KEY: [Self; 6] =
+        [Self::Good, Self::Fair, Self::Slow, Self::Lossy, Self::Unreachable, Self::Missing];
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Untested => "untested",
+            Self::Good => "ok",
+            Self::Fair => "fair",
+            Self::Slow => "slow",
+            Self::Lossy => "lossy",
+            Self::Unreachable => "unreachable",
+            Self::Missing => "missing",
+        }
+    }
+
+    /// A map must be readable without colour too.
+    pub fn mark(self) -> char {
+        match self {
+            Self::Untested => ' ',
+            Self::Good => '.',
+            Self::Fair => '-',
+            Self::Slow => 'S',
+            Self::Lossy => 'L',
+            Self::Unreachable => 'X',
+            Self::Missing => '?',
+        }
+    }
+
+    pub fn tone(self) -> Tone {
+        match self {
+            Self::Untested => Tone::Plain,
+            Self::Good => Tone::Good,
+            Self::Fair => Tone::Warning,
+            _ => Tone::Bad,
+        }
+    }
+}

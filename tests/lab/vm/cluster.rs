@@ -1,0 +1,112 @@
+//! `ibv cluster` on `many-hosts`, with every link capped. These run under `rdma-vm --icount`.
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use super::*;
+
+const CAP: &str = "20mbit";
+
+struct Lab {
+    hosts: usize,
+    _cluster: Change,
+}
+
+impl Lab {
+    /// The uplinks have the same cap, so pairs that cross the spine together slow each other.
+    fn up(hosts: usize, rails: usize) -> Self {
+        let script = format!("{ROOT}/tests/lab/many-hosts");
+        let cluster = change(&format!("{script} up {hosts} 2 {rails}"), &format!("{script} down"));
+        sh(&format!(
+            "cd /sys/class/net; for end in host[0-9]* leaf*; do [[ $end == *-br ]] ||
+             echo qdisc add dev $end root tbf rate {CAP} burst 4kb limit 16mb; done | tc -batch -"
+        ));
+        Self { hosts, _cluster: cluster }
+    }
+
+    fn with(&self, faults: &[&str]) -> &Self {
+        for fault in faults {
+            sh(&format!("{ROOT}/tests/lab/many-hosts {fault}"));
+        }
+        self
+    }
+
+    fn start(&self, flags: &str) -> Vec<Running> {
+        let list = format!("--hosts host[1-{}]", self.hosts);
+        let rank = ibv(&format!("cluster {list} -D 0.4 -s 16k --json {flags}"));
+        let on = |host| wrapped("many-hosts", &format!("on host{host}"), &rank).start();
+        (1..=self.hosts).map(on).collect()
+    }
+
+    fn run(&self, flags: &str) -> Value {
+        report(self.start(flags))
+    }
+}
+
+fn report(ranks: Vec<Running>) -> Value {
+    let mut ranks = ranks.into_iter();
+    let first = ranks.next().unwrap().finish();
+    let report = first.json();
+    first.exits(if report["ok"] == true { 0 } else { 1 });
+    for rank in ranks {
+        assert_eq!(rank.finish().ok().stdout, "");
+    }
+    report
+}
+
+/// Each culprit is `KIND HOSTS DEVICE`.
+#[track_caller]
+fn assert_culprits(report: &Value, expected: &[&str]) {
+    let culprits = report["culprits"].as_array().unwrap().iter();
+    let name =
+        |it: &Value| format!("{} {} {}", it["kind"], it["hosts"], it["device"]).replace('"', "");
+    assert_eq!(culprits.map(name).collect::<Vec<_>>(), expected, "{report}");
+    assert_eq!(report["ok"], expected.is_empty(), "{report}");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_sound_cluster_passes_and_each_bad_host_is_named_alone() {
+    let lab = Lab::up(8, 1);
+    let sound = lab.run("");
+    assert_culprits(&sound, &[]);
+    let mbps = sound["usual_gbps"].as_f64().unwrap() * 1000.0;
+    assert!((mbps / 18.93 - 1.0).abs() < 0.05, "{mbps} Mbit/s");
+
+    assert_culprits(&lab.with(&["slow host3 5mbit"]).run(""), &["slow [host3] hca3"]);
+    let two = lab.with(&["slow host4 10mbit"]).run("");
+    assert_culprits(&two, &["slow [host3] hca3", "slow [host4] hca4"]);
+    assert_eq!(two["bad_hosts"], "host[3-4]");
+
+    lab.with(&["slow host3 20mbit", "slow host4 20mbit", "lossy host6 5"]);
+    assert_culprits(&lab.run(""), &["lossy [host6] hca6"]);
+
+    let mut ranks = lab.with(&["slow host6 20mbit"]).start("");
+    wait_until("host5 sends", || sh("rdma resource show qp link hca5").contains("type RC"));
+    ranks.remove(4).signal(Signal::KILL);
+    assert_culprits(&report(ranks), &["missing [host5] null"]);
+}
+
+#[test]
+#[ignore = "lab"]
+fn all_rounds_find_a_slow_uplink_and_a_blocked_pair() {
+    let lab = Lab::up(8, 1);
+    let uplink = lab.with(&["slow leaf2 8mbit"]).run("--rounds all");
+    assert_eq!(column(&uplink["culprits"], "kind"), json!(["path"]), "{uplink}");
+    let leaves = [["host5", "host6", "host7", "host8"], ["host1", "host2", "host3", "host4"]];
+    assert_eq!(uplink["culprits"][0]["groups"], json!(leaves), "{uplink}");
+
+    let blocked = lab.with(&["slow leaf2 20mbit", "block host2 host7"]).run("--rounds all");
+    assert_culprits(&blocked, &["path [host2,host7] null"]);
+}
+
+#[test]
+#[ignore = "lab"]
+fn of_two_rails_the_slow_one_is_named() {
+    let lab = Lab::up(4, 2);
+    let report = lab.with(&["slow host2b 5mbit"]).run("");
+    assert_culprits(&report, &["slow [host2] hca2b"]);
+    let is_second = |end: &Value| end["device"].as_str().unwrap().ends_with('b');
+    let pairs = report["pairs"].as_array().unwrap();
+    assert!(pairs.iter().all(|pair| is_second(&pair["a"]) == is_second(&pair["b"])));
+}
