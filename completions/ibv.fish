@@ -41,6 +41,7 @@ complete -c ibv -n "__fish_ibv_needs_command" -f -a "counters" -d 'Show port and
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "asyncwatch" -d 'Report port and device events as they happen'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "pingpong" -d 'Time round trips to another host, checking every byte'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "bw" -d 'Measure the bandwidth to another host, and say what limits it'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "cluster" -d 'Find the bad ports, hosts and paths among many hosts'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "mcast" -d 'Test multicast delivery, and list or join groups'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "selftest" -d 'Prove each verb on a device, with real data'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "fabric" -d 'Sweep the InfiniBand subnet for its nodes, links and faults'
@@ -263,6 +264,33 @@ complete -c ibv -n "__fish_ibv_using_subcommand bw" -l sweep -d 'Try each power 
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s b -l both-ways -d 'Send both ways at once; the figure is their sum'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l cm -d 'Connect through the connection manager, as iWARP always does'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s g -l gid-idx -d 'The GID index [default: one that can reach the peer]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l pkey -d 'The partition, as a key [default: one that both can use]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l rank -d 'This process\'s number, from 0' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l size -d 'The number of ranks' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l coordinator -d 'The host of rank 0' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l hosts -d 'Every rank\'s host, such as gpu-[001-064]; the first coordinates' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l name -d 'This host\'s name in the report [default: the launcher\'s, or its own]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l run-id -d 'A word that tells this run from another [default: the launcher\'s job]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s p -l port -d 'The coordinator\'s TCP port [default: 18516]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l peer-port -d 'The TCP port on which each rank hears its partners [default: a free one]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l rounds -d 'How many partners each port gets before the retests; all tries every pair [default: 3]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l min -d 'The least that passes, in Gb/s or as a share of the line rate [default: 80% for the usual pair]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s s -l message-size -d 'The message size [default: 64KiB]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s D -l duration -d 'How long to measure each pair, half of it each way' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s q -l num-qp -d 'Queue pairs [default: 4; 1 on a software device]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s l -l sl -d 'The service level' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l tclass -d 'The traffic class: the DSCP times 4' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l timeout -d 'The longest wait for the next rank to arrive, or for the coordinator. A silent rank or pair gets a third of it, and at least 10s of it' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l html -d 'Print a report as one HTML page that needs no network'
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l json -d 'Print JSON, failures included'
@@ -466,21 +494,22 @@ complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l html -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l demo -d 'Use a built-in example host'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devices"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devinfo"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "gid"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pkey"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "doctor"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "counters"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "asyncwatch"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pingpong"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "bw"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "mcast"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "selftest"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "fabric"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "dm"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "snapshot"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "diff"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "completions"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "install-links"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw mcast selftest fabric dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devices"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devinfo"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "gid"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pkey"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "doctor"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "counters"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "asyncwatch"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pingpong"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "bw"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "cluster"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "mcast"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "selftest"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "fabric"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "dm"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "snapshot"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "diff"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "completions"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "install-links"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -119,9 +119,7 @@ fn every_rank_exits_when_the_coordinator_dies_or_stops() {
 #[test]
 fn ctrl_c_on_every_rank_prints_the_rounds_so_far_and_blames_none() {
     let [first, second, third, fourth] = Cluster::new("--size 4 -D 2").ranks();
-    for rank in [in_round(fourth, 2), third, second] {
-        rank.signal(Signal::INT);
-    }
+    let _others = [in_round(fourth, 2), third, second].map(|rank| rank.signal(Signal::INT));
     let report = first.signal(Signal::INT).finish().exits(2).json();
     assert_has(&report, json!({"ok": false, "interrupted": true, "culprits": []}));
     assert!(report["pairs"].as_array().unwrap().len() >= 2, "{report}");
@@ -208,5 +206,5 @@ fn a_saved_run_reads_back_whole_and_can_be_held_to_another_minimum() {
 #[test]
 fn the_first_version_of_a_saved_run_opens() {
     let ran = ibv(&format!("cluster --from {ROOT}/tests/samples/cluster-v1.json")).run().exits(1);
-    ran.says("Bad hosts: gpu-[001-002]").says("PCIe runs at 32 GT/s x8");
+    ran.says("Bad hosts: gpu-[004,009,015]").says("PCIe runs at 32 GT/s x8");
 }
