@@ -13,6 +13,7 @@ use crate::report::{self, Document, Report};
 use crate::soft::{QpAttributes, QueuePair};
 use crate::sys::cancel::Cancel;
 use crate::traffic::pingpong::{Figures, Plan};
+use crate::wire::mad::performance::Counters;
 use crate::wire::mad::{self, Mad, dm, envelope::Envelope, performance, sa, smp};
 use crate::wire::{payload::Numbered, perftest, roce, stock};
 use crate::{host, subnet};
@@ -72,7 +73,9 @@ pub fn mads(bytes: &[u8]) {
     let _ = sa::table::<sa::Member>(bytes)
         .map(|table| table.records.iter().map(sa::Member::group).collect::<Vec<_>>());
     let _ = mad::data::<smp::PortInfo>(bytes).map(|info| info.link(None));
-    let _ = mad::data::<performance::PortCounters>(bytes).map(|counters| counters.errors());
+    let has = mad::data(bytes).map(|info| performance::Capabilities::of(&info)).unwrap_or_default();
+    let _ = mad::data::<performance::PortCounters>(bytes).map(|it| it.counts(has));
+    let _ = mad::data::<performance::PortCountersExtended>(bytes).map(|it| it.counts(has));
     let _ = mad::data::<dm::UnitInfo>(bytes).map(|unit| unit.present().count());
     let (Some(request), Some(profile), Some(services)) =
         (Mad::parse(bytes), mad::data::<dm::Profile>(bytes), mad::data::<dm::Services>(bytes))
@@ -128,12 +131,32 @@ pub fn sysfs_values(bytes: &[u8]) {
     );
 }
 
-pub fn snapshots(bytes: &[u8]) {
-    if let Ok(fabric) = crate::files::fabric::parse(&String::from_utf8_lossy(bytes)) {
-        let findings = crate::doctor::fabric::examine(&fabric, &[]);
-        shown(&report::fabric::Swept::new(&fabric, &findings, true));
-        let _ = (render::dot::graph(&fabric, &findings), render::topology::file(&fabric));
+/// A saved fabric, a topology file, a cable list, and a node name map.
+pub fn fabrics(bytes: &[u8]) {
+    use crate::doctor::fabric::{compare, examine};
+    use crate::files::fabric::{demo, name_map, parse, parse_plan};
+
+    let content = String::from_utf8_lossy(bytes);
+    let names = name_map::parse(&content).unwrap_or_default();
+    let show = |fabric: &Fabric, plan: Option<&CablePlan>| {
+        let findings = examine(fabric, plan, &[]);
+        shown(&report::fabric::Swept::new(fabric, &findings, true));
+        let _ = (render::dot::graph(fabric, &findings), render::topology::file(fabric));
+    };
+    if let Ok(plan) = parse_plan(&content, &names) {
+        show(&demo::fabric(&names), Some(&plan));
     }
+    if let Ok(mut fabric) = parse(&content, &names) {
+        show(&fabric, None);
+        show(&fabric, Some(&CablePlan::of(&fabric)));
+        if !fabric.nodes.is_empty() {
+            shown(&report::fabric::OneNode::new(&fabric, 0, &[]));
+        }
+        shown(&report::fabric::Changes::new(&compare(&demo::sound(), &mut fabric)));
+    }
+}
+
+pub fn snapshots(bytes: &[u8]) {
     let Ok(snapshot::Snapshot { host, .. }) = snapshot::parse(&String::from_utf8_lossy(bytes))
     else {
         return;
@@ -181,7 +204,7 @@ pub fn addresses(bytes: &[u8]) {
     let typed = String::from_utf8_lossy(bytes);
     assert!(typed.parse::<Guid>().into_iter().all(|guid| guid.to_string().parse() == Ok(guid)));
     let _ = (
-        typed.parse::<PeerName>(),
+        typed.parse::<PeerPortName>(),
         typed.parse::<PKey>(),
         typed.parse::<ServiceId>(),
         text::size(&typed),
@@ -198,8 +221,9 @@ mod tests {
     #[test]
     fn the_kept_inputs_pass() {
         type Target = fn(&[u8]);
-        let targets: [(&str, Target); 8] = [
+        let targets: [(&str, Target); 9] = [
             ("clusters", super::clusters),
+            ("fabrics", super::fabrics),
             ("rendezvous", super::rendezvous),
             ("mads", super::mads),
             ("roce_packets", super::roce_packets),

@@ -5,9 +5,11 @@ use super::options::{Choices, duration};
 use super::{Console, Exit, Global, Outcome, interval};
 use crate::files::output;
 use crate::host::Scope;
-use crate::model::{Cause, Failure, Source, Stage};
+use crate::model::{Cause, Device, Failure, Host, PeerPortName, Source, Stage};
 use crate::render::prometheus;
 use crate::report::counters::Counters;
+use crate::subnet::Need;
+use crate::subnet::counters::RemotePorts;
 
 /// Show port and hardware counters
 ///
@@ -16,10 +18,15 @@ use crate::report::counters::Counters;
 #[derive(clap::Args)]
 #[command(after_help = examples!("
   ibv counters -d mlx5_0 --interval 5s
+  ibv counters --peer leaf-07:12
   ibv counters --prometheus -o /var/lib/prometheus/node-exporter/ibv.prom"))]
 pub struct Args {
     #[command(flatten)]
     choice: Choices,
+    /// Read a port of another InfiniBand node: a LID, a GUID or a description. Of a switch with no
+    /// PORT, read every port
+    #[arg(long, value_name = "NODE[:PORT]")]
+    peer: Option<PeerPortName>,
     /// Read them twice, this far apart, and show the rates
     #[arg(long, value_name = "DURATION", value_parser = duration, conflicts_with = "prometheus")]
     interval: Option<Duration>,
@@ -37,13 +44,11 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         global.require_one_format(&[("--prometheus", self.prometheus)])?;
-        let (host, earlier) = interval::read(
-            Scope { counters: true, ..Scope::LISTING },
-            self.interval,
-            &self.choice,
-            global,
-            console,
-        )?;
+        let scope = Scope { counters: true, ..Scope::LISTING };
+        let (host, earlier) = match &self.peer {
+            Some(peer) => self.read_peer(peer, global, console)?,
+            None => interval::read(scope, self.interval, &self.choice, global, console)?,
+        };
         if global.source() == Source::FILE
             && host.devices.iter().any(|device| device.counters.is_none())
         {
@@ -63,5 +68,22 @@ impl Args {
             }
         }
         Ok(Exit::FINE)
+    }
+
+    /// The node is shown as a host with one device, which has its name.
+    fn read_peer(
+        &self,
+        peer: &PeerPortName,
+        global: &Global,
+        console: &mut Console,
+    ) -> anyhow::Result<interval::Readings> {
+        let mut client = self.choice.single("--peer")?.open_subnet(global, None, Need::Subnet)?;
+        let ports = RemotePorts::find(&mut client, peer)?;
+        let read = |_: &mut Console| {
+            let counters = Some(ports.read(&mut client)?);
+            let device = Device { counters, ..Device::named(&ports.node.name()) };
+            Ok(Host { devices: vec![device], ..Host::default() })
+        };
+        interval::read_with(read, self.interval, global, console)
     }
 }

@@ -1,21 +1,25 @@
 use std::path::PathBuf;
 
-use super::{Console, Outcome};
+use super::{Console, Exit, Outcome};
 use crate::doctor::fleet::Fleet;
-use crate::doctor::verdict;
+use crate::doctor::{fabric, verdict};
 use crate::files;
-use crate::model::{Cause, Failure, Source, Stage, text};
+use crate::model::{Cause, Failure, NameMap, Source, Stage, text};
 use crate::report::diff::{Diff, Unread};
+use crate::report::fabric::Changes;
 
 /// Compare snapshots: before and after, or a whole cluster
 ///
 /// Of two snapshots, the first is what is expected. Of more, each host is compared with the
 /// majority of its kind of node. A host that comes twice is also compared with itself: only there
 /// do GUIDs, LIDs, addresses and the rise of error counters count.
+///
+/// Two saved fabrics are compared too, as ibv fabric --expect does.
 #[derive(clap::Args)]
 #[command(after_help = examples!("
   ibv diff before.json after.json
   ibv diff snapshots/
+  ibv diff accepted.topology today.topology
   ibv diff before-the-job/ after-the-job/    # saved with --counters
   srun -l ibv snapshot | ibv diff -"))]
 pub struct Args {
@@ -30,6 +34,9 @@ impl Args {
         const MOST_UNREAD: usize = 100_000;
         console.source = Source::FILE;
         console.set_origin(None, None);
+        if self.files.iter().take(2).any(|path| files::fabric::is_saved_in(path)) {
+            return self.compare_fabrics(console);
+        }
         let mut fleet = Fleet::default();
         let mut unreadable = Vec::new();
         for path in &self.files {
@@ -45,6 +52,17 @@ impl Args {
         let report = Diff { comparison: fleet.compare(), unreadable };
         console.show(&report)?;
         Ok(verdict::comparison(&report.comparison.differences, report.unreadable.len()).into())
+    }
+
+    fn compare_fabrics(&self, console: &mut Console) -> Outcome {
+        let [earlier, later] = &self.files[..] else {
+            let hint = "give two files: what is expected, and then what is there";
+            return Err(Failure::of_arguments("fabrics are compared two at a time", hint).into());
+        };
+        let load = |path| files::fabric::load(path, &NameMap::new());
+        let findings = fabric::compare(&load(earlier)?, &mut load(later)?);
+        console.show(&Changes::new(&findings))?;
+        Ok(Exit::passed(findings.is_empty()))
     }
 }
 

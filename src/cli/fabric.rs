@@ -1,34 +1,59 @@
-use std::path::Path;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use super::options::Choice;
+use clap::ValueHint;
+
+use super::options::{Choice, NodeNames, duration};
 use super::progress::Bar;
-use super::{Console, Global, Outcome};
+use super::{Console, Global, Outcome, interval};
 use crate::doctor::fabric::{RULES, examine};
 use crate::doctor::verdict;
 use crate::files;
-use crate::model::{Fabric, Failure, Status};
+use crate::model::{Fabric, Failure, Finding, Link, NameMap, PeerName, Status};
 use crate::render::{dot, topology};
-use crate::report::fabric::Swept;
+use crate::report::fabric::{OneNode, Swept};
 use crate::report::findings;
-use crate::subnet::{Need, fabric};
+use crate::subnet::fabric::{self, Meter};
+use crate::subnet::{Client, Need};
+use crate::sys::cancel::Cancel;
 
 /// Sweep the InfiniBand subnet for its nodes, links and faults
 ///
-/// It only reads, and works with no subnet manager. --from judges a sweep that --json saved.
+/// It only reads, and works with no subnet manager. --from judges what ibv fabric --json or
+/// ibnetdiscover saved. --html has a picture, and the list of cables for a technician.
 #[derive(clap::Args)]
 #[command(after_help = examples!("
-  ibv fabric --errors
+  ibv fabric --json > accepted.json
+  ibv fabric --expect accepted.json
+  ibv fabric --expect cables.csv --errors --html > rack.html
+  ibv fabric --interval 30s
+  ibv fabric leaf-07
   ibv fabric --dot | dot -Tsvg > fabric.svg
-  ibv fabric --topology > today.topology",
+  ibv --demo fabric",
 "  0  the sweep is complete; it may have warnings
-  1  something was not reached, or a finding is critical
+  1  something was not reached, differs from the plan or is critical; with --strict, any warning
   2  could not run"))]
 pub struct Args {
+    /// Show only this node's ports and neighbours: a LID, a GUID or a description
+    #[arg(conflicts_with_all = ["dot", "topology"])]
+    node: Option<PeerName>,
     #[command(flatten)]
     choice: Choice,
+    /// Hold it to a plan: a saved fabric, or a CSV file with the columns from, from_port, to and
+    /// to_port
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    expect: Option<PathBuf>,
     /// Read the error counters at both ends of every link
     #[arg(long)]
     errors: bool,
+    /// Read the counters twice, this far apart, and rank the links by what rose
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    interval: Option<Duration>,
+    /// Exit 1 on a warning too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    names: NodeNames,
     /// Also show the rules that passed, and every link
     #[arg(short, long)]
     verbose: bool,
@@ -50,39 +75,95 @@ fn rule_name(text: &str) -> Result<String, String> {
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         global.require_one_format(&[("--dot", self.dot), ("--topology", self.topology)])?;
-        let swept = match &global.from {
-            Some(path) => self.load(path)?,
-            None => self.sweep(global)?,
-        };
-        let found = examine(&swept, &self.ignore_rule);
-        if self.dot || self.topology {
-            let file = if self.dot { dot::graph(&swept, &found) } else { topology::file(&swept) };
+        let names = self.names.load()?;
+        let plan = self.expect.as_ref().map(|path| files::fabric::load_plan(path, &names));
+        let plan = plan.transpose()?;
+        let fabric = self.fabric(&names, global, console)?;
+        let mut found = examine(&fabric, plan.as_ref(), &self.ignore_rule);
+        if let Some(wanted) = &self.node {
+            let node = fabric.find_node(wanted)?;
+            let guid = Some(fabric.nodes[node].guid);
+            let concerns_it =
+                |it: &Finding| it.subject.fabric_ports().iter().any(|it| it.guid == guid);
+            found.retain(|finding| fabric.interrupted || concerns_it(finding));
+            console.show(&OneNode::new(&fabric, node, &found))?;
+        } else if self.dot || self.topology {
+            let file = if self.dot { dot::graph(&fabric, &found) } else { topology::file(&fabric) };
             console.write(&file)?;
             let critical = found.iter().filter(|finding| finding.status == Status::CRITICAL);
             console.aside(|document| findings::write(document, critical));
         } else {
-            console.show_line(&Swept::new(&swept, &found, self.verbose))?;
+            console.show_line(&Swept::new(&fabric, &found, self.verbose))?;
         }
-        Ok(verdict::fabric(&found).into())
+        Ok(verdict::fabric(&found, self.strict).into())
     }
 
-    fn sweep(&self, global: &Global) -> anyhow::Result<Fabric> {
+    fn fabric(
+        &self,
+        names: &NameMap,
+        global: &Global,
+        console: &mut Console,
+    ) -> anyhow::Result<Fabric> {
+        if global.demo {
+            console.announce_demo_of("subnet");
+            return Ok(files::fabric::demo::fabric(names));
+        }
+        if let Some(path) = &global.from {
+            self.refuse_flags_of_a_sweep()?;
+            return Ok(files::fabric::load(path, names)?);
+        }
+        self.interval.map(|length| interval::check(length, global)).transpose()?;
         let mut client = self.choice.open_subnet(global, None, Need::Link)?;
         let mut bar = Bar::new();
         let mut swept = fabric::sweep(&mut client, &mut |done, total| bar.show(done, total))?;
-        if self.errors {
-            fabric::read_errors(&mut client, &mut swept, &mut |done, total| bar.show(done, total));
+        drop(bar);
+        swept.name_nodes(names);
+        fabric::ask_standbys(&mut client, &mut swept);
+        if self.errors || self.interval.is_some() {
+            self.read_counters(&mut client, &mut swept, console)?;
         }
         Ok(swept)
     }
 
-    fn load(&self, path: &Path) -> Result<Fabric, Failure> {
-        if self.errors || self.choice.device.is_some() || self.choice.ib_port.is_some() {
+    fn read_counters(
+        &self,
+        client: &mut Client,
+        swept: &mut Fabric,
+        console: &Console,
+    ) -> anyhow::Result<()> {
+        let node = self.node.as_ref().map(|wanted| swept.find_node(wanted)).transpose()?;
+        let is_wanted =
+            |link: &Link| node.is_none_or(|node| link.ends.iter().any(|end| end.node == node));
+        let mut meter = Meter::new(client, swept, is_wanted);
+        let Some(length) = self.interval else {
+            read_with_a_bar(&mut meter, client, swept);
+            return Ok(());
+        };
+        meter.widen(client);
+        read_with_a_bar(&mut meter, client, swept);
+        if !swept.interrupted {
+            interval::announce(length, console);
+            client.cancel.pause(length.saturating_sub(meter.since_last_reading()));
+            // A signal in the pause only shortens it, and another stops the second reading.
+            client.cancel = Cancel::on_signals()?;
+            read_with_a_bar(&mut meter, client, swept);
+        }
+        Ok(())
+    }
+
+    fn refuse_flags_of_a_sweep(&self) -> Result<(), Failure> {
+        let names_a_port = self.choice.device.is_some() || self.choice.ib_port.is_some();
+        if self.errors || self.interval.is_some() || names_a_port {
             return Err(Failure::of_arguments(
-                "-d, -i and --errors apply to a sweep, and --from makes none",
-                "leave them out; a file saved with --errors has its counters",
+                "-d, -i, --errors and --interval apply to a sweep, and --from makes none",
+                "leave them out; a file saved with --errors or --interval has its counters",
             ));
         }
-        files::fabric::load(path)
+        Ok(())
     }
+}
+
+fn read_with_a_bar(meter: &mut Meter, client: &mut Client, swept: &mut Fabric) {
+    let mut bar = Bar::new();
+    meter.read(client, swept, &mut |done, total| bar.show(done, total));
 }

@@ -1,4 +1,4 @@
-//! Reading a host twice, for `counters --interval` and `doctor --interval`.
+//! Reading counters twice, for the flag `--interval`.
 
 use std::time::{Duration, Instant};
 
@@ -9,29 +9,39 @@ use crate::model::{Cause, EarlierReading, Failure, Host, Source, Stage, text};
 use crate::report::Tone;
 use crate::sys::cancel::Cancel;
 
-/// The host and, given an interval, the same that long before. A signal ends the interval early.
+/// A host and, given an interval, the same that long before.
+pub type Readings = (Host, Option<EarlierReading>);
+
 pub fn read(
     scope: Scope,
     interval: Option<Duration>,
     choice: &Choices,
     global: &Global,
     console: &mut Console,
-) -> anyhow::Result<(Host, Option<EarlierReading>)> {
+) -> anyhow::Result<Readings> {
+    let scope = Scope { counters: scope.counters || interval.is_some(), ..scope };
+    read_with(|console| global.host(scope, choice, console), interval, global, console)
+}
+
+/// A signal ends the interval early.
+pub fn read_with(
+    mut read: impl FnMut(&mut Console) -> Result<Host, Failure>,
+    interval: Option<Duration>,
+    global: &Global,
+    console: &mut Console,
+) -> anyhow::Result<Readings> {
     let Some(interval) = interval else {
-        return Ok((global.host(scope, choice, console)?, None));
+        return Ok((read(console)?, None));
     };
     check(interval, global)?;
     let cancel = Cancel::on_signals()?;
-    let scope = Scope { counters: true, ..scope };
     let start = Instant::now();
-    let first = global.host(scope, choice, console)?;
-    let length = humantime::format_duration(interval);
-    let notice = format!("Watching the counters for {length}; Ctrl-C ends it early.");
-    console.aside(|document| document.paragraph(Tone::Faint, notice));
+    let first = read(console)?;
+    announce(interval, console);
     cancel.pause(interval.saturating_sub(start.elapsed()));
 
     let elapsed = start.elapsed();
-    let second = global.host(scope, choice, console).map_err(|failure| match failure.stage {
+    let second = read(console).map_err(|failure| match failure.stage {
         Stage::FindDevice => removed(&first),
         _ => failure,
     })?;
@@ -41,7 +51,13 @@ pub fn read(
     Ok((second, Some(EarlierReading { host: first, elapsed, interrupted: elapsed < interval })))
 }
 
-fn check(interval: Duration, global: &Global) -> Result<(), Failure> {
+pub fn announce(interval: Duration, console: &Console) {
+    let length = humantime::format_duration(interval);
+    let notice = format!("Watching the counters for {length}; Ctrl-C ends it early.");
+    console.aside(|document| document.paragraph(Tone::Faint, notice));
+}
+
+pub fn check(interval: Duration, global: &Global) -> Result<(), Failure> {
     if global.source() == Source::FILE {
         Err(Failure::of_arguments(
             "--interval needs two readings, and a snapshot has one",

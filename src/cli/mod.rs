@@ -40,6 +40,7 @@ mod progress;
 mod selftest;
 mod snapshot;
 mod stock;
+mod trace;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -78,6 +79,7 @@ enum Command {
     Mcast(mcast::Args),
     Selftest(selftest::Args),
     Fabric(fabric::Args),
+    Trace(trace::Args),
     Dm(dm::Args),
     Snapshot(snapshot::Args),
     Diff(diff::Args),
@@ -185,6 +187,7 @@ impl Command {
             Self::Mcast(args) => args.run(global, console),
             Self::Selftest(args) => args.run(global, console),
             Self::Fabric(args) => args.run(global, console),
+            Self::Trace(args) => args.run(global, console),
             Self::Dm(args) => args.run(global, console),
             Self::Snapshot(args) => args.run(global, console),
             Self::Diff(args) => args.run(console),

@@ -9,9 +9,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::Console;
 use super::console::Format;
+use crate::files::fabric::name_map;
 use crate::files::{demo, snapshot};
 use crate::host::{self, Machine, Scope};
-use crate::model::{Failure, Host, Mtu, PKey, Selector, Source, text};
+use crate::model::{Failure, Host, Mtu, NameMap, PKey, Selector, Source, text};
 use crate::subnet::{self, Client, Need};
 use crate::sys::cancel::Cancel;
 
@@ -33,7 +34,7 @@ pub struct Global {
     /// Read a saved file; - is stdin
     #[arg(long, global = true, value_name = "FILE")]
     pub from: Option<PathBuf>,
-    /// Use a built-in example host
+    /// Use a built-in example
     #[arg(long, global = true)]
     pub demo: bool,
 }
@@ -207,6 +208,19 @@ impl Choice {
 
     pub fn selector(&self) -> Selector {
         Selector { device: self.device.clone(), port: self.ib_port }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct NodeNames {
+    /// Take nodes' names from a file in infiniband-diags' format: 0x0002c90300f9bfa0 "leaf-07"
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    node_name_map: Option<PathBuf>,
+}
+
+impl NodeNames {
+    pub fn load(&self) -> Result<NameMap, Failure> {
+        self.node_name_map.as_deref().map_or(Ok(NameMap::new()), name_map::load)
     }
 }
 

@@ -123,7 +123,7 @@ impl Simulation {
 
 fn unreachable() -> PairFigures {
     let message = "a send failed with status transport retry counter exceeded (12)";
-    let hint = "check the links between the two";
+    let hint = "check that the port is in its partners' partition, and ask ibv trace for its path";
     let failure = Failure::new(Stage::Completion, Cause::RetriesExceeded, message, hint);
     PairFigures { error: Some(Box::new(failure)), ..PairFigures::default() }
 }

@@ -30,9 +30,11 @@ pub fn worst_status(findings: &[Finding]) -> Status {
     findings.iter().map(|finding| finding.status).fold(Status::OK, Status::max)
 }
 
-/// A sweep may have warnings and pass.
-pub fn fabric(findings: &[Finding]) -> Verdict {
-    Verdict::passed_if(worst_status(findings) < Status::CRITICAL)
+/// Unless it is `strict`, a sweep may have warnings and pass. It may never differ from its plan.
+pub fn fabric(findings: &[Finding], strict: bool) -> Verdict {
+    let least_failure = if strict { Status::WARNING } else { Status::CRITICAL };
+    let differs = findings.iter().any(super::fabric::is_difference);
+    Verdict::passed_if(worst_status(findings) < least_failure && !differs)
 }
 
 pub fn pingpong(result: &PingpongResult) -> Verdict {

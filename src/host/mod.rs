@@ -13,6 +13,7 @@ mod netdev;
 mod netlink;
 mod network;
 pub mod pci;
+mod port_files;
 mod presence;
 pub mod reader;
 mod stack;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Device, Guid, Lid, Port, text};
+use super::{Device, Guid, Port, text};
 
 /// In JSON it is the text that people read.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,10 +22,17 @@ pub enum Subject {
     File(String),
     /// The subnet as a whole.
     Subnet,
-    Guid(Guid),
-    Lid(Lid),
-    FabricPort(FabricPort),
     Cable(Box<[FabricPort; 2]>),
+    /// A part of a subnet, such as a switch or a LID, with the ports that are concerned.
+    Ports {
+        name: String,
+        ports: Vec<FabricPort>,
+    },
+    /// The same with cables, which may be only planned.
+    Cables {
+        name: String,
+        cables: Vec<[FabricPort; 2]>,
+    },
     /// What the user or a peer called something, which need not exist.
     Named(String),
     Several(Vec<Subject>),
@@ -35,8 +42,8 @@ json_as_text!(Subject);
 /// A port of a subnet's node.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FabricPort {
-    /// The node's.
-    pub guid: Guid,
+    /// The node's. A cable list may name a node that is not there, and so has none.
+    pub guid: Option<Guid>,
     pub port: u8,
     pub node_name: String,
 }
@@ -56,8 +63,15 @@ impl Subject {
 
     pub fn fabric_ports(&self) -> &[FabricPort] {
         match self {
-            Self::FabricPort(port) => std::slice::from_ref(port),
-            Self::Cable(ends) => &ends[..],
+            Self::Ports { ports, .. } => ports,
+            _ => self.cables().as_flattened(),
+        }
+    }
+
+    pub fn cables(&self) -> &[[FabricPort; 2]] {
+        match self {
+            Self::Cable(ends) => std::slice::from_ref(ends),
+            Self::Cables { cables, .. } => cables,
             _ => &[],
         }
     }
@@ -79,11 +93,10 @@ impl fmt::Display for Subject {
             | Self::Interface(name)
             | Self::Peer(name)
             | Self::File(name)
+            | Self::Ports { name, .. }
+            | Self::Cables { name, .. }
             | Self::Named(name) => f.write_str(name),
             Self::Port { device, port } => write!(f, "{device}/{port}"),
-            Self::Guid(guid) => guid.fmt(f),
-            Self::Lid(lid) => write!(f, "LID {lid}"),
-            Self::FabricPort(port) => port.fmt(f),
             Self::Cable(ends) => write!(f, "{} <-> {}", ends[0], ends[1]),
             Self::Several(subjects) => f.write_str(&text::short_list(subjects, 16)),
         }

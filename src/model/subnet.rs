@@ -27,12 +27,37 @@ impl std::str::FromStr for PeerName {
         let target = match (text::number::<u64>(text), text.parse(), text.parse()) {
             (Ok(lid @ 1..0xc000), ..) => Target::Lid(Lid(lid as u16)),
             (Ok(..=0xffff), ..) => return Err("a port's LID is from 1 to 0xbfff".into()),
+            // A GUID that is written a byte at a time is also a valid IPv6 address.
+            (.., Ok(guid)) if !text.contains("::") => Target::Guid(guid),
             (_, Ok(gid), _) => Target::Gid(gid),
-            (.., Ok(guid)) => Target::Guid(guid),
             _ if text.trim().is_empty() => return Err("a name cannot be empty".into()),
             _ => return Ok(Self::Description(text.to_owned())),
         };
         Ok(Self::Address(target))
+    }
+}
+
+/// `NODE` or `NODE:PORT`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PeerPortName {
+    pub node: PeerName,
+    pub port: Option<u8>,
+}
+
+impl std::str::FromStr for PeerPortName {
+    type Err = String;
+
+    /// GUIDs, GIDs and descriptions have colons of their own.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let whole = text.parse();
+        let is_one_address = matches!(whole, Ok(PeerName::Address(_))) && !text.starts_with("0x");
+        let has_port = |(_, port): &(&str, &str)| port.bytes().all(|byte| byte.is_ascii_digit());
+        match text.rsplit_once(':').filter(has_port) {
+            Some((node, port)) if !is_one_address => {
+                Ok(Self { node: node.parse()?, port: Some(text::number(port)?) })
+            }
+            _ => Ok(Self { node: whole?, port: None }),
+        }
     }
 }
 
@@ -185,4 +210,28 @@ pub struct Agent {
 impl IoUnit {
     /// Of the unit that `ibv` serves.
     pub const SLOTS: u8 = 16;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PeerPortName;
+
+    #[test]
+    fn a_port_is_told_from_the_colons_of_an_address() {
+        for (typed, node, port) in [
+            ("12:3", "LID 12", Some(3)),
+            ("0xc:3", "LID 12", Some(3)),
+            ("0x2c90300f9bfa0:3", "GUID 0002:c903:00f9:bfa0", Some(3)),
+            ("0002:c903:00f9:1234", "GUID 0002:c903:00f9:1234", None),
+            ("0002:c903:00f9:1234:17", "GUID 0002:c903:00f9:1234", Some(17)),
+            ("00:02:c9:03:00:f9:12:34", "GUID 0002:c903:00f9:1234", None),
+            ("fe80::2:c903:f9:12", "GID fe80::2:c903:f9:12", None),
+            ("MF0;leaf7:MQM9700/U1", "'MF0;leaf7:MQM9700/U1'", None),
+            ("MF0;leaf7:MQM9700/U1:9", "'MF0;leaf7:MQM9700/U1'", Some(9)),
+        ] {
+            let read: PeerPortName = typed.parse().unwrap();
+            assert_eq!((&*read.node.to_string(), read.port), (node, port), "{typed}");
+        }
+        assert!("sw1:256".parse::<PeerPortName>().is_err());
+    }
 }

@@ -31,12 +31,14 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         of::<devinfo::DevInfo>("devinfo"),
         of::<devinfo::Names>("devinfo.list"),
         of::<diff::Diff>("diff"),
+        of::<fabric::Changes>("diff.fabric"),
         of::<IoUnit>("dm"),
         of::<dm::Agents>("dm.discover"),
         of::<doctor::Diagnosis>("doctor"),
         of::<doctor::Settings>("doctor.env"),
         of::<Failed>("error"),
         of::<fabric::Swept>("fabric"),
+        of::<fabric::OneNode>("fabric.node"),
         of::<gid::Gids>("gid"),
         of::<saved::Links>("install-links"),
         of::<mcast::Mcast>("mcast"),
@@ -48,5 +50,6 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         of::<selftest::Catalogue>("selftest.list"),
         of::<saved::SnapshotFile>("snapshot"),
         of::<saved::Saved>("snapshot.output"),
+        of::<fabric::Traced>("trace"),
     ]
 }

@@ -5,6 +5,7 @@
 use std::fmt::Display;
 
 use super::heat_map::HeatMap;
+use super::picture::Picture;
 use crate::model::Status;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -69,6 +70,7 @@ pub enum Block {
     HeatMap(HeatMap),
     /// What the marks and colours of the heat maps mean.
     HeatKey,
+    Picture(Picture),
     Findings(FindingGroup),
     Advice(Advice),
     /// Sets what follows apart.

@@ -9,6 +9,9 @@ pub fn write<'a>(document: &mut Document, findings: impl IntoIterator<Item = &'a
     let findings: Vec<_> = findings.into_iter().collect();
     let same_group =
         |a: &&Finding, b: &&Finding| a.rule == b.rule && a.status == b.status && a.fix == b.fix;
+    // A cable has a row of its own.
+    let same_entry =
+        |a: &&Finding, b: &&Finding| a.message == b.message && a.subject.fabric_ports().is_empty();
     for group in findings.chunk_by(same_group) {
         let entry = |alike: &[&Finding]| {
             let subjects = alike.iter().map(|finding| finding.subject.to_string());
@@ -17,7 +20,7 @@ pub fn write<'a>(document: &mut Document, findings: impl IntoIterator<Item = &'a
         document.push(Block::Findings(FindingGroup {
             status: group[0].status,
             rule: group[0].rule,
-            entries: group.chunk_by(|a, b| a.message == b.message).map(entry).collect(),
+            entries: group.chunk_by(same_entry).map(entry).collect(),
             fix: group[0].fix.clone().map(|text| Advice { label: "fix", text }),
         }));
     }

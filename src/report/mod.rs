@@ -18,6 +18,7 @@ pub mod groups;
 pub mod heat_map;
 pub mod mcast;
 pub mod partitions;
+pub mod picture;
 pub mod pingpong;
 pub mod pkey;
 pub mod saved;

@@ -15,6 +15,9 @@ const WINDOW: usize = 64;
 /// A switch has little room for management datagrams, and drops a flood of them.
 pub const PER_NODE: usize = 4;
 
+/// Of a long series, this many requests are made at a time, so that memory does not hold them all.
+const AHEAD: usize = 4096;
+
 const BUSY_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Request {
@@ -251,6 +254,28 @@ impl Client {
     pub fn call(&mut self, request: Request) -> Answer {
         self.submit(0, request);
         self.next_answer().map_or(Err(NoAnswer::Silence), |(_, answer)| answer)
+    }
+
+    /// Makes many requests, and gives `take` each answer with the position of its request.
+    /// Returns whether all were answered before a cancellation.
+    pub fn call_all(
+        &mut self,
+        requests: impl IntoIterator<Item = Request>,
+        mut take: impl FnMut(usize, Answer),
+    ) -> bool {
+        let mut unmade = (0..).zip(requests).fuse();
+        let mut awaited = 0;
+        while !self.cancel.is_requested() {
+            for (tag, request) in unmade.by_ref().take(AHEAD - awaited) {
+                self.submit(tag, request);
+                awaited += 1;
+            }
+            let Some((tag, answer)) = self.next_answer() else { return true };
+            awaited -= 1;
+            take(tag as usize, answer);
+        }
+        self.abandon_requests();
+        false
     }
 
     pub fn listen(&mut self, class: u8, methods: u64) -> sys::Result<()> {

@@ -2,6 +2,7 @@
 
 pub mod agent;
 mod client;
+pub mod counters;
 pub mod devices;
 mod events;
 pub mod fabric;

@@ -5,8 +5,7 @@ use zerocopy::FromZeros;
 use super::client::{Client, NoAnswer, Request, attribute};
 use super::fabric;
 use crate::model::{
-    Cause, Failure, Gid, Guid, Lid, Node, PKey, PKeyEntry, PeerName, PeerPort, Stage, Subject,
-    Target, text,
+    Cause, Failure, Gid, Guid, Lid, PKey, PKeyEntry, PeerName, PeerPort, Stage, Target, text,
 };
 use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::sa::{self, NodeRecord, PathRecord, Table};
@@ -39,28 +38,31 @@ pub(super) fn table<A: Attribute>(
 
 /// A description is looked for in a sweep: the subnet administrator matches only a whole one.
 pub fn resolve(client: &mut Client, peer: &PeerName) -> Result<Target, Failure> {
-    let name = match peer {
-        PeerName::Address(target) => return Ok(*target),
-        PeerName::Description(name) => name,
-    };
+    if let PeerName::Address(target) = peer {
+        return Ok(*target);
+    }
     let swept = fabric::sweep(client, &mut |_, _| ())?;
-    let (cause, message) = match swept.nodes_called(name)[..] {
-        [node] => return Ok(node.lid.map_or(Target::Guid(node.guid), Target::Lid)),
-        [] if swept.is_complete() => (Cause::NotFound, format!("no node is called {peer}")),
-        [] => (Cause::Unreachable, format!("no node that could be reached is called {peer}")),
-        ref several => {
-            let describe =
-                |node: &&Node| format!("{} (LID {})", node.name(), node.lid.unwrap_or_default());
-            let nodes = text::short_list(several.iter().map(describe), 16);
-            (Cause::BadInput, format!("{} nodes go by {peer}: {nodes}", several.len()))
-        }
-    };
-    let hint = "give a LID, a GUID or a node's whole description; ibv fabric --json lists them";
-    Err(Failure::new(Stage::FindPeer, cause, message, hint).about(Subject::Named(name.clone())))
+    let node = &swept.nodes[swept.find_node(peer)?];
+    Ok(node.lid.map_or(Target::Guid(node.guid), Target::Lid))
+}
+
+/// The LID of a port that the subnet administrator or a sweep knows.
+pub(super) fn lid_of(client: &mut Client, peer: &PeerName) -> Result<Lid, Failure> {
+    let target = resolve(client, peer)?;
+    find_lid(client, target)?.ok_or_else(|| not_found(target))
+}
+
+/// `what` is the thing that could not be read, such as `the partitions`.
+pub(super) fn cannot_read(client: &Client, what: &str, lid: Lid, cause: &NoAnswer) -> Failure {
+    let hint = client.smi_hint(cause).unwrap_or_else(|| {
+        "check the LID with ibv fabric; a subnet with M_Keys answers only its manager".into()
+    });
+    let message = format!("cannot read {what} of LID {lid}: {cause}");
+    Failure::new(Stage::Peer, cause.cause(), message, hint)
 }
 
 /// A GUID may be a port's or a node's. A virtual function has no record of its own here.
-fn find_lid(client: &mut Client, target: Target) -> Result<Option<Lid>, Failure> {
+pub(super) fn find_lid(client: &mut Client, target: Target) -> Result<Option<Lid>, Failure> {
     let guid = match target {
         Target::Lid(lid) => return Ok(Some(lid)),
         Target::Guid(guid) => guid,
@@ -134,19 +136,8 @@ pub(super) fn address_with_grh(client: &mut Client, target: Target) -> Result<Ad
 }
 
 pub fn partitions(client: &mut Client, peer: &PeerName) -> Result<PeerPort, Failure> {
-    let target = resolve(client, peer)?;
-    let lid = find_lid(client, target)?.ok_or_else(|| not_found(target))?;
-    let failed = |client: &Client, cause| {
-        let hint = client.smi_hint(&cause).unwrap_or_else(|| {
-            "check the LID with ibv fabric; a subnet with M_Keys answers only its manager".into()
-        });
-        Failure::new(
-            Stage::Peer,
-            cause.cause(),
-            format!("cannot read the partitions of LID {lid}: {cause}"),
-            hint,
-        )
-    };
+    let lid = lid_of(client, peer)?;
+    let failed = |client: &Client, cause| cannot_read(client, "the partitions", lid, &cause);
     let node: NodeInfo = attribute(client.call(Request::routed::<NodeInfo>(lid, 0)))
         .map_err(|cause| failed(client, cause))?;
     let description = attribute(client.call(Request::routed::<NodeDescription>(lid, 0)));

@@ -23,8 +23,11 @@ pub fn assert_fits(command_line: &str, json: &Value) {
     let has = |word: &str| {
         command_line.split([' ', '"']).any(|typed| typed.trim_start_matches('-') == word)
     };
-    let is_form =
-        |form: &str| has(form) || json["event"] == form || (form == "groups" && has("join"));
+    let is_form = |form: &str| match form {
+        "node" => json.get("node").is_some(),
+        "fabric" => json.get("findings").is_some(),
+        _ => has(form) || json["event"] == form || (form == "groups" && has("join")),
+    };
     let applies = |name: &str| match name.split_once('.') {
         _ if json.as_object().unwrap().len() == 3 && json.get("error").is_some() => name == "error",
         Some((command, form)) => has(command) && is_form(form),

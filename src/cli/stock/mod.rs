@@ -6,6 +6,7 @@ mod format;
 
 mod ibdev2netdev;
 mod ibstat;
+mod ibstatus;
 mod ibv_asyncwatch;
 mod ibv_devices;
 mod ibv_devinfo;
@@ -38,6 +39,7 @@ const TOOLS: &[(&str, Tool)] = &[
     ("ib_read_bw", |call| perftest::run(call, Operation::READ)),
     ("ib_send_bw", |call| perftest::run(call, Operation::SEND)),
     ("ibstat", ibstat::run),
+    ("ibstatus", ibstatus::run),
     ("show_gids", show_gids::run),
     ("ibdev2netdev", ibdev2netdev::run),
 ];

@@ -1,51 +1,58 @@
 //! GUIDs and LIDs that more than one port has.
 
-use super::or_passed;
+use super::{Facts, named, or_passed};
 use crate::doctor::outcome::{Outcomes, critical};
-use crate::model::{Fabric, Lid, Subject, text};
+use crate::model::{Lid, NodePort, text};
 
-pub fn duplicate_guids(fabric: &Fabric) -> Outcomes {
-    let nodes = fabric.nodes.iter().map(|node| (node.guid, node));
-    let mut twins = shared(nodes.collect(), |node| node.name());
+pub fn duplicate_guids(&Facts { fabric, cabling, .. }: &Facts) -> Outcomes {
+    let first_port = |node| cabling.of_node(node).first().map_or(0, |cable| cable.near.port);
+    let nodes = fabric.nodes.iter().zip(0..).map(|(node, at)| (node.guid, (at, first_port(at))));
+    let mut twins = shared(nodes.collect());
     // Two nodes with one GUID have ports with one too, which is no second fault.
-    if twins.is_empty() {
-        let ports = fabric.end_ports().map(|end| (end.port_guid, end));
-        twins = shared(ports.collect(), |end| fabric.port(end).to_string());
+    let are_nodes = !twins.is_empty();
+    if !are_nodes {
+        twins = shared(fabric.end_ports().map(|end| (end.port_guid, end.place())).collect());
     }
+    let name = |&port: &NodePort| match fabric.port(port) {
+        port if are_nodes => port.node_name,
+        port => port.to_string(),
+    };
     let fix = "give each its own GUID: in its firmware, or for a VF on its host";
-    let judge = |(guid, owners)| {
-        (Subject::Guid(guid), critical(format!("this GUID belongs to {owners}"), fix))
+    let judge = |(guid, owners): (_, Vec<_>)| {
+        let evidence =
+            format!("this GUID belongs to {}", text::short_list(owners.iter().map(name), 8));
+        (named(fabric, guid, owners), critical(evidence, fix))
     };
     or_passed(twins.into_iter().map(judge))
 }
 
-pub fn duplicate_lids(fabric: &Fabric) -> Outcomes {
+pub fn duplicate_lids(&Facts { fabric, .. }: &Facts) -> Outcomes {
     let mut lids = Vec::new();
-    let mut claim = |base: Option<Lid>, lmc: u8, node: usize| {
+    let mut claim = |base: Option<Lid>, lmc: u8, port: NodePort| {
         if let Some(Lid(base @ 1..)) = base {
-            lids.extend((0..1 << lmc).map(|offset| (Lid(base.saturating_add(offset)), node)));
+            lids.extend((0..1 << lmc).map(|offset| (Lid(base.saturating_add(offset)), port)));
         }
     };
     for (position, switch) in fabric.nodes.iter().enumerate().filter(|(_, node)| node.is_switch()) {
-        claim(switch.lid, 0, position);
+        claim(switch.lid, 0, (position, 0));
     }
     for end in fabric.end_ports() {
-        claim(end.lid, end.lmc, end.node);
+        claim(end.lid, end.lmc, end.place());
     }
     let fix = "have the subnet manager assign LIDs afresh (opensm -r)";
-    let judge =
-        |(lid, owners)| (Subject::Lid(lid), critical(format!("this LID belongs to {owners}"), fix));
-    or_passed(shared(lids, |&node| fabric.nodes[node].name()).into_iter().map(judge))
+    let judge = |(lid, owners): (Lid, Vec<NodePort>)| {
+        let names = text::short_list(owners.iter().map(|&(node, _)| fabric.nodes[node].name()), 8);
+        let evidence = format!("this LID belongs to {names}");
+        (named(fabric, format!("LID {lid}"), owners), critical(evidence, fix))
+    };
+    or_passed(shared(lids).into_iter().map(judge))
 }
 
-/// Each address that has more than one owner, with the owners' names.
-fn shared<Address: Ord + Copy, Owner>(
-    mut claims: Vec<(Address, Owner)>,
-    name: impl Fn(&Owner) -> String,
-) -> Vec<(Address, String)> {
+/// Each address that has more than one owner, with the owners.
+fn shared<Address: Ord + Copy>(
+    mut claims: Vec<(Address, NodePort)>,
+) -> Vec<(Address, Vec<NodePort>)> {
     claims.sort_by_key(|(address, _)| *address);
-    let describe = |twins: &[(Address, Owner)]| {
-        (twins[0].0, text::short_list(twins.iter().map(|(_, owner)| name(owner)), 8))
-    };
-    claims.chunk_by(|a, b| a.0 == b.0).filter(|claims| claims.len() > 1).map(describe).collect()
+    let gather = |twins: &[(Address, _)]| (twins[0].0, twins.iter().map(|twin| twin.1).collect());
+    claims.chunk_by(|a, b| a.0 == b.0).filter(|claims| claims.len() > 1).map(gather).collect()
 }

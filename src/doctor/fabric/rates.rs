@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::or_passed;
+use super::{Facts, or_passed};
 use crate::doctor::outcome::{Outcome, Outcomes, warning};
 use crate::model::{Fabric, Link, Speed, Width, link_gbps, link_label};
 
-const CABLE_FIX: &str = "reseat or replace the cable, and check both ports' settings";
+pub const CABLE_FIX: &str = "reseat or replace the cable, and check both ports' settings";
 const WIDTH_FIX: &str =
     "unless that is meant, enable 4X (ibportstate LID PORT width 3) and reset the port";
 
@@ -23,20 +23,20 @@ pub enum Shortfall {
 }
 
 /// Links to hosts are compared with each other, and links between switches with each other.
-pub fn check(fabric: &Fabric, wanted: Shortfall) -> Outcomes {
+pub fn check(&Facts { fabric, .. }: &Facts, wanted: Shortfall) -> Outcomes {
     let is_trunk = |link: &Link| link.ends.iter().all(|end| fabric.nodes[end.node].is_switch());
     let usual_trunk = usual_rate(fabric.links.iter().filter(|link| is_trunk(link)));
-    let usual_to_host = usual_rate(fabric.links.iter().filter(|link| !is_trunk(link)));
+    let usual_to_host = usual_rate(fabric.cables().filter(|link| !is_trunk(link)));
     let judge_link = |link: &Link| {
         let usual = if is_trunk(link) { usual_trunk } else { usual_to_host };
         let (shortfall, outcome) = judge(fabric, link, usual)?;
         (shortfall == wanted).then(|| (fabric.cable(link), outcome))
     };
-    or_passed(fabric.links.iter().filter_map(judge_link))
+    or_passed(fabric.cables().filter_map(judge_link))
 }
 
 fn judge(fabric: &Fabric, link: &Link, usual: Option<Rate>) -> Option<(Shortfall, Outcome)> {
-    let runs = || link_label(link.width, link.speed);
+    let runs = || link.label();
     let problem = |whose: &str, (width, speed): Rate, cause: &str, fix| {
         let is_narrow = link.width.lanes() < width.lanes();
         let shortfall = if is_narrow { Shortfall::Narrow } else { Shortfall::Slow };
@@ -59,7 +59,7 @@ fn judge(fabric: &Fabric, link: &Link, usual: Option<Rate>) -> Option<(Shortfall
     if let Some(end) = link.ends.iter().find(|end| end.set_to_one_lane)
         && link.speed < Speed::XDR
     {
-        let cause = format!("; {} is set to use one lane", fabric.port(end));
+        let cause = format!("; {} is set to use one lane", fabric.port(end.place()));
         return problem("most links like it run", usual, &cause, WIDTH_FIX);
     }
     let usual = link_label(usual.0, usual.1);
@@ -67,13 +67,12 @@ fn judge(fabric: &Fabric, link: &Link, usual: Option<Rate>) -> Option<(Shortfall
     Some((Shortfall::Limited, Outcome::Note(note)))
 }
 
-/// What is left for data. Up to QDR the encoding takes a fifth, which is all that FDR10 gains.
 fn data_gbps((width, speed): Rate) -> Option<f64> {
     link_gbps(width, speed).map(|gbps| gbps * speed.data_share())
 }
 
-fn is_below(link: &Link, other: Rate) -> bool {
-    let rates = data_gbps((link.width, link.speed)).zip(data_gbps(other));
+pub fn is_below(link: &Link, other: Rate) -> bool {
+    let rates = link.data_gbps().zip(data_gbps(other));
     rates.is_some_and(|(own, other)| own < other)
 }
 

@@ -1,6 +1,7 @@
 //! A document as one page that needs nothing else: no script, no font and no network.
 
 mod heat_map;
+mod picture;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -94,6 +95,7 @@ fn block(block: &Block, is_nested: bool) -> Markup {
         Block::Bars(bars) => plot(bars),
         Block::HeatMap(map) => heat_map::map(map),
         Block::HeatKey => heat_map::key(),
+        Block::Picture(picture) => picture::draw(picture),
         Block::Findings(group) => findings(group),
         Block::Advice(text) => advice(text),
         Block::Gap => html! {},

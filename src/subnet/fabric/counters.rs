@@ -1,58 +1,164 @@
-//! The error counters at both ends of every link.
+//! The counters at both ends of links. They are only ever read.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, Instant};
 
 use super::Progress;
-use crate::model::{Fabric, LinkEnd, NodePart, Unreached};
-use crate::subnet::client::{Client, Request, attribute};
-use crate::wire::mad::performance::PortCounters;
-use crate::wire::mad::{Mad, class, method};
+use crate::model::{Fabric, Lid, Link, LinkEnd, NodePart, PortCounts, PortError, Unreached};
+use crate::subnet::client::{Answer, Client, NoAnswer, Request, attribute};
+use crate::wire::mad::envelope::Address;
+use crate::wire::mad::performance::{
+    self, Capabilities, Count, Counters, PortCounters, PortCountersExtended,
+};
+use crate::wire::mad::{ClassPortInfo, Mad, class, method};
 
-/// Requests are made this many at a time, so that memory does not hold one for every port.
-const AHEAD: u64 = 4096;
+/// One request of a reading.
+struct Query {
+    link: usize,
+    side: usize,
+    port: u8,
+    agent: Address,
+    has: Capabilities,
+    is_extended: bool,
+}
 
-pub fn read_errors(client: &mut Client, fabric: &mut Fabric, progress: Progress) {
-    // A request's tag counts the ends of the links.
-    let total = 2 * fabric.links.len() as u64;
-    let mut made = 0;
-    let mut done = 0;
-    while done < total && !client.cancel.is_requested() {
-        if made < total.min(done + AHEAD) {
-            if !ask(client, fabric, made) {
-                done += 1;
+/// Reads the counters of some links, once or twice.
+pub struct Meter {
+    queries: Vec<Query>,
+    last_reading: Option<Instant>,
+}
+
+impl Meter {
+    /// It reads the counters that every port has, with one request each.
+    pub fn new(client: &Client, fabric: &mut Fabric, is_wanted: impl Fn(&Link) -> bool) -> Self {
+        let mut queries = Vec::new();
+        let mut unreached = Vec::new();
+        for (link, wanted) in fabric.links.iter().enumerate().filter(|(_, link)| is_wanted(link)) {
+            for (side, end) in wanted.ends.iter().enumerate() {
+                match fabric.lid_of(end) {
+                    None => unreached.push(missed(end, "it has no LID")),
+                    Some(lid) => queries.push(Query {
+                        link,
+                        side,
+                        port: end.port,
+                        agent: client.address(lid),
+                        has: Capabilities::default(),
+                        is_extended: false,
+                    }),
+                }
             }
-            made += 1;
-            continue;
         }
-        let Some((tag, answer)) = client.next_answer() else { break };
-        match attribute::<PortCounters>(answer) {
-            Ok(counters) => end(fabric, tag).errors = Some(counters.errors()),
-            Err(reason) => missed(fabric, tag, reason),
-        }
-        done += 1;
-        progress(done, total);
+        fabric.unreached.extend(unreached);
+        Self { queries, last_reading: None }
     }
-    client.abandon_requests();
-    fabric.interrupted |= done < total;
+
+    /// Asks each agent what it has, and from then on reads its widest counters.
+    pub fn widen(&mut self, client: &mut Client) {
+        let lids: BTreeSet<Lid> = self.queries.iter().map(|query| query.agent.lid).collect();
+        let agents: Vec<_> = lids.into_iter().map(|lid| client.address(lid)).collect();
+        let question = Mad::request::<ClassPortInfo>(class::PERFORMANCE, method::GET, 0);
+        let mut known = HashMap::new();
+        let requests = agents.iter().map(|&agent| Request::new(agent, question.clone()));
+        client.call_all(requests, |position, answer| {
+            let has = attribute(answer).map(|info| Capabilities::of(&info));
+            known.insert(agents[position].lid, has.unwrap_or_default());
+        });
+        for query in std::mem::take(&mut self.queries) {
+            let has = known.get(&query.agent.lid).copied().unwrap_or_default();
+            if !has.wide_errors {
+                self.queries.push(Query { has, ..query });
+            }
+            if has.wide_traffic {
+                self.queries.push(Query { has, is_extended: true, ..query });
+            }
+        }
+    }
+
+    pub fn since_last_reading(&self) -> Duration {
+        self.last_reading.map_or(Duration::ZERO, |time| time.elapsed())
+    }
+
+    /// Gives each port its totals and, after an earlier reading, their rise.
+    pub fn read(&mut self, client: &mut Client, fabric: &mut Fabric, progress: Progress) {
+        let earlier = self.last_reading.replace(Instant::now());
+        fabric.interval_s = earlier.map(|time| time.elapsed().as_secs_f64());
+        let mut readings = vec![[Reading::Awaited, Reading::Awaited]; fabric.links.len()];
+        let mut done = 0;
+        let is_whole = client.call_all(self.queries.iter().map(Query::request), |at, answer| {
+            let query = &self.queries[at];
+            readings[query.link][query.side].add(query, answer);
+            done += 1;
+            progress(done, self.queries.len() as u64);
+        });
+        fabric.interrupted |= !is_whole;
+
+        // A port that has failed once is reported once.
+        self.queries.retain(|query| matches!(readings[query.link][query.side], Reading::Read(_)));
+        let ends = fabric.links.iter_mut().flat_map(|link| &mut link.ends);
+        for (end, reading) in ends.zip(readings.into_iter().flatten()) {
+            match reading {
+                Reading::Awaited => {}
+                Reading::Failed(reason) => fabric.unreached.push(missed(end, reason)),
+                Reading::Read(counts) => {
+                    end.rise = end.counts.as_ref().map(|before| Box::new(counts.since(before)));
+                    end.counts = Some(counts);
+                }
+            }
+        }
+    }
 }
 
-/// Whether the port could be asked.
-fn ask(client: &mut Client, fabric: &mut Fabric, tag: u64) -> bool {
-    let port = end(fabric, tag).clone();
-    let Some(lid) = fabric.lid_of(&port) else {
-        missed(fabric, tag, "it has no LID");
-        return false;
-    };
-    let mad = Mad::request::<PortCounters>(class::PERFORMANCE, method::GET, 0);
-    let mad = mad.with(&PortCounters::selecting(port.port));
-    client.submit(tag, Request::new(client.address(lid), mad));
-    true
+impl Query {
+    fn request(&self) -> Request {
+        let make =
+            if self.is_extended { PortCountersExtended::request } else { PortCounters::request };
+        Request::new(self.agent, make(self.port))
+    }
 }
 
-fn end(fabric: &mut Fabric, tag: u64) -> &mut LinkEnd {
-    &mut fabric.links[tag as usize / 2].ends[tag as usize % 2]
+#[derive(Clone)]
+enum Reading {
+    Awaited,
+    Read(PortCounts),
+    Failed(NoAnswer),
 }
 
-fn missed(fabric: &mut Fabric, tag: u64, reason: impl ToString) {
-    let LinkEnd { node, port, .. } = *end(fabric, tag);
-    let part = NodePart::Counters(port);
-    fabric.unreached.push(Unreached { node, part, reason: reason.to_string() });
+impl Reading {
+    fn add(&mut self, query: &Query, answer: Answer) {
+        let counts = match query.is_extended {
+            true => attribute::<PortCountersExtended>(answer).map(|it| it.counts(query.has)),
+            false => attribute::<PortCounters>(answer).map(|it| it.counts(query.has)),
+        };
+        let has_errors = !query.is_extended || query.has.wide_errors;
+        *self = match (std::mem::replace(self, Self::Awaited), counts) {
+            (failed @ Self::Failed(_), _) => failed,
+            (_, Err(reason)) if has_errors => Self::Failed(reason),
+            (unchanged, Err(_)) => unchanged,
+            (Self::Read(known), Ok(counts)) => Self::Read(merged(known, counts, query)),
+            (Self::Awaited, Ok(counts)) => Self::Read(merged(PortCounts::default(), counts, query)),
+        };
+    }
+}
+
+fn merged(mut known: PortCounts, counts: Vec<Count>, query: &Query) -> PortCounts {
+    for count in counts {
+        let Count { name, value, saturated } = count;
+        let running = Some(value).filter(|_| !saturated);
+        match name {
+            performance::XMIT_WAIT => known.xmit_wait = running,
+            // The narrow data counter fills in a fraction of a second.
+            performance::XMIT_DATA if query.is_extended => {
+                known.xmit_bytes = running.and_then(|words| words.checked_mul(4));
+            }
+            _ if value > 0 && count.is_error() => {
+                known.errors.push(PortError { name: name.into(), value, saturated });
+            }
+            _ => {}
+        }
+    }
+    known
+}
+
+fn missed(end: &LinkEnd, reason: impl ToString) -> Unreached {
+    Unreached { node: end.node, part: NodePart::Counters(end.port), reason: reason.to_string() }
 }

@@ -25,16 +25,19 @@ fn has_the_attribute(node: &Node) -> bool {
 }
 
 /// Only links that report QDR are asked about. One whose ends do not answer stays QDR.
-/// `routes` has the directed route to each node.
-pub(super) fn tell_from_qdr(client: &mut Client, fabric: &mut Fabric, routes: &[Vec<u8>]) {
+pub(super) fn tell_from_qdr(client: &mut Client, fabric: &mut Fabric) {
     let at_qdr: Vec<_> =
         (0..fabric.links.len()).filter(|&at| fabric.links[at].speed == Speed::QDR).collect();
     let cancel = client.cancel.clone();
     for batch in at_qdr.chunks(BATCH).take_while(|_| !cancel.is_requested()) {
         for (place, &at) in batch.iter().enumerate() {
             let [near, far] = &fabric.links[at].ends;
-            let near_route = &routes[near.node];
-            let far_route = [near_route.as_slice(), &[near.port]].concat();
+            let near_route = &fabric.nodes[near.node].route;
+            // An adapter answers for a port only through that port.
+            let far_route = match &fabric.nodes[far.node] {
+                switch if switch.is_switch() => switch.route.clone(),
+                _ => [near_route.as_slice(), &[near.port]].concat(),
+            };
             for (side, (end, route)) in [(near, near_route), (far, &far_route)].iter().enumerate() {
                 let node = &fabric.nodes[end.node];
                 if has_the_attribute(node) {

@@ -1,33 +1,24 @@
 //! Finding the master subnet manager, and telling one that hangs from a path that loses packets.
 
-use crate::model::{Lid, Manager};
-use crate::subnet::client::{Client, NoAnswer, Request, attribute};
+use crate::model::{Fabric, Guid, Manager, ManagerPort, SmState};
+use crate::subnet::client::{Answer, Client, NoAnswer, Request, attribute};
 use crate::wire::mad::smp::{NodeInfo, SmInfo};
 use crate::wire::mad::{ClassPortInfo, Mad, class, method};
 
 /// A path is taken to be sound if this many requests in a row are answered at the first try.
 const PROBES: usize = 12;
 
-/// A port which says that it has a subnet manager.
-pub struct Candidate {
-    pub lid: Lid,
-    pub route: Vec<u8>,
-}
-
 /// `reached_all` says whether the sweep met every port, and so every candidate.
-pub fn find(client: &mut Client, mut candidates: Vec<Candidate>, reached_all: bool) -> Manager {
+pub fn find(client: &mut Client, candidates: &mut [ManagerPort], reached_all: bool) -> Manager {
     let named_by_our_port = client.local.port.sm_lid;
-    candidates.sort_by_key(|candidate| Some(candidate.lid) != named_by_our_port);
-    let mut unanswered = Vec::new();
-    for candidate in &candidates {
-        let request = Request { tries: 4, ..Request::directed::<SmInfo>(&candidate.route, 0) };
-        match attribute::<SmInfo>(client.call(request)) {
-            Ok(info) if info.is_master() => return Manager::Answers(candidate.lid),
-            Ok(_) => {}
-            Err(_) => unanswered.push(candidate),
+    candidates.sort_by_key(|candidate| (Some(candidate.lid) != named_by_our_port, candidate.lid));
+    for candidate in candidates.iter_mut() {
+        note(candidate, client.call(state_request(&candidate.route)));
+        if candidate.state == Some(SmState::MASTER) {
+            return Manager::Answers(candidate.lid);
         }
     }
-    let Some(candidate) = unanswered.first() else {
+    let Some(candidate) = candidates.iter().find(|candidate| candidate.state.is_none()) else {
         return if reached_all { Manager::Absent } else { Manager::Unknown };
     };
     // A master that guards its state with a key still serves its records.
@@ -37,6 +28,27 @@ pub fn find(client: &mut Client, mut candidates: Vec<Candidate>, reached_all: bo
         Manager::Silent(candidate.lid)
     } else {
         Manager::Unknown
+    }
+}
+
+/// Asks the managers that the search for the master did not need to.
+pub fn ask_standbys(client: &mut Client, fabric: &mut Fabric) {
+    let is_master = |port: &ManagerPort| port.state == Some(SmState::MASTER);
+    let Some(master) = fabric.managers.iter().position(is_master) else { return };
+    let unasked = &mut fabric.managers[master + 1..];
+    let requests: Vec<_> = unasked.iter().map(|port| state_request(&port.route)).collect();
+    client.call_all(requests, |position, answer| note(&mut unasked[position], answer));
+}
+
+fn state_request(route: &[u8]) -> Request {
+    Request { tries: 4, ..Request::directed::<SmInfo>(route, 0) }
+}
+
+fn note(port: &mut ManagerPort, answer: Answer) {
+    if let Ok(info) = attribute::<SmInfo>(answer) {
+        port.guid = Some(Guid(info.guid.get()));
+        port.state = Some(info.state());
+        port.priority = Some(info.priority());
     }
 }
 

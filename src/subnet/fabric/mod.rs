@@ -1,12 +1,15 @@
-//! The whole subnet in one sweep.
+//! The whole subnet in one sweep, and the path between two of its ports.
 
 mod counters;
 mod fdr10;
 mod manager;
 mod sweep;
+mod trace;
 
-pub use counters::read_errors;
+pub use counters::Meter;
+pub use manager::ask_standbys;
 pub use sweep::sweep;
+pub use trace::trace;
 
 /// Told how many requests have been answered, and how many have been made.
 pub type Progress<'a> = &'a mut dyn FnMut(u64, u64);

@@ -5,18 +5,14 @@
 
 use std::collections::HashMap;
 
-use super::manager::{self, Candidate};
-use super::{Progress, fdr10};
+use super::{Progress, fdr10, manager};
 use crate::model::{
-    Fabric, Failure, Guid, Lid, Link, LinkEnd, Node, NodePart, NodeType, PortCaps, PortState,
-    Stage, Unreached, text,
+    DownPort, Fabric, Failure, Guid, Lid, Link, LinkEnd, MOST_NODES, ManagerPort, NameMap,
+    NodePart, PortCaps, PortState, Stage, Unreached, text,
 };
 use crate::subnet::client::{Answer, Client, NoAnswer, PER_NODE, Request, attribute};
 use crate::wire::mad::Attribute;
 use crate::wire::mad::smp::{self, LinkInfo, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
-
-/// A subnet has no more LIDs than this, so a sweep that finds more nodes is being misled.
-const MOST_NODES: usize = 0xc000;
 
 /// What a request was for. Nodes and links go by their positions in the fabric.
 enum Query {
@@ -72,7 +68,6 @@ struct Sweep<'a> {
     /// The queries that await an answer, by tag.
     pending: HashMap<u64, Query>,
     made: u64,
-    managers: Vec<Candidate>,
 }
 
 pub fn sweep(client: &mut Client, progress: Progress) -> Result<Fabric, Failure> {
@@ -85,7 +80,6 @@ pub fn sweep(client: &mut Client, progress: Progress) -> Result<Fabric, Failure>
         by_guid: HashMap::new(),
         pending: HashMap::new(),
         made: 0,
-        managers: Vec::new(),
     };
     let node = sweep.add_node(&own, Vec::new(), 0);
     if !sweep.fabric.nodes[node].is_switch() {
@@ -101,18 +95,23 @@ pub fn sweep(client: &mut Client, progress: Progress) -> Result<Fabric, Failure>
         progress(sweep.made - sweep.pending.len() as u64, sweep.made);
     }
 
-    let Sweep { client, mut fabric, visits, managers, .. } = sweep;
+    let Sweep { client, mut fabric, visits, .. } = sweep;
     client.abandon_requests();
-    let routes: Vec<_> = visits.into_iter().map(|visit| visit.route).collect();
-    fdr10::tell_from_qdr(client, &mut fabric, &routes);
+    for (node, visit) in fabric.nodes.iter_mut().zip(visits) {
+        node.route = visit.route;
+        node.down_ports.iter_mut().for_each(|ports| ports.sort_by_key(|down| down.port));
+    }
+    fabric.name_nodes(&NameMap::new());
+    fdr10::tell_from_qdr(client, &mut fabric);
     fabric.interrupted = client.cancel.is_requested();
     if !fabric.interrupted {
-        fabric.manager = manager::find(client, managers, fabric.is_complete());
+        let reached_all = fabric.is_complete();
+        fabric.manager = manager::find(client, &mut fabric.managers, reached_all);
     }
     Ok(fabric)
 }
 
-fn cannot_start(client: &Client, reason: &NoAnswer) -> Failure {
+pub(super) fn cannot_start(client: &Client, reason: &NoAnswer) -> Failure {
     const KEYED_OR_VIRTUAL: &str =
         "a port with an M_Key answers only its manager, and a virtual function cannot sweep";
     let message = format!("cannot sweep from {}: {reason}", client.smi_name());
@@ -133,19 +132,8 @@ impl Sweep<'_> {
 
     fn add_node(&mut self, info: &NodeInfo, route: Vec<u8>, behind: usize) -> usize {
         let node = self.fabric.nodes.len();
-        let guid = Guid(info.node_guid.get());
-        self.by_guid.entry(guid).or_insert(node);
-        self.fabric.nodes.push(Node {
-            guid,
-            kind: NodeType(info.kind.into()),
-            description: None,
-            lid: None,
-            port_count: info.port_count,
-            sys_image_guid: Guid(info.sys_image_guid.get()),
-            vendor_id: info.port_and_vendor.get() & 0xff_ffff,
-            device_id: info.device_id.get(),
-            enhanced_port_0: false,
-        });
+        self.by_guid.entry(Guid(info.node_guid.get())).or_insert(node);
+        self.fabric.nodes.push(info.node());
         let is_switch = self.fabric.nodes[node].is_switch();
         let last_port = info.port_count.max(info.entry_port());
         self.visits.push(Visit {
@@ -199,6 +187,7 @@ impl Sweep<'_> {
     fn management_port(&mut self, node: usize, info: PortInfo) {
         self.note_addresses(node, &info, self.visits[node].route.clone());
         self.visits[node].port_0 = Some(info);
+        self.fabric.nodes[node].down_ports = Some(Vec::new());
         for _ in 0..PER_NODE {
             self.next_port(node);
         }
@@ -220,7 +209,7 @@ impl Sweep<'_> {
         let lid = Lid(info.lid.get());
         self.fabric.nodes[node].lid.get_or_insert(lid);
         if info.caps().contains(PortCaps::SM) {
-            self.managers.push(Candidate { lid, route });
+            self.fabric.managers.push(ManagerPort { lid, route, ..ManagerPort::default() });
         }
     }
 
@@ -247,20 +236,25 @@ impl Sweep<'_> {
         let own_guid = self.client.local.port.port_guid.filter(|_| !owner.is_switch());
         let port_guid = own_guid.unwrap_or(owner.guid);
         let mut near = LinkEnd { node, port, port_guid, ..LinkEnd::default() };
-        let link = info.map(|info| self.fill(&mut near, &info, Vec::new()));
+        let link = info.map(|info| (self.fill(&mut near, &info, Vec::new()), info.phys_state()));
 
         let visit = &self.visits[node];
         let is_beyond_reach =
             visit.route.len() == smp::MOST_HOPS || self.fabric.nodes.len() >= MOST_NODES;
         match link {
             Err(reason) => self.missed(node, NodePart::Port(port), reason),
-            Ok(link) if link.state <= PortState::DOWN || visit.is_cabled(port) => {}
+            Ok(_) if visit.is_cabled(port) => {}
+            Ok((link, phys_state)) if link.state <= PortState::DOWN => {
+                if let Some(down_ports) = &mut self.fabric.nodes[node].down_ports {
+                    down_ports.push(DownPort { port, phys_state });
+                }
+            }
             Ok(_) if is_beyond_reach => {
                 let reason = "it is too far, or there are too many nodes";
                 self.missed(node, NodePart::Neighbour(port), reason);
             }
             // The switch's next port waits for this answer.
-            Ok(link) => {
+            Ok((link, _)) => {
                 return self.ask::<NodeInfo>(node, Some(port), 0, Query::Neighbour { near, link });
             }
         }
@@ -293,7 +287,7 @@ impl Sweep<'_> {
         let port_guid = Guid(neighbour.port_guid.get());
         let far = LinkEnd { node, port, port_guid, ..LinkEnd::default() };
         let (width, speed) = link.active;
-        self.fabric.links.push(Link { ends: [near, far], state: link.state, width, speed });
+        self.fabric.links.push(Link { ends: [near, far], state: Some(link.state), width, speed });
     }
 
     /// A port has one cable, so a known node whose port is taken is another with the same GUID.

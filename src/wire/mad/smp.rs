@@ -4,7 +4,9 @@ use zerocopy::big_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Attribute, Mad, class, method};
-use crate::model::{Lid, Mtu, PortCaps, PortState, Speed, Width};
+use crate::model::{
+    Guid, Lid, Mtu, Node, NodeType, PhysState, PortCaps, PortState, SmState, Speed, Width,
+};
 
 pub const PERMISSIVE_LID: Lid = Lid(0xffff);
 pub const MOST_HOPS: usize = 63;
@@ -43,18 +45,45 @@ impl NodeInfo {
     pub fn entry_port(&self) -> u8 {
         (self.port_and_vendor.get() >> 24) as u8
     }
+
+    pub fn node(&self) -> Node {
+        Node {
+            sys_image_guid: Guid(self.sys_image_guid.get()),
+            vendor_id: self.port_and_vendor.get() & 0xff_ffff,
+            device_id: self.device_id.get(),
+            ..Node::new(Guid(self.node_guid.get()), NodeType(self.kind.into()), self.port_count)
+        }
+    }
 }
 
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct SwitchInfo {
-    capacities: [u8; 16],
+    capacities: [u8; 6],
+    /// The highest LID that the switch forwards, whatever its table holds beyond.
+    pub linear_top: U16,
+    settings: [u8; 8],
     flags: u8,
 }
 
 impl SwitchInfo {
     pub fn has_enhanced_port_0(&self) -> bool {
         self.flags & 0x08 != 0
+    }
+}
+
+/// The ports by which a switch sends 64 LIDs on.
+#[derive(FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct ForwardingBlock([u8; 64]);
+
+impl ForwardingBlock {
+    pub fn number_for(lid: Lid) -> u32 {
+        (lid.0 / 64).into()
+    }
+
+    pub fn port_for(&self, lid: Lid) -> u8 {
+        self.0[usize::from(lid.0 % 64)]
     }
 }
 
@@ -125,6 +154,15 @@ impl PortInfo {
 
     pub fn lmc(&self) -> u8 {
         self.protection_and_lmc & 7
+    }
+
+    /// Whether one of the LIDs that the port answers to is this.
+    pub fn has_lid(&self, lid: Lid) -> bool {
+        lid.0.checked_sub(self.lid.get()).is_some_and(|offset| offset < 1 << self.lmc())
+    }
+
+    pub fn phys_state(&self) -> PhysState {
+        PhysState(self.phys_state >> 4)
     }
 
     pub fn mtu(&self) -> Mtu {
@@ -204,19 +242,24 @@ pub struct PKeyBlock(pub [U16; 32]);
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct SmInfo {
-    identity: [u8; 20],
+    pub guid: U64,
+    key_and_activity: [u8; 12],
     priority_and_state: u8,
 }
 
 impl SmInfo {
-    pub fn is_master(&self) -> bool {
-        self.priority_and_state & 15 == 3
+    pub fn priority(&self) -> u8 {
+        self.priority_and_state >> 4
+    }
+
+    pub fn state(&self) -> SmState {
+        SmState(self.priority_and_state & 15)
     }
 }
 
 attributes! {
     NodeDescription = 0x10, NodeInfo = 0x11, SwitchInfo = 0x12, PortInfo = 0x15, PKeyBlock = 0x16,
-    SmInfo = 0x20, MlnxExtPortInfo = 0xff90
+    ForwardingBlock = 0x19, SmInfo = 0x20, MlnxExtPortInfo = 0xff90
 }
 
 #[cfg(test)]

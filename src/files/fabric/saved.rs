@@ -1,17 +1,14 @@
 //! A subnet as `ibv fabric --json` saved it. Its facts are read, and judged anew.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{input, json_file};
+use crate::files::json_file;
 use crate::model::{
-    Cause, Fabric, Failure, Guid, Lid, Link, LinkEnd, Manager, ManagerState, Node, PortError,
-    PortState, SCHEMA_VERSION, Speed, Stage, Subject, Width, text,
+    Fabric, Guid, Lid, Link, LinkEnd, Manager, ManagerPort, ManagerState, Node, NodePort,
+    PortCounts, PortError, SCHEMA_VERSION, Speed, Width,
 };
-
-const MOST_BYTES: u64 = 256 << 20;
 
 #[derive(Deserialize)]
 struct Saved {
@@ -19,6 +16,9 @@ struct Saved {
     complete: bool,
     master_sm_lid: Option<Lid>,
     master_sm: Option<ManagerState>,
+    #[serde(default)]
+    managers: Vec<ManagerPort>,
+    interval_s: Option<f64>,
     findings: Vec<SavedFinding>,
     nodes: Vec<Node>,
     links: Vec<SavedLink>,
@@ -28,12 +28,20 @@ struct Saved {
 struct SavedFinding {
     rule: String,
     message: String,
+    #[serde(default)]
+    ports: Vec<SavedPort>,
+}
+
+#[derive(Deserialize)]
+struct SavedPort {
+    guid: Guid,
+    port: u8,
 }
 
 #[derive(Deserialize)]
 struct SavedLink {
     ends: [SavedEnd; 2],
-    state: PortState,
+    state: String,
     width: Width,
     speed: Speed,
 }
@@ -51,68 +59,71 @@ struct SavedEnd {
     #[serde(default)]
     set_to_one_lane: bool,
     errors: Option<Vec<PortError>>,
-}
-
-pub fn load(path: &Path) -> Result<Fabric, Failure> {
-    let refuse = |cause, reason: String| {
-        let message = format!("cannot read the fabric {}: {reason}", path.display());
-        let hint = "save one with: ibv fabric --json > FILE";
-        Failure::new(Stage::ReadSnapshot, cause, message, hint).about(Subject::file(path))
-    };
-    let content = input::read(path, MOST_BYTES)
-        .map_err(|error| refuse(Cause::of_io(&error), text::cause(&error)))?;
-    parse(&content).map_err(|reason| refuse(Cause::BadInput, reason))
+    xmit_wait: Option<u64>,
+    xmit_bytes: Option<u64>,
+    rise: Option<Box<PortCounts>>,
 }
 
 pub fn parse(content: &str) -> Result<Fabric, String> {
-    let saved: Saved =
+    let mut saved: Saved =
         serde_json::from_str(content).map_err(|error| json_file::describe(&error, content))?;
     if saved.schema_version > SCHEMA_VERSION.into() {
         let version = saved.schema_version;
         return Err(format!("its version, {version}, is newer than {SCHEMA_VERSION}"));
     }
+    super::check_node_count(saved.nodes.len())?;
     Ok(Fabric {
-        links: links(&saved)?,
+        links: links(std::mem::take(&mut saved.links), &saved.nodes)?,
         saved_gaps: gaps(&saved),
         manager: manager(&saved),
+        managers: saved.managers,
+        interval_s: saved.interval_s.filter(|&seconds| seconds > 0.0),
         nodes: saved.nodes,
         ..Fabric::default()
     })
 }
 
-fn links(saved: &Saved) -> Result<Vec<Link>, String> {
+fn links(saved: Vec<SavedLink>, nodes: &[Node]) -> Result<Vec<Link>, String> {
     // Two nodes that share a GUID, which is a fault to report, may still differ in description.
-    let nodes = saved.nodes.iter().zip(0..);
-    let positions: HashMap<_, _> =
-        nodes.map(|(node, position)| ((node.guid, &node.description), position)).collect();
-    let end = |end: &SavedEnd| {
+    let positions: HashMap<_, _> = nodes
+        .iter()
+        .zip(0..)
+        .map(|(node, at)| ((node.guid, node.description.as_deref()), at))
+        .collect();
+    let end = |end: SavedEnd| {
+        let SavedEnd { guid, xmit_wait, xmit_bytes, .. } = end;
         let node = *positions
-            .get(&(end.guid, &end.description))
-            .ok_or_else(|| format!("a link ends at {}, which is not among its nodes", end.guid))?;
+            .get(&(guid, end.description.as_deref()))
+            .ok_or_else(|| format!("a link ends at {guid}, which is not among its nodes"))?;
         Ok::<_, String>(LinkEnd {
             node,
             port: end.port,
             port_guid: end.port_guid,
-            lid: end.lid.filter(|_| !saved.nodes[node].is_switch()),
+            lid: end.lid.filter(|_| !nodes[node].is_switch()),
             // The field has three bits.
             lmc: end.lmc.min(7),
             best: end.limit,
             set_to_one_lane: end.set_to_one_lane,
-            errors: end.errors.clone(),
+            counts: end.errors.map(|errors| PortCounts { errors, xmit_wait, xmit_bytes }),
+            rise: end.rise,
             ..LinkEnd::default()
         })
     };
-    let link = |&SavedLink { ends: [ref near, ref far], state, width, speed }: &SavedLink| {
+    let link = |SavedLink { ends: [near, far], state, width, speed }| {
+        let state = (state != "unknown").then(|| state.parse()).transpose()?;
         Ok(Link { ends: [end(near)?, end(far)?], state, width, speed })
     };
-    saved.links.iter().map(link).collect()
+    saved.into_iter().map(link).collect()
 }
 
-fn gaps(saved: &Saved) -> Vec<String> {
+fn gaps(saved: &Saved) -> Vec<(String, Option<NodePort>)> {
+    let positions: HashMap<_, _> = saved.nodes.iter().map(|node| node.guid).zip(0..).collect();
+    let place = |port: &SavedPort| Some((*positions.get(&port.guid)?, port.port));
+    let gap = |found: &SavedFinding| (found.message.clone(), found.ports.first().and_then(place));
     let unreached = saved.findings.iter().filter(|finding| finding.rule == "fabric.unreached");
-    let mut gaps: Vec<_> = unreached.map(|finding| finding.message.clone()).collect();
+    let mut gaps: Vec<_> = unreached.map(gap).collect();
     if gaps.is_empty() && !saved.complete {
-        gaps.push("the saved sweep did not reach every node".into());
+        gaps.push(("the saved sweep did not reach every node".into(), None));
     }
     gaps
 }

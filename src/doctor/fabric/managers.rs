@@ -1,0 +1,50 @@
+//! Whether the subnet has one master manager, and whether that answers.
+
+use super::{Facts, named, of_subnet};
+use crate::doctor::outcome::{Outcomes, PASSED, critical, skipped};
+use crate::model::{Manager, SmState, Subject, text};
+
+pub fn no_master(&Facts { fabric, .. }: &Facts) -> Outcomes {
+    of_subnet(match fabric.manager {
+        Manager::Answers(_) => PASSED,
+        Manager::Silent(_) => skipped("one is there, and does not answer"),
+        Manager::Absent => critical(
+            "no master subnet manager was found",
+            "start one (systemctl start opensm), or the switch's own",
+        ),
+        Manager::Unknown => skipped("too little of the subnet answered to tell whether one runs"),
+    })
+}
+
+pub fn silent_master(&Facts { fabric, .. }: &Facts) -> Outcomes {
+    match fabric.manager {
+        Manager::Answers(_) => of_subnet(PASSED),
+        Manager::Silent(lid) => {
+            let port = fabric.owner_of(lid);
+            let node = port.map(|(node, _)| &fabric.nodes[node]);
+            let place = node.map_or("there".to_owned(), |node| format!("on {}", node.name()));
+            let evidence = format!(
+                "the subnet manager {place} does not answer, though its port does; running jobs \
+                 go on, but no port can come up and no path can be looked up"
+            );
+            let fix = "see whether it is stopped or overloaded, read its log, and restart it";
+            vec![(named(fabric, format!("LID {lid}"), port), critical(evidence, fix))]
+        }
+        Manager::Absent | Manager::Unknown => of_subnet(skipped("no manager is known")),
+    }
+}
+
+pub fn several_masters(&Facts { fabric, .. }: &Facts) -> Outcomes {
+    let masters = fabric.managers.iter().filter(|port| port.state == Some(SmState::MASTER));
+    let ports: Vec<_> = masters.take(16).filter_map(|port| fabric.owner_of(port.lid)).collect();
+    match ports.len() {
+        0 => of_subnet(skipped("no manager is known")),
+        1 => of_subnet(PASSED),
+        _ => {
+            let names = text::list(ports.iter().map(|&(node, _)| fabric.nodes[node].name()));
+            let evidence = format!("the managers on {names} each say that they are the master");
+            let fix = "if it lasts, give them the same SM key, or stop all but one";
+            vec![(named(fabric, Subject::Subnet, ports), critical(evidence, fix))]
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The rules about one path: whether it arrives, and the state of its cables.
+
+use super::{Facts, LINK_NARROW, LINK_SLOW, errors, named};
+use crate::doctor::engine::Rules;
+use crate::model::{Cabling, Finding, PhysState, Status, Subject, Trace, TraceEnd};
+
+const OF_ITS_CABLES: Rules<super::Check> = Rules {
+    table: &[LINK_NARROW, LINK_SLOW, errors::OF_CABLES, errors::CONGESTION, errors::OF_ROUTING],
+    whole: Subject::Subnet,
+    listed_by: "ibv fabric -v",
+};
+
+/// The problems and the notes, with what ended the path first.
+pub fn examine(trace: &Trace) -> Vec<Finding> {
+    let facts = Facts { fabric: &trace.path, cabling: &Cabling::of(&trace.path), comparison: None };
+    let of_cables = OF_ITS_CABLES.run(&[], |check| check(&facts));
+    let shown = of_cables.into_iter().filter(|finding| finding.is_problem() || finding.is_note);
+    end(trace).into_iter().chain(shown).collect()
+}
+
+fn end(trace: &Trace) -> Option<Finding> {
+    const REROUTE: &str = "see that a master subnet manager runs, and read its log; opensm routes \
+                           the subnet anew on SIGHUP";
+    let lid = trace.destination;
+    let entry = trace.path.links.last().map_or(0, |link| link.ends[1].port);
+    let (rule, port, message, fix) = match &trace.end {
+        TraceEnd::Arrived => return None,
+        TraceEnd::NoRoute => (
+            "trace.dead_end",
+            0,
+            format!("its table has no port for LID {lid}"),
+            format!("ibv fabric {lid} says whether a port has that LID. If one does, {REROUTE}"),
+        ),
+        &TraceEnd::PortDown { port, phys_state } => (
+            "trace.dead_end",
+            port,
+            format!("it sends LID {lid} by port {port}, which is down ({phys_state})"),
+            match phys_state {
+                PhysState::DISABLED => "enable that port (ibportstate LID PORT enable)".to_owned(),
+                _ => format!("check that cable. If there is another way, {REROUTE}"),
+            },
+        ),
+        &TraceEnd::PortInactive { port, state } => (
+            "trace.dead_end",
+            port,
+            format!(
+                "it sends LID {lid} by port {port}, which is in state {state} and takes no data"
+            ),
+            "see the subnet manager's log for why it has not activated the link".to_owned(),
+        ),
+        TraceEnd::WrongNode => (
+            "trace.dead_end",
+            entry,
+            format!("the path to LID {lid} ends here, at a port that has another LID"),
+            REROUTE.to_owned(),
+        ),
+        TraceEnd::Loop => (
+            "trace.loop",
+            entry,
+            format!("the path to LID {lid} comes back to this switch"),
+            REROUTE.to_owned(),
+        ),
+        TraceEnd::TooFar => (
+            "trace.unreached",
+            0,
+            "it is 63 hops from here, and a directed route goes no further".to_owned(),
+            "run the trace on the host where the path begins".to_owned(),
+        ),
+        TraceEnd::NoAnswer { port, reason } => (
+            "trace.unreached",
+            port.unwrap_or(0),
+            match port {
+                Some(port) => format!("could not reach what is behind port {port}: {reason}"),
+                None => format!("could not read its table or its ports: {reason}"),
+            },
+            "check that cable and that node; a subnet with M_Keys answers only its manager".into(),
+        ),
+        TraceEnd::Interrupted => {
+            ("trace.unreached", 0, "the trace was interrupted here".into(), "run it again".into())
+        }
+    };
+    let node = trace.last_node();
+    let subject = named(&trace.path, trace.path.nodes[node].name(), [(node, port)]);
+    Some(Finding {
+        rule,
+        status: Status::CRITICAL,
+        subject,
+        message,
+        fix: Some(fix),
+        is_note: false,
+    })
+}

@@ -1,0 +1,30 @@
+//! The node name map of infiniband-diags: a line is a GUID and a name in quotes.
+
+use std::path::Path;
+
+use crate::model::{Failure, Guid, NameMap, Stage};
+
+pub fn load(path: &Path) -> Result<NameMap, Failure> {
+    let hint = "a line looks like: 0x0002c90300f9bfa0 \"leaf-07\"";
+    super::read(path, Stage::ReadConfig, "the node name map", hint, parse)
+}
+
+/// As in infiniband-diags, the first name of a GUID holds, and a GUID with none is passed over.
+pub fn parse(content: &str) -> Result<NameMap, String> {
+    let mut map = NameMap::new();
+    for (line, number) in content.lines().map(str::trim).zip(1..) {
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        let (guid, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let guid: Guid = guid.parse().map_err(|why| format!("in line {number}, {why:.200}"))?;
+        let name = match rest.trim_start().strip_prefix('"') {
+            Some(quoted) => quoted.split('"').next(),
+            None => rest.split('#').next(),
+        };
+        if let Some(name) = name.map(str::trim).filter(|name| !name.is_empty()) {
+            map.entry(guid).or_insert_with(|| name.to_owned());
+        }
+    }
+    Ok(map)
+}

@@ -1,0 +1,90 @@
+//! What the ports of a fabric have counted.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cabling, Fabric, NodeIndex};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct PortCounts {
+    /// The error counters that are not zero.
+    pub errors: Vec<PortError>,
+    /// The ticks in which the port had data and no credit. Null if it is not counted, or is stuck.
+    pub xmit_wait: Option<u64>,
+    pub xmit_bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct PortError {
+    pub name: String,
+    pub value: u64,
+    pub saturated: bool,
+}
+
+/// What an error counter is evidence of.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ErrorKind {
+    Cable,
+    Congestion,
+    /// Routing, or partitions.
+    Routing,
+    /// Every reboot of a neighbour leaves one.
+    LinkDowned,
+    /// A packet that was damaged on an earlier link, or a flood of management packets.
+    Elsewhere,
+}
+
+impl PortError {
+    pub fn kind(&self) -> ErrorKind {
+        match &*self.name {
+            "symbol_error"
+            | "link_error_recovery"
+            | "port_rcv_errors"
+            | "local_link_integrity_errors"
+            | "excessive_buffer_overrun_errors" => ErrorKind::Cable,
+            "port_xmit_discards" => ErrorKind::Congestion,
+            "port_rcv_switch_relay_errors"
+            | "port_xmit_constraint_errors"
+            | "port_rcv_constraint_errors" => ErrorKind::Routing,
+            "link_downed" => ErrorKind::LinkDowned,
+            _ => ErrorKind::Elsewhere,
+        }
+    }
+}
+
+impl PortCounts {
+    pub fn error(&self, name: &str) -> u64 {
+        self.errors.iter().find(|error| error.name == name).map_or(0, |error| error.value)
+    }
+
+    /// A counter that fell was reset in between, and its rise is unknown.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let error_rise = |error: &PortError| {
+            let value = error.value.checked_sub(earlier.error(&error.name))?;
+            (value > 0).then(|| PortError { value, ..error.clone() })
+        };
+        let rise = |now: Option<u64>, before: Option<u64>| now?.checked_sub(before?);
+        Self {
+            errors: self.errors.iter().filter_map(error_rise).collect(),
+            xmit_wait: rise(self.xmit_wait, earlier.xmit_wait),
+            xmit_bytes: rise(self.xmit_bytes, earlier.xmit_bytes),
+        }
+    }
+}
+
+impl Fabric {
+    /// Takes each port's rise to be that since another sweep, at an unknown time before.
+    pub fn count_rise_since(&mut self, earlier: &Self) {
+        let index = NodeIndex::of(earlier);
+        let cabling = Cabling::of(earlier);
+        for end in self.links.iter_mut().flat_map(|link| &mut link.ends) {
+            let same_node = index.with_guid(self.nodes[end.node].guid).first();
+            let same_port = same_node.and_then(|&node| cabling.at((node, end.port)));
+            let before = same_port.and_then(|cable| cable.near.counts.as_ref());
+            let readings = end.counts.as_ref().zip(before);
+            end.rise = readings.map(|(now, before)| Box::new(now.since(before)));
+        }
+        self.interval_s = None;
+    }
+}

@@ -1,0 +1,63 @@
+//! The cables of the findings, as a list for a technician.
+
+use std::collections::HashSet;
+
+use crate::doctor::fabric::cable_work;
+use crate::model::{Cabling, Fabric, FabricPort, Finding, NodeIndex, NodePort};
+use crate::report::{Cell, Table, Tone};
+
+pub struct Job<'a> {
+    pub ends: &'a [FabricPort; 2],
+    /// The ends in the fabric, of the nodes that are there.
+    pub places: [Option<NodePort>; 2],
+    /// What its first end is cabled to, if that is not its second.
+    goes_to: Option<NodePort>,
+    pub is_connected: bool,
+    pub work: &'static str,
+    tone: Tone,
+}
+
+pub struct WorkList<'a> {
+    /// Each cable comes once, for its first finding. They are numbered from 1.
+    pub jobs: Vec<Job<'a>>,
+}
+
+impl<'a> WorkList<'a> {
+    pub fn new(fabric: &Fabric, findings: &'a [Finding]) -> Self {
+        let (index, cabling) = (NodeIndex::of(fabric), Cabling::of(fabric));
+        let place = |end: &FabricPort| Some((*index.with_guid(end.guid?).first()?, end.port));
+        let mut seen = HashSet::new();
+        let mut jobs = Vec::new();
+        for finding in findings {
+            let Some(work) = cable_work(finding) else { continue };
+            for ends in finding.subject.cables() {
+                let places = ends.each_ref().map(place);
+                let [first, second] = places;
+                // Nothing is known of a cable between two nodes that are both missing.
+                if places == [None, None] || !seen.insert((first.min(second), first.max(second))) {
+                    continue;
+                }
+                let far_end = first.and_then(|port| cabling.at(port)).map(|it| it.far.place());
+                jobs.push(Job {
+                    ends,
+                    places,
+                    goes_to: far_end.filter(|_| far_end != second),
+                    is_connected: far_end.is_some() && far_end == second,
+                    work,
+                    tone: Tone::of(finding.status),
+                });
+            }
+        }
+        Self { jobs }
+    }
+
+    pub fn table(&self, fabric: &Fabric) -> Table {
+        let row = |(job, number): (&Job, usize)| {
+            let [from, to] = job.ends.each_ref().map(Cell::of);
+            let now = Cell::maybe(job.goes_to.map(|port| fabric.port(port)));
+            [Cell::of(number), from, to, Cell::of(job.work).toned(job.tone), now]
+        };
+        let titles = ["#", "FROM", "TO", "WORK", "NOW GOES TO"];
+        Table::new(titles, self.jobs.iter().zip(1..).map(row)).optional(&["NOW GOES TO"])
+    }
+}

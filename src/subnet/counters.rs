@@ -1,0 +1,97 @@
+//! Every counter of another node's port, as `perfquery` reads them.
+
+use super::client::{Client, NoAnswer, Request, attribute};
+use super::peer;
+use crate::model::{Cause, Counter, Failure, Lid, Node, PeerPortName, Stage, text};
+use crate::wire::mad::performance::{
+    Capabilities, Count, Counters, PortCounters, PortCountersExtended,
+};
+use crate::wire::mad::smp::{NodeDescription, NodeInfo, PortInfo};
+use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method};
+
+pub struct RemotePorts {
+    pub node: Node,
+    /// Of the performance agent.
+    lid: Lid,
+    has: Capabilities,
+    ports: Vec<u8>,
+}
+
+impl RemotePorts {
+    /// With no port's number, they are all of a switch's, or the one that has an adapter's LID.
+    pub fn find(client: &mut Client, wanted: &PeerPortName) -> Result<Self, Failure> {
+        let mut lid = peer::lid_of(client, &wanted.node)?;
+        let info: NodeInfo = ask_node(client, lid, 0)?;
+        let mut node = info.node();
+        let description = ask_node(client, lid, 0).ok();
+        node.description = description.map(|NodeDescription(text)| text::from_padded(&text));
+        let ports = match wanted.port {
+            Some(port) if port > node.port_count || (port == 0 && !node.is_switch()) => {
+                return Err(no_such_port(&node, port));
+            }
+            Some(port) => vec![port],
+            None if node.is_switch() => (1..=node.port_count).collect(),
+            None => vec![info.entry_port()],
+        };
+        // Each port of an adapter has an agent of its own.
+        if let Some(port) =
+            wanted.port.filter(|&port| !node.is_switch() && port != info.entry_port())
+        {
+            let other: PortInfo = ask_node(client, lid, port.into())?;
+            lid = Some(Lid(other.lid.get())).filter(|lid| lid.0 != 0).unwrap_or(lid);
+        }
+        node.lid = Some(lid);
+        node.has_shared_name = node.has_factory_name();
+        let question = Mad::request::<ClassPortInfo>(class::PERFORMANCE, method::GET, 0);
+        let has = Capabilities::of(&ask_agent(client, lid, question)?);
+        Ok(Self { node, lid, has, ports })
+    }
+
+    /// A wide counter takes the place of the narrow one.
+    pub fn read(&self, client: &mut Client) -> Result<Vec<Counter>, Failure> {
+        let mut counters = Vec::new();
+        for &port in &self.ports {
+            let mut counts = self.counts::<PortCounters>(client, port)?;
+            if self.has.wide_traffic {
+                let wide = self.counts::<PortCountersExtended>(client, port)?;
+                counts.retain(|narrow| wide.iter().all(|wide| wide.name != narrow.name));
+                counts.extend(wide);
+            }
+            counts.sort_by(|a, b| text::natural_order(a.name, b.name));
+            counters.extend(counts.into_iter().map(|count| self.counter(port, &count)));
+        }
+        Ok(counters)
+    }
+
+    fn counts<C: Counters>(&self, client: &mut Client, port: u8) -> Result<Vec<Count>, Failure> {
+        Ok(ask_agent::<C>(client, self.lid, C::request(port))?.counts(self.has))
+    }
+
+    fn counter(&self, port: u8, &Count { name, value, saturated }: &Count) -> Counter {
+        let device = self.node.name();
+        let mut counter = Counter { device, port, name: name.into(), value: None, saturated };
+        counter.value = value.checked_mul(if counter.counts_bytes() { 4 } else { 1 });
+        counter
+    }
+}
+
+fn ask_node<A: Attribute>(client: &mut Client, lid: Lid, modifier: u32) -> Result<A, Failure> {
+    attribute(client.call(Request::routed::<A>(lid, modifier)))
+        .map_err(|cause| peer::cannot_read(client, "the counters", lid, &cause))
+}
+
+fn ask_agent<A: Attribute>(client: &mut Client, lid: Lid, mad: Mad) -> Result<A, Failure> {
+    attribute(client.call(Request::new(client.address(lid), mad))).map_err(|cause: NoAnswer| {
+        let message = format!("cannot read the counters of LID {lid}: {cause}");
+        let hint = format!(
+            "its performance agent answers only a port that can talk to it:\n  ibv pkey --peer {lid}"
+        );
+        Failure::new(Stage::Peer, cause.cause(), message, hint)
+    })
+}
+
+fn no_such_port(node: &Node, port: u8) -> Failure {
+    let message = format!("{} has no port {port}", node.name());
+    let hint = format!("it has {}", text::count(node.port_count.into(), "port"));
+    Failure::new(Stage::FindPeer, Cause::NotFound, message, hint)
+}
