@@ -73,6 +73,9 @@ _ibv() {
             ibv,snapshot)
                 cmd="ibv__subcmd__snapshot"
                 ;;
+            ibv,trace)
+                cmd="ibv__subcmd__trace"
+                ;;
             ibv__subcmd__dm,discover)
                 cmd="ibv__subcmd__dm__subcmd__discover"
                 ;;
@@ -154,6 +157,9 @@ _ibv() {
             ibv__subcmd__help,snapshot)
                 cmd="ibv__subcmd__help__subcmd__snapshot"
                 ;;
+            ibv__subcmd__help,trace)
+                cmd="ibv__subcmd__help__subcmd__trace"
+                ;;
             ibv__subcmd__mcast,groups)
                 cmd="ibv__subcmd__mcast__subcmd__groups"
                 ;;
@@ -197,7 +203,7 @@ _ibv() {
 
     case "${cmd}" in
         ibv)
-            opts="-h -V --json --html --wide --sysfs --from --demo --help --version devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help"
+            opts="-h -V --json --html --wide --sysfs --from --demo --help --version devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -722,7 +728,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__counters)
-            opts="-d -i -a -o -h --json --html --wide --sysfs --from --demo --device --ib-port --interval --all --prometheus --output --help $(ibv devinfo --list 2>/dev/null)"
+            opts="-d -i -a -o -h --json --html --wide --sysfs --from --demo --device --ib-port --peer --interval --all --prometheus --output --help $(ibv devinfo --list 2>/dev/null)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -755,6 +761,13 @@ _ibv() {
                     return 0
                     ;;
                 -i)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --peer)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -1237,7 +1250,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__fabric)
-            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --errors --verbose --ignore-rule --dot --topology --help"
+            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --expect --errors --interval --strict --node-name-map --verbose --ignore-rule --dot --topology --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1276,8 +1289,45 @@ _ibv() {
                     fi
                     return 0
                     ;;
+                --expect)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --interval)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --node-name-map)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --ignore-rule)
-                    COMPREPLY=($(compgen -W "fabric.no_master_sm fabric.sm_silent fabric.duplicate_guid fabric.duplicate_lid fabric.unreached fabric.link_inactive fabric.link_narrow fabric.link_slow fabric.port_errors fabric.link_limited" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "fabric.no_master_sm fabric.sm_silent fabric.several_masters fabric.duplicate_guid fabric.duplicate_lid fabric.unreached fabric.plan_unclear fabric.node_missing fabric.miswired fabric.link_missing fabric.link_new fabric.link_slower fabric.uplinks fabric.link_inactive fabric.link_narrow fabric.link_slow fabric.port_errors fabric.congestion fabric.routing_errors fabric.link_limited" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -1335,7 +1385,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__help)
-            opts="devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help"
+            opts="devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1601,6 +1651,20 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__help__subcmd__snapshot)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__help__subcmd__trace)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -2539,6 +2603,68 @@ _ibv() {
                     ;;
                 -o)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__trace)
+            opts="-d -i -h --json --html --wide --sysfs --from --demo --device --ib-port --node-name-map --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --sysfs)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --device)
+                    COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                -d)
+                    COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                --ib-port)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -i)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --node-name-map)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)

@@ -29,7 +29,7 @@ complete -c ibv -n "__fish_ibv_needs_command" -l from -d 'Read a saved file; - i
 complete -c ibv -n "__fish_ibv_needs_command" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_needs_command" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_needs_command" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_needs_command" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_needs_command" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_needs_command" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_needs_command" -s V -l version -d 'Print version'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "devices" -d 'List the RDMA ports, one row each'
@@ -45,6 +45,7 @@ complete -c ibv -n "__fish_ibv_needs_command" -f -a "cluster" -d 'Find the bad p
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "mcast" -d 'Test multicast delivery, and list or join groups'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "selftest" -d 'Prove each verb on a device, with real data'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "fabric" -d 'Sweep the InfiniBand subnet for its nodes, links and faults'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "trace" -d 'Follow the InfiniBand forwarding tables from one port to another'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "dm" -d 'Query, find or be a Device Management agent'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "snapshot" -d 'Save all that is known of this host, for --from and diff'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "diff" -d 'Compare snapshots: before and after, or a whole cluster'
@@ -58,7 +59,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand devices" -s i -l ib-port -d 'A p
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand devices" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand devices" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand devices" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l from -d 'Read a saved file; - is stdin' -r -F
@@ -67,7 +68,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s i -l ib-port -d 'A p
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s l -l list -d 'Show only the devices\' names'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s v -l verbose -d 'Show every attribute, and why any could not be read'
 complete -c ibv -n "__fish_ibv_using_subcommand devinfo" -s h -l help -d 'Print help'
@@ -78,7 +79,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand gid" -s i -l ib-port -d 'A port 
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand gid" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand gid" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s a -l all -d 'Show the empty slots too'
 complete -c ibv -n "__fish_ibv_using_subcommand gid" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
@@ -89,7 +90,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l peer -d 'Compare with a
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand pkey" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s a -l all -d 'Show the empty slots too'
 complete -c ibv -n "__fish_ibv_using_subcommand pkey" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
@@ -151,7 +152,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-port -d 'Leave
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s v -l verbose -d 'Also show the rules that passed or were skipped'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l summary -d 'Print the summary line alone'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l env -d 'Print settings under which NCCL, UCX, NVSHMEM and Mooncake will work, for a shell'
@@ -160,12 +161,13 @@ complete -c ibv -n "__fish_ibv_using_subcommand counters" -l sysfs -d 'Read a ca
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l peer -d 'Read a port of another InfiniBand node: a LID, a GUID or a description. Of a switch with no PORT, read every port' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l interval -d 'Read them twice, this far apart, and show the rates' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s o -l output -d 'Replace this file with that, whole or not at all' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand counters" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand counters" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s a -l all -d 'Also show those that are zero or cannot be read'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l prometheus -d 'Print the text format of Prometheus'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s h -l help -d 'Print help (see more with \'--help\')'
@@ -177,7 +179,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l duration -d 'Stop
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -l subnet -d 'Also report the InfiniBand subnet\'s ports and groups as they come and go'
 complete -c ibv -n "__fish_ibv_using_subcommand asyncwatch" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
@@ -218,7 +220,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l timeout -d 'The lon
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l loopback -d 'Run both ends in this process'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l keep -d 'Serve one client after another, of pingpong or of bw, until a signal comes'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l stock -d 'The peer is one of rdma-core\'s pingpongs; with --cm or on iWARP, rping or (on UD) udaddy, whose usual port is 7174'
@@ -255,7 +257,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand bw" -l timeout -d 'The longest w
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand bw" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l loopback -d 'Run both ends in this process'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l keep -d 'Serve one client after another, of pingpong or of bw, until a signal comes'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l stock -d 'The peer is perftest\'s ib_write_bw, ib_read_bw or ib_send_bw, with the same settings'
@@ -289,14 +291,14 @@ complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l timeout -d 'The long
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "send" -d 'Send numbered messages to a group'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -f -a "recv" -d 'Count each sender\'s lost, duplicate, reordered and corrupt messages'
@@ -318,7 +320,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from send" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s i -l ib-port -d 'A port number' -r -f
@@ -334,7 +336,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from recv" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l peer-device -d 'The receiving device [default: another in the sender\'s subnet, or the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
@@ -351,7 +353,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from loopback" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s i -l ib-port -d 'A port number' -r -f
@@ -361,7 +363,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from groups" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s i -l ib-port -d 'A port number' -r -f
@@ -378,7 +380,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcomman
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from join" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "send" -d 'Send numbered messages to a group'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and __fish_seen_subcommand_from help" -f -a "recv" -d 'Count each sender\'s lost, duplicate, reordered and corrupt messages'
@@ -393,38 +395,62 @@ complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s i -l ib-port -d 'A 
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand selftest" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s l -l list -d 'Explain each check, and run none'
 complete -c ibv -n "__fish_ibv_using_subcommand selftest" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l expect -d 'Hold it to a plan: a saved fabric, or a CSV file with the columns from, from_port, to and to_port' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l interval -d 'Read the counters twice, this far apart, and rank the links by what rose' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l node-name-map -d 'Take nodes\' names from a file in infiniband-diags\' format: 0x0002c90300f9bfa0 "leaf-07"' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l ignore-rule -d 'Skip a rule' -r -f -a "fabric.no_master_sm\t''
 fabric.sm_silent\t''
+fabric.several_masters\t''
 fabric.duplicate_guid\t''
 fabric.duplicate_lid\t''
 fabric.unreached\t''
+fabric.plan_unclear\t''
+fabric.node_missing\t''
+fabric.miswired\t''
+fabric.link_missing\t''
+fabric.link_new\t''
+fabric.link_slower\t''
+fabric.uplinks\t''
 fabric.link_inactive\t''
 fabric.link_narrow\t''
 fabric.link_slow\t''
 fabric.port_errors\t''
+fabric.congestion\t''
+fabric.routing_errors\t''
 fabric.link_limited\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l errors -d 'Read the error counters at both ends of every link'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l strict -d 'Exit 1 on a warning too'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s v -l verbose -d 'Also show the rules that passed, and every link'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l dot -d 'Print a graph for Graphviz'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l topology -d 'Print the file format of ibnetdiscover'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand trace" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand trace" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand trace" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand trace" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand trace" -l node-name-map -d 'Take nodes\' names from a file in infiniband-diags\' format: 0x0002c90300f9bfa0 "leaf-07"' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand trace" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand trace" -l html -d 'Print a report as one HTML page that needs no network'
+complete -c ibv -n "__fish_ibv_using_subcommand trace" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand trace" -l demo -d 'Use a built-in example'
+complete -c ibv -n "__fish_ibv_using_subcommand trace" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "query" -d 'List an agent\'s controllers and all their services'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and not __fish_seen_subcommand_from query discover serve help" -f -a "discover" -d 'Find the subnet\'s agents, by their ports\' capability bit'
@@ -438,7 +464,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from query" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s i -l ib-port -d 'A port number' -r -f
@@ -449,7 +475,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from discover" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s i -l ib-port -d 'A port number' -r -f
@@ -458,7 +484,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_f
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from serve" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from help" -f -a "query" -d 'List an agent\'s controllers and all their services'
 complete -c ibv -n "__fish_ibv_using_subcommand dm; and __fish_seen_subcommand_from help" -f -a "discover" -d 'Find the subnet\'s agents, by their ports\' capability bit'
@@ -470,7 +496,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -s o -l output -d 'Rep
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l counters -d 'Also read the counters'
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
@@ -478,38 +504,39 @@ complete -c ibv -n "__fish_ibv_using_subcommand diff" -l from -d 'Read a saved f
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand diff" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand diff" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand completions" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand completions" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l wide -d 'Show every column, whatever the terminal\'s width'
-complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l demo -d 'Use a built-in example host'
+complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devices"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "devinfo"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "gid"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pkey"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "doctor"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "counters"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "asyncwatch"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "pingpong"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "bw"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "cluster"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "mcast"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "selftest"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "fabric"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "dm"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "snapshot"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "diff"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "completions"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "install-links"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "devices"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "devinfo"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "gid"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "pkey"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "doctor"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "counters"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "asyncwatch"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "pingpong"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "bw"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "cluster"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "mcast"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "selftest"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "fabric"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "trace"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "dm"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "snapshot"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "diff"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "completions"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "install-links"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -1,4 +1,4 @@
-//! What is saved or typed: snapshots, fabrics, cluster tests, logs, TOML and the libraries' own settings.
+//! What is saved or typed: snapshots, fabrics and their plans, cluster tests, logs and settings.
 
 pub mod cluster;
 pub mod controllers;

@@ -25,6 +25,7 @@ pub struct Row {
 }
 
 pub struct Mark {
+    /// Both are one node where the other end is unknown.
     pub ends: [usize; 2],
     pub number: usize,
     pub is_connected: bool,

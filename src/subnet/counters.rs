@@ -84,7 +84,7 @@ fn ask_agent<A: Attribute>(client: &mut Client, lid: Lid, mad: Mad) -> Result<A,
     attribute(client.call(Request::new(client.address(lid), mad))).map_err(|cause: NoAnswer| {
         let message = format!("cannot read the counters of LID {lid}: {cause}");
         let hint = format!(
-            "its performance agent answers only a port that can talk to it:\n  ibv pkey --peer {lid}"
+            "it answers only a port that shares a partition with it:\n  ibv pkey --peer {lid}"
         );
         Failure::new(Stage::Peer, cause.cause(), message, hint)
     })

@@ -13,12 +13,14 @@ use super::port::MadPort;
 use super::{Client, agent, devices, events, fabric, groups};
 use crate::model::{
     Controller, EventKind, Gid, GidEntry, Guid, Lid, LocalPort, Manager, NodePart, PKey, PKeyEntry,
-    PeerName, Port, Service, ServiceId, Speed, Target,
+    PeerName, PhysState, Port, Service, ServiceId, Speed, Target, TraceEnd,
 };
 use crate::sys;
 use crate::wire::mad::dm::{Profile, Services, UnitInfo};
 use crate::wire::mad::envelope::{Address, Envelope, Grh};
-use crate::wire::mad::smp::{MlnxExtPortInfo, NodeInfo, PortInfo, SmInfo};
+use crate::wire::mad::smp::{
+    ForwardingBlock, MlnxExtPortInfo, NodeInfo, PortInfo, SmInfo, SwitchInfo,
+};
 use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, sa, status};
 
 #[derive(Default)]
@@ -337,6 +339,10 @@ fn two_switches<const BROKEN: u8, const SM_STATE: u8>(request: Mad, _: usize) ->
         NodeInfo::ID => &[(2, kind), (3, ports), (19, node + 1), (27, node + 1), (36, entry)],
         PortInfo::ID => &[(17, node + 10), (23, is_sm), (31, 2), (32, 0x10 | state), (35, 0x11)],
         SmInfo::ID => &[(20, SM_STATE)],
+        SwitchInfo::ID => &[(7, 63)],
+        // LID 13 arrives, 20 goes round, 21 meets a port that is down, and 22 the wrong host.
+        ForwardingBlock::ID if node == 1 => &[(13, 2), (20, 2), (21, 4), (22, 3), (23, 255)],
+        ForwardingBlock::ID => &[(13, 1), (20, 3), (22, 1)],
         _ => &[],
     };
     let mut bytes = request.reply(0).bytes().to_vec();
@@ -384,4 +390,24 @@ fn an_interrupted_sweep_keeps_what_it_has_and_knows_no_manager() {
     };
     let swept = fabric::sweep(&mut client, &mut stop_soon).unwrap();
     assert_eq!((swept.interrupted, swept.nodes.len(), swept.manager), (true, 2, Manager::Unknown));
+}
+
+#[test]
+fn a_trace_ends_where_the_tables_do() {
+    let down = TraceEnd::PortDown { port: 4, phys_state: PhysState(0) };
+    for (lid, end, nodes) in [
+        (13, TraceEnd::Arrived, &[1, 2, 3][..]),
+        (10, TraceEnd::Arrived, &[]),
+        (20, TraceEnd::Loop, &[1, 2, 1]),
+        (21, down, &[1]),
+        (22, TraceEnd::WrongNode, &[1, 2, 3]),
+        (23, TraceEnd::NoRoute, &[1]),
+        (64 + 13, TraceEnd::NoRoute, &[1]),
+    ] {
+        let (mut client, _) = client(None, two_switches::<9, 3>);
+        let to = PeerName::Address(Target::Lid(Lid(lid)));
+        let trace = fabric::trace(&mut client, None, &to, &Default::default()).unwrap();
+        let met: Vec<_> = trace.path.links.iter().map(|link| link.ends[1].node).collect();
+        assert_eq!((trace.end, &met[..]), (end, nodes), "LID {lid}");
+    }
 }

@@ -14,6 +14,7 @@ mod devinfo;
 mod diff;
 mod dm;
 mod doctor;
+mod fabric;
 mod frame;
 mod generated;
 mod gid;

@@ -51,3 +51,12 @@ fn ibstat_goes_on_past_an_unreadable_file() {
         .says("Rate: ??? Base lid: 10")
         .says("Rate: 400 Base lid: 11");
 }
+
+#[test]
+fn ibstatus_echoes_each_file_and_names_one_that_it_cannot_read() {
+    let tree = Tree::new();
+    tree.infiniband(0).infiniband(1).remove("class/infiniband/mlx5_1/ports/1/rate");
+    let both = tree.linked("ibstatus", "").run().ok().stdout;
+    assert!(both.contains("\trate:\t\t 400 Gb/sec (4X NDR)\n\tlink_layer:\t InfiniBand\n\nInf"));
+    tree.linked("ibstatus", "mlx5_1:1 none").run().exits(255).says("rate: unknown").says("'none'");
+}

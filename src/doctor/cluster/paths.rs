@@ -200,9 +200,10 @@ fn blame(evidence: &Evidence, path: &Path) -> Culprit {
     } else {
         (
             format!(
-                "the path between {near} and {far} is {what}: {measured}; both are sound with others"
+                "the path between {near} and {far} is {what}: {measured}; both are sound with \
+                 others"
             ),
-            "look at the route between them, at the switches' filters, and at the cables on the way",
+            "look at the switches' filters, and at the cables that ibv trace shows between them",
         )
     };
     // Of two groups of one size, either may be the one whose switch has the bad link.

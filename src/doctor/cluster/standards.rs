@@ -133,7 +133,7 @@ impl Standard {
         self.missed_gbps = least.filter(|&least| self.usual_gbps.is_some_and(|gbps| gbps < least));
     }
 
-    /// Below this a pair stands out from its peers. A minimum that all of them miss singles none out.
+    /// Below this a pair stands out from its peers. A minimum that all miss singles none out.
     pub fn slow_below_gbps(&self) -> f64 {
         self.at_share(self.tolerance)
     }

@@ -84,7 +84,7 @@ impl<'a> Symptom<'a> {
             }
             (_, Some(failure)) => &failure.hint,
             (PairStatus::LOSSY, _) => {
-                "clean or replace the cable; ibv doctor --interval 10s there shows which errors rise"
+                "clean or replace the cable; ibv doctor --interval 10s there shows what rises"
             }
             _ => "ibv bw between it and a sound host says what limits it",
         }

@@ -170,8 +170,8 @@ fn of_cables(&Facts { fabric, .. }: &Facts) -> Outcomes {
         let evidence = found.words(fabric, "has");
         let outcome = match found.link.ends.iter().any(|end| end.rise.is_some()) {
             _ if found.errors().any(|error| error.saturated) => {
-                let fix = "a full counter hides new errors. Reset it (perfquery -R LID PORT); if it \
-                           rises again, replace the cable";
+                let fix = "a full counter hides new errors. Reset it (perfquery -R LID PORT); if \
+                           it rises again, replace the cable";
                 warning(evidence, fix)
             }
             true => Outcome::Note(format!("{evidence}, and they did not rise")),
@@ -183,8 +183,8 @@ fn of_cables(&Facts { fabric, .. }: &Facts) -> Outcomes {
 }
 
 fn congestion(&Facts { fabric, .. }: &Facts) -> Outcomes {
-    let fix = "the cable is sound, and its far end takes data too slowly: look for a slow host \
-               behind it, or for too many flows on this link";
+    let fix = "this is congestion: the far end takes data too slowly. Look for a slow host behind \
+               it, or for too many flows on this link";
     let mut outcomes = Outcomes::new();
     let dropping = rising(fabric, &[ErrorKind::Congestion]);
     for found in &dropping {

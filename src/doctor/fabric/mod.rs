@@ -43,7 +43,7 @@ const TABLE: &[Rule<Check>] = &[
     plan::LINK_MISSING,
     plan::LINK_NEW,
     plan::LINK_SLOWER,
-    rule("fabric.uplinks", uplinks::check, "like leaves have as many uplinks"),
+    UPLINKS,
     rule("fabric.link_inactive", inactive_links, "every link is active"),
     LINK_NARROW,
     LINK_SLOW,
@@ -53,6 +53,7 @@ const TABLE: &[Rule<Check>] = &[
     rule("fabric.link_limited", |facts| rates::check(facts, Limited), "no port limits its link"),
 ];
 
+const UPLINKS: Rule<Check> = rule("fabric.uplinks", uplinks::check, "no leaf lacks an uplink");
 const LINK_NARROW: Rule<Check> =
     rule("fabric.link_narrow", |facts| rates::check(facts, Narrow), "no link lacks a lane");
 const LINK_SLOW: Rule<Check> =
@@ -89,6 +90,9 @@ pub fn cable_work(finding: &Finding) -> Option<&'static str> {
     let is_of = |rules: &[Rule<Check>]| rules.iter().any(|rule| rule.name == finding.rule);
     match finding {
         _ if !finding.is_problem() => None,
+        _ if is_of(&[UPLINKS]) => Some("an uplink is down"),
+        // A node that has another in its place has all its cables.
+        _ if finding.subject.cables().is_empty() => None,
         _ if is_of(&[plan::NODE_MISSING, plan::LINK_MISSING]) => Some("connect"),
         _ if is_of(&[plan::MISWIRED]) => Some("move to here"),
         _ if is_of(&[plan::LINK_NEW]) => Some("not in the plan"),

@@ -1,1 +1,140 @@
+use proptest::prelude::{any, prop, prop_assert, proptest};
 
+use super::{name_map, parse, parse_plan};
+use crate::model::{Guid, NameMap, Speed};
+
+/// Each cable, with its line.
+fn cables(content: &str) -> Result<Vec<String>, String> {
+    let plan = parse_plan(content, &NameMap::new())?;
+    let end = |(node, port): (usize, u8)| format!("{}[{port}]", plan.nodes[node].name);
+    let line = |line: Option<usize>| line.unwrap_or(0);
+    Ok(plan
+        .cables
+        .iter()
+        .map(|it| format!("{} {} {}", line(it.line), end(it.ends[0]), end(it.ends[1])))
+        .collect())
+}
+
+#[test]
+fn a_cable_list_reads_the_same_however_it_was_saved() {
+    for (content, lines) in [
+        ("from,from_port,to,to_port\nsw,1,a b,1\nsw,2,c,1\n", [2, 3]),
+        ("From;From Port;TO;To-Port\r\nsw;1;a b;1\r\n;;;\r\n\r\nsw;2;c;1", [2, 5]),
+        ("from\tfrom_port\tto\tto_port\rsw\t1\ta b\t1\rsw\t2\tc\t1\r", [2, 3]),
+        ("sep=|\nfrom|from_port|to|to_port\nsw|1|a b|1\nsw|2|c|1\n", [3, 4]),
+        ("\"Rack 7, row B\",,,\n,,,\nfrom,from_port,to,to_port\nsw,1,a b,1\nsw,2,c,1\n", [4, 5]),
+        (
+            "\"from\",\"from_port\",\"to\",\"to_port\"\n\
+             \"sw\",\"1\",\"a b\",1\n sw , 2.0 , c , 01\n",
+            [2, 3],
+        ),
+        (",to,to_port,note,from,from_port\n0,a b,1,\"two\nlines\",sw,1\n1,c,1,bent,SW,2\n", [2, 4]),
+        (
+            "from,from_port,to,to_port\nsw,1,a b,1\nsw,3,,\nRack 8,,,\n# x,1,y,1\n\
+             from,from_port,to,to_port\nsw,2,c,1",
+            [2, 7],
+        ),
+        ("Rack 7\nsw,1,a b,1\nsw,2,c,1\n", [2, 3]),
+    ] {
+        let expected = [format!("{} sw[1] a b[1]", lines[0]), format!("{} sw[2] c[1]", lines[1])];
+        assert_eq!(cables(content), Ok(expected.into()), "{content}");
+    }
+}
+
+#[test]
+fn a_cable_list_that_cannot_be_read_names_its_line() {
+    for (rows, refusal) in [
+        ("sw,1,a,1\n\n,2,b,1", "in line 4, the column from is empty"),
+        ("sw,1,a,1\nsw,2", "in line 3, the column to is empty"),
+        ("sw,01-Jan,a,1", "in line 2, '01-Jan' is not a port's number, from 1 to 254"),
+        ("sw,1,a,1\nsw;2;b;1", "in line 3, the column from_port is empty"),
+        ("sw,1,a,1,\"note\nsw,2,b,1\n", "in line 2, a quote is opened and never closed"),
+        ("sw,1,SW,1", "in line 2, a cable goes from a port to itself"),
+        (",,,", "it has no cable"),
+    ] {
+        assert_eq!(cables(&format!("from,from_port,to,to_port\n{rows}")), Err(refusal.into()));
+    }
+    assert!(cables("from,to\nsw,a\n").unwrap_err().starts_with("no row names the columns"));
+    let rows: String = (0..25_000).map(|n| format!("a{n},1,b{n},1\n")).collect();
+    assert!(cables(&rows).unwrap_err().contains("more than 49152 nodes"));
+}
+
+/// With `--grouping` and `--full`, and a description that has the format's own marks.
+const TOPOLOGY: &str = r##"#
+# Topology file: generated on Fri Dec 25 03:00:00 2026
+#
+Chassis 1 (guid 0x8f10400400e2c)
+
+vendid=0x2c9
+devid=0xd2f2
+sysimgguid=0xa0		# Chassis 1
+switchguid=0xa1(a1)	# ISR9288 Line 1 Chip 1
+Switch	65 "S-00000000000000a1"		# "MF0;leaf "#7":MQM9700/U1" enhanced port 0 lid 12 lmc 0
+[9][ext 3]	"H-00000000000000b0"[2](b2) 		# "gpu lid 7" lid 4 4xNDR s=4 w=2 v=4
+
+Non-Chassis Nodes
+
+vendid=0x2c9
+devid=0x1021
+caguid=0xb0
+Ca	2 "H-00000000000000b0"		# "gpu lid 7"
+[2](b2) 	"S-00000000000000a1"[9][ext 3]		# lid 4 lmc 2 "MF0;leaf "#7":MQM9700/U1" lid 12 4xNDR
+"##;
+
+#[test]
+fn a_topology_file_gives_its_nodes_and_each_link_once() {
+    let fabric = parse(&TOPOLOGY.replace('\n', "\r\n"), &NameMap::new()).unwrap();
+    let nodes = fabric.nodes.iter().map(|node| (node.name(), node.lid.unwrap().0, node.guid.0));
+    let switch = ("MF0;leaf \"#7\":MQM9700/U1".to_owned(), 12, 0xa1);
+    assert_eq!(nodes.collect::<Vec<_>>(), [switch, ("gpu lid 7".into(), 4, 0xb0)]);
+    let [link] = &fabric.links[..] else { panic!("{:?}", fabric.links) };
+    let [near, far] = &link.ends;
+    assert_eq!((near.port, far.port, far.lmc, far.port_guid), (9, 2, 2, Guid(0xb2)));
+    assert_eq!((link.speed, link.state), (Speed::NDR, None));
+}
+
+#[test]
+fn a_topology_file_that_is_damaged_names_its_line() {
+    let refusal = |content: &str| parse(content, &NameMap::new()).unwrap_err();
+    let cut_short = refusal(TOPOLOGY.split("Non-Chassis").next().unwrap());
+    assert!(cut_short.starts_with("line 11 has a cable to H-00000000000000b0, which the file"));
+    assert_eq!(
+        refusal(&TOPOLOGY.replace("a1\"[9]", "a1\"[8]")),
+        "lines 11 and 19 disagree on a cable"
+    );
+    assert!(refusal(&TOPOLOGY.replace("[9][ext 3]\t\"H", "[x]\"H")).starts_with("in line 11, "));
+    assert!(refusal(&TOPOLOGY.repeat(2)).ends_with("is described a second time"));
+}
+
+#[test]
+fn a_name_map_has_comments_and_keeps_the_first_name() {
+    let map = name_map::parse(
+        "# spines\n\n0xa1  \"spine #1\" # top\n0xa1 \"x\"\n0xa2\tleaf 2 # y\n0xa3\n",
+    );
+    assert_eq!(map, Ok([(Guid(0xa1), "spine #1".into()), (Guid(0xa2), "leaf 2".into())].into()));
+    assert!(name_map::parse("\n\"leaf\" 0xa1").unwrap_err().starts_with("in line 2, "));
+}
+
+proptest! {
+    #![proptest_config(crate::model::seeded())]
+
+    #[test]
+    fn a_file_with_a_piece_replaced_is_read_or_refused_in_words(
+        place in any::<prop::sample::Index>(),
+        length in 0..40usize,
+        piece in "[\\]\\[\"#(),;=x0-9é\n ]{0,8}",
+    ) {
+        for whole in [TOPOLOGY, "from,from_port,to,to_port\nleaf-1,1,\"gpu-001\",1\n0xa1,2,c,1\n"] {
+            let start = place.index(whole.len());
+            let rest = whole.get(start + length..).unwrap_or_default();
+            let content = format!("{}{piece}{rest}", &whole[..start]);
+            match parse_plan(&content, &NameMap::new()) {
+                Err(why) => prop_assert!(!why.is_empty()),
+                Ok(plan) => {
+                    let mut ends = plan.cables.iter().flat_map(|cable| cable.ends);
+                    prop_assert!(ends.all(|(node, _)| node < plan.nodes.len()));
+                }
+            }
+        }
+    }
+}

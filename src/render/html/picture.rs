@@ -142,13 +142,13 @@ pub fn draw(picture: &Picture) -> Markup {
     let size = format!("0 0 {} {}", layout.width, tenths(layout.height));
     let least_width = (layout.width > WIDTH).then(|| format!("min-width: {}px", layout.width));
     html! {
-        div.scroll { svg.tiers viewBox=(size) style=[least_width] role="img" aria-label="The fabric" {
+        div.scroll { svg.tiers viewBox=(size) style=[least_width] {
             path.cables.dense[is_dense] d=(layout.path(picture.lines.iter().copied())) {}
             @for (row, height) in picture.rows.iter().zip(&layout.titles) {
                 text.title y=(tenths(*height)) { (row.title) }
             }
-            @for ((node, frame), &is_marked) in picture.nodes.iter().zip(&layout.frames).zip(&is_marked) {
-                @if frame.width > 0.0 { (draw_node(node, frame, is_marked)) }
+            @for (node, frame) in layout.frames.iter().enumerate() {
+                @if frame.width > 0.0 { (draw_node(&picture.nodes[node], frame, is_marked[node])) }
             }
             @for mark in &picture.marks {
                 path.mark.absent[!mark.is_connected] d=(layout.path([mark.ends].into_iter())) {

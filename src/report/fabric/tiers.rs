@@ -93,7 +93,7 @@ fn arranged(fabric: &Fabric, cabling: &Cabling, tiers: &[usize]) -> Vec<Vec<usiz
 fn add_marks(picture: &mut Picture, work: &WorkList) {
     let mut missing = HashMap::new();
     for (job, number) in work.jobs.iter().zip(1..) {
-        let ends = [0, 1].map(|side| {
+        let ends = [0, job.ends.len() - 1].map(|side| {
             if let Some((node, _)) = job.places[side] {
                 return node;
             }
@@ -109,7 +109,7 @@ fn add_marks(picture: &mut Picture, work: &WorkList) {
                 picture.nodes.len() - 1
             })
         });
-        let tooltip = format!("{} <-> {}: {}", job.ends[0], job.ends[1], job.work);
+        let tooltip = format!("{}: {}", text::list(job.ends), job.work);
         picture.marks.push(Mark { ends, number, is_connected: job.is_connected, tooltip });
     }
 }

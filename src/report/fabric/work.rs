@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use crate::doctor::fabric::cable_work;
-use crate::model::{Cabling, Fabric, FabricPort, Finding, NodeIndex, NodePort};
+use crate::model::{Cabling, Fabric, FabricPort, Finding, NodeIndex, NodePort, Subject};
 use crate::report::{Cell, Table, Tone};
 
 pub struct Job<'a> {
-    pub ends: &'a [FabricPort; 2],
+    /// Two, or one where no plan tells the other.
+    pub ends: &'a [FabricPort],
     /// The ends in the fabric, of the nodes that are there.
     pub places: [Option<NodePort>; 2],
     /// What its first end is cabled to, if that is not its second.
@@ -30,17 +31,19 @@ impl<'a> WorkList<'a> {
         let mut jobs = Vec::new();
         for finding in findings {
             let Some(work) = cable_work(finding) else { continue };
-            for ends in finding.subject.cables() {
-                let places = ends.each_ref().map(place);
-                let [first, second] = places;
+            let ends_each = if matches!(finding.subject, Subject::Ports { .. }) { 1 } else { 2 };
+            for ends in finding.subject.fabric_ports().chunks(ends_each) {
+                let [first, second] = [0, 1].map(|side| ends.get(side).and_then(place));
                 // Nothing is known of a cable between two nodes that are both missing.
-                if places == [None, None] || !seen.insert((first.min(second), first.max(second))) {
+                if first.or(second).is_none()
+                    || !seen.insert((first.min(second), first.max(second)))
+                {
                     continue;
                 }
                 let far_end = first.and_then(|port| cabling.at(port)).map(|it| it.far.place());
                 jobs.push(Job {
                     ends,
-                    places,
+                    places: [first, second],
                     goes_to: far_end.filter(|_| far_end != second),
                     is_connected: far_end.is_some() && far_end == second,
                     work,
@@ -53,7 +56,7 @@ impl<'a> WorkList<'a> {
 
     pub fn table(&self, fabric: &Fabric) -> Table {
         let row = |(job, number): (&Job, usize)| {
-            let [from, to] = job.ends.each_ref().map(Cell::of);
+            let [from, to] = [0, 1].map(|side| Cell::maybe(job.ends.get(side)));
             let now = Cell::maybe(job.goes_to.map(|port| fabric.port(port)));
             [Cell::of(number), from, to, Cell::of(job.work).toned(job.tone), now]
         };

@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
 
@@ -13,16 +13,6 @@ fn lines(topology: Ran) -> Vec<String> {
         .collect();
     lines.sort();
     lines
-}
-
-fn with_topology(topology: &str) -> Subnet {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, topology).unwrap();
-    Subnet::start(&format!("--topology {}", file.path().display()))
-}
-
-fn fat_tree() -> Subnet {
-    with_topology(&command(&format!("{ROOT}/tests/lab/fat-tree"), "50 --radix 8").run().ok().stdout)
 }
 
 #[test]
@@ -66,12 +56,12 @@ fn slow_links_and_errors_are_tied_to_their_cables() {
         subnet.ibv("host1", "fabric --errors --json").run().ok().json()["findings"].take();
     assert_eq!(
         column(&findings, "subject"),
-        json!(["sw2[3] <-> host5[1]", "sw2[3]", "sw2[2] <-> host4[1]"])
+        json!(["sw2[3] <-> host5[1]", "sw2[3] <-> host5[1]", "sw2[2] <-> host4[1]"])
     );
     assert_eq!(column(&findings, "status"), json!(["warning", "warning", "ok"]));
     assert_eq!(
         findings[1]["message"],
-        "symbol_error 1234, local_link_integrity_errors 15 or more (its cable goes to host5[1])"
+        "sw2[3] has symbol_error 1234, local_link_integrity_errors 15 or more"
     );
     subnet
         .ibv("host1", "fabric -v")
@@ -210,4 +200,76 @@ fn a_saved_sweep_reads_back_the_same() {
     let mut read = ibv("fabric --json --from").arg(file.path()).run().exits(1).json();
     read["source"] = json!("live");
     assert_eq!(read, live.json());
+}
+
+#[test]
+#[ignore = "lab"]
+fn what_ibnetdiscover_prints_reads_back_as_our_own_sweep() {
+    /// The nodes and the links, in no order and without what the file lacks.
+    fn facts(fabric: Value) -> Vec<String> {
+        let pick = |item: &Value, keys: &[&str]| {
+            json!(keys.iter().map(|&key| &item[key]).collect::<Vec<_>>()).to_string()
+        };
+        let node_keys = [
+            "guid",
+            "type",
+            "description",
+            "lid",
+            "port_count",
+            "sys_image_guid",
+            "vendor_id",
+            "device_id",
+        ];
+        let mut facts: Vec<_> =
+            fabric["nodes"].as_array().unwrap().iter().map(|node| pick(node, &node_keys)).collect();
+        for link in fabric["links"].as_array().unwrap() {
+            let mut ends =
+                [0, 1].map(|side| pick(&link["ends"][side], &["guid", "port", "port_guid", "lid"]));
+            ends.sort();
+            facts.push(ends.concat() + &pick(link, &["width", "speed", "rate_gbps"]));
+        }
+        facts.sort();
+        facts
+    }
+    let subnet = fat_tree();
+    let ours = facts(subnet.ibv("host1", "fabric --json").run().ok().json());
+    for flags in ["", "-g", "-f", "-s"] {
+        let ran = subnet.on("host1", "ibnetdiscover", flags).run().ok();
+        subnet.save("saved", &(ran.stderr + &ran.stdout));
+        assert_eq!(
+            facts(subnet.ibv("host1", "fabric --from saved --json").run().ok().json()),
+            ours
+        );
+    }
+}
+
+#[test]
+#[ignore = "lab"]
+fn the_master_and_a_standby_agree_with_sminfo() {
+    let subnet = Subnet::start("");
+    let mut second = subnet.on("host3", "opensm", "-f standby.log -q off");
+    let _standby = second.env("OSM_CACHE_DIR", ".").env("OSM_TMP_DIR", ".").start();
+    let info = |lid: &Value| subnet.on("host1", "sminfo", &lid.to_string()).run();
+    wait_until("it stands by", || info(&json!(4)).stdout.contains("STANDBY"));
+    let managers = subnet.ibv("host1", "fabric --json").run().ok().json()["managers"].take();
+    assert_eq!(column(&managers, "state"), json!(["master", "standby"]));
+    for manager in managers.as_array().unwrap() {
+        let guid = manager["guid"].as_str().unwrap().replace(':', "");
+        info(&manager["lid"])
+            .says(&format!("sm guid 0x{},", guid.trim_start_matches('0')))
+            .says(&format!("priority {} ", manager["priority"]))
+            .says(&manager["state"].as_str().unwrap().to_uppercase());
+    }
+}
+
+#[test]
+#[ignore = "lab"]
+fn without_a_plan_a_leaf_that_lost_an_uplink_is_named() {
+    let subnet = fat_tree();
+    subnet.console("Unlink \"leaf3\"[6]");
+    let found =
+        subnet.ibv("host1", "fabric --strict --json").run().exits(1).json()["findings"].take();
+    assert_eq!(column(&found, "subject"), json!(["leaf3"]));
+    assert_eq!(column(&found[0]["ports"], "port"), json!([6]));
+    subnet.ibv("host1", "fabric leaf3").run().ok().says("6 down (polling)");
 }

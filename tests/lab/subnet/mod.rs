@@ -1,8 +1,11 @@
 //! A simulated InfiniBand subnet under the real subnet manager. Each test starts its own.
 
 mod adapters;
+mod counters;
 mod fabric;
+mod plan;
 mod records;
+mod trace;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -43,6 +46,11 @@ impl Subnet {
         self.on(host, IBV, arguments)
     }
 
+    /// Writes a file where the programs run.
+    fn save(&self, name: &str, content: &str) {
+        std::fs::write(self.folder.path().join(name), content).unwrap();
+    }
+
     fn variable(&self, name: &str) -> &str {
         &self.variables.iter().find(|(known, _)| known == name).unwrap().1
     }
@@ -60,6 +68,16 @@ impl Subnet {
         let log = path("IB_SUBNET_DIR").join("console.log");
         wait_until(line, || std::fs::read_to_string(&log).unwrap().contains(&mark));
     }
+}
+
+fn with_topology(topology: &str) -> Subnet {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, topology).unwrap();
+    Subnet::start(&format!("--topology {}", file.path().display()))
+}
+
+fn fat_tree() -> Subnet {
+    with_topology(&command(&format!("{ROOT}/tests/lab/fat-tree"), "50 --radix 8").run().ok().stdout)
 }
 
 impl Drop for Subnet {

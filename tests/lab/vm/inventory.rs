@@ -16,6 +16,7 @@ fn compare_listings() {
         ("ibv_devices", &[""]),
         ("ibv_devinfo", &["", "-v", "-l", "-d rxe0"]),
         ("ibstat", &["", "-l", "-p", "rxe0 1"]),
+        ("ibstatus", &["", "rxe1:1"]),
     ]);
 }
 
@@ -59,6 +60,7 @@ fn stock_names_match_over_their_flags_and_errors() {
         ("ibv_devinfo", &["-i 257", "-h", "-d", "--ib", "-l -h", "-h -l", "stray -l"]),
         ("ibstat", &["-s", "rxe1", "rxe1 -p", "-s rxe0 1", "rxe0 2", "rxe0 0", "none", "-l none"]),
         ("ibstat", &["--list", "-l -p", "-h", "-V", "-x", "-v", "-- rxe0 -1"]),
+        ("ibstatus", &["-h", "rxe1 rxe0:2 none rxe0", "rxe0:", "rxe0:+", "-x", "rxe0:x:1"]),
     ]);
 }
 

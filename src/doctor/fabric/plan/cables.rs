@@ -76,7 +76,7 @@ impl Chain {
             (set.len(), switches.count())
         };
         let mut anchors = if cost(&odd) < cost(&even) { odd } else { even };
-        anchors.sort_by_key(|(port, _)| *port);
+        anchors.sort_by(|a, b| comparison.order(a.0, b.0));
         anchors
     }
 }

@@ -6,6 +6,7 @@ mod nodes;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Check, Facts, of_subnet, or_passed};
@@ -126,6 +127,12 @@ impl<'a> Comparison<'a> {
             Some(lost) => FabricPort { guid: lost.guid, port, node_name: lost.name.clone() },
             None => self.fabric.port((node, port)),
         }
+    }
+
+    /// The order of their names, which does not depend on where a sweep began.
+    fn order(&self, a: NodePort, b: NodePort) -> Ordering {
+        let names = [a, b].map(|port| self.port(port).node_name);
+        text::natural_order(&names[0], &names[1]).then(a.cmp(&b))
     }
 
     fn subject(&self, name: String, cables: impl IntoIterator<Item = [NodePort; 2]>) -> Subject {

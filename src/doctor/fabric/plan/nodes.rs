@@ -1,6 +1,6 @@
 //! The nodes that are missing, and those that are new. Those that hang together are one finding.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::matching::Match;
 use super::{Comparison, IF_MEANT, groups, line_note};
@@ -21,7 +21,11 @@ struct Island {
     inner: Vec<[NodePort; 2]>,
 }
 
-fn islands(nodes: Vec<usize>, cables: impl Iterator<Item = [NodePort; 2]> + Clone) -> Vec<Island> {
+fn islands(
+    comparison: &Comparison,
+    nodes: Vec<usize>,
+    cables: impl Iterator<Item = [NodePort; 2]> + Clone,
+) -> Vec<Island> {
     if nodes.is_empty() {
         return Vec::new();
     }
@@ -40,13 +44,11 @@ fn islands(nodes: Vec<usize>, cables: impl Iterator<Item = [NodePort; 2]> + Clon
         }
     }
     for (island, mut group) in islands.iter_mut().zip(groups) {
-        group.sort_unstable();
-        island.heads = island.border.iter().map(|[_, (node, _)]| *node).collect();
-        island.heads.extend(group.first().filter(|_| island.border.is_empty()));
-        island.heads.sort_unstable();
-        island.heads.dedup();
-        group.retain(|node| island.heads.binary_search(node).is_err());
-        island.behind = group;
+        group.sort_by(|&a, &b| comparison.order((a, 0), (b, 0)));
+        island.border.sort_by(|a, b| comparison.order(a[0], b[0]));
+        let mut heads: HashSet<_> = island.border.iter().map(|[_, (node, _)]| *node).collect();
+        heads.extend(group.first().filter(|_| island.border.is_empty()));
+        (island.heads, island.behind) = group.into_iter().partition(|node| heads.contains(node));
     }
     islands
 }
@@ -63,7 +65,7 @@ pub fn missing(comparison: &Comparison) -> Outcomes {
     let cables = comparison.cables.iter().map(|(ends, _)| *ends);
     let lost = cables.clone().flatten().map(|(node, _)| node).filter(|&n| !comparison.is_there(n));
     let mut outcomes = Outcomes::new();
-    for island in islands(lost.collect(), cables) {
+    for island in islands(comparison, lost.collect(), cables) {
         let is_cut_off = island.border.iter().all(|[near, _]| comparison.is_known(*near));
         if is_cut_off && (comparison.has_every_link || !island.border.is_empty()) {
             outcomes.push((island.subject(comparison), lost_outcome(comparison, &island)));
@@ -141,7 +143,7 @@ pub fn new(comparison: &Comparison) -> Outcomes {
     let cables: Vec<_> =
         fabric.cables().map(|link| link.ends.each_ref().map(LinkEnd::place)).collect();
     let mut outcomes = Outcomes::new();
-    for island in islands(unplanned, cables.into_iter()) {
+    for island in islands(comparison, unplanned, cables.into_iter()) {
         let is_unjudged = |[near, _]: &[NodePort; 2]| unjudged.contains(near);
         if !island.border.is_empty() && island.border.iter().all(is_unjudged) {
             continue;
