@@ -227,6 +227,19 @@ fn an_oversubscribed_fabric_raises_no_alarm() {
 }
 
 #[test]
+fn a_blocked_pair_across_a_shared_uplink_is_named_alone() {
+    let mut simulation = cluster(8, 1, &[]);
+    simulation.path_fault = |hosts, round| {
+        let sharing = round.iter().filter(|ends| crosses(ends.map(|end| end.host), 0..4)).count();
+        match hosts {
+            [1, 6] | [6, 1] => Some(Fault::Unreachable),
+            _ => crosses(hosts, 0..4).then(|| Fault::Slow(392.0 / sharing as f64)),
+        }
+    };
+    assert_eq!(named(&played(simulation, Rounds::All)), ["path gpu-[002,007] mlx5_0"]);
+}
+
+#[test]
 fn damaged_data_is_never_put_down_to_load() {
     let mut run = cluster(4, 1, &[]).play(Rounds::default()).unwrap();
     run.pairs[0].figures.corrupt = 1;

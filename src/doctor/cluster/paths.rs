@@ -124,7 +124,13 @@ fn on_one_rail<'a>(
             group.contains(&pair.ends[0].host) != group.contains(&pair.ends[1].host)
         };
         if unexplained.iter().filter(|pair| crosses(pair)).count() >= FEWEST_CROSSINGS {
-            let crossing = unexplained.extract_if(.., |pair| crosses(pair)).collect();
+            let crossing: Vec<_> = unexplained.extract_if(.., |pair| crosses(pair)).collect();
+            // An uplink that is only slow, or only shared, does not explain a pair that fails.
+            let is_dead = |(_, grade): &(&Pair, Grade)| grade.status >= PairStatus::UNREACHABLE;
+            let is_cut = 2 * crossing.iter().filter(|pair| is_dead(pair)).count() > crossing.len();
+            let (dead, crossing): (Vec<_>, _) =
+                crossing.into_iter().partition(|pair| !is_cut && is_dead(pair));
+            unexplained.extend(dead);
             let others: BTreeSet<_> = groups.iter().flatten().copied().collect();
             let sides =
                 [group.iter().copied().collect(), others.difference(group).copied().collect()];

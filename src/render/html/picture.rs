@@ -1,5 +1,6 @@
 //! A picture of a network as SVG. Lengths are in pixels.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use maud::{Markup, html};
@@ -130,6 +131,15 @@ fn label(node: &PictureNode) -> String {
     }
 }
 
+/// Of the cables of a missing node, the first stands for all.
+fn numbered(picture: &Picture) -> impl Iterator<Item = &Mark> {
+    let mut met = HashSet::new();
+    let is_first = move |mark: &&Mark| {
+        mark.ends.iter().all(|&end| !picture.nodes[end].is_missing || met.insert(end))
+    };
+    picture.marks.iter().filter(is_first).take(MOST_NUMBERED)
+}
+
 fn tenths(length: f64) -> f64 {
     (length * 10.0).round() / 10.0
 }
@@ -155,7 +165,7 @@ pub fn draw(picture: &Picture) -> Markup {
                     title { (printable(&mark.tooltip)) }
                 }
             }
-            @for mark in picture.marks.iter().take(MOST_NUMBERED) {
+            @for mark in numbered(picture) {
                 @let (x, y) = layout.badge(mark);
                 g.badge transform=(format!("translate({x:.0} {y:.0})")) {
                     title { (printable(&mark.tooltip)) }

@@ -73,6 +73,8 @@ fn a_sound_cluster_passes_and_each_bad_host_is_named_alone() {
     let mbps = sound["usual_gbps"].as_f64().unwrap() * 1000.0;
     assert!((mbps / 18.93 - 1.0).abs() < 0.05, "{mbps} Mbit/s");
 
+    // Uplinks that all the hosts can share spare the retests of the pairs that cross them.
+    lab.with(&["slow leaf1 100mbit", "slow leaf2 100mbit"]);
     assert_culprits(&lab.with(&["slow host3 5mbit"]).run(""), &["slow [host3] hca3"]);
     let two = lab.with(&["slow host4 10mbit"]).run("");
     assert_culprits(&two, &["slow [host3] hca3", "slow [host4] hca4"]);
