@@ -46,6 +46,9 @@ _ibv() {
             ibv,doctor)
                 cmd="ibv__subcmd__doctor"
                 ;;
+            ibv,explain)
+                cmd="ibv__subcmd__explain"
+                ;;
             ibv,fabric)
                 cmd="ibv__subcmd__fabric"
                 ;;
@@ -67,11 +70,23 @@ _ibv() {
             ibv,pkey)
                 cmd="ibv__subcmd__pkey"
                 ;;
+            ibv,ps)
+                cmd="ibv__subcmd__ps"
+                ;;
+            ibv,qos)
+                cmd="ibv__subcmd__qos"
+                ;;
             ibv,selftest)
                 cmd="ibv__subcmd__selftest"
                 ;;
             ibv,snapshot)
                 cmd="ibv__subcmd__snapshot"
+                ;;
+            ibv,top)
+                cmd="ibv__subcmd__top"
+                ;;
+            ibv,topo)
+                cmd="ibv__subcmd__topo"
                 ;;
             ibv,trace)
                 cmd="ibv__subcmd__trace"
@@ -130,6 +145,9 @@ _ibv() {
             ibv__subcmd__help,doctor)
                 cmd="ibv__subcmd__help__subcmd__doctor"
                 ;;
+            ibv__subcmd__help,explain)
+                cmd="ibv__subcmd__help__subcmd__explain"
+                ;;
             ibv__subcmd__help,fabric)
                 cmd="ibv__subcmd__help__subcmd__fabric"
                 ;;
@@ -151,11 +169,23 @@ _ibv() {
             ibv__subcmd__help,pkey)
                 cmd="ibv__subcmd__help__subcmd__pkey"
                 ;;
+            ibv__subcmd__help,ps)
+                cmd="ibv__subcmd__help__subcmd__ps"
+                ;;
+            ibv__subcmd__help,qos)
+                cmd="ibv__subcmd__help__subcmd__qos"
+                ;;
             ibv__subcmd__help,selftest)
                 cmd="ibv__subcmd__help__subcmd__selftest"
                 ;;
             ibv__subcmd__help,snapshot)
                 cmd="ibv__subcmd__help__subcmd__snapshot"
+                ;;
+            ibv__subcmd__help,top)
+                cmd="ibv__subcmd__help__subcmd__top"
+                ;;
+            ibv__subcmd__help,topo)
+                cmd="ibv__subcmd__help__subcmd__topo"
                 ;;
             ibv__subcmd__help,trace)
                 cmd="ibv__subcmd__help__subcmd__trace"
@@ -203,7 +233,7 @@ _ibv() {
 
     case "${cmd}" in
         ibv)
-            opts="-h -V --json --html --wide --sysfs --from --demo --help --version devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help"
+            opts="-h -V --json --html --wide --sysfs --from --demo --help --version devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1166,7 +1196,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__doctor)
-            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --verbose --summary --env --interval --expect --expect-ports --expect-rate --expect-link-layer --ignore-rule --ignore-port --help $(ibv devinfo --list 2>/dev/null)"
+            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --verbose --summary --env --interval --since --expect --expect-ports --expect-rate --expect-link-layer --ignore-rule --ignore-port --help $(ibv devinfo --list 2>/dev/null)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1212,6 +1242,13 @@ _ibv() {
                     fi
                     return 0
                     ;;
+                --since)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --expect)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1235,11 +1272,40 @@ _ibv() {
                     return 0
                     ;;
                 --ignore-rule)
-                    COMPREPLY=($(compgen -W "stack.devices stack.driver stack.uverbs stack.umad stack.rdma_cm stack.device_files stack.library stack.provider stack.namespace stack.memlock port.none_active port.down port.no_sm port.rate port.firmware port.zero_guid port.pcie port.bond roce.no_gid roce.link_local roce.stale_gid roce.shared_subnet roce.mtu pkey.none_usable pkey.index_0 pkey.ipoib nccl.hca nccl.link_layers nccl.subnets nccl.gid nccl.pkey nccl.timeout nccl.socket nccl.conf ucx.devices ucx.link_layers ucx.subnets ucx.gid ucx.pkey gpu.peer_memory gpu.acs gpu.numa counters.errors expect.ports expect.unused" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "stack.devices stack.driver stack.uverbs stack.umad stack.rdma_cm stack.device_files stack.library stack.provider stack.namespace stack.memlock port.none_active port.down port.no_sm port.rate port.firmware port.zero_guid port.pcie port.bond roce.no_gid roce.link_local roce.stale_gid roce.shared_subnet roce.mtu pkey.none_usable pkey.index_0 pkey.ipoib nccl.hca nccl.link_layers nccl.subnets nccl.gid nccl.pkey nccl.timeout nccl.socket nccl.conf ucx.devices ucx.link_layers ucx.subnets ucx.gid ucx.pkey gpu.peer_memory gpu.acs gpu.numa gpu.near_rail qos.nccl_priority qos.rails history.flaps history.module history.power history.firmware history.pcie counters.errors expect.ports expect.unused" -- "${cur}"))
                     return 0
                     ;;
                 --ignore-port)
                     COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__explain)
+            opts="-h --json --html --wide --sysfs --from --demo --fleet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --sysfs)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --fleet)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 *)
@@ -1385,7 +1451,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__help)
-            opts="devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help"
+            opts="devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1538,6 +1604,20 @@ _ibv() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ibv__subcmd__help__subcmd__explain)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ibv__subcmd__help__subcmd__fabric)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1636,6 +1716,34 @@ _ibv() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ibv__subcmd__help__subcmd__ps)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__help__subcmd__qos)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ibv__subcmd__help__subcmd__selftest)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1651,6 +1759,34 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__help__subcmd__snapshot)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__help__subcmd__top)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__help__subcmd__topo)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -2532,6 +2668,100 @@ _ibv() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ibv__subcmd__ps)
+            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --verbose --help $(ibv devinfo --list 2>/dev/null)"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --sysfs)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --device)
+                    COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                -d)
+                    COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                --ib-port)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -i)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__qos)
+            opts="-d -i -h --json --html --wide --sysfs --from --demo --device --ib-port --help $(ibv devinfo --list 2>/dev/null)"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --sysfs)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --device)
+                    COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                -d)
+                    COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                --ib-port)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -i)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ibv__subcmd__selftest)
             opts="-d -i -l -h --json --html --wide --sysfs --from --demo --device --ib-port --list --help ah ah.create ah.from_completion ah.invalid ah.modify ah.query cm cm.bind cm.connect cm.disconnect cm.multicast cm.notify cm.options cm.reject cm.resolve cm.self_managed cm.ud cq cq.channel mcast mcast.attach mcast.attach_twice mcast.detach mcast.ud_only mr mr.access mr.largest mr.register mr.relaxed mr.relaxed_ordering mr.stale_rkey pd pd.shared qp qp.raw_packet qp.rc qp.transition qp.uc qp.ud qp.xrc send send.fence send.inline send.signaled send.solicited srq"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -2603,6 +2833,121 @@ _ibv() {
                     ;;
                 -o)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__top)
+            opts="-d -i -n -h --json --html --wide --sysfs --from --demo --device --ib-port --interval --count --help $(ibv devinfo --list 2>/dev/null)"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --sysfs)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --device)
+                    COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                -d)
+                    COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                --ib-port)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -i)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --interval)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --count)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ibv__subcmd__topo)
+            opts="-d -i -h --json --html --wide --sysfs --from --demo --device --ib-port --help $(ibv devinfo --list 2>/dev/null)"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --sysfs)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --device)
+                    COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                -d)
+                    COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                --ib-port)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -i)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 *)

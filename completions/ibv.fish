@@ -37,6 +37,11 @@ complete -c ibv -n "__fish_ibv_needs_command" -f -a "devinfo" -d 'Show device an
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "gid" -d 'List each port\'s GIDs, and which of them NCCL and UCX will take'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "pkey" -d 'List each port\'s partition keys'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "doctor" -d 'Say why this node will fail, and what to do about it'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "explain" -d 'Explain an RDMA error, or find the first one in a job\'s log'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "topo" -d 'Show which adapter is nearest each GPU, and the CPUs to bind to'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "qos" -d 'Show each RoCE port\'s PFC priorities, trust mode, DSCP map, pause and ECN'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "ps" -d 'Show the processes and kernel modules that use each device'
+complete -c ibv -n "__fish_ibv_needs_command" -f -a "top" -d 'Watch each port\'s traffic, retransmissions, pauses and errors'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "counters" -d 'Show port and hardware counters'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "asyncwatch" -d 'Report port and device events as they happen'
 complete -c ibv -n "__fish_ibv_needs_command" -f -a "pingpong" -d 'Time round trips to another host, checking every byte'
@@ -98,6 +103,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l from -d 'Read a saved
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l interval -d 'Read the counters twice, this far apart, and judge their rise' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l since -d 'Look back this far in the kernel\'s log: link flaps, heat, power, firmware and PCIe errors' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect -d 'What this kind of node should have, in TOML; the options below add to it' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-ports -d 'How many ports should be active, or their names' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-rate -d 'The least rate of those ports' -r -f
@@ -145,6 +151,14 @@ ucx.pkey\t''
 gpu.peer_memory\t''
 gpu.acs\t''
 gpu.numa\t''
+gpu.near_rail\t''
+qos.nccl_priority\t''
+qos.rails\t''
+history.flaps\t''
+history.module\t''
+history.power\t''
+history.firmware\t''
+history.pcie\t''
 counters.errors\t''
 expect.ports\t''
 expect.unused\t''"
@@ -157,6 +171,53 @@ complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s v -l verbose -d 'Also
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l summary -d 'Print the summary line alone'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l env -d 'Print settings under which NCCL, UCX, NVSHMEM and Mooncake will work, for a shell'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand explain" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand explain" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand explain" -l fleet -d 'Snapshots, or a folder of them, in which to look the peers\' addresses up' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand explain" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand explain" -l html -d 'Print a report as one HTML page that needs no network'
+complete -c ibv -n "__fish_ibv_using_subcommand explain" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand explain" -l demo -d 'Use a built-in example'
+complete -c ibv -n "__fish_ibv_using_subcommand explain" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand topo" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand topo" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand topo" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand topo" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand topo" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand topo" -l html -d 'Print a report as one HTML page that needs no network'
+complete -c ibv -n "__fish_ibv_using_subcommand topo" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand topo" -l demo -d 'Use a built-in example'
+complete -c ibv -n "__fish_ibv_using_subcommand topo" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand qos" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand qos" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand qos" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand qos" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand qos" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand qos" -l html -d 'Print a report as one HTML page that needs no network'
+complete -c ibv -n "__fish_ibv_using_subcommand qos" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand qos" -l demo -d 'Use a built-in example'
+complete -c ibv -n "__fish_ibv_using_subcommand qos" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand ps" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand ps" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand ps" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand ps" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand ps" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand ps" -l html -d 'Print a report as one HTML page that needs no network'
+complete -c ibv -n "__fish_ibv_using_subcommand ps" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand ps" -l demo -d 'Use a built-in example'
+complete -c ibv -n "__fish_ibv_using_subcommand ps" -s v -l verbose -d 'Also list each queue pair'
+complete -c ibv -n "__fish_ibv_using_subcommand ps" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ibv -n "__fish_ibv_using_subcommand top" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
+complete -c ibv -n "__fish_ibv_using_subcommand top" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand top" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand top" -s i -l ib-port -d 'A port number' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand top" -l interval -d 'The time between two samples' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand top" -s n -l count -d 'End after this many samples' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand top" -l json -d 'Print JSON, failures included'
+complete -c ibv -n "__fish_ibv_using_subcommand top" -l html -d 'Print a report as one HTML page that needs no network'
+complete -c ibv -n "__fish_ibv_using_subcommand top" -l wide -d 'Show every column, whatever the terminal\'s width'
+complete -c ibv -n "__fish_ibv_using_subcommand top" -l demo -d 'Use a built-in example'
+complete -c ibv -n "__fish_ibv_using_subcommand top" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand counters" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
@@ -520,23 +581,28 @@ complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l html -d 'Print
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand install-links" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "devices"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "devinfo"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "gid"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "pkey"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "doctor"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "counters"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "asyncwatch"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "pingpong"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "bw"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "cluster"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "mcast"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "selftest"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "fabric"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "trace"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "dm"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "snapshot"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "diff"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "completions"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "install-links"
-complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "devices"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "devinfo"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "gid"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "pkey"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "doctor"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "explain"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "topo"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "qos"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "ps"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "top"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "counters"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "asyncwatch"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "pingpong"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "bw"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "cluster"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "mcast"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "selftest"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "fabric"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "trace"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "dm"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "snapshot"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "diff"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "completions"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "install-links"
+complete -c ibv -n "__fish_ibv_using_subcommand help; and not __fish_seen_subcommand_from devices devinfo gid pkey doctor explain topo qos ps top counters asyncwatch pingpong bw cluster mcast selftest fabric trace dm snapshot diff completions install-links help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

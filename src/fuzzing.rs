@@ -166,7 +166,11 @@ pub fn snapshots(bytes: &[u8]) {
     shown(&report::gid::Gids::new(&host, false));
     shown(&report::pkey::PKeys::new(&host, false));
     shown(&report::counters::Counters::new(&host, None, true));
-    let findings = examine(&Facts::of(&host, &Expectations::default()));
+    shown(&report::topo::Topology::new(&host));
+    shown(&report::qos::Priorities::new(&host));
+    shown(&report::ps::Processes::new(&host, true));
+    let since = Some(std::time::Duration::from_secs(3600));
+    let findings = examine(&Facts { since, ..Facts::of(&host, &Expectations::default()) });
     shown(&report::doctor::Diagnosis::new(&host, None, &findings, true));
     _ = crate::doctor::settings::for_host(&host);
     let mut fleet = Fleet::default();
@@ -186,6 +190,20 @@ pub fn clusters(bytes: &[u8]) {
         let evidence = crate::doctor::cluster::Evidence::of(&run);
         shown(&report::cluster::Cluster::new(&evidence, &crate::doctor::cluster::judge(&evidence)));
     }
+}
+
+/// A job's log, what is typed in its place, a record of the kernel's log, and netlink's answers.
+pub fn logs(bytes: &[u8]) {
+    let content = String::from_utf8_lossy(bytes);
+    let mut analysis = crate::doctor::logs::LogAnalysis::default();
+    crate::wire::log::lookup(&content).into_iter().for_each(|it| analysis.add_lookup(it));
+    content.lines().for_each(|line| analysis.add_line(None, 1, line));
+    analysis.suspects.finder()(&demo::host());
+    shown(&report::explain::Explained::new(&analysis, 2, Vec::new()));
+    let _ = crate::wire::log::kernel::Record::parse(&content);
+    let _ = host::netlink::dcb::parse(bytes).map(|qos| qos.settings().count());
+    let entries = [bytes.to_vec()];
+    host::netlink::resources::gather(&entries, &entries, &entries, &entries);
 }
 
 pub fn event_logs(bytes: &[u8]) {
@@ -221,9 +239,10 @@ mod tests {
     #[test]
     fn the_kept_inputs_pass() {
         type Target = fn(&[u8]);
-        let targets: [(&str, Target); 9] = [
+        let targets: [(&str, Target); 10] = [
             ("clusters", super::clusters),
             ("fabrics", super::fabrics),
+            ("logs", super::logs),
             ("rendezvous", super::rendezvous),
             ("mads", super::mads),
             ("roce_packets", super::roce_packets),

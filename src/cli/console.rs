@@ -87,6 +87,12 @@ impl Console {
         Terminal { width: if self.wide { usize::MAX } else { width }, colour }
     }
 
+    /// The text of a document that is made for the width of stdout.
+    pub fn draw(&self, make: impl FnOnce(usize) -> Document) -> String {
+        let terminal = self.terminal(&io::stdout());
+        terminal.draw(&make(terminal.width))
+    }
+
     /// A reader that has seen enough is no failure, and does not change the exit status.
     pub fn write(&mut self, text: &str) -> Result<(), Failure> {
         let mut stdout = io::stdout().lock();

@@ -25,6 +25,7 @@ pub const COULD_NOT_RUN: Exit = Exit(3);
 #[derive(clap::Args)]
 #[command(after_help = examples!(r#"
   ibv doctor
+  ibv doctor --since 24h
   ibv doctor --interval 10s --expect-ports 8 --expect-rate 400
   eval "$(ibv doctor --env)"
   cat > gpu-node.toml <<END
@@ -55,6 +56,9 @@ pub struct Args {
     /// Read the counters twice, this far apart, and judge their rise
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     interval: Option<Duration>,
+    /// Look back this far in the kernel's log: link flaps, heat, power, firmware and PCIe errors
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    since: Option<Duration>,
     /// What this kind of node should have, in TOML; the options below add to it
     #[arg(long, value_name = "FILE")]
     expect: Option<PathBuf>,
@@ -114,7 +118,12 @@ impl Args {
             ignore_ports: [file.ignore_ports, self.ignore_port].concat(),
             thresholds: file.thresholds,
         };
-        let scope = Scope { counters: expectations::names_a_rare_counter(&expected), ..Scope::ALL };
+        let scope = Scope {
+            counters: expectations::names_a_rare_counter(&expected),
+            kernel_log: self.since.is_some(),
+            link_downs: self.since.is_some(),
+            ..Scope::ALL
+        };
         let (mut host, earlier) =
             interval::read(scope, self.interval, &self.choice, global, console)?;
         if let Some(path) = &self.expect {
@@ -125,8 +134,13 @@ impl Args {
             return print_settings(&host, unmatched, console);
         }
         let earlier = earlier.as_ref();
-        let findings =
-            rules::examine(&Facts { host: &host, expected: &expected, unmatched, earlier });
+        let findings = rules::examine(&Facts {
+            host: &host,
+            expected: &expected,
+            unmatched,
+            earlier,
+            since: self.since,
+        });
         let diagnosis = Diagnosis::new(&host, earlier, &findings, self.verbose);
         if self.summary && !console.is_json() {
             console.write(&format!("{}\n", diagnosis.summary))?;

@@ -136,6 +136,7 @@ impl Args {
             |link: &Link| node.is_none_or(|node| link.ends.iter().any(|end| end.node == node));
         let mut meter = Meter::new(client, swept, is_wanted);
         let Some(length) = self.interval else {
+            meter.pass_over_quiet_switches(client, swept);
             read_with_a_bar(&mut meter, client, swept);
             return Ok(());
         };

@@ -25,6 +25,7 @@ mod diff;
 mod dm;
 mod doctor;
 mod environment;
+mod explain;
 mod fabric;
 mod gid;
 mod groups;
@@ -37,9 +38,14 @@ mod path;
 mod pingpong;
 mod pkey;
 mod progress;
+mod ps;
+mod qos;
+mod screen;
 mod selftest;
 mod snapshot;
 mod stock;
+mod top;
+mod topo;
 mod trace;
 
 use std::ffi::OsString;
@@ -71,6 +77,11 @@ enum Command {
     Gid(gid::Args),
     Pkey(pkey::Args),
     Doctor(doctor::Args),
+    Explain(explain::Args),
+    Topo(topo::Args),
+    Qos(qos::Args),
+    Ps(ps::Args),
+    Top(top::Args),
     Counters(counters::Args),
     Asyncwatch(asyncwatch::Args),
     Pingpong(pingpong::Args),
@@ -179,6 +190,11 @@ impl Command {
             Self::Gid(args) => args.run(global, console),
             Self::Pkey(args) => args.run(global, console),
             Self::Doctor(args) => args.run(global, console),
+            Self::Explain(args) => args.run(global, console),
+            Self::Topo(args) => args.run(global, console),
+            Self::Qos(args) => args.run(global, console),
+            Self::Ps(args) => args.run(global, console),
+            Self::Top(args) => args.run(global, console),
             Self::Counters(args) => args.run(global, console),
             Self::Asyncwatch(args) => args.run(global, console),
             Self::Pingpong(args) => args.run(global, console),

@@ -76,7 +76,7 @@ impl Global {
         }
     }
 
-    fn sysfs_tree(&self) -> Option<PathBuf> {
+    pub fn sysfs_tree(&self) -> Option<PathBuf> {
         let inherited = std::env::var_os("SYSFS_PATH").filter(|path| !path.is_empty());
         let inherited = inherited.map(PathBuf::from).filter(|path| path.as_path() != "/sys");
         self.sysfs.clone().or(inherited)

@@ -25,7 +25,7 @@ impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         global.refuse_html("snapshot")?;
         let host = global.host(
-            Scope { counters: self.counters, ..Scope::ALL },
+            Scope { counters: self.counters, users: true, kernel_log: true, ..Scope::ALL },
             &Choices::default(),
             console,
         )?;

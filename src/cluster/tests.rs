@@ -232,7 +232,7 @@ fn a_blocked_pair_across_a_shared_uplink_is_named_alone() {
     simulation.path_fault = |hosts, round| {
         let sharing = round.iter().filter(|ends| crosses(ends.map(|end| end.host), 0..4)).count();
         match hosts {
-            [1, 6] | [6, 1] => Some(Fault::Unreachable),
+            [1, 6] | [6, 1] => Some(Fault::Dead),
             _ => crosses(hosts, 0..4).then(|| Fault::Slow(392.0 / sharing as f64)),
         }
     };

@@ -7,6 +7,7 @@ mod engine;
 pub mod fabric;
 pub mod fleet;
 pub mod host;
+pub mod logs;
 pub mod middleware;
 mod outcome;
 pub mod settings;

@@ -10,8 +10,11 @@ pub fn open(path: &Path) -> io::Result<impl Read + use<>> {
         Some("-") => Box::new(io::stdin()),
         _ => Box::new(File::open(path)?),
     };
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    Ok(decoder.strip_bom(true).utf8_passthru(true).build(bytes))
+    Ok(decoded(bytes))
+}
+
+pub fn decoded(bytes: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(bytes)
 }
 
 pub(super) fn invalid(reason: impl Into<String>) -> io::Error {

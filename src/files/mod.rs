@@ -8,6 +8,7 @@ pub mod expectations;
 pub mod fabric;
 pub mod fleet;
 pub mod input;
+pub mod job_log;
 mod json_file;
 pub mod library_settings;
 pub mod output;

@@ -1,18 +1,11 @@
 //! What lies near an adapter: CPUs, and other PCI devices.
 
 use super::sysfs::{Dir, parsed};
-use super::{Machine, stack};
+use super::{Machine, pci, stack};
+use crate::model::Distance;
 
 /// No kernel is built for more.
 const MOST_CPUS: usize = 8192;
-
-/// Greater is nearer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Nearness {
-    /// How many steps down from the root of sysfs the two have in common.
-    shared_steps: usize,
-    on_one_numa_node: bool,
-}
 
 fn numa_node(hardware: &Dir) -> Option<u32> {
     hardware.get("numa_node", parsed)
@@ -30,16 +23,9 @@ impl Machine {
         hardware.get("local_cpulist", cpu_list)
     }
 
-    pub fn nearness(&self, device: &str, pci_address: &str) -> Nearness {
-        let other = self.root.dir(&format!("bus/pci/devices/{pci_address}")).ok();
-        let Some((adapter, other)) = self.hardware_of(device).zip(other) else {
-            return Nearness::default();
-        };
-        let (own_path, other_path) = (adapter.real_path(), other.real_path());
-        Nearness {
-            shared_steps: own_path.iter().zip(&other_path).take_while(|(a, b)| a == b).count(),
-            on_one_numa_node: numa_node(&adapter) == numa_node(&other),
-        }
+    pub fn distance(&self, device: &str, pci_address: &str) -> Option<Distance> {
+        let other = self.root.dir(&format!("bus/pci/devices/{pci_address}")).ok()?;
+        Some(pci::place(&self.hardware_of(device)?)?.distance_to(&pci::place(&other)?))
     }
 
     pub fn has_peer_memory_module(&self) -> bool {
@@ -63,7 +49,7 @@ mod tests {
     use std::fs;
     use std::os::unix::fs::symlink;
 
-    use super::cpu_list;
+    use super::{Distance, cpu_list};
     use crate::host::Machine;
 
     #[test]
@@ -78,19 +64,29 @@ mod tests {
         let root = tree.path();
         fs::create_dir_all(root.join("bus/pci/devices")).unwrap();
         fs::create_dir_all(root.join("class/infiniband/hca")).unwrap();
-        for (path, node) in [("a/sw/nic", 1), ("a/sw/near", 1), ("b/node", 1), ("c/far", 0)] {
+        let own = "pci0000:00/0000:00:01.0/0000:01:00.0/0000:02:00.0/0000:03:00.0";
+        for (path, node) in [
+            (own, 1),
+            ("pci0000:00/0000:00:01.0/0000:01:00.0/0000:02:01.0/0000:04:00.0", 1),
+            ("pci0000:40/0000:40:01.0/0000:41:00.0", 1),
+            ("pci0000:80/0000:80:01.0/0000:81:00.0", 0),
+        ] {
             let folder = root.join("devices").join(path);
             fs::create_dir_all(&folder).unwrap();
             fs::write(folder.join("numa_node"), node.to_string()).unwrap();
             symlink(&folder, root.join("bus/pci/devices").join(folder.file_name().unwrap()))
                 .unwrap();
         }
-        symlink(root.join("devices/a/sw/nic"), root.join("class/infiniband/hca/device")).unwrap();
-        fs::write(root.join("devices/a/sw/nic/local_cpulist"), "4-5\n").unwrap();
+        let own = root.join("devices").join(own);
+        symlink(&own, root.join("class/infiniband/hca/device")).unwrap();
+        fs::write(own.join("local_cpulist"), "4-5\n").unwrap();
 
         let machine = Machine::captured(root).unwrap();
-        let [near, node, far] = ["near", "node", "far"].map(|gpu| machine.nearness("hca", gpu));
-        assert!(near > node && node > far);
+        let distance = |bus| machine.distance("hca", &format!("0000:{bus}:00.0")).unwrap();
+        assert_eq!(
+            ["04", "41", "81"].map(distance),
+            [Distance::Pix, Distance::Node, Distance::Sys]
+        );
         assert_eq!(machine.cpus_near("hca"), Some(vec![4, 5]));
     }
 }

@@ -8,17 +8,21 @@ mod device;
 pub mod failure;
 pub mod hotplug;
 mod idle;
+mod kernel_log;
+pub mod load;
 mod locality;
 mod netdev;
-mod netlink;
+pub mod netlink;
 mod network;
 pub mod pci;
 mod port_files;
 mod presence;
+mod qos;
 pub mod reader;
 mod stack;
 pub mod sysfs;
 mod tables;
+mod users;
 pub mod verbs;
 pub mod watch;
 
@@ -55,6 +59,11 @@ pub struct Scope {
     pub pcie: bool,
     pub stack: bool,
     pub counters: bool,
+    /// Of the counters, only the times that a link went down.
+    pub link_downs: bool,
+    pub qos: bool,
+    pub users: bool,
+    pub kernel_log: bool,
 }
 
 impl Scope {
@@ -67,10 +76,14 @@ impl Scope {
         pcie: false,
         stack: false,
         counters: false,
+        link_downs: false,
+        qos: false,
+        users: false,
+        kernel_log: false,
     };
-    /// All but the counters, which some firmware logs each read of.
+    /// The host as it is set up. Some firmware logs each read of a counter, so those are left out.
     pub const ALL: Self =
-        Self { verbs: true, gids: true, pkeys: true, stack: true, ..Self::INVENTORY };
+        Self { verbs: true, gids: true, pkeys: true, stack: true, qos: true, ..Self::INVENTORY };
 }
 
 pub fn hostname() -> String {
@@ -148,7 +161,12 @@ impl Machine {
         if scope.stack {
             host.interfaces = network::interfaces(&self.root, self.live);
         }
+        if self.live && scope.users {
+            users::add_to(&mut host.devices);
+            host.stack.pid_namespace = stack::in_pid_namespace();
+        }
         if self.live {
+            host.kernel_log = scope.kernel_log.then(kernel_log::read);
             host.addresses = scope.stack.then(|| network::addresses(&host)).flatten();
             host.hostname = Some(hostname());
             host.kernel = Some(rustix::system::uname().release().to_string_lossy().into_owned());
@@ -213,8 +231,12 @@ impl Machine {
     /// Adds what sysfs has to what is known of a device. This may hang, so only a child calls it.
     fn complete(&self, mut device: Device, scope: Scope) -> Device {
         device::read(&self.root, &mut device, scope);
-        if scope.counters {
-            let of_port = |port: &Port| self.counters(&device.name, port.port, |_| true);
+        if scope.qos {
+            self.add_qos(&mut device);
+        }
+        if scope.counters || scope.link_downs {
+            let is_wanted = |name: &str| scope.counters || name == "link_downed";
+            let of_port = |port: &Port| self.counters(&device.name, port.port, is_wanted);
             device.counters = Some(device.ports.iter().flat_map(of_port).collect());
         }
         device

@@ -1,7 +1,9 @@
 //! Where a device or a GPU sits on PCI.
 
-use super::sysfs::{Dir, number, parsed};
-use crate::model::{Device, Function, Gpu, PciLink, Port};
+use std::path::Path;
+
+use super::sysfs::{Dir, number, parsed, string};
+use crate::model::{Device, Function, Gpu, GpuVendor, PciLink, PciPlace, Port};
 
 /// `0000:82:00.0`; a virtual machine's domain may be longer.
 pub fn is_address(name: &str) -> bool {
@@ -19,6 +21,7 @@ pub fn read(hardware: &Dir, device: &mut Device) {
     // A subfunction lies below its PCI function, and is neither a PF nor a VF.
     let Some(depth) = names.iter().position(|name| is_address(name)) else { return };
     device.pci_address = Some(names[depth].to_owned());
+    device.bridges = Some(addresses_in(&path).skip(1).collect());
     device.numa_node = hardware.get(&format!("{}numa_node", "../".repeat(depth)), number);
     if depth == 0 {
         device.physfn = hardware.link_name("physfn");
@@ -55,7 +58,7 @@ pub fn identify(hardware: &Dir, device: &mut Device) {
 
 /// The links from a device up to the root.
 pub fn links(hardware: &Dir, with_acs: bool) -> Vec<PciLink> {
-    let link = |path: &std::path::Path| {
+    let link = |path: &Path| {
         let address = path.file_name()?.to_str().filter(|name| is_address(name))?;
         let dir = Dir::open(path).ok()?;
         // `16.0 GT/s PCIe`, or `Unknown`.
@@ -89,17 +92,38 @@ pub fn acs_redirect(config: &[u8]) -> Option<bool> {
     Some(capability.and_then(|at| word(at + 6)).is_some_and(|control| control & REDIRECTS != 0))
 }
 
-pub fn nvidia_gpus(root: &Dir) -> Vec<Gpu> {
+/// From the function at the end of a path, up to the root.
+fn addresses_in(path: &Path) -> impl Iterator<Item = String> {
+    let names = path.iter().rev().filter_map(|name| name.to_str());
+    names.filter(|name| is_address(name)).map(str::to_owned)
+}
+
+pub fn place(function: &Dir) -> Option<PciPlace> {
+    let path = function.real_path();
+    let mut addresses = addresses_in(&path);
+    let (address, bridges) = (addresses.next()?, addresses.collect());
+    Some(PciPlace { address, bridges, numa_node: function.get("numa_node", number) })
+}
+
+pub fn gpus(root: &Dir) -> Vec<Gpu> {
     let gpu = |pci_address: String| {
         let function = root.dir(&format!("bus/pci/devices/{pci_address}")).ok()?;
-        let read = |file| function.get(file, number::<u32>);
-        if read("class")? >> 16 != 0x03 || read("vendor")? != 0x10de {
-            return None;
-        }
-        let path = function.real_path();
-        let above = path.iter().rev().skip(1).filter_map(|name| name.to_str());
-        let bridges = above.filter(|name| is_address(name)).map(str::to_owned).collect();
-        Some(Gpu { numa_node: read("numa_node"), pci_address, bridges })
+        let class = function.get("class", number::<u32>)? >> 8;
+        let vendor =
+            matches!(class >> 8, 0x03 | 0x12).then(|| function.get("vendor", number))??;
+        let is_gpu = match GpuVendor(vendor) {
+            GpuVendor::NVIDIA => class >> 8 == 0x03,
+            // A VGA device of AMD's may be no more than a server's console.
+            GpuVendor::AMD => class != 0x0300 || function.link_name("driver")? == "amdgpu",
+            _ => false,
+        };
+        is_gpu.then(|| Gpu {
+            pci_address,
+            vendor: Some(GpuVendor(vendor)),
+            cpus: function.get("local_cpulist", string),
+            numa_node: function.get("numa_node", number),
+            bridges: addresses_in(&function.real_path()).skip(1).collect(),
+        })
     };
     root.list("bus/pci/devices").into_iter().filter_map(gpu).collect()
 }

@@ -5,10 +5,12 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::load::{Probe, Sample};
 use super::{Machine, Scope, failure};
 use crate::model::{Counter, CounterKind, Device, Failure, FlowSignal, Host, Port};
 use crate::sys::ethtool;
@@ -45,6 +47,7 @@ enum Request {
     Host { scope: Scope, only: Option<String> },
     Complete { device: Box<Device>, scope: Scope },
     Counters { device: String, port: u8, netdev: Option<String>, wanted: WantedCounters },
+    Sample { tree: Option<PathBuf>, probe: Probe },
 }
 
 #[derive(Serialize)]
@@ -53,6 +56,7 @@ enum Answer {
     Host(Box<Result<Host, Failure>>),
     Device(Box<Device>),
     Counters(Vec<Counter>),
+    Sample(Option<Sample>),
 }
 
 impl Reader {
@@ -85,6 +89,15 @@ impl Reader {
     ) -> Result<Vec<Counter>, Failure> {
         let netdev = netdev.map(str::to_owned);
         self.ask(device, &Request::Counters { device: device.to_owned(), port, netdev, wanted })
+    }
+
+    /// `None` if the port is gone. With a `tree`, that is read in place of this host's sysfs.
+    pub(super) fn sample(
+        &mut self,
+        tree: Option<PathBuf>,
+        probe: &Probe,
+    ) -> Result<Option<Sample>, Failure> {
+        self.ask(&probe.device, &Request::Sample { tree, probe: probe.clone() })
     }
 
     fn ask<T>(&mut self, device: &str, request: &Request) -> Result<T, Failure>
@@ -144,6 +157,10 @@ fn answer(machine: &Machine, request: Request) -> Answer {
                 counters.push(Counter { device, port, name, value: Some(value), saturated: false });
             }
             Answer::Counters(counters)
+        }
+        Request::Sample { tree: None, probe } => Answer::Sample(machine.sample(&probe)),
+        Request::Sample { tree: Some(tree), probe } => {
+            Answer::Sample(Machine::captured(&tree).ok().and_then(|tree| tree.sample(&probe)))
         }
     }
 }

@@ -29,6 +29,7 @@ pub fn read(root: &Dir, live: bool) -> Stack {
         shared_namespaces: root
             .get("module/ib_core/parameters/netns_mode", |mode| Some(mode == "Y")),
         memlock: live.then(memlock),
+        pid_namespace: None,
         gpus: gpus(root),
     }
 }
@@ -41,6 +42,12 @@ fn in_container() -> bool {
     let markers =
         ["/.dockerenv", "/run/.containerenv", "/.singularity.d", "/run/secrets/kubernetes.io"];
     markers.iter().any(|marker| Path::new(marker).exists())
+}
+
+pub(super) fn in_pid_namespace() -> Option<bool> {
+    /// The kernel gives its first namespace this number.
+    const OF_THE_HOST: &str = "pid:[4026531836]";
+    Some(std::fs::read_link("/proc/self/ns/pid").ok()? != Path::new(OF_THE_HOST))
 }
 
 /// A user namespace has no say over the host's memory, and gets no uevents.
@@ -72,7 +79,7 @@ fn memlock() -> Memlock {
 }
 
 fn gpus(root: &Dir) -> Option<Gpus> {
-    let devices = Some(pci::nvidia_gpus(root)).filter(|devices| !devices.is_empty())?;
+    let devices = Some(pci::gpus(root)).filter(|devices| !devices.is_empty())?;
     let peer_memory = root.has("module/nvidia").then(|| has_peer_memory_module(root));
     // The proprietary driver taints the kernel with a P.
     let dma_buf = root.read("module/nvidia/taint").ok().map(|taint| !taint.contains('P'));

@@ -29,7 +29,12 @@ pub struct CounterChange {
 
 impl Counter {
     pub fn counts_bytes(&self) -> bool {
-        self.name.starts_with("port_xmit_data") || self.name.starts_with("port_rcv_data")
+        Self::counts_words(&self.name)
+    }
+
+    /// Whether the kernel's counter of this name counts data in words of four bytes.
+    pub fn counts_words(name: &str) -> bool {
+        name.starts_with("port_xmit_data") || name.starts_with("port_rcv_data")
     }
 
     /// The rise since an earlier reading. Unknown if the counter is stuck or was reset.

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Bond, Counter, DeviceAttributes, Gid, GidType, Guid, Lid, LinkLayer, NodeType, PKey, PciLink,
-    PhysState, PortAttributes, PortCaps, PortState, Protocol, Role, Speed, VerbsAccess, VerbsState,
-    Width, text,
+    PhysState, PortAttributes, PortCaps, PortState, Protocol, Qos, Role, Speed, User, VerbsAccess,
+    VerbsState, Width, text,
 };
 
 /// The reason for each missing fact, by the name of the file or query that failed.
@@ -38,11 +38,15 @@ pub struct Device {
     /// The PCI address of a virtual function's parent.
     pub physfn: Option<String>,
     pub numa_node: Option<u32>,
+    /// The PCI addresses of the bridges above it, the nearest first.
+    pub bridges: Option<Vec<String>>,
     /// The device's own PCIe link, then those of the bridges above it.
     #[serde(default)]
     pub pcie: Vec<PciLink>,
     /// Null unless they were asked for.
     pub counters: Option<Vec<Counter>>,
+    /// The processes and kernel modules that use it. Only a snapshot and `ps` read them.
+    pub users: Option<Vec<User>>,
     /// Whether libibverbs can use the device; null where it was not asked.
     pub verbs: Option<VerbsAccess>,
     pub attributes: Option<Box<DeviceAttributes>>,
@@ -158,6 +162,8 @@ pub struct Port {
     /// The filled slots.
     pub pkeys: Option<Vec<PKeyEntry>>,
     pub attributes: Option<PortAttributes>,
+    /// Of an Ethernet port.
+    pub qos: Option<Box<Qos>>,
     /// It follows from the other facts, and so is never saved.
     #[serde(skip)]
     pub role: Role,

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Counter, Device, Port, PortRef, SettingFault, Stack, text};
+use super::{Counter, Device, KernelLog, Port, PortRef, SettingFault, Stack, text};
 
 codes! {
     /// Where a report's facts come from.
@@ -26,6 +26,8 @@ pub struct Host {
     pub addresses: Option<Vec<RoceAddress>>,
     /// The network interfaces, in the order in which a program meets their addresses.
     pub interfaces: Option<Vec<Interface>>,
+    /// Only a snapshot and `doctor --since` read it.
+    pub kernel_log: Option<KernelLog>,
     /// The variables that sway NCCL, UCX, NVSHMEM and Mooncake.
     #[serde(default)]
     pub environment: BTreeMap<String, String>,

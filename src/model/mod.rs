@@ -22,8 +22,13 @@ mod failure;
 mod finding;
 mod host;
 pub mod host_list;
+mod kernel_log;
 mod link;
+mod load;
+mod locality;
+mod logged;
 mod pcie;
+mod qos;
 mod queue;
 mod rails;
 mod role;
@@ -34,6 +39,7 @@ mod subject;
 mod subnet;
 pub mod text;
 mod traffic;
+mod usage;
 mod wide_number;
 
 pub use address::*;
@@ -54,8 +60,13 @@ pub use fabric::*;
 pub use failure::*;
 pub use finding::*;
 pub use host::*;
+pub use kernel_log::*;
 pub use link::*;
+pub use load::*;
+pub use locality::*;
+pub use logged::*;
 pub use pcie::*;
+pub use qos::*;
 pub use queue::*;
 pub use rails::*;
 pub use role::*;
@@ -65,6 +76,7 @@ pub use stack::*;
 pub use subject::*;
 pub use subnet::*;
 pub use traffic::*;
+pub use usage::*;
 
 /// The value that most have; of two that tie, the one that came first.
 pub fn commonest<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Option<T> {

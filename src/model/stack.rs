@@ -21,7 +21,9 @@ pub struct Stack {
     /// Whether every network namespace sees every device.
     pub shared_namespaces: Option<bool>,
     pub memlock: Option<Memlock>,
-    /// Null where there is no NVIDIA GPU.
+    /// Whether this process sees only some of the host's. It is read with the devices' users.
+    pub pid_namespace: Option<bool>,
+    /// Null where there is no GPU.
     pub gpus: Option<Gpus>,
 }
 
@@ -60,7 +62,7 @@ pub struct Memlock {
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Gpus {
     pub devices: Vec<Gpu>,
-    /// Whether a peer-memory module is loaded.
+    /// Whether NVIDIA's peer-memory module is loaded.
     pub peer_memory: Option<bool>,
     /// Whether the driver is the open one, which offers dma-buf.
     pub dma_buf: Option<bool>,
@@ -70,10 +72,18 @@ pub struct Gpus {
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Gpu {
     pub pci_address: String,
+    /// The first release saved only NVIDIA's, and did not say so.
+    pub vendor: Option<GpuVendor>,
+    /// Those near it, in the kernel's form: `0-47,96-143`.
+    pub cpus: Option<String>,
     pub numa_node: Option<u32>,
     /// The PCI addresses of the bridges above it, the nearest first.
     #[serde(default)]
     pub bridges: Vec<String>,
+}
+
+codes! {
+    GpuVendor(u16) { AMD = 0x1002, NVIDIA = 0x10de }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,8 +6,8 @@ use schemars::{JsonSchema, Schema};
 use super::json::{Envelope, Failed};
 use crate::model::{Event, IoUnit};
 use crate::report::{
-    bandwidth, cluster, counters, devices, devinfo, diff, dm, doctor, events, fabric, gid, groups,
-    mcast, partitions, pingpong, pkey, saved, selftest,
+    bandwidth, cluster, counters, devices, devinfo, diff, dm, doctor, events, explain, fabric, gid,
+    groups, mcast, partitions, pingpong, pkey, ps, qos, saved, selftest, top, topo,
 };
 
 fn of<T: JsonSchema>(name: &'static str) -> (&'static str, Schema) {
@@ -37,6 +37,7 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         of::<doctor::Diagnosis>("doctor"),
         of::<doctor::Settings>("doctor.env"),
         of::<Failed>("error"),
+        of::<explain::Explained>("explain"),
         of::<fabric::Swept>("fabric"),
         of::<fabric::OneNode>("fabric.node"),
         of::<gid::Gids>("gid"),
@@ -46,10 +47,14 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         of::<pingpong::Pingpong>("pingpong"),
         of::<pkey::PKeys>("pkey"),
         of::<partitions::Partitions>("pkey.peer"),
+        of::<ps::Processes>("ps"),
+        of::<qos::Priorities>("qos"),
         of::<selftest::Selftest>("selftest"),
         of::<selftest::Catalogue>("selftest.list"),
         of::<saved::SnapshotFile>("snapshot"),
         of::<saved::Saved>("snapshot.output"),
+        of::<top::Sample>("top"),
+        of::<topo::Topology>("topo"),
         of::<fabric::Traced>("trace"),
     ]
 }

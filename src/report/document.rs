@@ -2,6 +2,7 @@
 //!
 //! Text goes in as it came from a device or a peer. Each drawing makes it safe in its own way.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use super::heat_map::HeatMap;
@@ -115,7 +116,7 @@ pub struct CheckRow {
 }
 
 pub struct Table {
-    pub titles: Vec<&'static str>,
+    pub titles: Vec<Cow<'static, str>>,
     pub rows: Vec<Vec<Cell>>,
     /// The columns that a narrow page may leave out, the first to go first. Empty ones always go.
     pub optional: &'static [&'static str],
@@ -127,7 +128,7 @@ impl Table {
         rows: impl IntoIterator<Item = [Cell; N]>,
     ) -> Self {
         Self {
-            titles: titles.into(),
+            titles: titles.map(Cow::from).into(),
             rows: rows.into_iter().map(Vec::from).collect(),
             optional: &[],
         }
@@ -140,7 +141,7 @@ impl Table {
     /// The positions of the columns that are required, or that hold something.
     pub fn filled_columns(&self) -> Vec<usize> {
         let is_filled = |&column: &usize| {
-            !self.optional.contains(&self.titles[column])
+            !self.optional.contains(&&*self.titles[column])
                 || self.rows.iter().any(|row| row[column].value.is_some())
         };
         (0..self.titles.len()).filter(is_filled).collect()

@@ -1,13 +1,13 @@
 //! A request to stop, which a signal or another thread makes and any wait can hear.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::wait;
 
@@ -43,6 +43,11 @@ impl Cancel {
     /// For work that must be undone even if its terminal goes away.
     pub fn on_hangup_too(&self) -> io::Result<()> {
         self.on(SIGHUP)
+    }
+
+    /// For a view that must give the terminal back even at Ctrl-\.
+    pub fn on_quit_too(&self) -> io::Result<()> {
+        self.on(SIGQUIT)
     }
 
     fn on(&self, signal: i32) -> io::Result<()> {
@@ -82,9 +87,26 @@ impl Cancel {
         }
     }
 
+    /// A stream that ends at the request, even if it is a pipe that stays open.
+    pub fn interrupting<Stream: Read + AsFd>(&self, stream: Stream) -> impl Read + use<Stream> {
+        Interrupted { stream, cancel: self.clone() }
+    }
+
     /// Sleeps, unless the request is made.
     pub fn pause(&self, duration: Duration) {
         self.any_readable(&[], Some(Instant::now() + duration));
+    }
+}
+
+struct Interrupted<Stream> {
+    stream: Stream,
+    cancel: Cancel,
+}
+
+impl<Stream: Read + AsFd> Read for Interrupted<Stream> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.cancel.any_readable(&[self.stream.as_fd()], None);
+        if self.cancel.is_requested() { Ok(0) } else { self.stream.read(buffer) }
     }
 }
 

@@ -1,13 +1,15 @@
-//! A network interface's own statistics, as `ethtool -S` shows them.
+//! A network interface's own statistics and pause settings, as `ethtool` shows them.
 
 use std::ffi::c_char;
+use std::io;
 use std::os::fd::AsRawFd;
 
 use socket2::{Domain, Socket, Type};
 use zerocopy::{FromBytes, IntoBytes};
 
-use crate::model::text;
+use crate::model::{Pause, text};
 
+const GET_PAUSE: u32 = 0x12;
 const GET_STRINGS: u32 = 0x1b;
 const GET_STATISTICS: u32 = 0x1d;
 const GET_SET_LENGTHS: u32 = 0x37;
@@ -19,8 +21,8 @@ const NAME_BYTES: usize = 32;
 const MOST_STATISTICS: usize = 1 << 18;
 
 /// `request` starts with its command, and takes the answer.
-fn ask(interface: &str, request: &mut [u32]) -> Option<()> {
-    let socket = Socket::new(Domain::IPV4, Type::DGRAM, None).ok()?;
+fn ask(interface: &str, request: &mut [u32]) -> io::Result<()> {
+    let socket = Socket::new(Domain::IPV4, Type::DGRAM, None)?;
     let mut ifr_name = [0; libc::IFNAMSIZ];
     for (to, byte) in ifr_name[..libc::IFNAMSIZ - 1].iter_mut().zip(interface.bytes()) {
         *to = byte as c_char;
@@ -29,14 +31,22 @@ fn ask(interface: &str, request: &mut [u32]) -> Option<()> {
     let mut header = libc::ifreq { ifr_name, ifr_ifru };
     // SAFETY: each caller's request has room for the answer to its command.
     let status = unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCETHTOOL as _, &mut header) };
-    (status == 0).then_some(())
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Every kernel answers this call, while ethtool's netlink came with Linux 5.6.
+pub fn pause(interface: &str) -> io::Result<Pause> {
+    let mut request = [GET_PAUSE, 0, 0, 0];
+    ask(interface, &mut request)?;
+    let [_, autoneg, rx, tx] = request.map(|word| word != 0);
+    Ok(Pause { rx, tx, autoneg })
 }
 
 /// `None` for an interface that has none.
 pub fn statistics(interface: &str) -> Option<Vec<(String, u64)>> {
     let [low, high]: [u32; 2] = zerocopy::transmute!(1u64 << STATISTICS_SET);
     let mut lengths = [GET_SET_LENGTHS, 0, low, high, 0];
-    ask(interface, &mut lengths)?;
+    ask(interface, &mut lengths).ok()?;
     let count = lengths[4];
     if count as usize > MOST_STATISTICS / 2 {
         return None;
@@ -44,10 +54,10 @@ pub fn statistics(interface: &str) -> Option<Vec<(String, u64)>> {
 
     let mut names = vec![0; 3 + MOST_STATISTICS * NAME_BYTES / 4];
     names[..3].copy_from_slice(&[GET_STRINGS, STATISTICS_SET, count]);
-    ask(interface, &mut names)?;
+    ask(interface, &mut names).ok()?;
     let mut values = vec![0; 2 + MOST_STATISTICS * 2];
     values[..2].copy_from_slice(&[GET_STATISTICS, count]);
-    ask(interface, &mut values)?;
+    ask(interface, &mut values).ok()?;
     // A change in the number of queues between the calls shifts every name.
     if names[2] != count || values[1] != count {
         return None;

@@ -1,5 +1,6 @@
 //! Bytes to values and back, with no I/O. No input makes a parser here panic.
 
+pub mod log;
 pub mod mad;
 pub mod payload;
 pub mod perftest;

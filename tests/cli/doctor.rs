@@ -178,10 +178,12 @@ fn each_rule_fires_on_its_fault_and_not_on_a_healthy_host() {
         .iter()
         .map(|fault| fault.0)
         .chain(["stack.umad", "port.bond", "counters.errors", "nccl.conf", "expect.unused"])
+        .chain(["gpu.near_rail", "qos.nccl_priority", "qos.rails", "history.flaps"])
+        .chain(["history.module", "history.power", "history.firmware", "history.pcie"])
         .collect();
     let all: BTreeSet<String> =
         serde_json::from_value(column(&healthy_findings[0], "rule")).unwrap();
-    assert!(all.iter().map(String::as_str).eq(tested));
+    assert_eq!(all.iter().map(String::as_str).collect::<BTreeSet<_>>(), tested);
 }
 
 #[test]
@@ -227,7 +229,7 @@ fn its_settings_clear_the_demos_software_faults() {
         .exits(1)
         .says("mlx5_1 in NCCL_IB_HCA is a prefix")
         .says("pkey.index_0");
-    let script = r#"export NCCL_IB_GID_INDEX=9; eval "$($IBV --demo doctor --env)"; $IBV --demo doctor --summary --ignore-rule port"#;
+    let script = r#"export NCCL_IB_GID_INDEX=9; eval "$($IBV --demo doctor --env)"; $IBV --demo doctor --summary --ignore-rule port --ignore-rule gpu.near_rail"#;
     assert!(shell(script).run().ok().stdout.starts_with("OK: "));
 }
 

@@ -8,6 +8,7 @@ mod launchers;
 mod prometheus;
 mod shim;
 mod subnet;
+mod terminal;
 mod vm;
 
 use std::os::unix::process::CommandExt;

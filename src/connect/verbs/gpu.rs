@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::payload::{PayloadMemory, relaxed_if_possible};
 use crate::connect::{GpuChoice, GpuRequest};
 use crate::host::Machine;
-use crate::model::{Cause, Failure, GpuRoute, GpuUse, PortAddress, Stage, text};
+use crate::model::{Cause, Distance, Failure, GpuRoute, GpuUse, PortAddress, Stage, text};
 use crate::sys;
 use crate::sys::cuda::{Gpu, GpuBuffer};
 use crate::sys::verbs::{Access, GpuRegion, ProtectionDomain};
@@ -40,9 +40,8 @@ fn choose(choice: GpuChoice, adapter: &str) -> Result<Gpu, Failure> {
         GpuChoice::Index(index) => gpus.get(index as usize),
         GpuChoice::Nearest => {
             let machine = Machine::live()?;
-            let nearness = |gpu: &&Gpu| Some(machine.nearness(adapter, &gpu.pci_address()?));
-            // Of equals, `max_by_key` takes the last.
-            gpus.iter().rev().max_by_key(nearness)
+            let distance = |gpu: &&Gpu| machine.distance(adapter, &gpu.pci_address()?);
+            gpus.iter().min_by_key(|gpu| distance(gpu).unwrap_or(Distance::Sys))
         }
     };
     chosen.copied().ok_or_else(|| {

@@ -1,7 +1,10 @@
 //! A host as a flat list of facts to compare. An unknown one is left out, and so never differs.
 
+use std::collections::BTreeSet;
+
 use crate::model::{
-    CounterKind, Device, Gid, GidEntry, Host, IdleAdapter, Memlock, PciLink, Port, text,
+    CounterKind, Device, Gid, GidEntry, Host, IdleAdapter, KernelEvent, KernelMessage, Memlock,
+    PciLink, Port, User, text,
 };
 
 pub const PRESENT: &str = "present";
@@ -28,6 +31,8 @@ pub fn each(host: &Host, mut take: impl FnMut(Reach, &str, &str, String)) {
     }
     for device in &host.devices {
         of_device(device, Facts { subject: &device.name, take: &mut take });
+        of_locality(host, device, Facts { subject: &device.name, take: &mut take });
+        of_history(host, device, Facts { subject: &device.name, take: &mut take });
         for port in &device.ports {
             of_port(device, port, Facts { subject: &device.port_name(port), take: &mut take });
         }
@@ -82,9 +87,36 @@ fn of_device(device: &Device, mut facts: Facts) {
     facts.add("numa_node", device.numa_node);
     facts.add("pcie", device.pcie.first().and_then(PciLink::trained));
     facts.add("verbs", device.verbs.as_ref().map(|access| access.state));
+    // Processes come and go, and are no difference between hosts.
+    let modules = |users: &Vec<User>| {
+        let names = users.iter().filter(|user| user.is_kernel).flat_map(|user| &user.command);
+        or_none(text::list(names))
+    };
+    facts.add("kernel_users", device.users.as_ref().map(modules));
     facts.add_own("node_guid", device.node_guid);
     facts.add_own("pci_address", device.pci_address.as_ref());
     facts.add_own("node_desc", device.node_desc.as_ref());
+}
+
+/// It is the device's fact, not the GPU's, so that a missing device is one difference.
+fn of_locality(host: &Host, device: &Device, mut facts: Facts) {
+    let gpus = host.gpus().iter().filter(|gpu| gpu.vendor.is_some());
+    let distances = device.place().map(|own| gpus.map(move |gpu| gpu.place().distance_to(&own)));
+    facts.add("gpu_distance", distances.and_then(Iterator::min));
+}
+
+/// The kinds of fault that the kernel has logged. Links and PCIe have small ones now and then.
+fn of_history(host: &Host, device: &Device, mut facts: Facts) {
+    let Some(log) = host.kernel_log.as_ref().filter(|log| log.unreadable.is_none()) else { return };
+    let is_own =
+        |it: &&KernelMessage| device.pci_address.as_ref().is_some_and(|own| it.is_from(own));
+    let mut kinds: BTreeSet<_> = log.messages.iter().filter(is_own).map(|it| it.kind).collect();
+    kinds.retain(|&kind| kind > KernelEvent::LINK_DOWN && kind != KernelEvent::PCIE_CORRECTED);
+    facts.add("logged_faults", Some(or_none(text::list(kinds))));
+}
+
+fn or_none(list: String) -> String {
+    if list.is_empty() { "none".into() } else { list }
 }
 
 fn of_port(device: &Device, port: &Port, mut facts: Facts) {
@@ -103,6 +135,9 @@ fn of_port(device: &Device, port: &Port, mut facts: Facts) {
     facts.add("pkeys", table(&port.pkeys, |entry| format!("{}: {}", entry.index, entry.pkey)));
     let bond = port.bond.as_ref().zip(port.link_rate_gbps());
     facts.add("bond_gbps", bond.map(|(bond, own)| bond.joint_gbps(own)));
+    for (name, value) in port.qos.iter().flat_map(|qos| qos.settings()) {
+        facts.add(name, Some(value));
+    }
     facts.add_own("lid", port.lid);
     facts.add_own("sm_lid", port.sm_lid);
     for counter in device.counters.iter().flatten() {

@@ -1,10 +1,11 @@
-//! What GPUDirect RDMA needs. These apply only where an NVIDIA GPU is on PCI.
+//! What GPUDirect RDMA needs. These apply only where a GPU is on PCI.
 
 use std::collections::HashSet;
 
 use super::Facts;
+use crate::doctor::middleware::Library;
 use crate::doctor::outcome::{Outcomes, PASSED, of_host, remark, skipped, unknown, warning};
-use crate::model::{Gpu, Gpus, PciLink, Role, Subject};
+use crate::model::{Device, Gpu, GpuVendor, Gpus, PciLink, Port, Role, Subject, text};
 
 fn gpus<'a>(facts: &Facts<'a>) -> Option<&'a Gpus> {
     facts
@@ -16,7 +17,8 @@ fn gpus<'a>(facts: &Facts<'a>) -> Option<&'a Gpus> {
 }
 
 pub fn peer_memory(facts: &Facts) -> Outcomes {
-    gpus(facts).map_or_else(Vec::new, |gpus| {
+    let is_nvidia = |gpu: &Gpu| gpu.vendor != Some(GpuVendor::AMD);
+    gpus(facts).filter(|gpus| gpus.devices.iter().any(is_nvidia)).map_or_else(Vec::new, |gpus| {
         of_host(match (gpus.peer_memory, gpus.dma_buf) {
             (Some(true), _) => PASSED,
             (_, Some(true)) => {
@@ -76,4 +78,41 @@ pub fn numa(facts: &Facts) -> Outcomes {
         .flat_map(|gpus| &gpus.devices)
         .map(|gpu| (Subject::Pci(gpu.pci_address.clone()), judge(gpu)))
         .collect()
+}
+
+/// A GPU whose nearest rails cannot be used sends through a farther one, which it then shares.
+pub fn near_rail(facts: &Facts) -> Outcomes {
+    let host = facts.host;
+    let listed = Library::Nccl.device_list(host);
+    let is_up = |device: &Device| device.ports.iter().any(Port::is_active);
+    let is_used =
+        |it: &Device| it.ports.iter().any(|port| port.is_active() && listed.takes(it, port));
+    let judge = |gpu: &Gpu| {
+        let mut rails = host.distances_from(gpu);
+        // With a list of its own, a job may take other ports than the rails.
+        let has_list = host.setting(Library::Nccl.variable()).is_some();
+        rails.retain(|(device, _)| device.is_a_rail() || (has_list && is_used(device)));
+        let least = rails.iter().map(|(_, distance)| *distance).min()?;
+        let (other, farther) = rails.iter().filter(|(it, _)| is_used(it)).min_by_key(|it| it.1)?;
+        if *farther == least {
+            return Some(PASSED);
+        }
+        let nearest = rails.iter().filter(|(_, distance)| *distance == least).map(|(it, _)| *it);
+        let (state, fix) = match nearest.clone().any(is_up) {
+            true => (
+                "left out by NCCL_IB_HCA",
+                "list it; ibv doctor --env prints a list of all the rails",
+            ),
+            false => ("down", "bring that rail up, or keep jobs off this GPU"),
+        };
+        let names = text::list(nearest.map(|device| &device.name));
+        let evidence = format!(
+            "this GPU's nearest rail, {names} ({least}), is {state}, so its traffic takes {} \
+             ({farther})",
+            other.name
+        );
+        Some(warning(evidence, fix))
+    };
+    let judged = host.gpus().iter().filter_map(|gpu| Some((gpu, judge(gpu)?)));
+    judged.map(|(gpu, outcome)| (Subject::Pci(gpu.pci_address.clone()), outcome)).collect()
 }

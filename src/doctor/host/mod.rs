@@ -4,18 +4,21 @@ mod bonds;
 mod counters;
 mod expected;
 mod gpu;
+mod history;
 mod libraries;
 mod nccl;
 mod norm;
 mod partitions;
 mod pcie;
 mod ports;
+mod qos;
 mod roce;
 mod rules;
 mod stack;
 mod ucx;
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use super::outcome::{Outcome, Outcomes};
 use crate::model::{
@@ -29,12 +32,14 @@ pub struct Facts<'a> {
     /// The names of ports to ignore that the host does not have.
     pub unmatched: &'a [String],
     pub earlier: Option<&'a EarlierReading>,
+    /// How far to look back in the kernel's log.
+    pub since: Option<Duration>,
 }
 
 impl<'a> Facts<'a> {
     /// A host that was read once.
     pub fn of(host: &'a Host, expected: &'a Expectations) -> Self {
-        Self { host, expected, unmatched: &[], earlier: None }
+        Self { host, expected, unmatched: &[], earlier: None, since: None }
     }
 
     /// `judge` gives `None` for a port that its rule does not apply to.

@@ -1,13 +1,13 @@
 //! The rules. Their names are stable: scripts match and ignore them.
 
 use super::{
-    Facts, bonds, counters, expected, gpu, libraries, nccl, partitions, pcie, ports, roce, stack,
-    ucx,
+    Facts, bonds, counters, expected, gpu, history, libraries, nccl, partitions, pcie, ports, qos,
+    roce, stack, ucx,
 };
 use crate::doctor::engine::{Rule, Rules, rule};
 use crate::doctor::middleware::Library::{Nccl, Ucx};
 use crate::doctor::outcome::Outcomes;
-use crate::model::Subject;
+use crate::model::{KernelEvent, Subject};
 
 type Check = fn(&Facts) -> Outcomes;
 
@@ -69,6 +69,32 @@ const TABLE: &[Rule<Check>] = &[
     rule("gpu.peer_memory", gpu::peer_memory, "nvidia_peermem is loaded"),
     rule("gpu.acs", gpu::acs, "no PCIe switch above it redirects peer traffic"),
     rule("gpu.numa", gpu::numa, "an active rail shares its NUMA node"),
+    rule("gpu.near_rail", gpu::near_rail, "its nearest rail is up and in use"),
+    rule("qos.nccl_priority", qos::nccl_priority, "NCCL's traffic has a priority with PFC"),
+    rule("qos.rails", qos::rails, "its priorities are set as those of the other rails"),
+    rule("history.flaps", history::flaps, "its link has stayed up"),
+    rule(
+        "history.module",
+        |facts| history::messages(facts, &[KernelEvent::HEAT, KernelEvent::MODULE_ERROR]),
+        "no adapter or module has been too hot or has failed",
+    ),
+    rule(
+        "history.power",
+        |facts| history::messages(facts, &[KernelEvent::SLOT_POWER]),
+        "no slot has lacked power",
+    ),
+    rule(
+        "history.firmware",
+        |facts| history::messages(facts, &[KernelEvent::FIRMWARE]),
+        "no firmware has failed",
+    ),
+    rule(
+        "history.pcie",
+        |facts| {
+            history::messages(facts, &[KernelEvent::PCIE_CORRECTED, KernelEvent::PCIE_UNCORRECTED])
+        },
+        "no adapter's PCIe link has had an error",
+    ),
     rule("counters.errors", counters::errors, "its error counters are quiet"),
     rule("expect.ports", expected::ports, "it is as expected"),
     rule("expect.unused", expected::unused, "each threshold and each port to ignore applies"),

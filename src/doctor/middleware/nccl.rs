@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::device_list::{DeviceList, Item};
 use super::parse_subnet;
-use crate::model::{Gid, Host, Interface, PKeyEntry, Port, same_subnet};
+use crate::model::{Device, Gid, Host, Interface, PKeyEntry, Port, Qos, Trust, same_subnet, text};
 
 pub const MOST_PORTS: usize = 32;
 
@@ -160,6 +160,40 @@ pub fn socket_interface<'a>(host: &Host, interfaces: &'a [Interface]) -> Option<
         Some(list) => first_in(list),
         None => DEFAULT_LISTS.iter().find_map(|list| first_in(list)),
     }
+}
+
+/// The Ethernet priority that its data gets on a port.
+pub struct Priority {
+    pub priority: u8,
+    /// What decides it: `NCCL_IB_TC=106, DSCP 26`.
+    pub reason: String,
+}
+
+pub fn priority(host: &Host, device: &Device, qos: &Qos) -> Option<Priority> {
+    let setting = |name| host.setting(name).and_then(|value| text::number::<u8>(value).ok());
+    let told = |name, value: Option<u8>| {
+        value.map_or(format!("{name} is not set"), |it| format!("{name}={it}"))
+    };
+    if let Some(priority) = qos.roce_priority {
+        return Some(Priority { priority, reason: "DCB gives it to RoCE's UDP port".into() });
+    }
+    if qos.trust? == Trust::PCP {
+        let level = setting("NCCL_IB_SL");
+        let reason = format!("the port trusts PCP, and {}", told("NCCL_IB_SL", level));
+        return Some(Priority { priority: level.unwrap_or(0) & 7, reason });
+    }
+    let asked = setting("NCCL_IB_TC");
+    let dscp = qos.forced_tclass.or(asked).unwrap_or(0) >> 2;
+    let source = qos
+        .forced_tclass
+        .map_or(told("NCCL_IB_TC", asked), |it| format!("the driver forces class {it}"));
+    // Where DCB has no entry, mlx5's firmware takes the high three bits.
+    let unmapped = match device.driver.as_deref() {
+        Some("mlx5_core") => dscp >> 3,
+        _ => qos.default_priority.unwrap_or(0),
+    };
+    let priority = qos.dscp_map.as_ref()?.get(&dscp).copied().unwrap_or(unmapped);
+    Some(Priority { priority, reason: format!("{source}, so its DSCP is {dscp}") })
 }
 
 #[cfg(test)]

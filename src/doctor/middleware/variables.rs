@@ -13,6 +13,8 @@ pub const VARIABLES: &[(&str, &str)] = &[
     ("NCCL_IB_ROCE_VERSION_NUM", "2"),
     ("NCCL_IB_ROUTABLE_FLID_GID_INDEX", "1"),
     ("NCCL_IB_PKEY", "0"),
+    ("NCCL_IB_TC", "-1"),
+    ("NCCL_IB_SL", "-1"),
     ("NCCL_IB_TIMEOUT", "20"),
     ("NCCL_IB_RETRY_CNT", "7"),
     ("NCCL_CROSS_NIC", "2"),

@@ -32,7 +32,7 @@ pub fn read(path: &Path, take: Take) {
     }
 }
 
-fn visible_entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+pub fn visible_entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in folder.read_dir()? {
         let entry = entry?;

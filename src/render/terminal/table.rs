@@ -14,7 +14,7 @@ const GAP: u16 = 2;
 impl Page {
     pub(super) fn table(&mut self, table: &Table) {
         let (columns, dropped) = fit(table, self.terminal.width.saturating_sub(self.indent));
-        let titles = columns.iter().map(|&column| Text::new(Tone::Strong, table.titles[column]));
+        let titles = columns.iter().map(|&column| Text::new(Tone::Strong, &table.titles[column]));
         let mut rows: Vec<Vec<Text>> = vec![titles.collect()];
         for row in &table.rows {
             let cell =
@@ -53,7 +53,7 @@ impl Page {
 }
 
 /// The columns to show, and the titles of those that had to go.
-fn fit(table: &Table, room: usize) -> (Vec<usize>, Vec<&'static str>) {
+fn fit(table: &Table, room: usize) -> (Vec<usize>, Vec<&str>) {
     let width = |column: usize| {
         let cells = table.rows.iter().map(|row| printable(row[column].words()).width());
         cells.fold(table.titles[column].len(), usize::max) + usize::from(GAP)
@@ -74,7 +74,7 @@ fn fit(table: &Table, room: usize) -> (Vec<usize>, Vec<&'static str>) {
             used += width;
             shown.push(column);
         } else {
-            dropped.push(table.titles[column]);
+            dropped.push(&*table.titles[column]);
         }
     }
     shown.sort_unstable();

@@ -1,6 +1,6 @@
 //! The counters at both ends of links. They are only ever read.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use super::Progress;
@@ -54,15 +54,7 @@ impl Meter {
 
     /// Asks each agent what it has, and from then on reads its widest counters.
     pub fn widen(&mut self, client: &mut Client) {
-        let lids: BTreeSet<Lid> = self.queries.iter().map(|query| query.agent.lid).collect();
-        let agents: Vec<_> = lids.into_iter().map(|lid| client.address(lid)).collect();
-        let question = Mad::request::<ClassPortInfo>(class::PERFORMANCE, method::GET, 0);
-        let mut known = HashMap::new();
-        let requests = agents.iter().map(|&agent| Request::new(agent, question.clone()));
-        client.call_all(requests, |position, answer| {
-            let has = attribute(answer).map(|info| Capabilities::of(&info));
-            known.insert(agents[position].lid, has.unwrap_or_default());
-        });
+        let known = capabilities(client, self.queries.iter().map(|query| query.agent.lid));
         for query in std::mem::take(&mut self.queries) {
             let has = known.get(&query.agent.lid).copied().unwrap_or_default();
             if !has.wide_errors {
@@ -71,6 +63,27 @@ impl Meter {
             if has.wide_traffic {
                 self.queries.push(Query { has, is_extended: true, ..query });
             }
+        }
+    }
+
+    /// For a single reading. A switch whose sums show no error is not asked for each port.
+    pub fn pass_over_quiet_switches(&mut self, client: &mut Client, fabric: &mut Fabric) {
+        let owner = |query: &Query| &fabric.nodes[fabric.links[query.link].ends[query.side].node];
+        let of_switches = self.queries.iter().filter(|query| owner(query).is_switch());
+        let known = capabilities(client, of_switches.map(|query| query.agent.lid));
+        let summing = known.into_iter().filter(|(_, has)| has.all_ports);
+        let agents: Vec<_> = summing.map(|(lid, _)| client.address(lid)).collect();
+        let ask = |&agent| Request::new(agent, PortCounters::request(performance::ALL_PORTS));
+        let mut quiet = HashSet::new();
+        client.call_all(agents.iter().map(ask), |position, answer| {
+            let sums =
+                attribute::<PortCounters>(answer).map(|it| it.counts(Capabilities::default()));
+            if sums.is_ok_and(|sums| sums.iter().all(|sum| sum.value == 0 || !sum.is_error())) {
+                quiet.insert(agents[position].lid);
+            }
+        });
+        for query in self.queries.extract_if(.., |query| quiet.contains(&query.agent.lid)) {
+            fabric.links[query.link].ends[query.side].counts = Some(PortCounts::default());
         }
     }
 
@@ -106,6 +119,24 @@ impl Meter {
             }
         }
     }
+}
+
+/// An agent that does not say is left out.
+fn capabilities(
+    client: &mut Client,
+    lids: impl Iterator<Item = Lid>,
+) -> HashMap<Lid, Capabilities> {
+    let lids: BTreeSet<_> = lids.collect();
+    let agents: Vec<_> = lids.into_iter().map(|lid| client.address(lid)).collect();
+    let question = Mad::request::<ClassPortInfo>(class::PERFORMANCE, method::GET, 0);
+    let requests = agents.iter().map(|&agent| Request::new(agent, question.clone()));
+    let mut known = HashMap::new();
+    client.call_all(requests, |position, answer| {
+        if let Ok(info) = attribute(answer) {
+            known.insert(agents[position].lid, Capabilities::of(&info));
+        }
+    });
+    known
 }
 
 impl Query {

@@ -5,6 +5,9 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Attribute, ClassPortInfo, Mad, class, method};
 
+/// As the number of a port, this asks for the sums of them all.
+pub const ALL_PORTS: u8 = 0xff;
+
 pub const XMIT_WAIT: &str = "port_xmit_wait";
 pub const XMIT_DATA: &str = "port_xmit_data";
 
@@ -58,6 +61,7 @@ pub fn ceiling(name: &str) -> u64 {
 /// Which of the optional counters an agent has. Where it lacks one, the field may hold anything.
 #[derive(Clone, Copy, Default)]
 pub struct Capabilities {
+    pub all_ports: bool,
     pub xmit_wait: bool,
     pub wide_traffic: bool,
     pub traffic_by_kind: bool,
@@ -70,6 +74,7 @@ impl Capabilities {
         let second_mask = info.response_time.get() >> 5;
         let wide_traffic = has(9) || has(10);
         Self {
+            all_ports: has(8),
             xmit_wait: has(12),
             wide_traffic,
             traffic_by_kind: has(9),

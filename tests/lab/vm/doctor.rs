@@ -126,3 +126,28 @@ fn a_device_can_be_removed_during_the_interval() {
     sh("timeout 3 rdma link del rxe2");
     doctor.signal(Signal::TERM).finish().exits(1).says("rxe2: it was removed during the interval");
 }
+
+#[test]
+#[ignore = "lab"]
+fn a_flap_that_has_ended_is_found_in_the_kernels_log() {
+    let _device = change(
+        "ip link add flap0 type veth peer flap1; ip address add 203.0.113.1/24 dev flap0
+         ip link set flap0 up; ip link set flap1 up; rdma link add flapper type rxe netdev flap0",
+        "rdma link del flapper; ip link del flap0",
+    );
+    let doctor = "doctor -d flapper --since 1h";
+    let is_in = |state: &str| sh("cat /sys/class/infiniband/flapper/ports/1/state").contains(state);
+    wait_until("the port is up", || is_in("ACTIVE"));
+    ibv(doctor).run().ok();
+    let minute = || sh("date -u +%FT%H:%M").trim().to_owned();
+    let before = minute();
+    for (link, state) in [("down", "DOWN"), ("up", "ACTIVE")] {
+        sh(&format!("ip link set flap0 {link}"));
+        wait_until("the port follows", || is_in(state));
+    }
+    let minutes = [before, minute()];
+    let told = ibv(doctor).run().exits(1).says("flapper/1: its link went down 1 time").stdout;
+    assert!(minutes.iter().any(|minute| told.contains(minute)), "{told}");
+    let unprivileged = format!("setpriv --reuid 65534 $IBV {doctor} -v --ignore-rule stack");
+    shell(&unprivileged).run().ok().says("reading it needs root or CAP_SYSLOG");
+}

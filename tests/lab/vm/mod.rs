@@ -9,6 +9,7 @@ mod bw_perftest;
 mod cluster;
 mod dm;
 mod doctor;
+mod explain;
 mod icount;
 mod infiniband;
 mod inventory;
@@ -19,6 +20,8 @@ mod mcast;
 mod pingpong;
 mod pingpong_faults;
 mod pingpong_profiles;
+mod ps;
+mod qos;
 mod selftest;
 mod soft;
 

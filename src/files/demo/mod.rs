@@ -1,16 +1,20 @@
 //! An invented GPU node, for trying `ibv` without an adapter.
 //!
-//! It has four InfiniBand ports and a RoCE function with two VFs. Its faults: `mlx5_2` trained at
-//! half width, `mlx5_3` has lost its link, the job partition is not at index 0, and `mlx5_10` has
-//! no IP address, though `mlx5_1` in `NCCL_IB_HCA` matches it.
+//! It has four GPUs, each beside an InfiniBand port, and a RoCE function with two VFs. Its faults:
+//! `mlx5_2` trained at half width, `mlx5_3` has lost its link, the job partition is not at index 0,
+//! and `mlx5_10` has no IP address, though `mlx5_1` in `NCCL_IB_HCA` matches it.
+
+mod activity;
 
 use std::net::Ipv4Addr;
 
+pub use activity::{events, job_log, load};
+
 use crate::model::{
-    AtomicCap, Change, Counter, Device, DeviceAttributes, DeviceCaps, Event, EventKind, Function,
-    Gid, GidEntry, GidType, Guid, Host, Lid, LinkLayer, Memlock, Mtu, Netdev, NodeType, Odp,
-    OdpCaps, OdpOperations, PKey, PKeyEntry, PciLink, PhysState, Port, PortAttributes, PortCaps,
-    PortCaps2, PortFlags, PortState, Speed, Stack, TransportType, VerbsAccess, Width,
+    AtomicCap, Counter, Device, DeviceAttributes, DeviceCaps, Function, Gid, GidEntry, GidType,
+    Gpu, GpuVendor, Gpus, Guid, Host, Lid, LinkLayer, Memlock, Mtu, Netdev, NodeType, Odp, OdpCaps,
+    OdpOperations, PKey, PKeyEntry, Pause, PciLink, PhysState, Port, PortAttributes, PortCaps,
+    PortCaps2, PortFlags, PortState, Qos, Speed, Stack, TransportType, Trust, VerbsAccess, Width,
 };
 
 pub fn host() -> Host {
@@ -35,6 +39,10 @@ pub fn host() -> Host {
         netdev.speed_gbps = None;
     }
 
+    for (device, number) in devices.iter_mut().zip(0..) {
+        device.users = Some(activity::users(device, number));
+    }
+
     let mut host = Host {
         hostname: Some("gpu-017".into()),
         kernel: Some("6.8.0".into()),
@@ -50,8 +58,14 @@ pub fn host() -> Host {
             container: Some(false),
             shared_namespaces: Some(true),
             memlock: Some(Memlock { soft_bytes: None, hard_bytes: None, cap_ipc_lock: false }),
-            gpus: None,
+            pid_namespace: Some(false),
+            gpus: Some(Gpus {
+                devices: (0..4).map(gpu).collect(),
+                peer_memory: Some(true),
+                dma_buf: Some(true),
+            }),
         },
+        kernel_log: Some(activity::kernel_log()),
         environment: [("NCCL_IB_HCA".into(), "mlx5_0,mlx5_1,mlx5_2,mlx5_3".into())].into(),
         ..Host::default()
     };
@@ -59,11 +73,48 @@ pub fn host() -> Host {
     host
 }
 
+/// A rail and its GPU are on two ports of one switch.
+fn bridges(number: u8, switch_port: u8) -> Vec<String> {
+    let bus = 0x15 + 0x28 * number;
+    let address = |bus: u8, slot: u8| format!("0000:{bus:02x}:{slot:02x}.0");
+    vec![address(bus + 2, switch_port), address(bus + 1, 0), address(bus, 1)]
+}
+
+fn gpu(number: u8) -> Gpu {
+    Gpu {
+        pci_address: format!("0000:{:02x}:00.0", 0x19 + 0x28 * number),
+        vendor: Some(GpuVendor::NVIDIA),
+        cpus: Some(["0-47,96-143", "48-95,144-191"][usize::from(number / 2)].into()),
+        numa_node: Some((number / 2).into()),
+        bridges: bridges(number, 1),
+    }
+}
+
+/// Only a physical function has DCB.
+fn qos(name: &str, is_vf: bool) -> Qos {
+    let netdev = Some(name.into());
+    if is_vf {
+        let unreadable = ["dcb", "pause"].map(|key| (key.into(), "not supported".into())).into();
+        return Qos { netdev, unreadable, ..Qos::default() };
+    }
+    Qos {
+        netdev,
+        pfc_priorities: Some(vec![3]),
+        trust: Some(Trust::DSCP),
+        dscp_map: Some((0..64).map(|dscp| (dscp, dscp / 8)).collect()),
+        pause: Some(Pause { rx: false, tx: false, autoneg: false }),
+        ecn_priorities: Some(vec![3]),
+        ecn_notify_priorities: Some(vec![3]),
+        ..Qos::default()
+    }
+}
+
 fn infiniband(number: u8) -> Device {
     let mut device = adapter(number, 4129, "28.41.1000");
     let guid = device.node_guid.unwrap_or_default();
     device.pci_address = Some(format!("0000:{:02x}:00.0", 0x18 + 0x28 * number));
     device.numa_node = Some((number / 2).into());
+    device.bridges = Some(bridges(number, 0));
     device.pcie = vec![PciLink {
         pci_address: device.pci_address.clone().unwrap_or_default(),
         speed_gts: Some(32.0),
@@ -96,6 +147,7 @@ fn roce(number: u8, function: u8, host_number: Option<u8>) -> Device {
     let mut device = adapter(number, if is_vf { 4126 } else { 4125 }, "22.41.1000");
     device.pci_address = Some(format!("0000:d8:00.{function}"));
     device.numa_node = Some(1);
+    device.bridges = Some(vec!["0000:d7:01.0".into()]);
     let mut name = "ens8".to_owned();
     if is_vf {
         device.function = Some(Function::VF);
@@ -123,6 +175,7 @@ fn roce(number: u8, function: u8, host_number: Option<u8>) -> Device {
         port_cap_flags: Some(PortCaps::CM_SUP | PortCaps::IP_BASED_GIDS),
         port_guid: Some(guid),
         address: address.or(Some(link_local.ip())),
+        qos: Some(Box::new(qos(&name, is_vf))),
         gid_tbl_len: Some(255),
         gids: Some(typed.zip(0..).map(entry).collect()),
         netdev: Some(Netdev {
@@ -253,27 +306,4 @@ fn attributes(part: u32) -> DeviceAttributes {
         max_dm_size: Some(1 << 17),
         ..DeviceAttributes::default()
     }
-}
-
-/// The night on which `mlx5_3` flapped and then stayed down.
-pub fn events() -> Vec<Event> {
-    let event = |time: &str, number: u8, kind| {
-        Event::new(format!("2026-03-14T03:{time}Z"), &format!("mlx5_{number}"), Some(1), kind)
-    };
-    let lost_address = |index| Change {
-        field: "gid".into(),
-        index: Some(index),
-        old: Some("::ffff:10.40.3.19".into()),
-        new: None,
-    };
-    vec![
-        event("01:12.204", 3, EventKind::PORT_ERR),
-        event("01:40.811", 3, EventKind::CLIENT_REREGISTER),
-        Event { down_s: Some(28.65), ..event("01:40.854", 3, EventKind::PORT_ACTIVE) },
-        Event {
-            changes: vec![lost_address(2), lost_address(3)],
-            ..event("04:02.390", 10, EventKind::GID_CHANGE)
-        },
-        event("06:55.017", 3, EventKind::PORT_ERR),
-    ]
 }

@@ -1,19 +1,15 @@
-//! The two tables that only netlink shows: the routing rules, and the kernel's list of devices.
+//! What only netlink shows: routing rules, the kernel's list of devices, their users, and DCB.
+
+pub mod dcb;
+mod exchange;
+pub mod resources;
 
 use std::collections::HashSet;
 use std::net::IpAddr;
-use std::time::{Duration, Instant};
 
-use netlink_packet_core::{DoneBuffer, NLM_F_DUMP, NLM_F_REQUEST, NetlinkBuffer, NlasIterator};
-use netlink_sys::{Socket, protocols};
+use netlink_sys::protocols;
 
-use crate::model::text;
-use crate::sys::wait;
-
-const PATIENCE: Duration = Duration::from_secs(1);
-const HEADER_BYTES: usize = 16;
-const NLMSG_DONE: u16 = libc::NLMSG_DONE as u16;
-const NLMSG_ERROR: u16 = libc::NLMSG_ERROR as u16;
+use exchange::{PATIENCE, attribute, dump};
 
 /// The start of a rule's message, `struct fib_rule_hdr`.
 const RULE_HEADER_BYTES: usize = 12;
@@ -22,7 +18,7 @@ const RULE_HEADER_BYTES: usize = 12;
 pub fn routed_sources() -> Option<Vec<(IpAddr, u8)>> {
     let mut header = [0; RULE_HEADER_BYTES];
     header[0] = libc::AF_INET as u8;
-    let rules = dump(protocols::NETLINK_ROUTE, libc::RTM_GETRULE, &header)?;
+    let rules = dump(protocols::NETLINK_ROUTE, libc::RTM_GETRULE, &header, PATIENCE).ok()?;
     Some(rules.iter().filter_map(|rule| source_prefix(rule)).collect())
 }
 
@@ -37,64 +33,19 @@ fn source_prefix(rule: &[u8]) -> Option<(IpAddr, u8)> {
 /// The devices that are registered (`rdma dev`), which is where libibverbs looks. A device is in
 /// sysfs before it is on this list, and stays there after it has left.
 pub fn device_names() -> Option<HashSet<String>> {
-    /// `RDMA_NLDEV_CMD_GET`, of the client `RDMA_NL_NLDEV`.
-    const GET_DEVICES: u16 = 5 << 10 | 1;
-    const RDMA_NLDEV_ATTR_DEV_NAME: u16 = 2;
-    let devices = dump(protocols::NETLINK_RDMA, GET_DEVICES, &[])?;
-    let name =
-        |device: &Vec<u8>| attribute(device, RDMA_NLDEV_ATTR_DEV_NAME).map(text::from_padded);
-    devices.iter().map(name).collect()
-}
-
-fn attribute(attributes: &[u8], kind: u16) -> Option<&[u8]> {
-    let found = NlasIterator::new(attributes).ok()?.find(|found| found.kind_bare() == kind)?;
-    Some(found.value())
-}
-
-/// The payload of each of a table's messages. `None` unless the kernel gave the whole table.
-fn dump(protocol: isize, kind: u16, payload: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let length = (HEADER_BYTES + payload.len()) as u32;
-    let mut bytes = length.to_ne_bytes().to_vec();
-    bytes.resize(HEADER_BYTES, 0);
-    bytes.extend(payload);
-    let mut request = NetlinkBuffer::new(&mut bytes).ok()?;
-    request.set_message_type(kind);
-    request.set_flags(NLM_F_REQUEST | NLM_F_DUMP);
-
-    let socket = Socket::new(protocol).ok()?;
-    socket.send(&bytes, 0).ok()?;
-    let deadline = Instant::now() + PATIENCE;
-    payloads(std::iter::from_fn(|| {
-        let received = wait::readable(&socket, deadline).then(|| socket.recv_from_full())?;
-        received.ok().map(|(datagram, _)| datagram)
-    }))
-}
-
-fn payloads(datagrams: impl Iterator<Item = Vec<u8>>) -> Option<Vec<Vec<u8>>> {
-    let mut payloads = Vec::new();
-    for datagram in datagrams {
-        let mut rest = &datagram[..];
-        while !rest.is_empty() {
-            let message = NetlinkBuffer::new(rest).ok()?;
-            match message.message_type() {
-                NLMSG_ERROR => return None,
-                NLMSG_DONE => {
-                    let errno = DoneBuffer::new(message.payload()).ok()?.code().unwrap_or(0);
-                    return (errno == 0).then_some(payloads);
-                }
-                _ => payloads.push(message.payload().to_vec()),
-            }
-            rest = rest.get((message.length() as usize).next_multiple_of(4)..).unwrap_or_default();
-        }
-    }
-    None
+    Some(resources::devices().ok()?.into_keys().collect())
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::{any, proptest};
 
-    use super::{NLMSG_DONE, NLMSG_ERROR, payloads, source_prefix};
+    use super::exchange::{self, NLMSG_DONE, NLMSG_ERROR};
+    use super::source_prefix;
+
+    fn payloads(datagrams: impl Iterator<Item = Vec<u8>>) -> Option<Vec<Vec<u8>>> {
+        exchange::payloads(datagrams, true).ok()
+    }
 
     fn message(kind: u16, payload: &[u8]) -> Vec<u8> {
         let length = 16 + payload.len() as u32;

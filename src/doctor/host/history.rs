@@ -1,0 +1,199 @@
+//! What the kernel's log says of the time before now.
+
+use std::time::{Duration, SystemTime};
+
+use super::Facts;
+use crate::advice::errors::kernel::fix;
+use crate::doctor::outcome::{Outcome, Outcomes, PASSED, of_host, remark, skipped, warning};
+use crate::model::{Device, KernelEvent, KernelLog, KernelMessage, Port, Subject, text};
+
+/// A host sets its interfaces up, and so resets their links, in its first minutes.
+const START_UP: Duration = Duration::from_secs(180);
+
+/// A sound PCIe link corrects an error now and then.
+const FEWEST_CORRECTED: usize = 10;
+const MOST_TIMES_TOLD: usize = 5;
+
+struct Window<'a> {
+    log: &'a KernelLog,
+    start: SystemTime,
+}
+
+fn moment(time: &str) -> Option<SystemTime> {
+    humantime::parse_rfc3339(time).ok()
+}
+
+fn to_the_second(time: &str) -> String {
+    moment(time).map_or(time.into(), |it| humantime::format_rfc3339_seconds(it).to_string())
+}
+
+/// The last few, each in words.
+fn last_few<T>(items: &[T], words: impl Fn(&T) -> String) -> String {
+    let earlier = items.len().saturating_sub(MOST_TIMES_TOLD);
+    let last = text::list(items[earlier..].iter().map(words));
+    if earlier == 0 { last } else { format!("most recently {last}") }
+}
+
+impl<'a> Window<'a> {
+    fn of(facts: &Facts<'a>) -> Result<Self, Outcomes> {
+        let skip = |reason: String| of_host(skipped(reason));
+        let since =
+            facts.since.ok_or_else(|| skip("the kernel's log is read only with --since".into()))?;
+        let log = facts.host.kernel_log.as_ref();
+        let log = log.ok_or_else(|| skip("this source does not have the kernel's log".into()))?;
+        if let Some(why) = &log.unreadable {
+            return Err(skip(format!("not checked: cannot read the kernel's log: {why}")));
+        }
+        let now = facts.host.time.as_deref().and_then(moment);
+        let start = now.and_then(|now| now.checked_sub(since)).unwrap_or(SystemTime::UNIX_EPOCH);
+        Ok(Self { log, start })
+    }
+
+    fn has(&self, time: &str) -> bool {
+        moment(time).is_some_and(|time| time >= self.start)
+    }
+
+    /// A log that does not reach back far enough proves less.
+    fn passed(&self) -> Outcome {
+        match self.log.begins.as_ref().or(self.log.booted.as_ref()).filter(|time| self.has(time)) {
+            Some(time) => {
+                remark(format!("none since {}, where the log begins", to_the_second(time)))
+            }
+            None => PASSED,
+        }
+    }
+
+    fn is_at_start_up(&self, time: &str) -> bool {
+        let booted = self.log.booted.as_deref().and_then(moment);
+        booted.zip(moment(time)).is_some_and(|(booted, time)| time < booted + START_UP)
+    }
+}
+
+struct Outage<'a> {
+    from: &'a str,
+    until: Option<&'a str>,
+}
+
+/// `None` if the log says nothing of the port's link.
+fn outages<'a>(log: &'a KernelLog, device: &Device, port: &Port) -> Option<Vec<Outage<'a>>> {
+    let is_of_port = |message: &KernelMessage| match message.words().strip_prefix("Port: ") {
+        _ if port.netdev_name().is_some_and(|name| message.is_from(name)) => true,
+        Some(rest) if !rest.starts_with(&format!("{} ", port.port)) => false,
+        _ => {
+            message.is_from(&device.name)
+                || (device.ports.len() == 1 && is_from_function(message, device))
+        }
+    };
+    let is_link =
+        |it: &&KernelMessage| matches!(it.kind, KernelEvent::LINK_UP | KernelEvent::LINK_DOWN);
+    let mut messages = log.messages.iter().filter(is_link).filter(|it| is_of_port(it)).peekable();
+    messages.peek()?;
+    // A driver that starts says that its link is down, which is no outage.
+    let mut is_up = log.begins.is_some();
+    let mut outages: Vec<Outage> = Vec::new();
+    for message in messages {
+        let is_up_now = message.kind == KernelEvent::LINK_UP;
+        match outages.last_mut() {
+            _ if is_up && !is_up_now => outages.push(Outage { from: &message.time, until: None }),
+            Some(outage) if is_up_now => _ = outage.until.get_or_insert(&message.time),
+            _ => {}
+        }
+        is_up = is_up_now;
+    }
+    Some(outages)
+}
+
+fn is_from_function(message: &KernelMessage, device: &Device) -> bool {
+    device.pci_address.as_ref().is_some_and(|address| message.is_from(address))
+}
+
+pub fn flaps(facts: &Facts) -> Outcomes {
+    let window = match Window::of(facts) {
+        Ok(window) => window,
+        Err(skipped) => return skipped,
+    };
+    facts.each_data_port(|device, port| {
+        let Some(mut outages) = outages(window.log, device, port) else {
+            return Some(without_messages(&window, device, port));
+        };
+        outages.retain(|outage| window.has(outage.until.unwrap_or(outage.from)));
+        let describe = |outage: &Outage| {
+            let length = outage.until.and_then(moment).zip(moment(outage.from));
+            let length = length.and_then(|(until, from)| until.duration_since(from).ok());
+            let lasted = length
+                .map_or("and stayed down".into(), |it| format!("for {:.1} s", it.as_secs_f64()));
+            format!("at {} {lasted}", to_the_second(outage.from))
+        };
+        let times = text::count(outages.len(), "time");
+        let evidence = format!("its link went down {times}: {}", last_few(&outages, describe));
+        Some(match &outages[..] {
+            [] => window.passed(),
+            all if !device.is_software() && all.iter().all(|it| window.is_at_start_up(it.from)) => {
+                Outcome::Note(format!("{evidence}, as the host was starting"))
+            }
+            _ => warning(evidence, fix(KernelEvent::LINK_DOWN)),
+        })
+    })
+}
+
+/// Before Linux 6.14 nothing logs the changes of an InfiniBand link. Its counter has no times.
+fn without_messages(window: &Window, device: &Device, port: &Port) -> Outcome {
+    let mut counters = device.counters.iter().flatten();
+    let downed = counters.find(|it| it.port == port.port && it.name == "link_downed");
+    match downed.and_then(|counter| counter.value) {
+        Some(0) if !port.is_ethernet() => PASSED,
+        Some(count @ 1..) => Outcome::Note(format!(
+            "the log says nothing of its link; link_downed is {count} since it was last reset, and \
+             ibv asyncwatch would give the times of more"
+        )),
+        _ if port.is_ethernet() && window.log.begins.is_some() => window.passed(),
+        _ => skipped("not checked: its driver does not log the changes of its link"),
+    }
+}
+
+/// The rule for some kinds of message.
+pub fn messages(facts: &Facts, kinds: &[KernelEvent]) -> Outcomes {
+    let window = match Window::of(facts) {
+        Ok(window) => window,
+        Err(skipped) => return skipped,
+    };
+    let mut by_subject: Vec<(Subject, Vec<&KernelMessage>)> = Vec::new();
+    let wanted =
+        window.log.messages.iter().filter(|it| kinds.contains(&it.kind) && window.has(&it.time));
+    for (subject, message) in wanted.filter_map(|it| Some((subject_of(facts, it)?, it))) {
+        match by_subject.iter_mut().find(|(known, _)| *known == subject) {
+            Some((_, messages)) => messages.push(message),
+            None => by_subject.push((subject, vec![message])),
+        }
+    }
+    if by_subject.is_empty() {
+        return of_host(window.passed());
+    }
+    by_subject.into_iter().filter_map(|(subject, all)| Some((subject, judge(&all)?))).collect()
+}
+
+fn judge(messages: &[&KernelMessage]) -> Option<Outcome> {
+    let last = messages.iter().max_by_key(|message| message.kind)?;
+    let times = last_few(messages, |message| format!("at {}", to_the_second(&message.time)));
+    let count = text::count(messages.len(), "message");
+    let evidence = format!("the kernel logged '{}' ({count}, {times})", last.text);
+    Some(match last.kind {
+        KernelEvent::PCIE_CORRECTED if messages.len() < FEWEST_CORRECTED => Outcome::Note(evidence),
+        kind => warning(evidence, fix(kind)),
+    })
+}
+
+/// A bridge's error concerns the adapters below it. An adapter that has failed may have no device.
+fn subject_of(facts: &Facts, message: &KernelMessage) -> Option<Subject> {
+    let devices = &facts.host.devices;
+    let is_own =
+        |device: &&Device| is_from_function(message, device) || message.is_from(&device.name);
+    let is_below = |device: &&Device| device.bridges.iter().flatten().any(|it| message.is_from(it));
+    let device = devices.iter().find(is_own).or_else(|| devices.iter().find(is_below));
+    device.map(Subject::device).or_else(|| {
+        let address = message.sources().nth(1)?;
+        let mut idle = facts.host.stack.idle_adapters.iter().flatten();
+        idle.any(|card| card.pci_address == address && !card.optional)
+            .then(|| Subject::Pci(address.into()))
+    })
+}

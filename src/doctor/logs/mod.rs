@@ -1,0 +1,135 @@
+//! The errors of a log, added up: which came first, and whom they blame.
+
+mod suspects;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::model::{LoggedError, LoggedTime, Symptom};
+use crate::wire::log::{self, origin};
+pub use suspects::{Suspect, Suspects};
+
+/// Of one error's hosts, devices and vendor codes, and of the kinds of error, this many are kept.
+const MOST_KEPT: usize = 1000;
+const MOST_QUOTED: usize = 400;
+
+/// UCX names the peer on the line after the error. Other ranks' lines may come between.
+const MOST_LINES_TO_A_PEER: u64 = 8;
+
+#[derive(Clone)]
+pub struct Occurrence {
+    pub file: Option<String>,
+    pub line: u64,
+    pub host: Option<String>,
+    pub text: String,
+    time: Option<LoggedTime>,
+}
+
+pub struct Tally {
+    pub symptom: Symptom,
+    pub count: u64,
+    /// `None` for an error that was only asked about.
+    pub first: Option<Occurrence>,
+    pub hosts: BTreeSet<String>,
+    pub devices: BTreeSet<String>,
+    pub vendor_codes: BTreeMap<u32, u64>,
+}
+
+/// The last error that named no peer.
+struct Unblamed {
+    line: u64,
+    host: Option<String>,
+    symptom: Symptom,
+}
+
+#[derive(Default)]
+pub struct LogAnalysis {
+    /// In the order in which they were met.
+    tallies: Vec<Tally>,
+    positions: HashMap<Symptom, usize>,
+    pub suspects: Suspects,
+    unblamed: Option<Unblamed>,
+}
+
+impl LogAnalysis {
+    pub fn add_lookup(&mut self, symptom: Symptom) {
+        self.tally(symptom).into_iter().for_each(|tally| tally.count += 1);
+    }
+
+    pub fn add_line(&mut self, file: Option<&str>, number: u64, line: &str) {
+        let Some(error) = log::error_in(line) else { return self.add_peer(number, line) };
+        let writer = origin::host(line);
+        let host = writer.or(file);
+        let LoggedError { symptom, vendor_code, device, peer } = error;
+        let is_blamed = !symptom.is_consequence() && self.suspects.blame(peer, host);
+        if !is_blamed && (line.contains(" UCX ") || line.contains("(synd ")) {
+            self.unblamed = Some(Unblamed { line: number, host: host.map(str::to_owned), symptom });
+        }
+
+        let Some(tally) = self.tally(symptom) else { return };
+        tally.count += 1;
+        keep(&mut tally.hosts, writer);
+        keep(&mut tally.devices, device);
+        if let Some(code) = vendor_code.filter(|_| tally.vendor_codes.len() < MOST_KEPT) {
+            *tally.vendor_codes.entry(code).or_default() += 1;
+        }
+        let time = origin::time(line);
+        if tally.first.as_ref().is_none_or(|first| is_before(time, first.time)) {
+            tally.first = Some(Occurrence {
+                file: file.map(str::to_owned),
+                line: number,
+                host: writer.map(str::to_owned),
+                text: format!("{:.MOST_QUOTED$}", line.trim()),
+                time,
+            });
+        }
+    }
+
+    fn add_peer(&mut self, number: u64, line: &str) {
+        let is_near = |error: &mut Unblamed| number.abs_diff(error.line) <= MOST_LINES_TO_A_PEER;
+        if line.contains("[rqpn ")
+            && let Some(error) = self.unblamed.take_if(is_near)
+            && !error.symptom.is_consequence()
+        {
+            self.suspects.blame(log::peer(line), origin::host(line).or(error.host.as_deref()));
+        }
+    }
+
+    fn tally(&mut self, symptom: Symptom) -> Option<&mut Tally> {
+        if self.tallies.len() < MOST_KEPT && !self.positions.contains_key(&symptom) {
+            self.positions.insert(symptom, self.tallies.len());
+            self.tallies.push(Tally {
+                symptom,
+                count: 0,
+                first: None,
+                hosts: BTreeSet::new(),
+                devices: BTreeSet::new(),
+                vendor_codes: BTreeMap::new(),
+            });
+        }
+        self.tallies.get_mut(*self.positions.get(&symptom)?)
+    }
+
+    /// The earliest first, and the consequences last. Where their times cannot all be compared,
+    /// the order is that of the log.
+    pub fn errors(&self) -> Vec<&Tally> {
+        let time = |tally: &Tally| tally.first.as_ref()?.time;
+        let (mut errors, consequences): (Vec<_>, Vec<_>) =
+            self.tallies.iter().partition(|tally| !tally.symptom.is_consequence());
+        let are_comparable =
+            |a: &&Tally| time(a).zip(time(errors[0])).and_then(|(a, b)| a.is_before(b)).is_some();
+        if errors.iter().all(are_comparable) {
+            errors.sort_by(|a, b| is_before(time(b), time(a)).cmp(&is_before(time(a), time(b))));
+        }
+        errors.into_iter().chain(consequences).collect()
+    }
+}
+
+fn is_before(time: Option<LoggedTime>, other: Option<LoggedTime>) -> bool {
+    time.zip(other).and_then(|(time, other)| time.is_before(other)) == Some(true)
+}
+
+fn keep(names: &mut BTreeSet<String>, name: Option<&str>) {
+    if let Some(name) = name.filter(|name| names.len() < MOST_KEPT && !names.contains(*name)) {
+        names.insert(format!("{name:.253}"));
+    }
+}

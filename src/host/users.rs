@@ -1,0 +1,35 @@
+//! The processes and kernel modules that use each device.
+
+use super::netlink::resources::{self, PATIENCE_WITH_A_TABLE};
+use crate::model::{Device, User, text};
+use crate::sys::isolate::Steps;
+
+/// The key of `Device::unreadable` that says why they are unknown.
+const KEY: &str = "users";
+
+/// The kernel asks the firmware, which may hang, so a child asks the kernel.
+pub fn add_to(devices: &mut [Device]) {
+    let names: Vec<_> = devices.iter().map(|device| device.name.clone()).collect();
+    let steps = Steps::new(PATIENCE_WITH_A_TABLE, |index| Some(read(names.get(index)?)));
+    for (device, outcome) in devices.iter_mut().zip(steps) {
+        match outcome.unwrap_or_else(|lost| Err(lost.to_string())) {
+            Ok(users) => device.users = Some(users),
+            Err(reason) => _ = device.unreadable.insert(KEY.into(), reason),
+        }
+    }
+}
+
+fn read(device: &str) -> Result<Vec<User>, String> {
+    let refused = |error| format!("RDMA netlink does not tell: {}", text::cause(&error));
+    let indices = resources::devices().map_err(refused)?;
+    let index = indices.get(device).ok_or("it is not in this network namespace")?;
+    let mut users = resources::users(*index).map_err(refused)?;
+    for user in &mut users {
+        // A whole command line may hold a secret, and a snapshot travels.
+        if let Some(name) = user.pid.and_then(|pid| std::fs::read(format!("/proc/{pid}/comm")).ok())
+        {
+            user.command = Some(String::from_utf8_lossy(&name).trim_end_matches('\n').to_owned());
+        }
+    }
+    Ok(users)
+}

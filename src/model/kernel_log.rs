@@ -1,0 +1,48 @@
+//! What the kernel's log says of links, adapters and PCIe.
+
+use serde::{Deserialize, Serialize};
+
+/// Times are in RFC 3339.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct KernelLog {
+    /// Why it could not be read. It then has nothing else.
+    pub unreadable: Option<String>,
+    pub booted: Option<String>,
+    /// The time of its oldest message, if the kernel has dropped older ones.
+    pub begins: Option<String>,
+    /// The last 200 of each kind, in order.
+    pub messages: Vec<KernelMessage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct KernelMessage {
+    pub time: String,
+    pub kind: KernelEvent,
+    pub text: String,
+}
+
+codes! {
+    KernelEvent(u8) {
+        LINK_UP = 0, LINK_DOWN = 1, HEAT = 2, MODULE_ERROR = 3, SLOT_POWER = 4, FIRMWARE = 5,
+        PCIE_CORRECTED = 6, PCIE_UNCORRECTED = 7,
+    }
+}
+
+impl KernelMessage {
+    /// Whether it begins by naming this PCI function, interface or device, as in
+    /// `mlx5_core 0000:18:00.0 ens1: Link down`.
+    pub fn is_from(&self, name: &str) -> bool {
+        self.sources().any(|source| source == name)
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.text.split(": ").next().unwrap_or_default().split(' ')
+    }
+
+    /// What follows those names.
+    pub fn words(&self) -> &str {
+        self.text.split_once(": ").map_or(&self.text, |(_, words)| words)
+    }
+}

@@ -1,0 +1,68 @@
+//! The kernel's messages about links, adapters and PCIe.
+
+use std::time::Duration;
+
+use crate::model::KernelEvent;
+
+/// The first that a message has decides.
+const WORDINGS: &[(&str, KernelEvent)] = &[
+    // mlx5_core
+    ("High temperature", KernelEvent::HEAT),
+    ("High Temperature", KernelEvent::HEAT),
+    ("insufficient power on the PCIe slot", KernelEvent::SLOT_POWER),
+    ("insufficient/unadvertised power", KernelEvent::SLOT_POWER),
+    ("Port module event[error]", KernelEvent::MODULE_ERROR),
+    ("Health issue observed", KernelEvent::FIRMWARE),
+    ("health compromised", KernelEvent::FIRMWARE),
+    ("health recovery failed", KernelEvent::FIRMWARE),
+    ("): Fatal error ", KernelEvent::FIRMWARE),
+    ("timeout. Will cause a leak", KernelEvent::FIRMWARE),
+    (": Link down", KernelEvent::LINK_DOWN),
+    (": Link up", KernelEvent::LINK_UP),
+    // bnxt_en, bnxt_re and ice
+    ("Chip temperature has gone above", KernelEvent::HEAT),
+    ("Firmware not responding", KernelEvent::FIRMWARE),
+    ("Firmware reset aborted", KernelEvent::FIRMWARE),
+    ("FW STALL Detected", KernelEvent::FIRMWARE),
+    ("NIC Link is Down", KernelEvent::LINK_DOWN),
+    ("NIC Link is Up", KernelEvent::LINK_UP),
+    ("NIC Link is up", KernelEvent::LINK_UP),
+    // Soft-RoCE, and from Linux 6.14 the RDMA core for every port.
+    (": set down", KernelEvent::LINK_DOWN),
+    (": set active", KernelEvent::LINK_UP),
+    (" Link DOWN", KernelEvent::LINK_DOWN),
+    (" Link ACTIVE", KernelEvent::LINK_UP),
+    // PCI. The severities were "Corrected" and "Uncorrected" before Linux 6.8.
+    ("PCIe Bus Error: severity=Correct", KernelEvent::PCIE_CORRECTED),
+    ("PCIe Bus Error: severity=Uncorrect", KernelEvent::PCIE_UNCORRECTED),
+    ("containment event", KernelEvent::PCIE_UNCORRECTED),
+];
+
+/// The words with which the messages of RDMA adapters' drivers begin.
+const DRIVERS: &[&str] = &["mlx5_core ", "bnxt_en ", "bnxt_re ", "ice 0", "i40e 0", "infiniband "];
+
+pub fn event(text: &str) -> Option<KernelEvent> {
+    WORDINGS.iter().find(|(words, _)| text.contains(words)).map(|(_, event)| *event)
+}
+
+/// The message in a line of dmesg or syslog, if an adapter's driver wrote it.
+pub fn of_an_adapter(line: &str) -> Option<&str> {
+    let begins_a_word = |at: &usize| *at == 0 || line.as_bytes()[at - 1] == b' ';
+    DRIVERS.iter().find_map(|driver| line.find(driver).filter(begins_a_word)).map(|at| &line[at..])
+}
+
+/// What one read of `/dev/kmsg` gives: `6,812,5140900,-;text`, and further lines of keys.
+pub struct Record<'a> {
+    pub number: u64,
+    pub since_boot: Duration,
+    pub text: &'a str,
+}
+
+impl<'a> Record<'a> {
+    pub fn parse(record: &'a str) -> Option<Self> {
+        let (head, text) = record.lines().next()?.split_once(';')?;
+        let mut numbers = head.split(',').skip(1).map(|field| field.parse().ok());
+        let number = numbers.next()??;
+        Some(Self { number, since_boot: Duration::from_micros(numbers.next()??), text })
+    }
+}

@@ -1,0 +1,129 @@
+use serde_json::{Value, json};
+
+use crate::common::tree::Tree;
+use crate::common::*;
+
+fn explain(tree: &Tree, arguments: &str) -> Ran {
+    ibv(&format!("explain {arguments}")).current_dir(tree.path("")).run()
+}
+
+fn completion(second: u8, host: u8, peer: u8, status: u8) -> String {
+    format!(
+        "[2026-12-25 03:00:{second:02}] n{host}:41:48 [0] net_ib.cc:2 NCCL WARN NET/IB: Got completion \
+         from peer 192.168.0.{peer}<4711> with status={status} opcode=0 len=0 vendor err 129 (Send) \
+         localGid ::ffff:10.0.1.{host} remoteGids::ffff:10.0.1.{peer} hca mlx5_1\n"
+    )
+}
+
+/// Host 7 has lost its link. It blames two peers many times, and three others blame it once.
+fn job() -> Tree {
+    let tree = Tree::new();
+    let mut log = completion(1, 3, 4, 5).repeat(50) + "loss 2.1\r";
+    log += &[1, 2].map(|peer| completion(30, 7, peer, 12).repeat(9)).concat();
+    log +=
+        &[(31, 1), (29, 2), (31, 3)].map(|(second, host)| completion(second, host, 7, 12)).concat();
+    log += "[2026-12-25 03:00:02] n7:41:48 [0] NCCL WARN NET/IB : mlx5_1:1 Got async event : port error";
+    tree.write("job.out", &log);
+    tree
+}
+
+#[test]
+fn a_log_gives_its_first_error_and_the_peer_that_the_others_blame() {
+    let tree = job();
+    let report = explain(&tree, "job.out --json").exits(1).json();
+    assert_eq!(
+        column(&report["errors"], "status"),
+        json!(["port_err", "retry_exc_err", "wr_flush_err"])
+    );
+    assert_eq!(column(&report["errors"], "count"), json!([1, 21, 50]));
+    assert_has(&report["errors"][1]["first"], json!({"line": 70, "host": "n2", "file": "job.out"}));
+    assert_eq!(
+        report["errors"][1]["vendor_codes"],
+        json!([{"code": 129, "count": 21, "meaning": null}])
+    );
+    assert_eq!(
+        column(&report["suspects"], "address"),
+        json!(["192.168.0.7", "192.168.0.1", "192.168.0.2"])
+    );
+    assert_has(&report["suspects"][0], json!({"count": 3, "blamed_by": 3, "host": null}));
+    explain(&tree, "job.out")
+        .says("first error: event port_err, on n7, in line 72 of job.out")
+        .says("Set aside as consequences: 50 flushed completions");
+}
+
+#[test]
+fn a_fleet_turns_a_gid_or_a_lid_into_a_host_and_port() {
+    let (tree, node) = (job(), Tree::new());
+    node.infiniband(0).roce(1, &["10.0.1.7"]);
+    let mut snapshot = node.ibv("snapshot").run().ok().json();
+    snapshot["hostname"] = "gpu-7".into();
+    tree.write("fleet/gpu-7.json", &snapshot.to_string()).write(
+        "ucx.out",
+        "[n1:7:0:7] ib_mlx5_log.c:171  Transport retry count exceeded on mlx5_0:1/IB (synd 0x15 vend 0x81)\n\
+         [n1:7:0:7] ib_mlx5_log.c:171  RC QP 0x1 wqe[0]: SEND [rqpn 0x2 dlid=10 sl=0 port=1 src_path_bits=0]",
+    );
+    let suspect =
+        |log| explain(&tree, &format!("{log} --fleet fleet --json")).json()["suspects"][0].take();
+    assert_has(&suspect("job.out"), json!({"host": "gpu-7", "device": "mlx5_1", "port": 1}));
+    assert_has(
+        &suspect("ucx.out"),
+        json!({"address": "LID 10", "host": "gpu-7", "device": "mlx5_0"}),
+    );
+    explain(&tree, "job.out --fleet job.out").exits(2).says("cannot read the fleet");
+}
+
+#[test]
+fn a_status_an_errno_and_a_pasted_line_are_explained() {
+    let error = |ran: Ran| -> Value { ran.json()["errors"][0].take() };
+    let status = error(ibv("explain --json 12").run().ok().says("As an errno, 12 is ENOMEM"));
+    assert_has(&status, json!({"kind": "completion", "status": "retry_exc_err", "code": 12}));
+    assert_eq!(
+        status["causes"].as_array().unwrap().len(),
+        status["next"].as_array().unwrap().len()
+    );
+    ibv("explain errno 12").run().ok().says("1. The memlock limit");
+    let pasted = "Got completion with error 4, opcode 0, len 0, vendor err 81";
+    ibv("explain").arg(pasted).run().exits(1).says("ties it to PCIe ACS");
+    assert_eq!(error(ibv(&format!("explain --json {pasted}")).run())["status"], "loc_prot_err");
+}
+
+#[test]
+fn every_command_that_is_advised_is_one_that_ibv_takes() {
+    let typed = (1..=21).map(|status| format!("status {status}"));
+    for typed in typed.chain((1..=122).map(|errno| format!("errno {errno}"))) {
+        let report = ibv(&format!("explain --json {typed}")).run().ok();
+        let report: Value = serde_json::from_str(&report.stdout).unwrap();
+        for command in report["errors"][0]["next"].as_array().into_iter().flatten() {
+            let words = command.as_str().unwrap().split(' ');
+            assert!(ibv::command().try_get_matches_from(words).is_ok(), "{command}");
+        }
+    }
+}
+
+#[test]
+fn text_with_no_error_says_so_and_what_is_no_text_is_refused() {
+    let tree = Tree::new();
+    tree.write("fine.log", "NCCL INFO Using network IB\nCUDA error: out of memory")
+        .write("job.gz", "");
+    std::fs::write(tree.path("job.gz"), b"\x1f\x8b\x08\0\0\0\0\0\0").unwrap();
+    explain(&tree, "fine.log").ok().says("no RDMA error that ibv knows in 2 lines");
+    explain(&tree, "job.gz").exits(2).says("zcat FILE");
+    assert_eq!(explain(&tree, "jbo.out --json").exits(2).json()["error"]["cause"], "not_found");
+}
+
+#[test]
+fn a_logs_words_stay_text() {
+    let script = r"printf 'x\n\033[2J<b> Failed status 12: wr_id 0\n' | $IBV explain";
+    shell(script).run().exits(1).says(r"\x1b[2J<b> Failed");
+    shell(&format!("{script} - --html")).run().exits(1).says(r"\x1b[2J&lt;b&gt;");
+}
+
+#[test]
+fn the_demo_and_a_snapshot_have_logs_too() {
+    let demo = ibv("--demo explain --json").run().exits(1).json();
+    assert_has(&demo["suspects"][0], json!({"host": "gpu-017", "blamed_by": 3}));
+    let tree = Tree::new();
+    tree.write("host.json", &ibv("--demo snapshot").run().stdout);
+    let saved = explain(&tree, "--from host.json --json").exits(1).json();
+    assert_eq!(column(&saved["errors"], "status"), json!(["heat", "link_down"]));
+}
