@@ -75,7 +75,8 @@ impl Args {
             _ if self.names_files() => {
                 self.input.iter().try_for_each(|it| reading.read_path(it))?
             }
-            _ => reading.read(typed.as_bytes(), None)?,
+            // A line that is copied from a web page or a chat may have no-break spaces.
+            _ => reading.read(typed.replace('\u{a0}', " ").as_bytes(), None)?,
         }
         if reading.cancel.is_requested() {
             reading.notes.push("The reading was interrupted, so the rest is unknown.".into());

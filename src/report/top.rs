@@ -125,9 +125,7 @@ impl Screen {
                     "There is no room for {}; -d chooses. q quits.",
                     text::count(more, "port")
                 ),
-                _ => {
-                    "RX and TX are in Gb/s, and the last four columns are a second. q quits.".into()
-                }
+                _ => "RX and TX are in Gb/s; the last four columns are per second. q quits.".into(),
             },
         );
         document

@@ -127,3 +127,9 @@ fn the_demo_and_a_snapshot_have_logs_too() {
     let saved = explain(&tree, "--from host.json --json").exits(1).json();
     assert_eq!(column(&saved["errors"], "status"), json!(["heat", "link_down"]));
 }
+
+#[test]
+fn a_pasted_line_may_have_no_break_spaces() {
+    let line = "Got completion with error 12, opcode 0, len 0".replace(' ', "\u{a0}");
+    assert_eq!(ibv("explain --json").arg(line).run().exits(1).json()["errors"][0]["code"], 12);
+}

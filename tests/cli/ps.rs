@@ -7,8 +7,9 @@ use crate::common::*;
 
 #[test]
 fn a_snapshot_keeps_the_processes_and_one_without_them_says_so() {
-    let mut script = shell("$IBV --demo $SAVE | $IBV ps --from - -d mlx5_3 --json");
-    let saved = script.env("SAVE", "snapshot").run().ok().json();
+    let tree = Tree::new();
+    tree.write("saved", &ibv("--demo snapshot").run().ok().stdout);
+    let saved = ibv("ps -d mlx5_3 --json --from").arg(tree.path("saved")).run().ok().json();
     assert_eq!(column(&saved["processes"], "command"), json!(["python3", "ib_core"]));
     assert_has(&saved["processes"][0], json!({"pid": 41203, "qps": 4, "qp_states": {"err": 4}}));
     ibv("--demo ps -v").run().ok().says("[ib_core]").says("mlx5_3/1 213 rc err 913");

@@ -12,7 +12,8 @@ pub fn load(path: &Path) -> Result<NameMap, Failure> {
 /// As in infiniband-diags, the first name of a GUID holds, and a GUID with none is passed over.
 pub fn parse(content: &str) -> Result<NameMap, String> {
     let mut map = NameMap::new();
-    for (line, number) in content.lines().map(str::trim).zip(1..) {
+    let lines = content.lines().flat_map(|line| line.split('\r'));
+    for (line, number) in lines.map(str::trim).zip(1..) {
         if line.is_empty() || line.starts_with('#') {
             continue;
         }

@@ -112,6 +112,7 @@ fn a_name_map_has_comments_and_keeps_the_first_name() {
         "# spines\n\n0xa1  \"spine #1\" # top\n0xa1 \"x\"\n0xa2\tleaf 2 # y\n0xa3\n",
     );
     assert_eq!(map, Ok([(Guid(0xa1), "spine #1".into()), (Guid(0xa2), "leaf 2".into())].into()));
+    assert_eq!(name_map::parse("0xa1 \"a\"\r0xa2 \"b\"\r").unwrap().len(), 2);
     assert!(name_map::parse("\n\"leaf\" 0xa1").unwrap_err().starts_with("in line 2, "));
 }
 

@@ -40,18 +40,22 @@ fn a_bad_gid_and_a_tiny_memlock_limit_get_their_causes() {
     }
 }
 
-/// Soft-RoCE never gives up at the usual retry count, which only the connection manager changes.
 #[test]
 #[ignore = "lab"]
 fn a_blocked_pair_gets_the_causes_of_exceeded_retries() {
-    renew_devices();
-    let tool = "ib_write_bw -R -F -s 4096 -t 8 -D 30 -u 8 --retry_count 2";
-    let server = command("stdbuf", &format!("-oL {tool} -d rxe0")).start();
-    wait_until("the server listens", || sh("rdma resource show cm_id").contains("LISTEN"));
-    let client =
-        command("stdbuf", &format!("-oL {tool} -d rxe1 192.0.2.1")).start().awaiting("#bytes");
-    let _blocked = lose(100, "lab1");
-    let errors = explained(server, client, "syndrom");
-    assert_eq!(errors[0]["status"], "retry_exc_err");
-    assert!(errors[0]["causes"][1].to_string().contains("The path drops the packets"));
+    let shim = Path::new(IBV).with_file_name("give-up.so");
+    let prefix = format!("exec env LD_PRELOAD={} stdbuf -oL", shim.display());
+    for (tool, first_words, last_words) in [
+        ("ib_write_bw -x 1 -F -s 4096 -t 8 -D 50", "#bytes", "syndrom"),
+        ("ibv_rc_pingpong -e -g 1 -n 1000000", "remote address", "Failed status"),
+    ] {
+        // Adding a queue discipline drops a packet in a way that is fatal to Soft-RoCE.
+        let _netem = lose(0, "lab1");
+        let (server, client) = pair(&prefix, tool);
+        let client = client.awaiting(first_words);
+        sh("tc qdisc change dev lab1 root netem loss 100%");
+        let errors = explained(server, client, last_words);
+        assert_eq!(errors[0]["status"], "retry_exc_err", "{tool}");
+        assert!(errors[0]["causes"][1].to_string().contains("The path drops the packets"));
+    }
 }
