@@ -27,6 +27,7 @@ fn endless_run() -> (Running, Running) {
 #[test]
 #[ignore = "lab"]
 fn loss_shows_as_retransmissions() {
+    let _neighbours = fixed_neighbours();
     let _loss = lose(3, "lab0");
     let json = across("-n 40 -s 4k --json").run().ok().json();
     assert!(json["retransmissions"].as_u64().unwrap() > 0 && json["corrupt"] == 0, "{json:#}");

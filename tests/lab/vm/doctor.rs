@@ -78,6 +78,7 @@ fn the_connection_managers_file_and_nccls_interface_are_checked() {
 #[test]
 #[ignore = "lab"]
 fn soft_roces_retries_under_loss_are_a_warning() {
+    let _neighbours = fixed_neighbours();
     let _loss = lose(5, "lab0");
     let _server = serve(&mut command("ibv_rc_pingpong", "-d rxe0 -g 1 -e -n 1000000"));
     let _client = command("ibv_rc_pingpong", "-d rxe1 -g 1 -e -n 1000000 127.0.0.1").start();

@@ -71,6 +71,16 @@ fn lose(percent: u32, interface: &str) -> Change {
     )
 }
 
+/// Loss is meant for RDMA's packets. A lost ARP reply would end a test before it began.
+fn fixed_neighbours() -> Change {
+    let fix = |address: &str, from: &str, to: &str| {
+        let mac = format!("$(cat /sys/class/net/{to}/address)");
+        format!("ip neigh replace {address} dev {from} lladdr {mac} nud permanent")
+    };
+    let both = [fix("192.0.2.2", "lab0", "lab1"), fix("192.0.2.1", "lab1", "lab0")];
+    change(&both.join("; "), "ip neigh flush nud permanent")
+}
+
 /// Starts a server, and waits until it listens on the pingpong port.
 fn serve(server: &mut Command) -> Running {
     let mut running = server.start();

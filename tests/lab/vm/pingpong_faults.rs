@@ -30,6 +30,7 @@ fn endless_run(arguments: &str) -> (Running, Running) {
 #[test]
 #[ignore = "lab"]
 fn loss_on_ud_is_counted() {
+    let _neighbours = fixed_neighbours();
     let (_clean, _loss) = (nothing_left(), lose(15, "lab0"));
     let json = across("--transport ud -n 100 --json").exits(1).json();
     let (received, lost) = (json["received"].as_u64().unwrap(), json["lost"].as_u64().unwrap());
@@ -40,6 +41,7 @@ fn loss_on_ud_is_counted() {
 #[test]
 #[ignore = "lab"]
 fn loss_on_rc_is_survived() {
+    let _neighbours = fixed_neighbours();
     let _loss = (lose(5, "lab0"), lose(5, "lab1"));
     across("-n 100 -s 64").ok().says("100 received, 0 lost").says("retransmissions:");
 }
@@ -47,12 +49,7 @@ fn loss_on_rc_is_survived() {
 #[test]
 #[ignore = "lab"]
 fn a_black_hole_is_explained_with_both_ends_counters() {
-    across("-n 1").ok();
-    // Left alone, the neighbours would expire at some point of the test.
-    let neighbours = change(
-        "ip neigh change 192.0.2.2 dev lab0 nud permanent; ip neigh change 192.0.2.1 dev lab1 nud permanent",
-        "ip neigh flush nud permanent",
-    );
+    let neighbours = fixed_neighbours();
     let (_clean, _loss) = (nothing_left(), lose(100, "lab1"));
     across("")
         .exits(1)
