@@ -91,7 +91,7 @@ impl Args {
 
     /// A mistyped path must not pass as a text that has no error.
     fn names_files(&self) -> bool {
-        let is_file = |path: &PathBuf| path.as_path() == "-" || path.exists();
+        let is_file = |path: &PathBuf| path.as_os_str() == "-" || path.exists();
         let looks_like_one = |path: &PathBuf| {
             let name = path.to_string_lossy();
             !name.contains(char::is_whitespace)
@@ -119,7 +119,7 @@ impl Reading {
     }
 
     fn read_file(&mut self, path: &Path) -> Result<(), Failure> {
-        let name = (path != "-").then(|| path.display().to_string());
+        let name = (path.as_os_str() != "-").then(|| path.display().to_string());
         let file = match name {
             Some(_) => File::open(path),
             None => io::stdin().as_fd().try_clone_to_owned().map(File::from),

@@ -1,6 +1,6 @@
 //! The options that commands share: where facts come from, and which device is meant.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -78,7 +78,7 @@ impl Global {
 
     pub fn sysfs_tree(&self) -> Option<PathBuf> {
         let inherited = std::env::var_os("SYSFS_PATH").filter(|path| !path.is_empty());
-        let inherited = inherited.map(PathBuf::from).filter(|path| path.as_path() != "/sys");
+        let inherited = inherited.map(PathBuf::from).filter(|path| path != Path::new("/sys"));
         self.sysfs.clone().or(inherited)
     }
 

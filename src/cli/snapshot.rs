@@ -31,7 +31,7 @@ impl Args {
         )?;
         let line =
             console.object(&SnapshotFile { kind: snapshot::KIND, host: &host }, Layout::OneLine)?;
-        let Some(path) = self.output.filter(|path| path.as_path() != "-") else {
+        let Some(path) = self.output.filter(|path| path.as_os_str() != "-") else {
             console.write(&line)?;
             return Ok(Exit::FINE);
         };

@@ -70,7 +70,7 @@ struct Sender {
 }
 
 fn read_file(path: &Path, take: Take) {
-    let file = if path == "-" { "stdin".into() } else { path.display().to_string() };
+    let file = if path.as_os_str() == "-" { "stdin".into() } else { path.display().to_string() };
     let mut stream = Stream { file, senders: BTreeMap::new(), unfinished_bytes: 0, take };
     let mut labels = Labels::default();
     for line in input::lines(path, MOST_BYTES) {
