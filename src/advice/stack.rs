@@ -6,9 +6,22 @@ const SOFT_ROCE: &str = "Soft-RoCE makes a device of any interface:\n  \
                          modprobe rdma_rxe && rdma link add rxe0 type rxe netdev eth0";
 const WITHOUT_A_DEVICE: &str = "to see an example host:\n  ibv --demo devices\n\
                                 pingpong, bw and mcast also run with no device: -d soft";
+const INFINIBAND_HOST: &str = "run this on a host that has an InfiniBand port";
+const WITHOUT_A_SUBNET: &str = "to see an example subnet, or to judge a saved one:\n  \
+                                ibv --demo fabric\n  ibv fabric --from FILE";
 
 /// Names the lowest layer that explains why the host has none.
 pub fn no_device(host: &Host) -> Failure {
+    why_none(host, SOFT_ROCE, WITHOUT_A_DEVICE)
+}
+
+/// The same for a command that works on a subnet, to which Soft-RoCE is no help.
+pub fn no_subnet_device(host: &Host) -> Failure {
+    why_none(host, INFINIBAND_HOST, WITHOUT_A_SUBNET)
+}
+
+/// `without_an_adapter` is the fix where there is no card. `meanwhile` says what works with none.
+fn why_none(host: &Host, without_an_adapter: &str, meanwhile: &str) -> Failure {
     let mut unread = host.devices.iter();
     if let Some((device, reason)) = unread.find_map(|it| Some((it, it.unreadable.get("sysfs")?))) {
         let message = format!("cannot read {}: {reason}", device.name);
@@ -32,11 +45,11 @@ pub fn no_device(host: &Host) -> Failure {
                 (false, true) => "the kernel's ib_core is not loaded",
                 (false, false) => "sysfs lists none under class/infiniband",
             };
-            (reason.to_owned(), SOFT_ROCE.to_owned())
+            (reason.to_owned(), without_an_adapter.to_owned())
         }
     };
     let message = format!("no RDMA device: {reason}");
-    Failure::new(Stage::FindDevice, Cause::NoDevice, message, format!("{fix}\n{WITHOUT_A_DEVICE}"))
+    Failure::new(Stage::FindDevice, Cause::NoDevice, message, format!("{fix}\n{meanwhile}"))
         .about(Subject::Host)
 }
 

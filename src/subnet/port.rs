@@ -131,8 +131,12 @@ fn best_port(host: &Host, is_named: bool, need: Need) -> Result<PortRef<'_>, Fai
 fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
     let listed = umad::ports();
     // libibumad's view comes first; sysfs knows the other names of a device, and other kinds.
-    let mut host =
-        Machine::live().and_then(|machine| machine.read(Scope::LISTING, None)).unwrap_or_default();
+    let has_ports = listed.as_ref().is_ok_and(|ports| !ports.is_empty());
+    let mut host = match Machine::live().and_then(|machine| machine.read(Scope::LISTING, None)) {
+        Ok(host) => host,
+        Err(_) if has_ports => Host::default(),
+        Err(failure) => return Err(failure),
+    };
     for local in listed.iter().flatten() {
         let known = host.devices.iter().position(|device| device.name == local.device);
         let position = known.unwrap_or_else(|| {
@@ -143,6 +147,9 @@ fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
         if device.port(local.port.port).is_none() {
             device.ports.push(local.port.clone());
         }
+    }
+    if host.devices.is_empty() && need != Need::AnyPort {
+        return Err(advice::stack::no_subnet_device(&host));
     }
     host::narrow(&mut host, selector)?;
 
