@@ -51,11 +51,12 @@ mod trace;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::doctor::verdict::Verdict;
 use crate::host::reader;
 use crate::model::Failure;
+use crate::sys::startup;
 use console::Console;
 use options::Global;
 
@@ -143,21 +144,29 @@ pub fn command() -> clap::Command {
 
 /// Runs `ibv`, or the stock tool whose name it was called by.
 pub fn main() -> ExitCode {
+    ExitCode::from(dispatch().0)
+}
+
+/// As `main`, for a program that has skipped Rust's own start-up. It gives the exit status.
+pub fn start() -> u8 {
+    startup::prepare_streams();
+    dispatch().0
+}
+
+fn dispatch() -> Exit {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     if matches!(&arguments[..], [_, only] if only == reader::CHILD_ARGUMENT) {
-        return reader::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        return Exit::passed(reader::serve().is_ok());
     }
-    ExitCode::from(stock::run(&arguments).unwrap_or_else(|| run(&arguments)).0)
+    stock::run(&arguments).unwrap_or_else(|| run(&arguments))
 }
 
 fn run(arguments: &[OsString]) -> Exit {
-    let (cli, name) = match parse(arguments) {
+    // Help and mistakes need the whole definition, which an ordinary run does not stop to build.
+    let parsed = parse(called_part(arguments), arguments).or_else(|_| parse(command(), arguments));
+    let (cli, name) = match parsed {
         Ok(parsed) => parsed,
-        // Help needs the whole definition, which an ordinary run does not stop to build.
-        Err(error) => {
-            let error = command().try_get_matches_from(arguments).err().unwrap_or(error);
-            return refuse(&error, arguments);
-        }
+        Err(error) => return refuse(&error, arguments),
     };
     let command = cli.command.unwrap_or(Command::Devices(devices::Args::default()));
     let could_not_run = match command {
@@ -169,9 +178,19 @@ fn run(arguments: &[OsString]) -> Exit {
     console.finish(outcome).unwrap_or(could_not_run)
 }
 
+/// The global options and the first subcommand that an argument names. If that argument was in
+/// fact an option's value, the arguments do not parse with this part.
+fn called_part(arguments: &[OsString]) -> clap::Command {
+    let mut subcommands = Command::augment_subcommands(clap::Command::new("ibv"));
+    let named = |word: &&OsString| subcommands.find_subcommand(word).is_some();
+    let name = arguments.iter().skip(1).find(named);
+    let called = name.and_then(|name| subcommands.find_subcommand_mut(name)).map(std::mem::take);
+    Global::augment_args(clap::Command::new("ibv")).subcommands(called)
+}
+
 /// The arguments, and the name of their subcommand.
-fn parse(arguments: &[OsString]) -> Result<(Cli, String), clap::Error> {
-    let mut matches = Cli::command().try_get_matches_from(arguments)?;
+fn parse(definition: clap::Command, arguments: &[OsString]) -> Result<(Cli, String), clap::Error> {
+    let mut matches = definition.try_get_matches_from(arguments)?;
     let name = matches.subcommand_name().unwrap_or("devices").to_owned();
     Ok((Cli::from_arg_matches_mut(&mut matches)?, name))
 }

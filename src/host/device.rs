@@ -2,7 +2,7 @@
 
 use super::sysfs::{self, Dir, Filler, code, number, parsed, string};
 use super::{Scope, bond, netdev, pci, tables};
-use crate::model::{Device, Lid, LinkLayer, NodeType, PhysState, Port, PortCaps, PortState};
+use crate::model::{Device, Gid, Lid, LinkLayer, NodeType, PhysState, Port, PortCaps, PortState};
 
 pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     let dir = match root.dir(&format!("class/infiniband/{}", device.name)) {
@@ -12,16 +12,9 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
             return;
         }
     };
-    let mut files = Filler { dir: &dir, unreadable: &mut device.unreadable };
-    files.fill(&mut device.node_guid, "node_guid", parsed);
-    files.fill(&mut device.node_type, "node_type", |text| code(text).map(NodeType));
-    files.fill(&mut device.node_desc, "node_desc", string);
-    files.fill(&mut device.fw_ver, "fw_ver", string);
-    files.fill(&mut device.hca_type, "hca_type", string);
-    files.fill(&mut device.board_id, "board_id", string);
-    if scope.details {
-        files.fill(&mut device.sys_image_guid, "sys_image_guid", parsed);
-        files.fill(&mut device.hw_rev, "hw_rev", string);
+    read_identity(&dir, device, scope);
+    if scope.adapter_only {
+        return read_ports(&dir, device, scope, |_, _, _| {});
     }
 
     let hardware = dir.dir("device");
@@ -42,6 +35,48 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
         }
     }
 
+    let is_iwarp = device.node_type == Some(NodeType::RNIC);
+    let may_be_bonded = !device.is_vf();
+    read_ports(&dir, device, scope, |port_dir, port, only_port| {
+        let interface = tables::read(port_dir, port, scope);
+        let interface = interface.or_else(|| netdev::name(&dir, port, only_port));
+        port.netdev = interface.map(|name| netdev::read(root, &dir, name, port, scope));
+        if is_iwarp {
+            port.address = None;
+        }
+        if port.is_ethernet() && may_be_bonded {
+            // The GID table of a bond's backup member may name no interface, or a VLAN.
+            let own = netdev::on_same_adapter(&dir, port, only_port);
+            let names = port.netdev_name().into_iter().chain(own.as_deref());
+            port.bond = bond::read(root, names);
+        }
+    });
+    if let Ok(hardware) = &hardware {
+        pci::identify(hardware, device);
+    }
+}
+
+fn read_identity(dir: &Dir, device: &mut Device, scope: Scope) {
+    let mut files = Filler { dir, unreadable: &mut device.unreadable };
+    files.fill(&mut device.node_guid, "node_guid", parsed);
+    files.fill(&mut device.node_type, "node_type", |text| code(text).map(NodeType));
+    files.fill(&mut device.node_desc, "node_desc", string);
+    files.fill(&mut device.fw_ver, "fw_ver", string);
+    files.fill(&mut device.hca_type, "hca_type", string);
+    files.fill(&mut device.board_id, "board_id", string);
+    if scope.details {
+        files.fill(&mut device.sys_image_guid, "sys_image_guid", parsed);
+        files.fill(&mut device.hw_rev, "hw_rev", string);
+    }
+}
+
+/// `read_more` gets each port's folder, the port, and whether it is the device's only one.
+fn read_ports(
+    dir: &Dir,
+    device: &mut Device,
+    scope: Scope,
+    read_more: impl Fn(&Dir, &mut Port, bool),
+) {
     for number in dir.list("ports").iter().filter_map(|name| name.parse().ok()) {
         if device.port(number).is_none() {
             device.ports.push(Port { port: number, ..Port::default() });
@@ -52,32 +87,16 @@ pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     }
     device.ports.sort_by_key(|port| port.port);
     let only_port = device.ports.len() == 1;
-    let is_iwarp = device.node_type == Some(NodeType::RNIC);
-    let may_be_bonded = !device.is_vf();
     for port in &mut device.ports {
         match dir.dir(&format!("ports/{}", port.port)) {
             Ok(port_dir) => {
                 read_port(&port_dir, port, scope);
-                let interface = tables::read(&port_dir, port, scope);
-                let interface = interface.or_else(|| netdev::name(&dir, port, only_port));
-                port.netdev = interface.map(|name| netdev::read(root, &dir, name, port, scope));
-                if is_iwarp {
-                    port.address = None;
-                }
-                if port.is_ethernet() && may_be_bonded {
-                    // The GID table of a bond's backup member may name no interface, or a VLAN.
-                    let own = netdev::on_same_adapter(&dir, port, only_port);
-                    let names = port.netdev_name().into_iter().chain(own.as_deref());
-                    port.bond = bond::read(root, names);
-                }
+                read_more(&port_dir, port, only_port);
             }
             Err(error) => {
                 port.unreadable.insert("sysfs".into(), sysfs::reason(&error));
             }
         }
-    }
-    if let Ok(hardware) = &hardware {
-        pci::identify(hardware, device);
     }
 }
 
@@ -113,5 +132,9 @@ fn read_port(dir: &Dir, port: &mut Port, scope: Scope) {
         port.rate_gbps = Some(gbps);
         port.active_width = width.or(port.active_width);
         port.active_speed = speed.or(port.active_speed);
+    }
+    if scope.details || !port.is_ethernet() {
+        port.port_guid =
+            dir.get("gids/0", parsed).map(Gid::interface_id).filter(|guid| guid.0 != 0);
     }
 }

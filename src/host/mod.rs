@@ -17,6 +17,7 @@ mod network;
 pub mod pci;
 mod port_files;
 mod presence;
+mod providers;
 mod qos;
 pub mod reader;
 mod stack;
@@ -33,7 +34,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Cause, Device, Failure, Host, Port, ReadFault, Stage, Subject, text};
+use crate::model::{Cause, Device, Failure, Host, NodeType, Port, ReadFault, Stage, Subject, text};
 use crate::sys::isolate::{Lost, Steps};
 use crate::sys::limits;
 pub use choice::{narrow, narrow_to_any};
@@ -52,6 +53,9 @@ const WORKING_FILES: usize = 12;
 pub struct Scope {
     /// The attributes that a listing does not show. Most cost a firmware command each.
     pub details: bool,
+    /// Leaves out what lies around the adapter: its place on PCI, its interfaces and their bonds.
+    #[serde(default)]
+    pub adapter_only: bool,
     pub verbs: bool,
     pub gids: bool,
     pub pkeys: bool,
@@ -70,6 +74,7 @@ impl Scope {
     pub const LISTING: Self = Self { details: false, ..Self::INVENTORY };
     pub const INVENTORY: Self = Self {
         details: true,
+        adapter_only: false,
         verbs: false,
         gids: false,
         pkeys: false,
@@ -219,6 +224,11 @@ impl Machine {
             });
         }
         Ok(devices)
+    }
+
+    /// The kernel knows this without a word from the firmware, so it needs no child.
+    pub fn node_type(&self, device: &str) -> Option<NodeType> {
+        self.root.get(&format!("class/infiniband/{device}/node_type"), sysfs::code).map(NodeType)
     }
 
     /// Adds a device's place on PCI, which takes no word from its firmware.

@@ -10,10 +10,6 @@ const LONGEST_GAP: u32 = 16;
 
 /// Reads what `scope` asks for, and gives the interface that the GID table names.
 pub fn read(dir: &Dir, port: &mut Port, scope: Scope) -> Option<String> {
-    if scope.details || !port.is_ethernet() {
-        port.port_guid =
-            dir.get("gids/0", parsed).map(Gid::interface_id).filter(|guid| guid.0 != 0);
-    }
     let mut gids = match port.gids.take() {
         Some(from_verbs) => Some(from_verbs),
         None if port.is_ethernet() && has_no_slots(dir) => {

@@ -15,13 +15,9 @@ pub mod isolate;
 pub mod limits;
 #[cfg(test)]
 mod probe;
+pub mod startup;
 pub mod umad;
 pub mod verbs;
 pub mod wait;
 
 pub use call::{Error, Result};
-
-// In place of libgcc_s: each shared library adds a tenth to the whole cost of a listing.
-#[cfg(target_env = "gnu")]
-#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
-unsafe extern "C" {}

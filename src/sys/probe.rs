@@ -1,5 +1,6 @@
 //! Compiles a C program against the installed headers, and compares every size, offset, table
-//! slot and constant that we declare with what it prints.
+//! slot and constant that we declare with what it prints. For another architecture, `CC` names
+//! the compiler and `PROBE_RUNNER` the emulator.
 
 use std::fmt::Write;
 use std::process::Command;
@@ -96,7 +97,9 @@ fn declarations_match_the_headers() {
     let source = folder.path().join("probe.c");
     let program = folder.path().join("probe");
     std::fs::write(&source, PRELUDE).unwrap();
-    let headers = run(Command::new("cc").arg("-E").arg(&source));
+    let compiler = std::env::var("CC").unwrap_or("cc".into());
+    let runner = std::env::var("PROBE_RUNNER").unwrap_or("env".into());
+    let headers = run(Command::new(&compiler).arg("-E").arg(&source));
 
     let mut declared = [
         verbs::abi::declarations(),
@@ -117,9 +120,9 @@ fn declarations_match_the_headers() {
         writeln!(text, "printf(\"%lld\\n\", (long long)({expression}));").unwrap();
     }
     std::fs::write(&source, text + "}\n").unwrap();
-    run(Command::new("cc").arg(&source).arg("-o").arg(&program));
+    run(Command::new(&compiler).arg(&source).arg("-o").arg(&program));
 
-    let printed = run(&mut Command::new(&program));
+    let printed = run(Command::new(runner).arg(&program));
     assert_eq!(printed.lines().count(), declared.len());
     for ((expression, ours), theirs) in declared.iter().zip(printed.lines()) {
         assert_eq!(ours.to_string(), theirs, "{expression}");

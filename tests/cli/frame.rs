@@ -61,6 +61,23 @@ fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
 }
 
 #[test]
+fn no_file_takes_the_place_of_a_closed_stream() {
+    let script = "$IBV --demo top <&- 2>&- >/dev/null & trap 'kill $!' EXIT
+        until [[ $(readlink /proc/$!/exe) == */ibv && -e /proc/$!/fd/2 ]]; do sleep 0.01; done
+        readlink /proc/$!/fd/{0,2}";
+    assert_eq!(shell(script).run().ok().stdout, "/dev/null\n/dev/null\n");
+}
+
+#[test]
+fn a_value_that_is_named_like_a_command_is_a_value() {
+    let folder = tempfile::tempdir().unwrap();
+    ibv("--demo snapshot --output doctor").current_dir(&folder).run().ok();
+    let from_the_file = |arguments| ibv(arguments).current_dir(&folder).run().ok().stdout;
+    assert_eq!(from_the_file("--from doctor gid"), from_the_file("gid --from doctor"));
+    assert_eq!(from_the_file("--from doctor"), from_the_file("devices --from doctor"));
+}
+
+#[test]
 fn completion_offers_this_hosts_devices() {
     let tree = crate::common::tree::Tree::new();
     let script = r#"PATH=${IBV%/*}:$PATH; source <(ibv completions bash)

@@ -15,7 +15,11 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal};
 use serde_json::Value;
 
-pub const IBV: &str = env!("CARGO_BIN_EXE_ibv");
+/// `tests/lab/run` names an optimised build, and CI the one that is shipped.
+pub const IBV: &str = match option_env!("IBV_UNDER_TEST") {
+    Some(program) => program,
+    None => env!("CARGO_BIN_EXE_ibv"),
+};
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Far longer than anything takes, even under emulation: past it, a test calls it a hang.

@@ -1,7 +1,7 @@
 //! `ibstat [options] [CA [PORT]]`.
 
 use super::format::{named, plain};
-use super::{Call, Exit, MINUS_ONE};
+use super::{Call, Exit, Global, MINUS_ONE};
 use crate::host::Scope;
 use crate::model::text::printable;
 use crate::model::{Device, Failure, Guid, LinkLayer, NodeType, Port, Speed};
@@ -38,7 +38,12 @@ pub fn run(call: &mut Call) -> Result<Exit, Failure> {
     let wanted = parsed.operands.first();
     let port = parsed.operands.get(1).map(|port| c_number(port) as i32).filter(|&port| port >= 0);
 
-    let mut devices = call.host(Scope::INVENTORY, wanted.map(String::as_str)).devices;
+    let mut devices = if has('l') && !has('p') {
+        names_and_types(call)
+    } else {
+        let scope = Scope { adapter_only: true, ..Scope::INVENTORY };
+        call.host(scope, wanted.map(String::as_str)).devices
+    };
     devices.retain(|device| {
         matches!(device.node_type, Some(NodeType::CA | NodeType::SWITCH | NodeType::ROUTER))
             && wanted.is_none_or(|name| *name == device.name)
@@ -64,6 +69,15 @@ pub fn run(call: &mut Call) -> Result<Exit, Failure> {
         call.print(&text)?;
     }
     Ok(Exit::FINE)
+}
+
+/// All that `-l` needs, which it gets even from a device whose firmware hangs.
+fn names_and_types(call: &Call) -> Vec<Device> {
+    let machine = Global::default().machine().inspect_err(|failure| call.warn(failure));
+    let Ok(machine) = machine else { return Vec::new() };
+    let device =
+        |name: &String| Device { node_type: machine.node_type(name), ..Device::named(name) };
+    machine.device_names().iter().map(device).collect()
 }
 
 /// Where the stock tool would stop at an unreadable file.

@@ -37,8 +37,13 @@ impl<T: Serialize + DeserializeOwned, F: FnMut(usize) -> Option<T>> Steps<F> {
     /// `patience` is for each step. A hang halves it, so that a hundred dead devices do not take a
     /// hundred full waits.
     pub fn new(patience: Duration, step: F) -> Self {
-        let stderr = memfd_create("stderr", MemfdFlags::CLOEXEC).ok().map(File::from);
-        Self { step, next: 0, patience, child: None, stderr }
+        Self { step, next: 0, patience, child: None, stderr: None }
+    }
+
+    /// Keeps what the steps write to stderr, for `into_stderr`.
+    pub fn keeping_stderr(mut self) -> Self {
+        self.stderr = memfd_create("stderr", MemfdFlags::CLOEXEC).ok().map(File::from);
+        self
     }
 
     /// As `next`, but once `give_up` holds the child is killed, and there is no result.

@@ -6,8 +6,8 @@ use super::*;
 
 /// `settings` are those of the two shims, as `NAME=VALUE`.
 fn on_gpu(mut command: Command, settings: &str) -> Command {
-    command.env("LD_LIBRARY_PATH", Path::new(IBV).with_file_name("cuda"));
-    command.env("LD_PRELOAD", Path::new(IBV).with_file_name("faults.so"));
+    command.env("LD_LIBRARY_PATH", built("cuda"));
+    command.env("LD_PRELOAD", built("faults.so"));
     command.envs(settings.split_whitespace().map(|setting| setting.split_once('=').unwrap()));
     command
 }

@@ -22,7 +22,7 @@ fn a_containers_missing_layers_are_named() {
     );
     ibv("doctor").run().exits(1).says("only 1 of 2 devices");
     drop(hidden);
-    let provider = change("mount -t tmpfs none /etc/libibverbs.d", "umount /etc/libibverbs.d");
+    let provider = hide_providers();
     ibv("doctor")
         .run()
         .exits(2)

@@ -43,7 +43,7 @@ fn a_bad_gid_and_a_tiny_memlock_limit_get_their_causes() {
 #[test]
 #[ignore = "lab"]
 fn a_blocked_pair_gets_the_causes_of_exceeded_retries() {
-    let shim = Path::new(IBV).with_file_name("give-up.so");
+    let shim = built("give-up.so");
     let prefix = format!("exec env LD_PRELOAD={} stdbuf -oL", shim.display());
     for (tool, first_words, last_words) in [
         ("ib_write_bw -x 1 -F -s 4096 -t 8 -D 50", "#bytes", "syndrom"),

@@ -6,7 +6,7 @@ use super::*;
 #[test]
 #[ignore = "lab"]
 fn the_guards_of_the_safe_api_hold() {
-    let program = Path::new(IBV).with_file_name("unit-tests");
+    let program = built("unit-tests");
     command(program.to_str().unwrap(), "--ignored device_tests").run().ok().says("ok. 7 passed");
 }
 

@@ -31,7 +31,7 @@ fn loopback_finds_a_neighbour_and_leaves_the_group() {
 #[ignore = "lab"]
 fn mckey_in_both_roles() {
     let ours = receiver(&mut ibv("mcast recv -d rxe0 --stock -n 10"));
-    let linger = Path::new(IBV).with_file_name("linger.so");
+    let linger = built("linger.so");
     command("mckey", "-m 239.1.1.1 -b 192.0.2.2 -s").env("LD_PRELOAD", linger).run().ok();
     assert_has(&ours.finish().ok().json(), json!({"received": 10, "lost": 0, "corrupt": null}));
 

@@ -25,10 +25,15 @@ mod qos;
 mod selftest;
 mod soft;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::common::*;
+
+/// A shim, a module or a program that `tests/lab/run` has built.
+fn built(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_ibv")).with_file_name(name)
+}
 
 /// Runs a script that must succeed, and gives its stdout.
 #[track_caller]
@@ -62,6 +67,16 @@ impl Drop for Change {
 /// What a container without `/dev/infiniband` sees.
 fn hide_device_files() -> Change {
     change("mount -t tmpfs none /dev/infiniband", "umount /dev/infiniband")
+}
+
+/// The folder that rdma-core is installed under, unless it is the system's.
+fn other_rdma_core() -> Option<String> {
+    std::env::var("RDMA_CORE").ok().filter(|prefix| !prefix.is_empty())
+}
+
+fn hide_providers() -> Change {
+    let settings = format!("{}/etc/libibverbs.d", other_rdma_core().unwrap_or_default());
+    change(&format!("mount -t tmpfs none {settings}"), &format!("umount {settings}"))
 }
 
 fn lose(percent: u32, interface: &str) -> Change {
@@ -115,7 +130,7 @@ impl Drop for NothingLeft {
 
 /// Swaps the lab's devices for Soft-iWARP: siw0 on lab0 and siw1 on lab1.
 fn soft_iwarp() -> Change {
-    let module = Path::new(IBV).with_file_name("siw.ko");
+    let module = built("siw.ko");
     let swap = |old: &str, new: &str| {
         format!(
             "for n in 0 1; do rdma link del {old}$n; rdma link add {new}$n type {new} netdev lab$n; done"
@@ -137,14 +152,14 @@ fn wrapped(script: &str, arguments: &str, inner: &Command) -> Command {
 /// The options are those of the script: `--limited`, and `--vf LID`.
 fn as_infiniband(options: &str, inner: &Command) -> Command {
     let mut outer = wrapped("as-infiniband", &format!("{options} --"), inner);
-    outer.env("AS_INFINIBAND_SO", Path::new(IBV).with_file_name("as-infiniband.so"));
+    outer.env("AS_INFINIBAND_SO", built("as-infiniband.so"));
     outer
 }
 
-/// `ibv` with `shim/faults.c` between it and libibverbs. `tests/lab/run` builds that.
+/// `ibv` with `shim/faults.c` between it and libibverbs.
 fn shimmed(setting: &str, value: &str, arguments: &str) -> Command {
     let mut command = ibv(arguments);
-    command.env("LD_PRELOAD", Path::new(IBV).with_file_name("faults.so")).env(setting, value);
+    command.env("LD_PRELOAD", built("faults.so")).env(setting, value);
     command
 }
 

@@ -7,7 +7,7 @@ use super::*;
 #[test]
 #[ignore = "lab"]
 fn the_settings_are_those_that_dcb_shows_and_doctor_judges_them() {
-    let module = Path::new(IBV).with_file_name("dcb.ko");
+    let module = built("dcb.ko");
     let _device = change(
         &format!(
             "insmod {module:?}; ip address add 203.0.113.1/24 dev dcb0; ip link set dcb0 up

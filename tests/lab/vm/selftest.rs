@@ -103,7 +103,7 @@ fn mlx5_passes_every_check() {
     passes_but_for(&[], &mut profiled("mlx5", ""));
     passes_but_for(&["qp.raw_packet"], profiled("mlx5", "qp.raw_packet").uid(65534))
         .says("need CAP_NET_RAW");
-    let shim = Path::new(IBV).with_file_name("faults.so");
+    let shim = built("faults.so");
     let script = format!("LD_PRELOAD={shim:?}:$LD_PRELOAD SHIM_PROFILE=mlx5 {IBV} selftest --json");
     passes_but_for(&["qp.raw_packet"], &mut as_infiniband("", &shell(&script)));
 }
