@@ -53,7 +53,7 @@ const WORKING_FILES: usize = 12;
 pub struct Scope {
     /// The attributes that a listing does not show. Most cost a firmware command each.
     pub details: bool,
-    /// Leaves out what lies around the adapter: its place on PCI, its interfaces and their bonds.
+    /// Leaves out what lies around the adapter: PCI, interfaces, bonds, roles and the host itself.
     #[serde(default)]
     pub adapter_only: bool,
     pub verbs: bool,
@@ -155,6 +155,9 @@ impl Machine {
             self.settle(&mut host.devices, scope, is_chosen)?;
         }
         host.sort_devices();
+        if scope.adapter_only {
+            return Ok(host);
+        }
         if self.live {
             network::add_iwarp_addresses(&mut host);
         }
