@@ -149,9 +149,9 @@ fn xrc_is_refused_by_name_and_works_through_a_shim() {
 #[ignore = "lab"]
 fn the_loop_allocates_nothing() {
     let [few, many] = [100, 2100].map(|count| {
-        let ran = shimmed("SHIM_MALLOCS", "1", &format!("pingpong --loopback -s 64 -n {count}"))
-            .run()
-            .ok();
+        // The rows of the text's histogram, and so its allocations, vary from run to run.
+        let test = format!("pingpong --loopback --json -s 64 -n {count}");
+        let ran = shimmed("SHIM_MALLOCS", "1", &test).run().ok();
         ran.stderr.split_whitespace().last().unwrap().parse::<i64>().unwrap()
     });
     assert!((many - few).abs() < 40, "{few} allocations for 100 round trips, {many} for 2100");
