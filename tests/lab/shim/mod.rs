@@ -22,6 +22,8 @@ impl Shim {
     fn load<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         let folder = self.0.path("");
         command
+            // Only Debian's tools take the stand-in; another build's name their own library.
+            .env("PATH", "/usr/bin")
             .env("LD_LIBRARY_PATH", &folder)
             .env("SHIM_SYSFS", &folder)
             .env("SYSFS_PATH", &folder)

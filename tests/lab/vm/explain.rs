@@ -33,7 +33,7 @@ fn a_bad_gid_and_a_tiny_memlock_limit_get_their_causes() {
         assert!(cause.contains("The GID index") && cause.contains("ibv gid"), "{tool}: {cause}");
     }
     for tool in ["ib_write_bw -x 1", "ibv_rc_pingpong -g 1 -s 65536"] {
-        let (server, client) = pair("ulimit -l 32; exec setpriv --reuid 65534", tool);
+        let (server, client) = pair("ulimit -l 32; exec setpriv --bounding-set -ipc_lock", tool);
         let errors = explained(server, client, " MR");
         assert!(errors.iter().any(|error| error["status"] == "register_memory"), "{errors:?}");
         assert!(errors.iter().all(|error| first_cause(error).contains("memlock limit")));

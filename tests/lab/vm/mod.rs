@@ -29,6 +29,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::common::*;
+use crate::other_rdma_core;
 
 /// A shim, a module or a program that `tests/lab/run` has built.
 fn built(name: &str) -> PathBuf {
@@ -67,11 +68,6 @@ impl Drop for Change {
 /// What a container without `/dev/infiniband` sees.
 fn hide_device_files() -> Change {
     change("mount -t tmpfs none /dev/infiniband", "umount /dev/infiniband")
-}
-
-/// The folder that rdma-core is installed under, unless it is the system's.
-fn other_rdma_core() -> Option<String> {
-    std::env::var("RDMA_CORE").ok().filter(|prefix| !prefix.is_empty())
 }
 
 fn hide_providers() -> Change {
