@@ -58,10 +58,14 @@ fn stock_names_match_over_their_flags_and_errors() {
             &["-vd rxe1 -i1", "--ib-dev=rxe1 --verb", "-d none", "-i 2", "-i 0", "-i x"],
         ),
         ("ibv_devinfo", &["-i 257", "-h", "-d", "--ib", "-l -h", "-h -l", "stray -l"]),
-        ("ibstat", &["-s", "rxe1", "rxe1 -p", "-s rxe0 1", "rxe0 2", "rxe0 0", "none", "-l none"]),
+        ("ibstat", &["-s", "rxe1", "rxe1 -p", "-s rxe0 1", "none", "-l none"]),
         ("ibstat", &["--list", "-l -p", "-h", "-V", "-x", "-v", "-- rxe0 -1"]),
         ("ibstatus", &["-h", "rxe1 rxe0:2 none rxe0", "rxe0:", "rxe0:+", "-x", "rxe0:x:1"]),
     ]);
+    // Later versions exit 0 for a port that does not exist.
+    if other_rdma_core().is_none() {
+        compare(&[("ibstat", &["rxe0 2", "rxe0 0"])]);
+    }
 }
 
 #[test]
