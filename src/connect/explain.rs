@@ -210,6 +210,9 @@ pub fn send_timeout(setup: &Setup) -> Failure {
 
 /// A port that has gone down explains any failure better than its symptom does.
 pub fn with_port_state(local: &PortAddress, failure: Failure) -> Failure {
+    if local.is_soft() {
+        return failure;
+    }
     let port = match Reader::default().port(&local.device, local.port) {
         Ok(Some(port)) if !port.is_active() => port,
         Ok(_) => return failure,

@@ -172,7 +172,9 @@ pub(super) fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Member
     } else {
         // A UDP socket needs no membership to send.
         let mut socket = bind(setup, setup.local.gid, 0)?;
-        socket.peer = socket_address(setup, group, setup.udp_port);
+        socket
+            .send_to_group(socket_address(setup, group, setup.udp_port))
+            .map_err(|error| socket_failure(setup, "send to a group", &error))?;
         (socket, random_numbers())
     };
     let udp_port = socket.peer.port();

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::time::Instant;
 
 use rustix::net::sockopt::{self, Ipv4PathMtuDiscovery, Ipv6PathMtuDiscovery};
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, SockRef, Socket, Type};
 
 use super::Dropped;
 use crate::sys::{interfaces, wait};
@@ -39,12 +39,11 @@ impl RoceSocket {
         // The ICRC covers IPv4's identification. That is 0 only on a socket that is not connected
         // and never fragments.
         match interface {
-            IpAddr::V4(interface) => {
+            IpAddr::V4(_) => {
                 sockopt::set_ip_mtu_discover(&socket, Ipv4PathMtuDiscovery::DO)?;
                 socket.set_tos_v4(traffic_class.into())?;
                 socket.set_ttl_v4(hops)?;
                 socket.set_multicast_ttl_v4(hops)?;
-                socket.set_multicast_if_v4(&interface)?;
             }
             IpAddr::V6(_) => {
                 sockopt::set_ipv6_mtu_discover(&socket, Ipv6PathMtuDiscovery::DO)?;
@@ -69,6 +68,15 @@ impl RoceSocket {
             incoming: vec![0; BUFFER],
             outgoing: Vec::with_capacity(BUFFER),
         })
+    }
+
+    /// Only a group's sender names its interface, as qemu-user refuses the option.
+    pub fn send_to_group(&mut self, group: SocketAddr) -> io::Result<()> {
+        if let IpAddr::V4(interface) = self.local.ip() {
+            SockRef::from(&self.socket).set_multicast_if_v4(&interface)?;
+        }
+        self.peer = group;
+        Ok(())
     }
 
     /// A full queue loses the packet, as a network would.
