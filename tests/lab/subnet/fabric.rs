@@ -157,6 +157,10 @@ fn a_manager_that_hangs_is_a_finding_until_it_goes_on() {
     assert_has(&json, json!({"complete": true, "master_sm": "silent", "master_sm_lid": 1}));
     assert_has(&json["findings"][0], json!({"rule": "fabric.sm_silent", "status": "critical"}));
     subnet.signal_manager(Signal::CONT);
+    // Its late replies go to the next program that starts, and crash the simulator's shim there.
+    wait_until("the manager to catch up", || {
+        subnet.on("host1", "sminfo", "").output().unwrap().status.success()
+    });
     assert_eq!(subnet.ibv("host1", "fabric --json").run().ok().json()["master_sm"], "answers");
 }
 
