@@ -312,7 +312,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__bw)
-            opts="-d -i -g -p -s -D -n -q -b -m -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --stock --all-ports --op --min --size --sweep --duration --iters --num-qp --both-ways --gpu --cm --mtu --sl --tclass --timeout --help"
+            opts="-d -i -g -p -s -D -n -q -b -m -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --turn --stock --all-ports --op --min --size --sweep --duration --iters --num-qp --both-ways --gpu --cm --mtu --sl --tclass --timeout --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -395,6 +395,13 @@ _ibv() {
                     ;;
                 --peer-device)
                     COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                --turn)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 --op)
@@ -1316,7 +1323,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__fabric)
-            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --expect --errors --interval --strict --node-name-map --verbose --ignore-rule --dot --topology --help"
+            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --expect --errors --interval --strict --window --node-name-map --verbose --ignore-rule --dot --topology --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1377,6 +1384,13 @@ _ibv() {
                     fi
                     return 0
                     ;;
+                --window)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --node-name-map)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -1393,7 +1407,7 @@ _ibv() {
                     return 0
                     ;;
                 --ignore-rule)
-                    COMPREPLY=($(compgen -W "fabric.no_master_sm fabric.sm_silent fabric.several_masters fabric.duplicate_guid fabric.duplicate_lid fabric.unreached fabric.plan_unclear fabric.node_missing fabric.miswired fabric.link_missing fabric.link_new fabric.link_slower fabric.uplinks fabric.link_inactive fabric.link_narrow fabric.link_slow fabric.port_errors fabric.congestion fabric.routing_errors fabric.link_limited" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "fabric.no_master_sm fabric.sm_silent fabric.several_masters fabric.duplicate_guid fabric.duplicate_lid fabric.unreached fabric.link_lost fabric.plan_unclear fabric.node_missing fabric.miswired fabric.link_missing fabric.link_new fabric.link_slower fabric.uplinks fabric.link_inactive fabric.no_lid fabric.link_narrow fabric.link_slow fabric.port_errors fabric.congestion fabric.routing_errors fabric.link_limited" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -2402,7 +2416,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__pingpong)
-            opts="-d -i -g -p -n -s -m -q -r -e -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --stock --transport --op --cm --iters --size --sweep --mtu --num-qp --rx-depth --send-flags --events --sl --tclass --hop-limit --timeout --help"
+            opts="-d -i -g -p -n -s -m -q -r -e -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --turn --stock --transport --op --cm --iters --size --sweep --mtu --num-qp --rx-depth --send-flags --events --sl --tclass --hop-limit --timeout --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2485,6 +2499,13 @@ _ibv() {
                     ;;
                 --peer-device)
                     COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
+                    return 0
+                    ;;
+                --turn)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 --transport)

@@ -252,6 +252,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l pkey -d 'The partit
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l bind -d 'The local IP address: it picks the port, and a server listens only there' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s p -l port -d 'The port of the rendezvous [default: 18515]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l peer-device -d 'The other end\'s device in a loopback run [default: the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l turn -d 'With --keep, how long a client may run while another waits [default: 1min]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l transport -d '[default: rc; ud on a device that has no RC, such as EFA]' -r -f -a "rc\t''
 uc\t''
 ud\t''
@@ -298,10 +299,11 @@ complete -c ibv -n "__fish_ibv_using_subcommand bw" -l pkey -d 'The partition, a
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l bind -d 'The local IP address: it picks the port, and a server listens only there' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s p -l port -d 'The port of the rendezvous [default: 18515]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l peer-device -d 'The other end\'s device in a loopback run [default: the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l turn -d 'With --keep, how long a client may run while another waits [default: 1min]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l op -d '[default: write; send on the soft endpoint]' -r -f -a "send\t''
 write\t''
 read\t''"
-complete -c ibv -n "__fish_ibv_using_subcommand bw" -l min -d 'The least that passes: Gb/s, such as 380, or a share of the line rate, such as 90%' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l min -d 'The least that passes: Gb/s, such as 380, or a share of the line rate, such as 90% [default: 80% of what the hardware allows]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s s -l size -d 'The message size, or a sweep\'s largest [default: 64KiB; 1MiB in a sweep]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s D -l duration -d 'How long to measure each size [default: 2s; 250ms in a sweep]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s n -l iters -d 'In place of a duration, the messages of each size on each queue pair' -r -f
@@ -464,7 +466,8 @@ complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l from -d 'Read a saved
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l expect -d 'Hold it to a plan: a saved fabric, or a CSV file with the columns from, from_port, to and to_port' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l interval -d 'Read the counters twice, this far apart, and rank the links by what rose' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l interval -d 'Sweep and read the counters twice, this far apart, and report what rose and what went' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l window -d 'The most subnet management packets in flight; fewer are used after a loss [default: 8]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l node-name-map -d 'Take nodes\' names from a file in infiniband-diags\' format: 0x0002c90300f9bfa0 "leaf-07"' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l ignore-rule -d 'Skip a rule' -r -f -a "fabric.no_master_sm\t''
 fabric.sm_silent\t''
@@ -472,6 +475,7 @@ fabric.several_masters\t''
 fabric.duplicate_guid\t''
 fabric.duplicate_lid\t''
 fabric.unreached\t''
+fabric.link_lost\t''
 fabric.plan_unclear\t''
 fabric.node_missing\t''
 fabric.miswired\t''
@@ -480,6 +484,7 @@ fabric.link_new\t''
 fabric.link_slower\t''
 fabric.uplinks\t''
 fabric.link_inactive\t''
+fabric.no_lid\t''
 fabric.link_narrow\t''
 fabric.link_slow\t''
 fabric.port_errors\t''
@@ -491,7 +496,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l html -d 'Print a repo
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l errors -d 'Read the error counters at both ends of every link'
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l strict -d 'Exit 1 on a warning too'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l strict -d 'Exit 1 on a suspicion too: old totals of errors, or a leaf with fewer uplinks than others'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s v -l verbose -d 'Also show the rules that passed, and every link'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l dot -d 'Print a graph for Graphviz'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l topology -d 'Print the file format of ibnetdiscover'

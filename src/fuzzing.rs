@@ -152,7 +152,8 @@ pub fn fabrics(bytes: &[u8]) {
         if !fabric.nodes.is_empty() {
             shown(&report::fabric::OneNode::new(&fabric, 0, &[]));
         }
-        shown(&report::fabric::Changes::new(&compare(&demo::sound(), &mut fabric)));
+        let changes = compare(&demo::sound(), &mut fabric);
+        shown(&report::fabric::Changes::new(&fabric, &changes));
     }
 }
 
@@ -174,8 +175,8 @@ pub fn snapshots(bytes: &[u8]) {
     shown(&report::doctor::Diagnosis::new(&host, None, &findings, true));
     _ = crate::doctor::settings::for_host(&host);
     let mut fleet = Fleet::default();
-    fleet.add(String::new(), host.clone());
-    fleet.add(String::new(), host);
+    fleet.add(0, String::new(), host.clone());
+    fleet.add(1, String::new(), host);
     assert_eq!(fleet.compare().differences, []);
 }
 

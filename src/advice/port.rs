@@ -8,13 +8,15 @@ pub struct Inactive {
     pub fix: String,
 }
 
-const START_FABRIC_MANAGER: &str =
-    "on the host:\n  modprobe ib_umad && systemctl restart nvidia-fabricmanager";
-const START_SUBNET_MANAGER: &str =
-    "start a subnet manager (systemctl start opensm), or the switch's own";
+pub const START_FABRIC_MANAGER: &str = "on the host, while no job uses the GPUs, since the restart \
+                                        ends their NVLink traffic:\n  \
+                                        modprobe ib_umad && systemctl restart nvidia-fabricmanager";
+/// A second manager, with default settings, could take the subnet over and undo its partitions.
+const FIND_SUBNET_MANAGER: &str = "ibv fabric says whether the subnet has a subnet manager. If it \
+                                   has, read that one's log; only if not, start one (opensm)";
 const CHECK_CABLE: &str = "check the cable and the switch port";
 const PLUG_IN: &str = "check that the cable is plugged in; then look in dmesg for a module fault, \
-                       or enable the port with ibportstate";
+                       and ask whether the port was disabled on purpose";
 
 fn awaits_manager(port: &Port) -> bool {
     matches!(port.state, Some(PortState::INIT | PortState::ARMED)) && !port.is_ethernet()
@@ -30,7 +32,7 @@ pub fn why_inactive(port: &Port) -> Inactive {
             START_FABRIC_MANAGER,
         ),
         _ if awaits_manager(port) => {
-            ("has a link, but no subnet manager has configured it", START_SUBNET_MANAGER)
+            ("has a link, but no subnet manager has configured it", FIND_SUBNET_MANAGER)
         }
         (Some(PortState::DOWN), Some(PhysState::DISABLED)) => {
             ("is down and disabled, as a port with no cable often is", PLUG_IN)
@@ -53,7 +55,7 @@ fn why_ethernet_is_down(port: &Port) -> Inactive {
     let (problem, fix) = match (netdev.admin_up, netdev.up) {
         (Some(false), _) => (
             "is down because its interface is switched off",
-            format!("bring the interface up:\n  ip link set {name} up"),
+            format!("unless that is meant, bring the interface up:\n  ip link set {name} up"),
         ),
         (Some(true), Some(true)) => (
             "is down although its interface has a carrier",
@@ -65,7 +67,7 @@ fn why_ethernet_is_down(port: &Port) -> Inactive {
         ),
         (None, _) => (
             "is down",
-            format!("check the cable, and bring the interface up:\n  ip link set {name} up"),
+            format!("check the cable, and see whether the interface is up:\n  ip link show {name}"),
         ),
     };
     Inactive { problem, fix }
@@ -96,7 +98,7 @@ mod tests {
             })
         };
         let switched_off = advice(Some(false));
-        assert_eq!(switched_off.fix, "bring the interface up:\n  ip link set eth2 up");
+        assert!(switched_off.fix.ends_with("bring the interface up:\n  ip link set eth2 up"));
         let no_carrier = advice(Some(true));
         assert_eq!(no_carrier.problem, "is down because its interface has no carrier");
         assert!(no_carrier.fix.ends_with("ethtool eth2"));

@@ -103,7 +103,9 @@ pub fn verbs_fix(state: VerbsState) -> &'static str {
              the pod's RDMA resource); on a host: udevadm trigger"
         }
         VerbsState::DENIED => {
-            "chmod a+rw /dev/infiniband/uverbs*, and allow the files in the device cgroup"
+            "ls -l /dev/infiniband shows who may open the files, and a container's device cgroup \
+             must allow them too. If every user is meant to use RDMA:\n  \
+             chmod a+rw /dev/infiniband/uverbs*"
         }
         VerbsState::NO_LIBRARY => {
             "apt install libibverbs1 ibverbs-providers, or dnf install libibverbs"

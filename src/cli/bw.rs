@@ -17,11 +17,12 @@ use crate::traffic::server::Server;
 /// choose a path as pingpong does. The server also accepts perftest's ib_write_bw, ib_read_bw or
 /// ib_send_bw as its client; its own options then stand in for the client's.
 ///
-/// The figure counts payload that has completed, after a warm-up. Afterwards the receiver's memory
-/// is compared with what was sent.
+/// The figure counts payload that has completed, after a warm-up. A short pass then sends distinct
+/// messages, and compares every byte of them.
 ///
-/// The exit status is 1 after a failure or corruption, or below --min; it is 2 if a device lacks
-/// what the test needs.
+/// The exit status is 1 after a failure, damaged data or a material loss, and for a figure that is
+/// well short of what the link and its PCIe slot allow. It is 2 if a device lacks what the test
+/// needs.
 #[derive(clap::Args)]
 #[command(after_help = examples!("
   ibv bw                        # on one host
@@ -49,6 +50,7 @@ struct Test {
     #[arg(long, ignore_case = true, value_parser = code(Operation::KNOWN))]
     op: Option<Operation>,
     /// The least that passes: Gb/s, such as 380, or a share of the line rate, such as 90%
+    /// [default: 80% of what the hardware allows]
     #[arg(long, value_name = "GBPS|PERCENT")]
     min: Option<Minimum>,
     /// The message size, or a sweep's largest [default: 64KiB; 1MiB in a sweep]
@@ -123,7 +125,7 @@ impl Test {
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
-        let keeps_serving = self.path.keep;
+        let turn = self.path.turn();
         let mut notes = Vec::new();
         let (mode, constraints, port) = self.path.settle(global, "bw", &mut notes)?;
         let request = Request {
@@ -136,8 +138,14 @@ impl Args {
             gpu: self.test.gpu.map(|choice| GpuRequest { choice, only_dma_buf: false }),
             plan: self.test.plan(),
         };
-        if keeps_serving {
-            return keep::serve(global, console, &Server::of_bandwidth(request), self.test.min);
+        if let Some(turn) = turn {
+            return keep::serve(
+                global,
+                console,
+                &Server::of_bandwidth(request),
+                turn,
+                self.test.min,
+            );
         }
         let cancel = Cancel::on_signals()?;
         let mut result = bandwidth::run(&request, &cancel, &mut progress::narrator(console))?;

@@ -39,8 +39,8 @@ const MOST_DROPS_TOLD: usize = 10;
   pdsh -S -f 64 -w 'gpu-[01-64]' \"ibv cluster --hosts 'gpu-[01-64]'\"
   ibv cluster --from run.json --html > run.html
   ibv --demo cluster",
-"  0  no culprit; on any other rank than 0, it has done its part
-  1  there is a culprit
+"  0  all that was tested is sound; on any other rank than 0, it has done its part
+  1  there is a culprit, or something did badly and its cause is unsure
   2  could not run, or was interrupted before it found one"))]
 pub struct Args {
     #[command(flatten)]

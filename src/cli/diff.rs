@@ -12,7 +12,8 @@ use crate::report::fabric::Changes;
 ///
 /// Of two snapshots, the first is what is expected. Of more, each host is compared with the
 /// majority of its kind of node. A host that comes twice is also compared with itself: only there
-/// do GUIDs, LIDs, addresses and the rise of error counters count.
+/// do GUIDs, LIDs, addresses and the rise of error counters count. Of an earlier and a later set of
+/// hosts, those that the later lacks are named.
 ///
 /// Two saved fabrics are compared too, as ibv fabric --expect does.
 #[derive(clap::Args)]
@@ -39,9 +40,9 @@ impl Args {
         }
         let mut fleet = Fleet::default();
         let mut unreadable = Vec::new();
-        for path in &self.files {
+        for (source, path) in self.files.iter().enumerate() {
             files::fleet::read(path, &mut |origin, host| match host {
-                Ok(host) => fleet.add(origin, host),
+                Ok(host) => fleet.add(source, origin, host),
                 Err(_) if unreadable.len() == MOST_UNREAD => {}
                 Err(cause) => unreadable.push(Unread { origin, cause }),
             });
@@ -60,8 +61,9 @@ impl Args {
             return Err(Failure::of_arguments("fabrics are compared two at a time", hint).into());
         };
         let load = |path| files::fabric::load(path, &NameMap::new());
-        let findings = fabric::compare(&load(earlier)?, &mut load(later)?);
-        console.show(&Changes::new(&findings))?;
+        let (earlier, mut later) = (load(earlier)?, load(later)?);
+        let findings = fabric::compare(&earlier, &mut later);
+        console.show(&Changes::new(&later, &findings))?;
         Ok(Exit::passed(findings.is_empty()))
     }
 }

@@ -7,9 +7,9 @@ use clap::ValueHint;
 
 use super::{Console, Exit, Global, Outcome};
 use crate::doctor::logs::LogAnalysis;
-use crate::files::job_log::Searcher;
+use crate::files::job_log::{Searcher, Sign};
 use crate::files::{self, demo, input, snapshot};
-use crate::model::{Cause, Failure, Host, Source, Stage, Subject, Symptom, text};
+use crate::model::{Cause, Failure, Host, LogVerdict, Source, Stage, Subject, Symptom, text};
 use crate::report::explain::Explained;
 use crate::sys::cancel::Cancel;
 use crate::wire::log;
@@ -27,8 +27,8 @@ use crate::wire::log;
   ibv explain slurm-4711.out --fleet snapshots/
   dmesg | ibv explain -
   ibv --demo explain",
-"  0  a status or an errno was looked up, or the text has no RDMA error
-  1  the text has an RDMA error
+"  0  a status or an errno was looked up, or no line of the log looks like a failure
+  1  the text has an RDMA error, or is unexplained: it may show a failure, or was not all read
   2  could not run"))]
 pub struct Args {
     /// A status, an errno or a pasted line; or logs, folders of them, or - for stdin
@@ -71,22 +71,19 @@ impl Args {
             _ if self.input.is_empty() && io::stdin().is_terminal() => {
                 return Err(no_input().into());
             }
-            _ if self.input.is_empty() => reading.read_file(Path::new("-"))?,
-            _ if self.names_files() => {
-                self.input.iter().try_for_each(|it| reading.read_path(it))?
-            }
+            _ if self.input.is_empty() => reading.read_paths(&["-".into()])?,
+            _ if self.names_files() => reading.read_paths(&self.input)?,
             // A line that is copied from a web page or a chat may have no-break spaces.
-            _ => reading.read(typed.replace('\u{a0}', " ").as_bytes(), None)?,
+            _ => reading.read_pasted(&typed.replace('\u{a0}', " "))?,
         }
         if reading.cancel.is_requested() {
-            reading.notes.push("The reading was interrupted, so the rest is unknown.".into());
+            reading.analysis.unread.push("the rest, since the reading was interrupted".into());
         }
         self.fleet.extend(global.from.clone().filter(|_| !self.input.is_empty()));
         reading.look_in(&self.fleet, global.demo.then(demo::host))?;
 
-        let has_errors = !reading.analysis.errors().is_empty();
         console.show(&Explained::new(&reading.analysis, reading.lines, reading.notes))?;
-        Ok(Exit::passed(lookup.is_some() || !has_errors))
+        Ok(Exit::passed(reading.analysis.verdict().is_none_or(|it| it == LogVerdict::Sound)))
     }
 
     /// A mistyped path must not pass as a text that has no error.
@@ -113,8 +110,20 @@ impl Reading {
     }
 
     fn read(&mut self, log: impl Read, file: Option<&str>) -> io::Result<()> {
-        let take = |number, line: &str| self.analysis.add_line(file, number, line);
+        let take = |sign, number, line: &str| match sign {
+            Sign::OfRdma => self.analysis.add_line(file, number, line),
+            Sign::OfAnyFailure => self.analysis.add_suspicious(file, number, line),
+        };
         self.lines += self.searcher.search(log, take)?;
+        Ok(())
+    }
+
+    /// Whoever pastes a line takes it for a failure, whatever its words.
+    fn read_pasted(&mut self, pasted: &str) -> io::Result<()> {
+        self.read(pasted.as_bytes(), None)?;
+        if self.analysis.suspicious().next().is_none() {
+            self.analysis.add_suspicious(None, 1, pasted.lines().next().unwrap_or_default());
+        }
         Ok(())
     }
 
@@ -129,20 +138,28 @@ impl Reading {
             .map_err(|error| cannot_read(path, &error))
     }
 
-    fn read_path(&mut self, path: &Path) -> Result<(), Failure> {
-        if !path.is_dir() {
-            return self.read_file(path);
+    fn read_paths(&mut self, paths: &[PathBuf]) -> Result<(), Failure> {
+        for path in paths {
+            if path.is_dir() { self.read_folder(path) } else { self.read_file(path) }?;
         }
-        for entry in
-            files::fleet::visible_entries(path).map_err(|error| cannot_read(path, &error))?
-        {
-            match entry.is_file().then(|| self.read_file(&entry)) {
-                Some(Ok(())) => {}
-                Some(Err(failure)) => self.notes.push(format!("Not read: {}.", failure.message)),
-                None => {
-                    self.notes.push(format!("Not read: {} is not a plain file.", entry.display()))
-                }
-            }
+        if self.lines == 0 && self.analysis.unread.is_empty() {
+            self.analysis.unread.push("any line, since what was given is empty".into());
+        }
+        Ok(())
+    }
+
+    /// With the folders below it. A link to a folder could lead in a circle, and is not followed.
+    fn read_folder(&mut self, path: &Path) -> Result<(), Failure> {
+        let entries = files::fleet::visible_entries(path).map_err(|it| cannot_read(path, &it))?;
+        for entry in entries {
+            let read = if entry.is_file() {
+                self.read_file(&entry)
+            } else if entry.is_dir() && !entry.is_symlink() {
+                self.read_folder(&entry)
+            } else {
+                Err(cannot_read(&entry, &io::Error::other("it is no plain file or folder")))
+            };
+            self.analysis.unread.extend(read.err().map(|failure| failure.message));
         }
         Ok(())
     }
@@ -154,10 +171,10 @@ impl Reading {
         let could_be_one =
             first_line.flatten().is_some_and(|it| it.is_ok_and(|(_, line)| is_json(line)));
         let Some(saved) = could_be_one.then(|| snapshot::load(path).ok()).flatten() else {
-            return Ok(self.read_file(path)?);
+            return Ok(self.read_paths(&[path.to_owned()])?);
         };
         let Some(log) = saved.host.kernel_log.filter(|log| log.unreadable.is_none()) else {
-            self.notes.push("The snapshot does not have the kernel's log.".into());
+            self.analysis.unread.push("the kernel's log, which the snapshot does not have".into());
             return Ok(());
         };
         let lines: String =

@@ -9,7 +9,7 @@ use super::{Console, Global, Outcome, interval};
 use crate::doctor::fabric::{RULES, examine};
 use crate::doctor::verdict;
 use crate::files;
-use crate::model::{Fabric, Failure, Finding, Link, NameMap, PeerName, Status};
+use crate::model::{Fabric, Failure, Finding, Link, NameMap, PeerName};
 use crate::render::{dot, topology};
 use crate::report::fabric::{OneNode, Swept};
 use crate::report::findings;
@@ -30,8 +30,8 @@ use crate::sys::cancel::Cancel;
   ibv fabric leaf-07
   ibv fabric --dot | dot -Tsvg > fabric.svg
   ibv --demo fabric",
-"  0  the sweep is complete; it may have warnings
-  1  something was not reached, differs from the plan or is critical; with --strict, any warning
+"  0  the sweep is complete, and found at most suspicions
+  1  it found a fault or a difference from the plan, or did not reach something
   2  could not run"))]
 pub struct Args {
     /// Show only this node's ports and neighbours: a LID, a GUID or a description
@@ -46,12 +46,15 @@ pub struct Args {
     /// Read the error counters at both ends of every link
     #[arg(long)]
     errors: bool,
-    /// Read the counters twice, this far apart, and rank the links by what rose
+    /// Sweep and read the counters twice, this far apart, and report what rose and what went
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     interval: Option<Duration>,
-    /// Exit 1 on a warning too
+    /// Exit 1 on a suspicion too: old totals of errors, or a leaf with fewer uplinks than others
     #[arg(long)]
     strict: bool,
+    /// The most subnet management packets in flight; fewer are used after a loss [default: 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    window: Option<u8>,
     #[command(flatten)]
     names: NodeNames,
     /// Also show the rules that passed, and every link
@@ -90,12 +93,12 @@ impl Args {
         } else if self.dot || self.topology {
             let file = if self.dot { dot::graph(&fabric, &found) } else { topology::file(&fabric) };
             console.write(&file)?;
-            let critical = found.iter().filter(|finding| finding.status == Status::CRITICAL);
-            console.aside(|document| findings::write(document, critical));
+            let problems = found.iter().filter(|finding| finding.is_problem());
+            console.aside(|document| findings::write(document, problems));
         } else {
             console.show_line(&Swept::new(&fabric, &found, self.verbose))?;
         }
-        Ok(verdict::fabric(&found, self.strict).into())
+        Ok(verdict::fabric(&fabric, &found, self.strict).into())
     }
 
     fn fabric(
@@ -114,9 +117,10 @@ impl Args {
         }
         self.interval.map(|length| interval::check(length, global)).transpose()?;
         let mut client = self.choice.open_subnet(global, None, Need::Link)?;
-        let mut bar = Bar::new();
-        let mut swept = fabric::sweep(&mut client, &mut |done, total| bar.show(done, total))?;
-        drop(bar);
+        if let Some(window) = self.window {
+            client.limit_smps_to(window.into());
+        }
+        let mut swept = sweep_with_a_bar(&mut client)?;
         swept.name_nodes(names);
         fabric::ask_standbys(&mut client, &mut swept);
         if self.errors || self.interval.is_some() {
@@ -147,6 +151,7 @@ impl Args {
             client.cancel.pause(length.saturating_sub(meter.since_last_reading()));
             // A signal in the pause only shortens it, and another stops the second reading.
             client.cancel = Cancel::on_signals()?;
+            swept.bring_up_to(&sweep_with_a_bar(client)?);
             read_with_a_bar(&mut meter, client, swept);
         }
         Ok(())
@@ -154,14 +159,19 @@ impl Args {
 
     fn refuse_flags_of_a_sweep(&self) -> Result<(), Failure> {
         let names_a_port = self.choice.device.is_some() || self.choice.ib_port.is_some();
-        if self.errors || self.interval.is_some() || names_a_port {
+        if self.errors || self.interval.is_some() || self.window.is_some() || names_a_port {
             return Err(Failure::of_arguments(
-                "-d, -i, --errors and --interval apply to a sweep, and --from makes none",
+                "-d, -i, --errors, --interval and --window apply to a sweep, and --from makes none",
                 "leave them out; a file saved with --errors or --interval has its counters",
             ));
         }
         Ok(())
     }
+}
+
+fn sweep_with_a_bar(client: &mut Client) -> Result<Fabric, Failure> {
+    let mut bar = Bar::new();
+    fabric::sweep(client, &mut |done, total| bar.show(done, total))
 }
 
 fn read_with_a_bar(meter: &mut Meter, client: &mut Client, swept: &mut Fabric) {

@@ -1,5 +1,7 @@
 //! `--keep`: a report for each client, and with `--json` a line.
 
+use std::time::Duration;
+
 use super::{Console, Exit, Global, Outcome, progress};
 use crate::doctor;
 use crate::model::Minimum;
@@ -13,13 +15,15 @@ pub fn serve(
     global: &Global,
     console: &mut Console,
     server: &Server,
+    turn: Duration,
     minimum: Option<Minimum>,
 ) -> Outcome {
     global.refuse_html("--keep")?;
     let cancel = Cancel::on_signals()?;
     let mut listener = server.listen(&cancel, &mut progress::narrator(console))?;
     while !console.is_closed() {
-        let served = server.serve_next(&mut listener, &cancel, &mut progress::narrator(console))?;
+        let served =
+            server.serve_next(&mut listener, turn, &cancel, &mut progress::narrator(console))?;
         let Some(served) = served else { break };
         match &served {
             Served::Pingpong(result) => console.show_line(&Pingpong::new(result))?,

@@ -1,9 +1,10 @@
 //! The flags by which `pingpong` and `bw` find their peer and their path.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use super::Global;
-use super::options::Choice;
+use super::options::{Choice, duration};
 use crate::connect::ports::Constraints;
 use crate::model::{Failure, PKey, SOFT, text};
 use crate::traffic::{Mode, unused};
@@ -35,10 +36,18 @@ pub struct PathArgs {
     peer_device: Option<String>,
     /// Serve one client after another, of pingpong or of bw, until a signal comes
     #[arg(long, conflicts_with_all = ["host", "loopback"])]
-    pub keep: bool,
+    keep: bool,
+    /// With --keep, how long a client may run while another waits [default: 1min]
+    #[arg(long, value_name = "DURATION", requires = "keep", value_parser = duration)]
+    turn: Option<Duration>,
 }
 
 impl PathArgs {
+    /// The length of a client's turn, if this is a server that stays.
+    pub fn turn(&self) -> Option<Duration> {
+        self.keep.then(|| self.turn.unwrap_or(Duration::from_secs(60)))
+    }
+
     /// This end's part, what it may use, and the port of the rendezvous.
     pub fn settle(
         mut self,

@@ -147,12 +147,12 @@ impl Test {
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         let mut notes = Vec::from_iter(self.test.overruled_flag());
-        let keeps_serving = self.path.keep;
+        let turn = self.path.turn();
         let (mode, constraints, port) = self.path.settle(global, "pingpong", &mut notes)?;
         let request =
             Request { mode, constraints, port, stock: self.stock, plan: self.test.plan() };
-        if keeps_serving {
-            return keep::serve(global, console, &Server::of_pingpong(request), None);
+        if let Some(turn) = turn {
+            return keep::serve(global, console, &Server::of_pingpong(request), turn, None);
         }
         let cancel = Cancel::on_signals()?;
         let mut result = pingpong::run(&request, &cancel, &mut progress::narrator(console))?;

@@ -1,7 +1,8 @@
 use super::options::{Choice, NodeNames};
-use super::{Console, Exit, Global, Outcome};
+use super::{Console, Global, Outcome};
 use crate::doctor::fabric::trace::examine;
-use crate::model::{PeerName, TraceEnd};
+use crate::doctor::verdict;
+use crate::model::PeerName;
 use crate::report::fabric::Traced;
 use crate::subnet::Need;
 use crate::subnet::fabric::{Meter, trace};
@@ -14,8 +15,8 @@ use crate::subnet::fabric::{Meter, trace};
 #[command(allow_missing_positional = true, after_help = examples!("
   ibv trace 'gpu-617 mlx5_5'
   ibv trace 12 345",
-"  0  the path arrives; it may have warnings
-  1  it does not arrive
+"  0  the path arrives
+  1  it does not arrive, or one of its links is slow or narrow
   2  could not run"))]
 pub struct Args {
     /// Where the path begins [default: this host's port]
@@ -36,7 +37,8 @@ impl Args {
         let mut traced = trace(&mut client, self.from_node.as_ref(), &self.to, &names)?;
         let mut meter = Meter::new(&client, &mut traced.path, |_| true);
         meter.read(&mut client, &mut traced.path, &mut |_, _| ());
-        console.show(&Traced::new(&traced, &examine(&traced)))?;
-        Ok(Exit::passed(traced.end == TraceEnd::Arrived))
+        let findings = examine(&traced);
+        console.show(&Traced::new(&traced, &findings))?;
+        Ok(verdict::fabric(&traced.path, &findings, false).into())
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{ClusterPort, Failure, Gid, HostFinding, PairFigures};
 use crate::traffic::bandwidth;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 pub const MOST_FINDINGS: usize = 16;
 

@@ -12,23 +12,33 @@ use crate::model::{
 const LINE_RATE_GBPS: f64 = 400.0;
 const SOUND_GBPS: f64 = 392.0;
 const PACKETS: u64 = 12_000_000;
+const VERIFIED_BYTES: u64 = 128 << 20;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(test), allow(dead_code, reason = "the demo has only some of them"))]
 pub enum Fault {
     /// The most that gets through.
     Slow(f64),
     /// The share of packets that are sent again.
     Lossy(f64),
     Dead,
+    /// It changes the data.
+    Corrupt,
 }
 
 pub struct Simulation {
     pub run: ClusterRun,
     /// The standard deviation of a figure, as a share of it.
     pub noise: f64,
+    /// The share of pairs that count a few retransmissions for no reason.
+    pub strays: f64,
+    /// How many each pair sends.
+    pub packets: u64,
     pub bad_ports: HashMap<PortId, Fault>,
     /// The fault of the way between two hosts, given the other pairs of the round.
     pub path_fault: fn([usize; 2], &[[PortId; 2]]) -> Option<Fault>,
+    /// The chance that a pair's queue pairs take the route which has that fault.
+    pub path_fault_share: f64,
     random: fastrand::Rng,
 }
 
@@ -52,8 +62,11 @@ impl Simulation {
         Self {
             run: ClusterRun { hosts, message_size: 64 << 10, ..ClusterRun::default() },
             noise: 0.003,
+            strays: 0.0,
+            packets: PACKETS,
             bad_ports: HashMap::new(),
             path_fault: |_, _| None,
+            path_fault_share: 1.0,
             random: fastrand::Rng::with_seed(seed),
         }
     }
@@ -96,21 +109,28 @@ impl Simulation {
         let rates = ends.iter().filter_map(|&end| self.run.port(end).rate_gbps);
         let mut gbps = rates.fold(f64::MAX, f64::min) * SOUND_GBPS / LINE_RATE_GBPS;
         let mut loss = 0.0;
-        let on_the_way = (self.path_fault)(ends.map(|end| end.host), &round.pairs);
+        let on_the_way = (self.path_fault)(ends.map(|end| end.host), &round.pairs)
+            .filter(|_| self.random.f64() < self.path_fault_share);
+        let mut corrupt = 0;
         for fault in ends.iter().filter_map(|end| self.bad_ports.get(end)).chain(&on_the_way) {
             match *fault {
                 Fault::Slow(most) => gbps = gbps.min(most),
                 Fault::Lossy(share) => loss += share,
                 Fault::Dead => return unreachable(),
+                Fault::Corrupt => corrupt += 1,
             }
         }
         let gbps = gbps / (1.0 + 250.0 * loss);
+        let is_stray = self.strays > 0.0 && self.random.f64() < self.strays;
+        let strays = if is_stray { self.random.u64(1..16) } else { 0 };
         PairFigures {
             gbps_each_way: [(); 2].map(|()| Some(self.noisy(gbps))),
             rtt_us: Some(self.noisy(4.2)),
-            packets: PACKETS,
-            retransmissions: Some((PACKETS as f64 * loss) as u64),
-            ..PairFigures::default()
+            packets: self.packets,
+            retransmissions: Some((self.packets as f64 * loss) as u64 + strays),
+            verified_bytes: Some(VERIFIED_BYTES),
+            corrupt,
+            error: None,
         }
     }
 

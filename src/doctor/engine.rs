@@ -78,10 +78,11 @@ impl<Check> Rule<Check> {
             message,
             fix: None,
             is_note: false,
+            is_unchecked: false,
         };
         let mut findings = Vec::new();
         // Subjects that passed or were skipped for one reason share a finding.
-        let mut shared: Vec<((Status, String), Vec<Subject>)> = Vec::new();
+        let mut shared: Vec<((Status, bool, String), Vec<Subject>)> = Vec::new();
         for (subject, outcome) in outcomes {
             let key = match outcome {
                 Outcome::Problem { status, evidence, fix } => {
@@ -93,8 +94,11 @@ impl<Check> Rule<Check> {
                     continue;
                 }
                 Outcome::Passed(_) if has_problem => continue,
-                Outcome::Passed(remark) => (Status::OK, remark.unwrap_or(self.when_passed.into())),
-                Outcome::Skipped(reason) => (Status::SKIPPED, reason),
+                Outcome::Passed(remark) => {
+                    (Status::OK, false, remark.unwrap_or(self.when_passed.into()))
+                }
+                Outcome::Skipped(reason) => (Status::SKIPPED, false, reason),
+                Outcome::Unchecked(reason) => (Status::SKIPPED, true, reason),
             };
             match shared.iter_mut().find(|(known, _)| *known == key) {
                 Some((_, subjects)) if subjects.last() == Some(&subject) => {}
@@ -102,8 +106,9 @@ impl<Check> Rule<Check> {
                 None => shared.push((key, vec![subject])),
             }
         }
-        for ((status, message), subjects) in shared {
-            findings.push(finding(status, Subject::Several(subjects), message));
+        for ((status, is_unchecked, message), subjects) in shared {
+            let subject = Subject::Several(subjects);
+            findings.push(Finding { is_unchecked, ..finding(status, subject, message) });
         }
         findings
     }

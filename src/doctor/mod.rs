@@ -7,6 +7,7 @@ mod engine;
 pub mod fabric;
 pub mod fleet;
 pub mod host;
+mod limits;
 pub mod logs;
 pub mod middleware;
 mod outcome;

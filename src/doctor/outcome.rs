@@ -5,8 +5,10 @@ use crate::model::{Status, Subject};
 pub enum Outcome {
     /// With a remark, if there is more to say than the rule's own words.
     Passed(Option<String>),
-    /// With the reason that it could not be judged.
+    /// With the reason that the rule does not apply, or was not asked for.
     Skipped(String),
+    /// The rule applies, and its facts could not be had. This has the reason.
+    Unchecked(String),
     /// No problem, and still worth a look.
     Note(String),
     Problem {
@@ -25,6 +27,11 @@ impl Outcome {
     pub fn is_problem(&self) -> bool {
         matches!(self, Self::Problem { .. })
     }
+
+    /// For a problem that has turned out to cost little.
+    pub fn into_note(self) -> Self {
+        if let Self::Problem { evidence, .. } = self { Self::Note(evidence) } else { self }
+    }
 }
 
 pub fn remark(remark: impl ToString) -> Outcome {
@@ -35,8 +42,12 @@ pub fn skipped(reason: impl ToString) -> Outcome {
     Outcome::Skipped(reason.to_string())
 }
 
+pub fn unchecked(reason: impl ToString) -> Outcome {
+    Outcome::Unchecked(reason.to_string())
+}
+
 pub fn unknown(what: &str) -> Outcome {
-    skipped(format!("not checked: could not learn {what}"))
+    unchecked(format!("could not learn {what}"))
 }
 
 pub fn problem(status: Status, evidence: impl ToString, fix: impl ToString) -> Outcome {

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::cluster::Judgement;
+use super::fabric::is_suspicion;
 use crate::model::{
-    Agent, BandwidthResult, BandwidthRun, Cause, CheckStatus, Difference, Finding, McastResult,
-    PKeyEntry, PingpongResult, SelftestResult, Status,
+    Agent, BandwidthResult, BandwidthRun, Cause, CheckStatus, Difference, Fabric, Finding,
+    McastResult, PKeyEntry, PingpongResult, SelftestResult, Status,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,11 +31,10 @@ pub fn worst_status(findings: &[Finding]) -> Status {
     findings.iter().map(|finding| finding.status).fold(Status::OK, Status::max)
 }
 
-/// Unless it is `strict`, a sweep may have warnings and pass. It may never differ from its plan.
-pub fn fabric(findings: &[Finding], strict: bool) -> Verdict {
-    let least_failure = if strict { Status::WARNING } else { Status::CRITICAL };
-    let differs = findings.iter().any(super::fabric::is_difference);
-    Verdict::passed_if(worst_status(findings) < least_failure && !differs)
+/// A warning that is only a suspicion fails a sweep if it is `strict`.
+pub fn fabric(fabric: &Fabric, findings: &[Finding], strict: bool) -> Verdict {
+    let mut problems = findings.iter().filter(|finding| finding.is_problem());
+    Verdict::passed_if(problems.all(|finding| !strict && is_suspicion(finding, fabric)))
 }
 
 pub fn pingpong(result: &PingpongResult) -> Verdict {
@@ -45,21 +45,21 @@ pub fn pingpong(result: &PingpongResult) -> Verdict {
     Verdict::passed_if(heard_a_reply && result.is_clean())
 }
 
-/// Only `--min` and corruption are critical. A figure that is merely low has warnings, and passes.
 pub fn bandwidth(result: &BandwidthResult, findings: &[Finding]) -> Verdict {
     if result.runs.iter().all(BandwidthRun::is_unsupported) {
         return Verdict::CouldNotRun;
     }
     let has_figure = |run: &BandwidthRun| run.error.is_none() && !run.sizes.is_empty();
     Verdict::passed_if(
-        result.runs.iter().all(has_figure) && worst_status(findings) < Status::CRITICAL,
+        result.runs.iter().all(has_figure) && worst_status(findings) < Status::WARNING,
     )
 }
 
+/// What did badly and could not be explained is a failure, though it has no culprit.
 pub fn cluster(judgement: &Judgement) -> Verdict {
     match judgement.error {
         Some(_) if judgement.culprits.is_empty() => Verdict::CouldNotRun,
-        _ => Verdict::passed_if(judgement.culprits.is_empty()),
+        _ => Verdict::passed_if(judgement.culprits.is_empty() && judgement.doubts.is_empty()),
     }
 }
 

@@ -1,32 +1,57 @@
-//! A log of any size, searched for the lines that may tell of an RDMA error.
+//! A log of any size, searched for the lines that may tell of an RDMA error or of any failure.
 
 use std::io::{self, Read};
+use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::{memchr_iter, memchr2, memrchr2};
 
 use super::input::invalid;
-use crate::wire::log::SIGNS;
+use crate::wire::log::{SIGNS, alarms};
 
 const CHUNK_BYTES: usize = 256 << 10;
 
 /// Of a longer line, this much on each side of the error's words is read.
 pub const MOST_AROUND: usize = 4 << 10;
 
-/// The starts of gzip, zstd, xz and bzip2.
-const COMPRESSED: &[&[u8]] = &[b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY"];
+/// The starts of gzip, zstd, xz, bzip2, lz4 and zip.
+const COMPRESSED: &[&[u8]] = &[
+    b"\x1f\x8b",
+    b"\x28\xb5\x2f\xfd",
+    b"\xfd7zXZ",
+    b"BZh91AY",
+    b"\x04\x22\x4d\x18",
+    b"PK\x03\x04",
+];
 
-pub struct Searcher(AhoCorasick);
+/// Why a line was picked out. One line may come twice, once for each reason.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sign {
+    OfRdma,
+    OfAnyFailure,
+}
+
+pub struct Searcher {
+    of_rdma: AhoCorasick,
+    of_any_failure: AhoCorasick,
+}
 
 impl Searcher {
     pub fn new() -> io::Result<Self> {
-        let built = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(SIGNS);
-        built.map(Self).map_err(|error| invalid(error.to_string()))
+        let build = |words| {
+            let built = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words);
+            built.map_err(|error| invalid(error.to_string()))
+        };
+        Ok(Self { of_rdma: build(SIGNS)?, of_any_failure: build(alarms::ALARMING_WORDS)? })
     }
 
     /// Gives `take` each such line with its number, and returns the number of lines. A carriage
     /// return ends a line too, since a progress bar writes no other end.
-    pub fn search(&self, mut log: impl Read, mut take: impl FnMut(u64, &str)) -> io::Result<u64> {
+    pub fn search(
+        &self,
+        mut log: impl Read,
+        mut take: impl FnMut(Sign, u64, &str),
+    ) -> io::Result<u64> {
         let mut buffer = vec![0; CHUNK_BYTES];
         let (mut filled, mut lines, mut is_new) = (0, 0, true);
         let mut ends_in_a_line = false;
@@ -48,7 +73,10 @@ impl Searcher {
                 _ if filled == CHUNK_BYTES => self.cut_of_long_line(unsearched),
                 _ => 0,
             };
-            lines += self.search_chunk(&unsearched[..whole], lines, &mut take);
+            for sign in [Sign::OfRdma, Sign::OfAnyFailure] {
+                self.search_chunk(sign, &unsearched[..whole], lines, &mut take);
+            }
+            lines += line_ends(&unsearched[..whole]);
             ends_in_a_line =
                 unsearched[..whole].last().map_or(ends_in_a_line, |&last| last != b'\n');
             if count == 0 {
@@ -62,34 +90,45 @@ impl Searcher {
     /// A place near the end at which no error's words are cut in two.
     fn cut_of_long_line(&self, chunk: &[u8]) -> usize {
         let tail = chunk.len() - 2 * MOST_AROUND;
-        self.0
-            .find(&chunk[tail..])
-            .map_or(tail + MOST_AROUND, |sign| tail + sign.start() - MOST_AROUND)
+        let signs = [Sign::OfRdma, Sign::OfAnyFailure].map(|sign| self.find(sign, &chunk[tail..]));
+        let first = signs.into_iter().flatten().map(|found| found.start).min();
+        first.map_or(tail + MOST_AROUND, |start| tail + start - MOST_AROUND)
     }
 
-    /// Returns how many lines end in it.
+    fn find(&self, sign: Sign, text: &[u8]) -> Option<Range<usize>> {
+        match sign {
+            Sign::OfRdma => self.of_rdma.find(text).map(|found| found.range()),
+            Sign::OfAnyFailure => {
+                let mut words = self.of_any_failure.find_iter(text).map(|found| found.range());
+                words.find(|word| !alarms::is_harmless(text, word.clone()))
+            }
+        }
+    }
+
     fn search_chunk(
         &self,
+        sign: Sign,
         chunk: &[u8],
-        lines_before: u64,
-        take: &mut impl FnMut(u64, &str),
-    ) -> u64 {
-        let line_ends = |text| memchr_iter(b'\n', text).count() as u64;
-        let (mut rest, mut lines) = (chunk, 0);
-        while let Some(sign) = self.0.find(rest) {
-            let earliest = sign.start().saturating_sub(MOST_AROUND);
-            let start = memrchr2(b'\n', b'\r', &rest[earliest..sign.start()])
-                .map_or(0, |at| at + 1)
+        mut lines_before: u64,
+        take: &mut impl FnMut(Sign, u64, &str),
+    ) {
+        let mut rest = chunk;
+        while let Some(found) = self.find(sign, rest) {
+            let earliest = found.start.saturating_sub(MOST_AROUND);
+            let start = memrchr2(b'\n', b'\r', &rest[earliest..found.start]).map_or(0, |at| at + 1)
                 + earliest;
-            let latest = rest.len().min(sign.end() + MOST_AROUND);
-            let end = memchr2(b'\n', b'\r', &rest[sign.end()..latest])
-                .map_or(latest, |at| sign.end() + at);
-            lines += line_ends(&rest[..start]);
-            take(lines_before + lines + 1, &String::from_utf8_lossy(&rest[start..end]));
+            let latest = rest.len().min(found.end + MOST_AROUND);
+            let end =
+                memchr2(b'\n', b'\r', &rest[found.end..latest]).map_or(latest, |at| found.end + at);
+            lines_before += line_ends(&rest[..start]);
+            take(sign, lines_before + 1, &String::from_utf8_lossy(&rest[start..end]));
             rest = &rest[end..];
         }
-        lines + line_ends(rest)
     }
+}
+
+fn line_ends(text: &[u8]) -> u64 {
+    memchr_iter(b'\n', text).count() as u64
 }
 
 fn check_start(start: &[u8]) -> io::Result<()> {
@@ -108,15 +147,15 @@ mod tests {
 
     use proptest::prelude::{prop, prop_assert_eq, proptest};
 
-    use super::{CHUNK_BYTES, MOST_AROUND, Searcher};
+    use super::{CHUNK_BYTES, MOST_AROUND, Searcher, Sign};
 
     const ERROR: &str = "Got completion with error 12";
 
     fn found(log: impl Read) -> (Vec<(u64, bool)>, u64) {
         let mut lines = Vec::new();
-        let take = |number, line: &str| {
+        let take = |sign, number, line: &str| {
             assert!(line.len() < 2 * MOST_AROUND + 100);
-            lines.push((number, line.contains(ERROR)));
+            lines.extend((sign == Sign::OfRdma).then(|| (number, line.contains(ERROR))));
         };
         let count = Searcher::new().unwrap().search(log, take).unwrap();
         (lines, count)

@@ -249,7 +249,11 @@ impl Machine {
         }
         if scope.counters || scope.link_downs {
             let is_wanted = |name: &str| scope.counters || name == "link_downed";
-            let of_port = |port: &Port| self.counters(&device.name, port.port, is_wanted);
+            let of_port = |port: &Port| {
+                let of_link = scope.counters.then(|| self.link_errors(&device.name, port));
+                [self.counters(&device.name, port.port, is_wanted), of_link.unwrap_or_default()]
+                    .concat()
+            };
             device.counters = Some(device.ports.iter().flat_map(of_port).collect());
         }
         device

@@ -11,6 +11,10 @@ pub fn read(root: &Dir, device: &Dir, name: String, port: &Port, scope: Scope) -
     let Ok(dir) = dir else { return netdev };
     netdev.mtu = dir.get("mtu", number);
     netdev.speed_gbps = dir.get("speed", number::<i32>).map(|mbps| f64::from(mbps) / 1000.0);
+    if port.is_ethernet() {
+        let is_bridge = |master: String| master == "ovs-system" || dir.has("master/bridge");
+        netdev.bridged = Some(dir.has("brport") || dir.link_name("master").is_some_and(is_bridge));
+    }
     if scope.details || !port.is_active() {
         let flags = dir.get("flags", number::<i32>);
         netdev.admin_up = flags.map(|flags| flags & libc::IFF_UP != 0);

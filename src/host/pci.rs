@@ -5,6 +5,8 @@ use std::path::Path;
 use super::sysfs::{Dir, number, parsed, string};
 use crate::model::{Device, Function, Gpu, GpuVendor, PciLink, PciPlace, Port};
 
+const MELLANOX: u16 = 0x15b3;
+
 /// `0000:82:00.0`; a virtual machine's domain may be longer.
 pub fn is_address(name: &str) -> bool {
     let parts: Vec<_> = name.split([':', '.']).collect();
@@ -31,7 +33,6 @@ pub fn read(hardware: &Dir, device: &mut Device) {
 
 /// Reads what tells one model of card from another, once the device's ports are known.
 pub fn identify(hardware: &Dir, device: &mut Device) {
-    const MELLANOX: u16 = 0x15b3;
     const CONNECTX_7: u16 = 0x1021;
     if device.function.is_none() {
         return;
@@ -126,4 +127,13 @@ pub fn gpus(root: &Dir) -> Vec<Gpu> {
         })
     };
     root.list("bus/pci/devices").into_iter().filter_map(gpu).collect()
+}
+
+/// From ConnectX-8 on, a card may show a function of this kind beside each GPU.
+pub fn has_data_direct(root: &Dir) -> bool {
+    const DATA_DIRECT: u16 = 0x2100;
+    root.list("bus/pci/devices").iter().any(|address| {
+        let id = |file| root.get(&format!("bus/pci/devices/{address}/{file}"), number::<u16>);
+        id("device") == Some(DATA_DIRECT) && id("vendor") == Some(MELLANOX)
+    })
 }

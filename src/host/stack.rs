@@ -30,7 +30,7 @@ pub fn read(root: &Dir, live: bool) -> Stack {
             .get("module/ib_core/parameters/netns_mode", |mode| Some(mode == "Y")),
         memlock: live.then(memlock),
         pid_namespace: None,
-        gpus: gpus(root),
+        gpus: gpus(root, live),
     }
 }
 
@@ -78,10 +78,25 @@ fn memlock() -> Memlock {
     }
 }
 
-fn gpus(root: &Dir) -> Option<Gpus> {
+fn gpus(root: &Dir, live: bool) -> Option<Gpus> {
     let devices = Some(pci::gpus(root)).filter(|devices| !devices.is_empty())?;
     let peer_memory = root.has("module/nvidia").then(|| has_peer_memory_module(root));
     // The proprietary driver taints the kernel with a P.
     let dma_buf = root.read("module/nvidia/taint").ok().map(|taint| !taint.contains('P'));
-    Some(Gpus { devices, peer_memory, dma_buf })
+    let data_direct = Some(pci::has_data_direct(root));
+    Some(Gpus { devices, peer_memory, dma_buf, data_direct, virtualized: virtualized(root, live) })
+}
+
+/// `None` if nothing tells either way.
+fn virtualized(root: &Dir, live: bool) -> Option<bool> {
+    const HYPERVISORS: [&str; 9] =
+        ["QEMU", "KVM", "VMware", "Xen", "Virtual", "OpenStack", "Google", "Amazon", "Hypervisor"];
+    let lends_devices = root.list("bus/pci/drivers/vfio-pci").iter().any(|name| name.contains(':'));
+    let maker =
+        ["sys_vendor", "product_name"].map(|file| root.read(&format!("class/dmi/id/{file}")));
+    let names_one =
+        maker.iter().flatten().any(|name| HYPERVISORS.iter().any(|it| name.contains(it)));
+    let cpus = live.then(|| std::fs::read_to_string("/proc/cpuinfo").ok()).flatten();
+    let is_guest = names_one || cpus.is_some_and(|cpus| cpus.contains(" hypervisor"));
+    (lends_devices || is_guest || maker[0].is_ok()).then_some(lends_devices || is_guest)
 }

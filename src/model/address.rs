@@ -118,6 +118,13 @@ impl FromStr for Gid {
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Lid(pub u16);
 
+impl Lid {
+    /// A port that no manager has configured shows 0 or 0xffff, and those are no address.
+    pub fn is_unicast(self) -> bool {
+        (1..=0xbfff).contains(&self.0)
+    }
+}
+
 impl fmt::Display for Lid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

@@ -81,7 +81,7 @@ impl Transfer {
     }
 }
 
-/// What a look at the receiver's memory found, in buffers of one message each.
+/// The distinct messages that were compared with what was sent, and those that differed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DataCheck {
     pub checked: u64,
@@ -128,6 +128,10 @@ impl Measurement {
         self.messages().saturating_mul(self.size.into())
     }
 
+    pub fn verified_bytes(&self) -> u64 {
+        self.check.map_or(0, |check| check.checked.saturating_mul(self.size.into()))
+    }
+
     pub fn seconds(&self) -> f64 {
         self.transfers().map(|transfer| transfer.seconds).fold(0.0, f64::max)
     }
@@ -143,6 +147,11 @@ impl Measurement {
 
     pub fn gbps(&self) -> f64 {
         self.gbps_at(self.messages_per_second())
+    }
+
+    pub fn gbps_of_slower_way(&self) -> f64 {
+        let rates = self.transfers().map(Transfer::messages_per_second);
+        self.gbps_at(rates.reduce(f64::min).unwrap_or(0.0))
     }
 
     /// The mean of the directions that were tested, which is what a link's rate bounds.
@@ -171,6 +180,8 @@ pub struct GpuUse {
 #[serde(default)]
 pub struct EndFacts {
     pub hostname: Option<String>,
+    /// The adapter's PCI vendor and device, and its board.
+    pub model: Option<String>,
     /// The port's rate after its line code; of a bond, that of its members together.
     pub data_rate_gbps: Option<f64>,
     /// From the adapter up to the CPU.
@@ -288,6 +299,27 @@ impl BandwidthRun {
         self.measurements().filter_map(|measurement| measurement.check).reduce(DataCheck::plus)
     }
 
+    pub fn verified_bytes(&self) -> u64 {
+        self.measurements().map(Measurement::verified_bytes).fold(0, u64::saturating_add)
+    }
+
+    /// Those of the timed messages, and of the compared ones.
+    pub fn packets(&self) -> u64 {
+        let of_size = |figure: &Measurement| {
+            let mtu = self.mtu.and_then(|mtu| mtu.bytes()).unwrap_or(figure.size);
+            let compared = figure.check.map_or(0, |check| check.checked);
+            let messages = figure.messages().saturating_add(compared);
+            messages.saturating_mul(figure.size.div_ceil(mtu.max(1)).into())
+        };
+        self.measurements().map(of_size).fold(0, u64::saturating_add)
+    }
+
+    /// A port that is both ends counts once.
+    pub fn retransmissions(&self) -> Option<u64> {
+        let counts = self.distinct_ends().filter_map(|end| end.facts.retransmissions);
+        counts.reduce(u64::saturating_add)
+    }
+
     pub fn is_unsupported(&self) -> bool {
         let mut failures = self.error.iter().chain(&self.peer_error);
         failures.any(|failure| failure.stage == Stage::Unsupported)
@@ -309,10 +341,12 @@ impl BandwidthResult {
         self.runs.iter().filter_map(BandwidthRun::data_check).reduce(DataCheck::plus)
     }
 
-    /// A port that is both ends of a run counts once.
+    pub fn verified_bytes(&self) -> u64 {
+        self.runs.iter().map(BandwidthRun::verified_bytes).fold(0, u64::saturating_add)
+    }
+
     pub fn retransmissions(&self) -> Option<u64> {
-        let ends = self.runs.iter().flat_map(BandwidthRun::distinct_ends);
-        ends.filter_map(|end| end.facts.retransmissions).reduce(u64::saturating_add)
+        self.runs.iter().filter_map(BandwidthRun::retransmissions).reduce(u64::saturating_add)
     }
 }
 

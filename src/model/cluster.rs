@@ -2,6 +2,7 @@
 //!
 //! Ranks send these to each other and `--json` saves them, so the JSON names are fixed.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,22 @@ impl ClusterRun {
         self.hosts.iter().enumerate().flat_map(|(host, facts)| {
             facts.ports.iter().enumerate().map(move |(port, facts)| (PortId { host, port }, facts))
         })
+    }
+
+    /// A rank that stood by is no further host.
+    pub fn host_count(&self) -> usize {
+        self.hosts.iter().filter(|host| host.state != HostState::SPARE).count()
+    }
+
+    /// For each host, the first word of its name, by which operators tell their kinds of node
+    /// apart. Where no two hosts share that word, the names tell nothing, and all are empty.
+    pub fn families(&self) -> Vec<&str> {
+        fn first_word(host: &ClusterHost) -> &str {
+            host.host.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default()
+        }
+        let words: Vec<_> = self.hosts.iter().map(first_word).collect();
+        let is_telling = words.iter().collect::<HashSet<_>>().len() < words.len();
+        if is_telling { words } else { vec![""; words.len()] }
     }
 
     pub fn rail_count(&self) -> usize {
@@ -91,6 +108,10 @@ impl ClusterHost {
         }
     }
 
+    pub fn usable_ports(&self) -> impl Iterator<Item = &ClusterPort> {
+        self.ports.iter().filter(|port| port.error.is_none())
+    }
+
     pub fn port_name(&self, position: usize) -> String {
         let ClusterPort { device, port, .. } = &self.ports[position];
         let is_shared = self.ports.iter().any(|other| other.device == *device && other.port != 1);
@@ -112,8 +133,13 @@ pub struct ClusterPort {
     pub model: Option<String>,
     /// After the line code; of a bond, that of one member.
     pub rate_gbps: Option<f64>,
+    /// Whether its InfiniBand link runs on one lane, where its cable has two or four.
+    #[serde(default)]
+    pub has_lost_lanes: bool,
     pub ip: Option<IpAddr>,
     pub prefix_len: Option<u8>,
+    /// Whether it has a link, or shows that it has had one. Null in a run saved by version 0.1.
+    pub cabled: Option<bool>,
     /// Why it could not take part.
     pub error: Option<Failure>,
 }
@@ -174,6 +200,8 @@ pub struct PairFigures {
     pub packets: u64,
     /// On both ports, and with datagrams those that were lost. Null where the devices count none.
     pub retransmissions: Option<u64>,
+    /// What was compared with what had been sent. Null in a run saved by version 0.1.
+    pub verified_bytes: Option<u64>,
     pub corrupt: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Box<Failure>>,
@@ -220,10 +248,20 @@ pub struct Culprit {
     pub port: Option<u8>,
     /// Of a path: the hosts at each end.
     pub groups: Vec<Vec<String>>,
-    /// Whether the fault is known to be at these hosts, so that a job should avoid them.
+    /// Whether the fault is known to be at these hosts, so that a job should avoid them. It is
+    /// false where they share the fault with many, or where it lies between them.
     pub located: bool,
     pub message: String,
     pub fix: String,
     /// What `doctor` found on the culprit itself.
     pub findings: Vec<HostFinding>,
+}
+
+/// Something that did badly, on evidence that is too weak to name a culprit.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Doubt {
+    pub message: String,
+    /// What would settle it.
+    pub fix: String,
 }

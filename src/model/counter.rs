@@ -39,11 +39,19 @@ impl Counter {
 
     /// The rise since an earlier reading. Unknown if the counter is stuck or was reset.
     pub fn since(&self, earlier: &[Counter]) -> Option<u64> {
+        self.value?.checked_sub(self.among(earlier).filter(|before| !before.saturated)?.value?)
+    }
+
+    /// What it has counted since a reset, if one came after an earlier reading.
+    pub fn since_reset(&self, earlier: &[Counter]) -> Option<u64> {
+        self.value.filter(|_| self.value < self.among(earlier).and_then(|before| before.value))
+    }
+
+    fn among<'a>(&self, counters: &'a [Counter]) -> Option<&'a Counter> {
         let same = |other: &&Self| {
             (&other.name, other.port, &other.device) == (&self.name, self.port, &self.device)
         };
-        let before = earlier.iter().find(same).filter(|before| !before.saturated)?;
-        self.value?.checked_sub(before.value?)
+        counters.iter().find(same)
     }
 }
 

@@ -6,6 +6,7 @@ pub enum CounterKind {
     LinkDowned,
     /// The link met more errors than it is allowed.
     LinkIntegrity,
+    /// The wire damaged a symbol or a frame.
     SymbolError,
     LinkRecovery,
     /// A packet arrived damaged.
@@ -16,6 +17,8 @@ pub enum CounterKind {
     AckTimeout,
     /// Packets were sent again. These count packets or episodes, as the driver has it.
     Retransmission,
+    /// As a receiver, the port saw a gap or a repeat in what it was sent.
+    SequenceGap,
     /// The transport slowed down after a loss or an idle spell.
     SlowRestart,
     /// A queue pair gave up on its peer.
@@ -39,6 +42,8 @@ pub const ERROR_COUNTERS: &[(&str, CounterKind)] = &[
     ("packet_seq_err", CounterKind::Retransmission),
     ("implied_nak_seq_err", CounterKind::Retransmission),
     ("roce_adp_retrans", CounterKind::Retransmission),
+    ("out_of_sequence", CounterKind::SequenceGap),
+    ("duplicate_request", CounterKind::SequenceGap),
     ("roce_slow_restart", CounterKind::SlowRestart),
     ("rx_icrc_encapsulated", CounterKind::ReceiveError),
     ("req_transport_retries_exceeded", CounterKind::RetriesExceeded),
@@ -47,6 +52,8 @@ pub const ERROR_COUNTERS: &[(&str, CounterKind)] = &[
     // bnxt_re
     ("to_retransmits", CounterKind::AckTimeout),
     ("seq_err_naks_rcvd", CounterKind::Retransmission),
+    ("res_oos_drop_count", CounterKind::SequenceGap),
+    ("dup_req", CounterKind::SequenceGap),
     ("max_retry_exceeded", CounterKind::RetriesExceeded),
     ("rx_roce_errors", CounterKind::ReceiveError),
     ("rx_roce_discards", CounterKind::Discard),
@@ -69,6 +76,21 @@ pub const ERROR_COUNTERS: &[(&str, CounterKind)] = &[
     ("completer_retry_err", CounterKind::AckTimeout),
     ("retry_exceeded_err", CounterKind::RetriesExceeded),
     ("retry_rnr_exceeded_err", CounterKind::ReceiverNotReady),
+    ("out_of_seq_request", CounterKind::SequenceGap),
+    // An Ethernet interface's own: any driver's in sysfs, then those of mlx5 and bnxt_en. Bits that
+    // FEC has corrected lose no data, and are left out.
+    ("carrier_down_count", CounterKind::LinkDowned),
+    ("rx_crc_errors", CounterKind::SymbolError),
+    ("link_down_events_phy", CounterKind::LinkDowned),
+    ("rx_crc_errors_phy", CounterKind::SymbolError),
+    ("rx_symbol_err_phy", CounterKind::SymbolError),
+    ("rx_pcs_symbol_err_phy", CounterKind::SymbolError),
+    ("rx_discards_phy", CounterKind::Discard),
+    ("tx_discards_phy", CounterKind::Discard),
+    ("link_down_events", CounterKind::LinkDowned),
+    ("rx_fcs_err_frames", CounterKind::SymbolError),
+    ("rx_pcs_symbol_err", CounterKind::SymbolError),
+    ("rx_fec_uncorrectable_blocks", CounterKind::SymbolError),
 ];
 
 impl CounterKind {
@@ -140,8 +162,6 @@ const OTHER_COUNTERS: &[&str] = &[
     "multicast_xmit_packets",
     "multicast_rcv_packets",
     "out_of_buffer",
-    "out_of_sequence",
-    "duplicate_request",
     "np_cnp_sent",
     "np_ecn_marked_roce_packets",
     "rp_cnp_handled",

@@ -100,6 +100,12 @@ impl Device {
             || port.address.is_some_and(|ip| !Gid::from(ip).is_ipv6_link_local())
     }
 
+    /// Its PCI vendor and device, and its board. Cards of one model can reach the same rates.
+    pub fn model(&self) -> Option<String> {
+        let board = self.board_id.as_deref().unwrap_or_default();
+        self.pci_id.as_ref().map(|id| format!("{id} {board:.32}").trim_end().to_owned())
+    }
+
     /// Whether the kernel does the adapter's work, on a CPU that it shares with us.
     pub fn is_software(&self) -> bool {
         matches!(self.driver.as_deref(), Some("rxe" | "siw"))
@@ -247,11 +253,21 @@ impl Port {
         self.role == Role::BOND_MEMBER && own.any(|member| member.backup == Some(true))
     }
 
+    pub fn is_bridged(&self) -> bool {
+        self.netdev.as_ref().is_some_and(|netdev| netdev.bridged == Some(true))
+    }
+
+    /// One lane of InfiniBand is right only for a plane of an XDR port.
+    pub fn has_lost_lanes(&self) -> bool {
+        self.link_layer == Some(LinkLayer::INFINIBAND)
+            && self.active_width == Some(Width::X1)
+            && self.active_speed.is_some_and(|speed| speed < Speed::XDR)
+    }
+
     /// Whether someone has put the port to use: it has an address or a bond, or had a LID.
     pub fn shows_use(&self) -> bool {
         // irdma gives every Ethernet port LID 1.
-        let had_lid =
-            !self.is_ethernet() && self.lid.is_some_and(|lid| !matches!(lid.0, 0 | 0xffff));
+        let had_lid = !self.is_ethernet() && self.lid.is_some_and(Lid::is_unicast);
         let has_address = self.address.is_some_and(|ip| !Gid::from(ip).is_ipv6_link_local());
         had_lid || has_address || self.bond.is_some()
     }
@@ -291,6 +307,8 @@ pub struct Netdev {
     pub mtu: Option<u32>,
     pub speed_gbps: Option<f64>,
     pub mac: Option<String>,
+    /// Whether it is a port of a Linux bridge, or of Open vSwitch.
+    pub bridged: Option<bool>,
     /// An IPoIB interface's partition.
     pub pkey: Option<PKey>,
 }

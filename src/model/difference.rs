@@ -14,6 +14,8 @@ pub struct Comparison {
     pub kinds: Vec<NodeKind>,
     /// The hosts that came more than once.
     pub repeated: Vec<String>,
+    /// Whether some host came twice with counters, without which no flap or error can be seen.
+    pub compared_counters: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

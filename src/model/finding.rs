@@ -21,6 +21,9 @@ pub struct Finding {
     /// Whether it is no problem, and still worth showing beside the problems.
     #[serde(skip)]
     pub is_note: bool,
+    /// Whether it was skipped though it applies, because its facts could not be had.
+    #[serde(rename = "unchecked")]
+    pub is_unchecked: bool,
 }
 
 impl Finding {

@@ -61,7 +61,8 @@ impl Measure {
                 FlowSignal::of(name) == Some(FlowSignal::Congestion) && name.contains("cnp")
             }),
             Self::Errors => those(&|name| {
-                let is_error = |kind: CounterKind| kind != CounterKind::SlowRestart;
+                let is_error =
+                    |kind| !matches!(kind, CounterKind::SlowRestart | CounterKind::SequenceGap);
                 CounterKind::of(name)
                     .is_some_and(|kind| !kind.is_retransmission() && is_error(kind))
             }),

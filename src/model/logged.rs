@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use serde::Serialize;
+
 use super::{CmEventKind, EventKind, Gid, KernelEvent, Lid, WcStatus};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,4 +84,16 @@ impl LoggedTime {
             _ => None,
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum LogVerdict {
+    /// The log has an RDMA error.
+    Rdma,
+    /// It has none that is known, but something looks like a failure or was not read.
+    Unexplained,
+    /// All of it was read, and no line looks like a failure.
+    Sound,
 }

@@ -25,6 +25,11 @@ impl PciLink {
     pub fn capable(&self) -> Option<PcieRate> {
         PcieRate::new(self.max_speed_gts?, self.max_width?)
     }
+
+    /// The best that both ends of a link allow. A card's functions and bridges pair up into links.
+    pub fn allowed_between(ends: &[Self]) -> Option<PcieRate> {
+        Some(ends.first()?.capable()?.shared_with(ends.get(1)?.capable()?))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

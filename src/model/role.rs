@@ -42,8 +42,12 @@ impl Host {
     pub fn choose_rails(&mut self) {
         let is_ordinary = |port: &Port| matches!(port.role, Role::RAIL | Role::OTHER);
         let candidates: Vec<_> = self.ports().filter(|(_, port)| is_ordinary(port)).collect();
-        let rails: HashSet<_> = best_set(self, &candidates)
+        let alike = best_set(self, &candidates);
+        // A bridge's uplink carries some other network, unless all the rails are built so.
+        let are_all_bridged = alike.iter().all(|(_, port)| port.is_bridged());
+        let rails: HashSet<_> = alike
             .into_iter()
+            .filter(|(_, port)| are_all_bridged || !port.is_bridged())
             .filter(|(device, port)| !self.is_spare_socket(device, port))
             .map(|(device, port)| (&device.name, port.port))
             .collect();

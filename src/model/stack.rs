@@ -66,6 +66,10 @@ pub struct Gpus {
     pub peer_memory: Option<bool>,
     /// Whether the driver is the open one, which offers dma-buf.
     pub dma_buf: Option<bool>,
+    /// Whether an adapter has a second PCIe link that leads straight to a GPU.
+    pub data_direct: Option<bool>,
+    /// Whether this is a virtual machine, or a host that lends PCI devices to some.
+    pub virtualized: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

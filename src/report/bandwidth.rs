@@ -32,7 +32,9 @@ pub struct Bandwidth<'a> {
     /// Each way: the slower end's, or the sum over the rails. Null for a software device.
     line_rate_gbps: Option<f64>,
     share_of_line_rate: Option<f64>,
-    /// The receiver's buffers that held wrong bytes. Null if none could be checked.
+    /// How much was sent in distinct messages after the timed run, and compared byte for byte.
+    verified_bytes: u64,
+    /// How many of those messages held a wrong byte. Null if none was compared.
     corrupt: Option<u64>,
     /// At both ends. Null where the devices count none.
     retransmissions: Option<u64>,
@@ -73,7 +75,7 @@ struct SizeFigures {
     seconds: f64,
     gbps: f64,
     mpps: f64,
-    /// How many of the receiver's buffers were compared with what was sent.
+    /// How many messages were compared with what was sent.
     checked: Option<u64>,
     corrupt: Option<u64>,
     /// What the client posted: writes or sends to the server, or reads from it.
@@ -159,6 +161,7 @@ impl<'a> Bandwidth<'a> {
             mpps: sum(Measurement::messages_per_second) / 1e6,
             line_rate_gbps,
             share_of_line_rate: line_rate_gbps.map(|gbps| sum(Measurement::gbps_each_way) / gbps),
+            verified_bytes: result.verified_bytes(),
             corrupt: result.data_check().map(|check| check.corrupt),
             retransmissions: result.retransmissions(),
             interrupted: runs.iter().any(|run| run.interrupted),
@@ -180,6 +183,7 @@ impl Report for Bandwidth<'_> {
         if self.size.is_some() {
             document.gap();
             write_verdict(document, self.ok, self.summary());
+            findings::write_unchecked(document, self.findings);
         }
         for note in self.notes {
             document.paragraph(Tone::Faint, note);
@@ -208,10 +212,11 @@ impl Bandwidth<'_> {
         if let Some((share, gbps)) = self.share_of_line_rate.zip(self.line_rate_gbps) {
             summary += &format!(", {} of the line rate ({})", percent(share), text::gbps(gbps));
         }
-        summary += match self.result.data_check() {
-            Some(DataCheck { corrupt: 0, .. }) => "; the data is intact",
-            Some(_) => "; the data is damaged",
-            None => "; the data was not checked",
+        let compared = text::rough_bytes(self.verified_bytes);
+        summary += &match self.result.data_check() {
+            Some(DataCheck { corrupt: 0, .. }) => format!("; no wrong byte in {compared} compared"),
+            Some(_) => format!("; the data is corrupt, in {compared} compared"),
+            None => "; no data was compared".to_owned(),
         };
         if self.interrupted {
             summary += " (interrupted)";

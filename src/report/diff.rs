@@ -27,6 +27,9 @@ pub struct Unread {
 
 impl Report for Diff {
     fn write(&self, document: &mut Document) {
+        if !self.comparison.repeated.is_empty() && !self.comparison.compared_counters {
+            document.unchecked("flaps and errors, which need two snapshots saved with --counters");
+        }
         self.write_differences(document);
         for split in &self.comparison.splits {
             write_split(document, split);

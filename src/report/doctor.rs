@@ -71,7 +71,11 @@ fn headline(findings: &[Finding]) -> String {
     const LONGEST: usize = 160;
     let mut problems = findings.iter().filter(|finding| finding.is_problem());
     let Some(Finding { rule, subject, message, .. }) = problems.next() else {
-        return format!("{} passed", text::count(rules_with(findings, Status::OK), "check"));
+        let passed = text::count(rules_with(findings, Status::OK), "check");
+        return match text::short_list(findings::unchecked_rules(findings), 3) {
+            unchecked if unchecked.is_empty() => format!("{passed} passed"),
+            unchecked => format!("{passed} passed; not checked: {unchecked}"),
+        };
     };
     let cut = if message.chars().count() > LONGEST { "..." } else { "" };
     let worst = format!("{rule} on {subject}: {message:.LONGEST$}{cut}");
@@ -91,6 +95,7 @@ fn rules_with(findings: &[Finding], status: Status) -> usize {
 impl Report for Diagnosis<'_> {
     fn write(&self, document: &mut Document) {
         document.verdict(Tone::of(self.status), &self.summary, "");
+        findings::write_unchecked(document, self.findings);
         let is_shown = |finding: &&Finding| self.verbose || finding.is_problem() || finding.is_note;
         findings::write(document, self.findings.iter().filter(is_shown));
         self.write_footer(document, self.verbose);
@@ -101,6 +106,7 @@ impl Report for Diagnosis<'_> {
         let (problems, others): (Vec<_>, Vec<_>) =
             self.findings.iter().partition(|finding| finding.is_problem() || finding.is_note);
         document.verdict(Tone::of(self.status), &self.summary, "");
+        findings::write_unchecked(document, self.findings);
         findings::write(document, problems);
         if !self.host.devices.is_empty() {
             document.section("Ports", |section| Devices::new(self.host).write(section));

@@ -190,6 +190,11 @@ impl Document {
         self.push(Block::Verdict { verdict: Text::new(tone, verdict), detail: detail.to_string() });
     }
 
+    /// What a verdict does not cover. It belongs right below that verdict.
+    pub fn unchecked(&mut self, what: impl Display) {
+        self.labelled(Text::new(Tone::Faint, "not checked: "), Text::plain(what));
+    }
+
     pub fn section(&mut self, title: impl Display, write: impl FnOnce(&mut Self)) {
         let mut body = Self::default();
         write(&mut body);

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Cell, Document, Report, Table, Text, Tone};
 use crate::advice::errors::{self, Explanation};
 use crate::doctor::logs::{LogAnalysis, Occurrence, Suspect, Tally};
-use crate::model::{Gid, Symptom, Verb, text};
+use crate::model::{Gid, LogVerdict, Symptom, Verb, text};
 use crate::wire::log::errno_name;
 
 const MOST_SUSPECTS_SHOWN: usize = 10;
@@ -14,8 +14,14 @@ const MOST_ERRORS_SHOWN: usize = 20;
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Explained<'a> {
+    /// Null for a status or an errno that was only looked up.
+    verdict: Option<LogVerdict>,
     /// How many were read.
     lines: u64,
+    /// What was not, and why.
+    unread: &'a [String],
+    /// With no RDMA error: the first and the last few lines that look like a failure.
+    suspicious: Vec<LineRow<'a>>,
     /// The earliest first, and the consequences last.
     errors: Vec<ErrorRow<'a>>,
     /// The most blamed first.
@@ -40,7 +46,7 @@ struct ErrorRow<'a> {
     causes: Vec<&'static str>,
     /// For each cause, the command that shows whether it is the one.
     next: Vec<&'static str>,
-    first: Option<FirstRow<'a>>,
+    first: Option<LineRow<'a>>,
     /// Those that logged it.
     hosts: Vec<&'a str>,
     devices: Vec<&'a str>,
@@ -51,7 +57,7 @@ struct ErrorRow<'a> {
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
-struct FirstRow<'a> {
+struct LineRow<'a> {
     file: Option<&'a str>,
     line: u64,
     host: Option<&'a str>,
@@ -126,6 +132,18 @@ fn names(symptom: Symptom) -> (&'static str, String, Option<i64>, String) {
     }
 }
 
+impl<'a> LineRow<'a> {
+    fn of(Occurrence { file, line, host, text, .. }: &'a Occurrence) -> Self {
+        Self { file: file.as_deref(), line: *line, host: host.as_deref(), text }
+    }
+
+    /// `line 7 of job.out`.
+    fn place(&self) -> String {
+        let file = self.file.map(|file| format!(" of {file}")).unwrap_or_default();
+        format!("line {}{file}", self.line)
+    }
+}
+
 impl<'a> ErrorRow<'a> {
     fn new(tally: &'a Tally) -> Self {
         let (kind, status, code, title) = names(tally.symptom);
@@ -137,12 +155,6 @@ impl<'a> ErrorRow<'a> {
             };
             VendorRow { code, count, meaning }
         };
-        let first = |Occurrence { file, line, host, text, .. }: &'a Occurrence| FirstRow {
-            file: file.as_deref(),
-            line: *line,
-            host: host.as_deref(),
-            text,
-        };
         Self {
             kind,
             status,
@@ -152,7 +164,7 @@ impl<'a> ErrorRow<'a> {
             meaning,
             causes: causes.iter().map(|(cause, _)| *cause).collect(),
             next: causes.iter().map(|(_, command)| *command).collect(),
-            first: tally.first.as_ref().map(first),
+            first: tally.first.as_ref().map(LineRow::of),
             hosts: tally.hosts.iter().map(String::as_str).collect(),
             devices: tally.devices.iter().map(String::as_str).collect(),
             vendor_codes: tally.vendor_codes.iter().map(vendor).collect(),
@@ -215,19 +227,51 @@ impl<'a> Explained<'a> {
             }
         };
         let errors = analysis.errors().into_iter().map(ErrorRow::new).collect();
-        Self { lines, errors, suspects: suspects.into_iter().map(row).collect(), notes }
+        Self {
+            verdict: analysis.verdict(),
+            lines,
+            unread: &analysis.unread,
+            suspicious: analysis.suspicious().map(LineRow::of).collect(),
+            errors,
+            suspects: suspects.into_iter().map(row).collect(),
+            notes,
+        }
     }
 
-    fn write_first(&self, document: &mut Document, error: &ErrorRow, first: &FirstRow) {
+    fn write_first(&self, document: &mut Document, error: &ErrorRow, first: &LineRow) {
         let host = first.host.map(|host| format!(", on {host}")).unwrap_or_default();
-        let file = first.file.map(|file| format!(" of {file}")).unwrap_or_default();
         let verdict = if error.consequence { "only consequences" } else { "first error" };
         document.verdict(
             Tone::Bad,
             verdict,
-            format!("{}{host}, in line {}{file}", error.title, first.line),
+            format!("{}{host}, in {}", error.title, first.place()),
         );
         document.line(Tone::Faint, first.text);
+    }
+
+    fn write_without_errors(&self, document: &mut Document) {
+        let lines = text::count(self.lines as usize, "line");
+        if self.verdict == Some(LogVerdict::Sound) {
+            document.verdict(
+                Tone::Good,
+                "sound",
+                format!("nothing in {lines} looks like a failure"),
+            );
+        } else {
+            let detail =
+                format!("ibv knows the wording of no error in {lines}, so it may be RDMA or not");
+            document.verdict(Tone::Warning, "unexplained", detail);
+        }
+    }
+
+    fn write_suspicious(&self, document: &mut Document) {
+        for line in &self.suspicious {
+            document.line(Tone::Faint, format!("{}:", line.place()));
+            document.line(Tone::Plain, format!("  {}", line.text));
+        }
+        let next = "run ibv doctor --since 12h on those hosts, and the job again with \
+                    NCCL_DEBUG=WARN, so that NCCL says what failed";
+        document.advice("next", next);
     }
 
     fn write_suspects(&self, document: &mut Document) {
@@ -258,17 +302,20 @@ impl<'a> Explained<'a> {
 impl Report for Explained<'_> {
     fn write(&self, document: &mut Document) {
         match self.errors.first() {
-            None => {
-                let lines = text::count(self.lines as usize, "line");
-                document.paragraph(
-                    Tone::Plain,
-                    format!("There is no RDMA error that ibv knows in {lines}."),
-                );
-            }
+            None => self.write_without_errors(document),
             Some(error @ ErrorRow { first: Some(first), .. }) if self.lines > 1 => {
                 self.write_first(document, error, first);
             }
             Some(_) => {}
+        }
+        for what in self.unread.iter().take(MOST_ERRORS_SHOWN) {
+            document.labelled(Text::new(Tone::Warning, "not read: "), Text::plain(what));
+        }
+        if let Some(more @ 1..) = self.unread.len().checked_sub(MOST_ERRORS_SHOWN) {
+            document.line(Tone::Warning, format!("and {more} more; --json has them all"));
+        }
+        if !self.suspicious.is_empty() {
+            document.section("What looks like the failure", |it| self.write_suspicious(it));
         }
         if !self.suspects.is_empty() {
             document.section("The peers that the errors name", |it| self.write_suspects(it));

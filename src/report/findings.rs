@@ -2,7 +2,28 @@
 
 use super::document::{Advice, FindingGroup};
 use super::{Block, Document};
-use crate::model::Finding;
+use crate::model::{Finding, text};
+
+pub fn unchecked_rules(findings: &[Finding]) -> Vec<&str> {
+    let mut rules: Vec<_> =
+        findings.iter().filter(|it| it.is_unchecked).map(|it| it.rule).collect();
+    rules.dedup();
+    rules
+}
+
+/// The rules that could not look, by their reason. They belong right below the verdict.
+pub fn write_unchecked(document: &mut Document, findings: &[Finding]) {
+    let mut by_reason: Vec<(&str, Vec<&str>)> = Vec::new();
+    for Finding { rule, message, .. } in findings.iter().filter(|finding| finding.is_unchecked) {
+        match by_reason.iter_mut().find(|(reason, _)| reason == message) {
+            Some((_, rules)) => rules.push(rule),
+            None => by_reason.push((message, vec![rule])),
+        }
+    }
+    for (reason, rules) in by_reason {
+        document.unchecked(format!("{}: {reason}", text::list(rules)));
+    }
+}
 
 /// Neighbours of one rule that have one fix stand together, above that fix.
 pub fn write<'a>(document: &mut Document, findings: impl IntoIterator<Item = &'a Finding>) {

@@ -4,13 +4,18 @@ use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::port::MadPort;
+use super::window::SmpWindow;
 use crate::model::{Cause, Failure, Gid, Lid, LocalPort, PKey, PKeyEntry, Stage};
 use crate::sys;
 use crate::sys::cancel::Cancel;
 use crate::wire::mad::envelope::{Address, Envelope, GENERAL_QKEY, Grh};
 use crate::wire::mad::{self, Attribute, ClassPortInfo, Mad, class, method, sa, smp, status};
 
+/// Of the general services, whose packets have flow control.
 const WINDOW: usize = 64;
+
+/// Most agents never answer a limited member, so it does not insist.
+const TRIES_OF_A_LIMITED_MEMBER: u8 = 2;
 
 /// A switch has little room for management datagrams, and drops a flood of them.
 pub const PER_NODE: usize = 4;
@@ -62,7 +67,7 @@ impl NoAnswer {
 
     /// What the kernel means by refusing to send a request.
     fn from_refusal(request: &Request, error: &sys::Error) -> Self {
-        let is_smp = class::is_subnet_management(request.mad.header.class);
+        let is_smp = request.is_smp();
         match error.errno() {
             Some(libc::EPROTONOSUPPORT) if is_smp => Self::NoQp0,
             // A VF's lack of a GRH is noticed before its lack of the right.
@@ -107,6 +112,7 @@ pub struct Client {
     /// Long work looks at it between requests.
     pub cancel: Cancel,
     transaction: u32,
+    smp_window: SmpWindow,
     flights: Vec<InFlight>,
     nodes: HashMap<usize, NodeQueue>,
     ready: VecDeque<Tagged>,
@@ -133,6 +139,10 @@ impl Request {
             Address { lid, ..Address::default() },
             Mad::request::<A>(class::SUBNET, method::GET, modifier),
         )
+    }
+
+    fn is_smp(&self) -> bool {
+        class::is_subnet_management(self.mad.header.class)
     }
 
     fn timeout(&self) -> Duration {
@@ -167,12 +177,22 @@ impl Client {
             pkey,
             cancel: Cancel::default(),
             transaction: fastrand::u32(..),
+            smp_window: SmpWindow::default(),
             flights: Vec::new(),
             nodes: HashMap::new(),
             ready: VecDeque::new(),
             finished: VecDeque::new(),
             unsolicited: VecDeque::new(),
         })
+    }
+
+    pub fn limit_smps_to(&mut self, limit: usize) {
+        self.smp_window = SmpWindow::of(limit);
+    }
+
+    /// Two limited members of a partition cannot talk, though subnet management still works.
+    pub(super) fn is_limited_member(&self) -> bool {
+        !self.pkey.pkey.is_full()
     }
 
     /// The general services of a port.
@@ -218,7 +238,10 @@ impl Client {
         }
     }
 
-    pub fn submit(&mut self, tag: u64, request: Request) {
+    pub fn submit(&mut self, tag: u64, mut request: Request) {
+        if request.mad.header.class == class::PERFORMANCE && self.is_limited_member() {
+            request.tries = request.tries.min(TRIES_OF_A_LIMITED_MEMBER);
+        }
         let queue = self.nodes.entry(request.node).or_default();
         if queue.admitted < PER_NODE {
             queue.admitted += 1;
@@ -239,7 +262,7 @@ impl Client {
     /// The next answer to anything submitted; `None` once there is nothing left.
     pub fn next_answer(&mut self) -> Option<(u64, Answer)> {
         while self.finished.is_empty() {
-            while self.flights.len() < WINDOW
+            while self.ready.front().is_some_and(|(_, next)| self.has_room_for(next))
                 && let Some((tag, request)) = self.ready.pop_front()
             {
                 self.launch(tag, request);
@@ -248,6 +271,10 @@ impl Client {
             self.wait(due);
         }
         self.finished.pop_front()
+    }
+
+    fn has_room_for(&self, request: &Request) -> bool {
+        self.flights.len() < if request.is_smp() { self.smp_window.size() } else { WINDOW }
     }
 
     /// One request, with nothing else under way.
@@ -340,9 +367,12 @@ impl Client {
     }
 
     fn try_again(&mut self, flight: InFlight, pause: Duration, otherwise: NoAnswer) {
+        if flight.sent && flight.request.is_smp() && otherwise == NoAnswer::Silence {
+            self.smp_window.note_loss();
+        }
         match flight.request.tries {
             0 => self.finish(flight.tag, flight.request.node, Err(otherwise)),
-            _ if pause.is_zero() => self.launch(flight.tag, flight.request),
+            _ if pause.is_zero() => self.ready.push_front((flight.tag, flight.request)),
             _ => self.flights.push(InFlight { due: Instant::now() + pause, sent: false, ..flight }),
         }
     }
@@ -391,6 +421,9 @@ impl Client {
         let Some(at) = self.flights.iter().position(is_its) else { return };
         let mut flight = self.flights.swap_remove(at);
         let (tag, node, class) = (flight.tag, flight.request.node, header.class);
+        if !returned && flight.request.is_smp() {
+            self.smp_window.note_answer();
+        }
         match header.outcome() {
             _ if returned => self.try_again(flight, Duration::ZERO, NoAnswer::Silence),
             0 => self.finish(tag, node, Ok(bytes)),

@@ -38,7 +38,7 @@ impl RemotePorts {
             wanted.port.filter(|&port| !node.is_switch() && port != info.entry_port())
         {
             let other: PortInfo = ask_node(client, lid, port.into())?;
-            lid = Some(Lid(other.lid.get())).filter(|lid| lid.0 != 0).unwrap_or(lid);
+            lid = Some(Lid(other.lid.get())).filter(|lid| lid.is_unicast()).unwrap_or(lid);
         }
         node.lid = Some(lid);
         node.has_shared_name = node.has_factory_name();
@@ -83,9 +83,15 @@ fn ask_node<A: Attribute>(client: &mut Client, lid: Lid, modifier: u32) -> Resul
 fn ask_agent<A: Attribute>(client: &mut Client, lid: Lid, mad: Mad) -> Result<A, Failure> {
     attribute(client.call(Request::new(client.address(lid), mad))).map_err(|cause: NoAnswer| {
         let message = format!("cannot read the counters of LID {lid}: {cause}");
-        let hint = format!(
-            "it answers only a port that shares a partition with it:\n  ibv pkey --peer {lid}"
-        );
+        let hint = if client.is_limited_member() {
+            "this port is only a limited member of the default partition, and two such members \
+             cannot talk; run this on the subnet manager's host"
+                .to_owned()
+        } else {
+            format!(
+                "it answers only a port that shares a partition with it:\n  ibv pkey --peer {lid}"
+            )
+        };
         Failure::new(Stage::Peer, cause.cause(), message, hint)
     })
 }

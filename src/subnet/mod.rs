@@ -13,6 +13,7 @@ mod port;
 #[cfg(test)]
 mod scripted;
 pub mod watch;
+mod window;
 
 pub use client::Client;
 pub use port::{Need, open};

@@ -143,6 +143,38 @@ fn one_node_gets_only_a_few_requests_at_a_time() {
 }
 
 #[test]
+fn few_smps_are_in_flight_and_fewer_after_a_loss() {
+    let most_in_flight = |script: Script, answers_ignored| {
+        let (mut client, log) = client(None, script);
+        (1..=200).for_each(|lid| client.submit(0, Request::routed::<NodeInfo>(Lid(lid), 0)));
+        for _ in 0..answers_ignored {
+            client.next_answer();
+        }
+        log.borrow_mut().most_waiting = 0;
+        (0..10).for_each(|_| assert!(client.next_answer().unwrap().1.is_ok()));
+        log.borrow().most_waiting
+    };
+    assert_eq!(most_in_flight(|request, _| one(request.reply(0)), 0), 8);
+    let loses_the_first: Script =
+        |request, sent| if sent < 8 { Vec::new() } else { one(request.reply(0)) };
+    assert_eq!(most_in_flight(loses_the_first, 0), 2);
+    assert_eq!(most_in_flight(loses_the_first, 150), 8);
+}
+
+#[test]
+fn a_limited_member_is_told_once_why_it_reads_no_counters() {
+    let (mut client, _) = client(Some(0x10), |request, sent| match request.header.class {
+        class::PERFORMANCE => Vec::new(),
+        _ => two_switches::<9, 3>(request, sent),
+    });
+    client.pkey.pkey = PKey(0x7fff);
+    let mut swept = fabric::sweep(&mut client, &mut |_, _| ()).unwrap();
+    fabric::Meter::new(&client, &mut swept, |_| true).read(&mut client, &mut swept, &mut |_, _| ());
+    assert_eq!((swept.unread_as_limited_member, swept.unreached.len()), (8, 0));
+    assert!(!swept.is_complete());
+}
+
+#[test]
 fn a_table_of_many_segments_is_read_whole() {
     let (mut client, _) = client(None, |request, _| {
         let mut bytes = request.reply(0).bytes()[..56].to_vec();

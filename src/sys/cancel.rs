@@ -3,18 +3,20 @@
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::wait;
+use crate::model::Failure;
 
 /// Its clones are one request. The default hears no signal, and wakes no wait.
 #[derive(Clone, Default)]
 pub struct Cancel {
     requested: Arc<AtomicBool>,
+    reason: Arc<OnceLock<Failure>>,
     /// The reading end is readable from the request on, so that no wait can miss it.
     wakeup: Option<Arc<Wakeup>>,
 }
@@ -28,7 +30,7 @@ impl Cancel {
     pub fn new() -> io::Result<Self> {
         let (reader, writer) = UnixStream::pair()?;
         writer.set_nonblocking(true)?;
-        Ok(Self { requested: Arc::default(), wakeup: Some(Arc::new(Wakeup { reader, writer })) })
+        Ok(Self { wakeup: Some(Arc::new(Wakeup { reader, writer })), ..Self::default() })
     }
 
     /// SIGINT and SIGTERM make the request. A second signal is no more urgent: `timeout` sends
@@ -64,6 +66,16 @@ impl Cancel {
             // A full socket is readable already.
             let _ = (&wakeup.writer).write(&[0]);
         }
+    }
+
+    /// For a stop that is a failure, and no wish of the user's.
+    pub fn request_because(&self, reason: Failure) {
+        self.reason.get_or_init(|| reason);
+        self.request();
+    }
+
+    pub fn reason(&self) -> Option<Failure> {
+        self.reason.get().cloned()
     }
 
     pub fn is_requested(&self) -> bool {

@@ -34,3 +34,9 @@ pub fn which_readable(fds: &[BorrowedFd], deadline: Option<Instant>) -> Vec<bool
     poll(&mut polled, deadline);
     polled.iter().map(|fd| !fd.revents().is_empty()).collect()
 }
+
+/// Whether the peer has closed a connection, even if its last bytes are still unread.
+pub fn has_hung_up(fd: impl AsFd) -> bool {
+    let mut fds = [PollFd::new(&fd, PollFlags::RDHUP)];
+    poll(&mut fds, Some(Instant::now()))
+}

@@ -9,6 +9,7 @@ pub mod pingpong;
 pub mod server;
 #[cfg(test)]
 mod simulated;
+mod turn;
 pub mod unused;
 
 pub use loopback::cannot_start;

@@ -1,9 +1,11 @@
 //! A server that stays, and runs whichever test each client asks for.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::outcome::is_removal;
-use super::{Mode, Observer, PORT, Progress, WAIT_FOR_CLIENT, bandwidth, pingpong};
+use super::{Mode, Observer, PORT, Progress, WAIT_FOR_CLIENT, bandwidth, pingpong, turn};
 use crate::connect::ConnectionOptions;
 use crate::connect::ports;
 use crate::connect::rendezvous::{Caller, Hello, Listener, TestPlan};
@@ -45,6 +47,13 @@ impl TestPlan for AnyPlan {
 
     const COMMAND: &str = "pingpong or bw";
 
+    fn version(&self) -> u32 {
+        match self {
+            Self::Bandwidth(plan) => plan.version(),
+            Self::Pingpong(plan) => plan.version(),
+        }
+    }
+
     fn check(&self) -> Result<(), Failure> {
         match self {
             Self::Bandwidth(plan) => plan.check(),
@@ -62,7 +71,8 @@ impl TestPlan for AnyPlan {
 }
 
 impl Server {
-    pub fn of_bandwidth(request: bandwidth::Request) -> Self {
+    pub fn of_bandwidth(mut request: bandwidth::Request) -> Self {
+        fix_timeout(&mut request.plan.connection);
         let connection = ConnectionOptions::default().with_waits_of(&request.plan.connection);
         let pingpong = pingpong::Request {
             mode: Mode::Server,
@@ -74,7 +84,8 @@ impl Server {
         Self { pingpong, bandwidth: request }
     }
 
-    pub fn of_pingpong(request: pingpong::Request) -> Self {
+    pub fn of_pingpong(mut request: pingpong::Request) -> Self {
+        fix_timeout(&mut request.plan.connection);
         let connection = ConnectionOptions::default().with_waits_of(&request.plan.connection);
         let bandwidth = bandwidth::Request {
             mode: Mode::Server,
@@ -108,6 +119,7 @@ impl Server {
     pub fn serve_next(
         &self,
         listener: &mut Listener,
+        turn: Duration,
         cancel: &Cancel,
         observer: Observer,
     ) -> Result<Option<Served>, Failure> {
@@ -117,7 +129,9 @@ impl Server {
                 Err(failure) if failure.cause == Cause::Interrupted => return Ok(None),
                 caller => caller?,
             };
-            if let Some(served) = self.serve(caller, listener, cancel, observer) {
+            let serve =
+                |listener: &mut _, cancel: &_| self.serve(caller, listener, cancel, observer);
+            if let Some(served) = turn::take(listener, turn, cancel, serve)? {
                 return Ok(Some(served));
             }
         }
@@ -159,6 +173,11 @@ impl Server {
             }
         }
     }
+}
+
+/// A client that has stopped must not hold the server for as long as that client chose.
+fn fix_timeout(connection: &mut ConnectionOptions) {
+    connection.timeout = Some(connection.timeout());
 }
 
 enum Either {

@@ -36,6 +36,7 @@ fn the_soft_endpoint_gives_a_checked_figure_and_min_sets_the_status() {
         &json,
         json!({"ok": true, "op": "send", "bytes": 200_000, "corrupt": 0, "line_rate_gbps": null}),
     );
+    assert!((10_000..=200_000).contains(&json["verified_bytes"].as_u64().unwrap()));
     let figure = |key| json[key].as_f64().unwrap();
     assert!((figure("gbps") * figure("seconds") / 0.0016 - 1.0).abs() < 1e-9);
     assert!((figure("mpps") * figure("seconds") / 20e-6 - 1.0).abs() < 1e-9);
@@ -47,7 +48,7 @@ fn the_soft_endpoint_gives_a_checked_figure_and_min_sets_the_status() {
 fn a_sweep_has_a_row_and_a_bar_for_each_size() {
     let text = ibv("--demo bw --sweep -s 8 -n 5").run().ok().says("ok: ").stdout;
     assert_eq!(text.lines().filter(|line| line.starts_with("4 B ")).count(), 2, "{text}");
-    assert!(ibv("--demo bw -n 5 --html").run().ok().stdout.contains("the data is intact"));
+    assert!(ibv("--demo bw -n 1 --html").run().ok().stdout.contains("no wrong byte in 64 KiB"));
 }
 
 /// A soft server on a free port of the loopback interface, and that port.
@@ -76,6 +77,42 @@ fn a_kept_server_of_either_test_serves_both_until_a_signal() {
     }
 }
 
+/// A client that would run for an hour, once its packets reach the server.
+fn endless_client(test: &str, server: Running, port: u16) -> (Running, Running) {
+    let flags = if test == "bw" { "-D 1h" } else { "-n 1000000000" };
+    let client = ibv(&format!("{test} 127.0.0.1 -d soft -p {port} --timeout 1h {flags}")).start();
+    (server, client.after_wakeups(50))
+}
+
+#[test]
+fn a_stopped_client_holds_a_kept_server_only_for_the_servers_own_timeout() {
+    std::thread::scope(|scope| {
+        for test in ["bw", "pingpong"] {
+            scope.spawn(move || {
+                let (server, port) = soft_server("bw --keep");
+                let (_server, first) = endless_client(test, server, port);
+                let _stopped = first.signal(Signal::STOP);
+                client("bw --timeout 40s", port).ok();
+            });
+        }
+    });
+}
+
+#[test]
+fn a_long_run_on_a_kept_server_ends_only_when_another_client_waits() {
+    for test in ["bw", "pingpong"] {
+        let (server, port) = soft_server("pingpong --keep --turn 100ms");
+        let (server, mut first) = endless_client(test, server, port);
+        drop(TcpStream::connect(("127.0.0.1", port)).unwrap());
+        let _silent = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(700));
+        assert!(!first.has_ended(), "{}", first.printed());
+        client("bw --timeout 40s", port).ok();
+        first.finish().exits(1).says("since another client waits");
+        server.signal(Signal::INT).finish().ok();
+    }
+}
+
 #[test]
 fn a_server_of_one_test_tells_a_client_of_the_other_and_waits_on() {
     for (own, other) in [("bw", "pingpong"), ("pingpong", "bw")] {
@@ -89,7 +126,6 @@ fn a_server_of_one_test_tells_a_client_of_the_other_and_waits_on() {
     }
 }
 
-/// These are the bytes of this test's first form, which later servers must still read.
 #[test]
 fn a_greeting_beyond_the_limits_is_refused_before_anything_is_allocated() {
     let (server, port) = soft_server("bw");
@@ -97,7 +133,7 @@ fn a_greeting_beyond_the_limits_is_refused_before_anything_is_allocated() {
     let connection =
         json!({"cm": false, "events": false, "sl": 0, "traffic_class": 0, "on_demand": false});
     let plan = json!({"connection": connection, "size": 64 << 20, "qp_count": 64, "sweep": false, "both_ways": false});
-    writeln!(stream, "{}", json!({"hello": {"version": 1, "plan": plan, "ends": []}})).unwrap();
+    writeln!(stream, "{}", json!({"hello": {"version": 2, "plan": plan, "ends": []}})).unwrap();
     let answer = BufReader::new(stream).lines().next().unwrap().unwrap();
     assert!(answer.contains("the limit is 1 GiB"), "{answer}");
     client("bw", port).ok();

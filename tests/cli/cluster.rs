@@ -145,14 +145,13 @@ fn strays_and_the_ranks_of_another_run_are_turned_away() {
     first.finish().ok().says("Dropped the connection from 127.0.0.1");
 }
 
-/// These are the bytes of the protocol's first form, which later coordinators must still read.
 #[test]
 fn a_ranks_words_stay_text_and_out_of_the_line_for_a_shell() {
     let cluster = Cluster::new("--size 2");
     let first = cluster.rank(0);
     let join = |rank: usize| {
         let error = json!({"stage": "port", "message": "\u{1b}[2J<b>", "hint": "none"});
-        let join = json!({"version": 1, "run_id": "", "rank": rank, "size": 2, "name": "a'; reboot",
+        let join = json!({"version": 2, "run_id": "", "rank": rank, "size": 2, "name": "a'; reboot",
             "peer_port": 1, "ports": [], "gids": [], "findings": [], "error": error});
         let mut socket = cluster.connect();
         writeln!(socket, "{}", json!({"join": join})).unwrap();
@@ -207,4 +206,10 @@ fn a_saved_run_reads_back_whole_and_can_be_held_to_another_minimum() {
 fn the_first_version_of_a_saved_run_opens() {
     let ran = ibv(&format!("cluster --from {ROOT}/tests/samples/cluster-v1.json")).run().exits(1);
     ran.says("Bad hosts: gpu-[004,009,015]").says("PCIe runs at 32 GT/s x8");
+}
+
+#[test]
+fn a_host_called_all_is_never_in_the_line_for_slurm() {
+    let renamed = "$IBV --demo cluster --json | sed s/gpu-013/All/g | $IBV cluster --from -";
+    shell(renamed).run().exits(1).says("All mlx5_2 is lossy").says("NodeName='gpu-[039,057]'");
 }

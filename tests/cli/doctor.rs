@@ -41,6 +41,7 @@ fn healthy(roce: bool) -> Tree {
             ("nvidia_peermem/version", "1"),
         ],
     );
+    tree.write("class/dmi/id/sys_vendor", "Supermicro");
     tree.files(
         "bus/pci/devices/0000:70:00.0",
         &[("class", "0x030200"), ("vendor", "0x10de"), ("numa_node", "1")],

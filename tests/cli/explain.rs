@@ -91,7 +91,7 @@ fn a_status_an_errno_and_a_pasted_line_are_explained() {
 fn every_command_that_is_advised_is_one_that_ibv_takes() {
     let typed = (1..=21).map(|status| format!("status {status}"));
     for typed in typed.chain((1..=122).map(|errno| format!("errno {errno}"))) {
-        let report = ibv(&format!("explain --json {typed}")).run().ok();
+        let report = ibv(&format!("explain --json {typed}")).run();
         let report: Value = serde_json::from_str(&report.stdout).unwrap();
         for command in report["errors"][0]["next"].as_array().into_iter().flatten() {
             let words = command.as_str().unwrap().split(' ');
@@ -101,14 +101,68 @@ fn every_command_that_is_advised_is_one_that_ibv_takes() {
 }
 
 #[test]
-fn text_with_no_error_says_so_and_what_is_no_text_is_refused() {
+fn a_failure_in_unknown_words_is_unexplained_and_shows_its_lines() {
     let tree = Tree::new();
-    tree.write("fine.log", "NCCL INFO Using network IB\nCUDA error: out of memory")
-        .write("job.gz", "");
-    std::fs::write(tree.path("job.gz"), b"\x1f\x8b\x08\0\0\0\0\0\0").unwrap();
-    explain(&tree, "fine.log").ok().says("no RDMA error that ibv knows in 2 lines");
-    explain(&tree, "job.gz").exits(2).says("zcat FILE");
+    for line in [
+        "torch.OutOfMemoryError: CUDA out of memory",
+        "transport.cpp:420: NULL value cannot allocate a doorbell",
+        "LNetError: 0:0:(o2iblnd_cb.c:3397) Timed out tx",
+        "[rank4]: Watchdog caught collective operation timeout: WorkNCCL(SeqNum=9, Timeout(ms)=600)",
+        "slurmstepd: *** JOB 7 ON n1 CANCELLED AT 03:00 ***",
+        "n1:7:7 [0] NCCL WARN NET/Other : something new",
+        "connect to 10.0.0.7: error 10.0.0.7",
+        "Segmentation fault",
+    ] {
+        tree.write("job.out", &format!("step 1 | loss 2.0\n{line}\n{line}\nbye"));
+        let report = explain(&tree, "job.out --json").exits(1).json();
+        assert_eq!(report["verdict"], "unexplained", "{line}");
+        assert_eq!(column(&report["suspicious"], "text"), json!([line]));
+        explain(&tree, "job.out").says("unexplained: ").says("line 2 of job.out:");
+    }
+    ibv("explain").arg("the flux capacitor wobbled").run().exits(1).says("unexplained");
+}
+
+#[test]
+fn a_log_is_sound_only_if_no_line_looks_like_a_failure() {
+    let tree = Tree::new();
+    tree.write(
+        "fine.log",
+        "n1:7:7 [0] NCCL INFO NET/Plugin: Could not find: libnccl-net.so\n\
+         export TORCH_NCCL_ASYNC_ERROR_HANDLING=1 NCCL_IB_TIMEOUT=22\n\
+         args: ddp_timeout=1800, {\"error\": null}\n\
+         step 1 | mean_squared_error 0.31 | errors 0 | dataloader 2 ms\n\
+         12 passed, 0 failed, with no errors; exit code 0",
+    );
+    explain(&tree, "fine.log").ok().says("sound: nothing in 5 lines looks like a failure");
     assert_eq!(explain(&tree, "jbo.out --json").exits(2).json()["error"]["cause"], "not_found");
+    ibv("explain -").run().exits(1).says("what was given is empty");
+}
+
+#[test]
+fn deeper_folders_are_read_and_what_is_not_read_is_named() {
+    let tree = Tree::new();
+    tree.write("logs/rank0/out.log", "step 1").write("deep/a/b/1.log", &completion(1, 3, 4, 12));
+    explain(&tree, "logs").ok();
+    assert_eq!(explain(&tree, "deep --json").exits(1).json()["verdict"], "rdma");
+    std::fs::write(tree.path("logs/rank0/old.gz"), b"\x1f\x8b\x08\0\0\0\0\0\0").unwrap();
+    tree.link("logs/circle", "logs");
+    let report = explain(&tree, "logs --json").exits(1).json();
+    assert_eq!(report["verdict"], "unexplained");
+    assert_eq!(report["unread"].as_array().unwrap().len(), 2);
+    explain(&tree, "logs")
+        .says("not read: cannot read the log logs/rank0/old.gz: it is compressed");
+    explain(&tree, "logs/rank0/old.gz").exits(2).says("zcat FILE");
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn no_shared_log_of_a_failure_is_called_sound() {
+    let logs = std::fs::read_dir(format!("{ROOT}/../shared/cases/logs")).unwrap();
+    let logs = logs.map(|entry| entry.unwrap().path().display().to_string());
+    let failures: Vec<_> =
+        logs.filter(|it| it.ends_with(".log") && !it.ends_with("sound.log")).collect();
+    assert!(failures.len() > 20);
+    failures.iter().for_each(|log| _ = ibv("explain").arg(log).run().exits(1));
 }
 
 #[test]

@@ -10,8 +10,8 @@ impl Folder {
     /// It holds the demo as `demo.json` and `demo.topology`.
     fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        folder.save("demo.json", folder.ibv("--demo fabric --json").ok().stdout);
-        folder.save("demo.topology", folder.ibv("--demo fabric --topology").ok().stdout);
+        folder.save("demo.json", folder.ibv("--demo fabric --json").exits(1).stdout);
+        folder.save("demo.topology", folder.ibv("--demo fabric --topology").exits(1).stdout);
         folder
     }
 
@@ -44,25 +44,69 @@ fn describe_switches(fabric: &mut Value, description: &str) {
 }
 
 #[test]
-fn the_demo_has_warnings_that_only_strict_fails_and_reads_back_whole() {
+fn the_demo_has_faults_and_reads_back_whole() {
     let folder = Folder::new();
-    let mut demo = folder.ibv("--demo fabric --json --strict").exits(1).json();
+    let mut demo = folder.ibv("--demo fabric --json").exits(1).json();
     assert_eq!(
         column(&demo["findings"], "rule"),
         json!(["fabric.uplinks", "fabric.link_narrow", "fabric.port_errors", "fabric.congestion"])
     );
     assert_eq!(demo["findings"][0]["ports"], json!([{"guid": "0200:0000:0de0:0030", "port": 8}]));
     demo["source"] = "file".into();
-    assert_eq!(folder.ibv("fabric --from demo.json --json").ok().json(), demo);
+    assert_eq!(folder.ibv("fabric --from demo.json --json").exits(1).json(), demo);
     for plan in ["demo.json", "demo.topology"] {
-        folder.ibv(&format!("fabric --from demo.topology --expect {plan}")).ok();
+        let ignored = "--ignore-rule fabric.link_narrow";
+        folder.ibv(&format!("fabric --from demo.topology --expect {plan} {ignored}")).ok();
     }
+}
+
+#[test]
+fn a_suspicion_fails_only_a_strict_sweep() {
+    let folder = Folder::new();
+    let sweep = "fabric --from demo.topology --ignore-rule fabric.link_narrow";
+    folder.ibv(sweep).ok().says("warning fabric.uplinks").says("not checked: fabric.no_master_sm");
+    folder.ibv(&format!("{sweep} --strict")).exits(1);
+}
+
+/// A QDR switch as `ibnetdiscover` prints it, with hosts that each have a chip, a LID and a rate.
+fn star(hosts: &[(u16, u16, &str)]) -> String {
+    let mut switch =
+        "# Topology file\ndevid=0xbd36\nSwitch 36 \"S-00000000000000a1\" # \"sw\" lid 1\n"
+            .to_owned();
+    let mut adapters = String::new();
+    for ((chip, lid, rate), n) in hosts.iter().zip(1..) {
+        switch += &format!("[{n}] \"H-{n:016x}\"[1] # \"n{n}\" lid {lid} {rate}\n");
+        adapters += &format!(
+            "devid={chip:#x}\nCa 1 \"H-{n:016x}\" # \"n{n}\"\n\
+             [1] \"S-00000000000000a1\"[{n}] # lid {lid} lmc 0 \"sw\" lid 1 {rate}\n"
+        );
+    }
+    switch + &adapters
+}
+
+#[test]
+fn an_old_chip_at_its_best_is_no_fault_and_ports_with_no_lid_are_no_duplicates() {
+    const QDR_CHIP: u16 = 0x673c;
+    let folder = Folder::new();
+    let findings = |others: &[(u16, u16, &str)]| {
+        let usual = [2, 3, 4].map(|lid| (QDR_CHIP, lid, "4xQDR"));
+        folder.save("star", star(&[&usual, others].concat()));
+        folder.ibv("fabric --from star --json").json()["findings"].take()
+    };
+    assert_eq!(column(&findings(&[(0x6732, 5, "4xDDR")]), "rule"), json!(["fabric.link_limited"]));
+    for slow in [(QDR_CHIP, 5, "4xDDR"), (0x6732, 5, "4xSDR")] {
+        assert_eq!(column(&findings(&[slow]), "rule"), json!(["fabric.link_slow"]));
+    }
+    let unconfigured = findings(&[(QDR_CHIP, 65535, "4xQDR"); 2]);
+    assert_eq!(column(&unconfigured, "message"), json!(["these have no LID yet: n4[1], n5[1]"]));
+    let twins = findings(&[(QDR_CHIP, 4, "4xQDR")]);
+    assert!(twins[0]["rule"] == "fabric.duplicate_lid" && !twins.to_string().contains("opensm -r"));
 }
 
 #[test]
 fn the_first_sweep_with_managers_and_rises_opens() {
     let ran = ibv(&format!("fabric --from {ROOT}/tests/samples/fabric-v1-interval.json")).run();
-    ran.ok().says("standby, priority 14").says("in 10.0 s, leaf-2[7] counted symbol_error 96");
+    ran.exits(1).says("standby, priority 14").says("in 10.0 s, leaf-2[7] counted symbol_error 96");
 }
 
 #[test]

@@ -63,13 +63,15 @@ fn a_message_is_tied_to_its_adapter_or_to_a_bridge_above_it() {
         judged(&log, |_| ()),
         [
             format!(
-                "warning history.power mlx5_0: the kernel logged '{power}' (1 message, at 2026-03-14T03:00:00Z)"
+                "ok history.power mlx5_0: the kernel logged '{power}' (1 message, at 2026-03-14T03:00:00Z)"
             ),
             format!(
                 "ok history.pcie mlx5_1: the kernel logged '{corrected}' (1 message, at 2026-03-14T03:01:00Z)"
             ),
         ]
     );
+    let harmed = judged(&[log[1], ("03:05:00", "firmware", log[0].2)], |_| ());
+    assert!(harmed[0].starts_with("warning history.power mlx5_0"), "{harmed:?}");
     assert!(judged(&[log[2]; 10], |_| ())[0].starts_with("warning history.pcie mlx5_1"));
 }
 

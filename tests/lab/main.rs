@@ -6,6 +6,7 @@ mod common;
 
 mod launchers;
 mod prometheus;
+mod routed;
 mod shim;
 mod subnet;
 mod terminal;

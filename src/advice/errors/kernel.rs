@@ -45,7 +45,8 @@ pub fn fix(event: KernelEvent) -> &'static str {
              the BIOS, or use a slot of 75 W"
         }
         KernelEvent::FIRMWARE => {
-            "keep the output of dmesg for the vendor, restart the host, and update the firmware"
+            "keep the output of dmesg for the vendor; then drain the node, restart it, and update \
+             the firmware"
         }
         KernelEvent::PCIE_CORRECTED | KernelEvent::PCIE_UNCORRECTED => {
             "reseat the card, and check its riser"

@@ -4,7 +4,7 @@ use crate::cluster::message::MOST_FINDINGS;
 use crate::connect::ports::{self, Constraints};
 use crate::doctor::host::{Facts, examine};
 use crate::model::{
-    ClusterPort, Expectations, Failure, Finding, Host, HostFinding, MOST_CLUSTER_PORTS,
+    ClusterPort, Expectations, Failure, Finding, Host, HostFinding, MOST_CLUSTER_PORTS, PhysState,
     PortAddress, PortRef, Role, Subject,
 };
 
@@ -68,7 +68,6 @@ impl Inventory {
 fn describe((device, port): PortRef, constraints: &Constraints) -> (ClusterPort, Vec<PortAddress>) {
     let found = ports::of_port(device, port, constraints);
     let best = found.iter().flatten().next().filter(|best| !best.gid.is_ipv6_link_local());
-    let board = device.board_id.as_deref().unwrap_or_default();
     let speed = port.active_speed.filter(|_| !port.is_ethernet());
     let described = ClusterPort {
         device: device.name.clone(),
@@ -76,10 +75,12 @@ fn describe((device, port): PortRef, constraints: &Constraints) -> (ClusterPort,
         rail: 0,
         protocol: device.protocol(port),
         software: device.is_software(),
-        model: device.pci_id.as_ref().map(|id| format!("{id} {board:.32}").trim_end().to_owned()),
+        model: device.model(),
         rate_gbps: port.link_rate_gbps().map(|rate| rate * speed.map_or(1.0, |it| it.data_share())),
+        has_lost_lanes: port.has_lost_lanes(),
         ip: best.and_then(|best| best.ip),
         prefix_len: best.and_then(|best| best.prefix_len),
+        cabled: Some(port.shows_use() || port.phys_state != Some(PhysState::DISABLED)),
         error: found.as_ref().err().cloned(),
     };
     (described, found.unwrap_or_default())

@@ -130,14 +130,13 @@ fn add_round_trips(figures: &mut PairFigures, result: PingpongResult) -> Option<
 }
 
 fn add_bandwidth(figures: &mut PairFigures, way: usize, run: BandwidthRun) -> Option<Failure> {
-    add_retransmissions(figures, run.ends().map(|end| end.facts.retransmissions));
+    add_retransmissions(figures, [run.retransmissions()]);
     let corrupt = run.data_check().map_or(0, |check| check.corrupt);
     figures.corrupt = figures.corrupt.saturating_add(corrupt);
+    let verified = figures.verified_bytes.get_or_insert(0);
+    *verified = verified.saturating_add(run.verified_bytes());
     if let Some(measurement) = run.sizes.last().filter(|_| run.error.is_none()) {
-        let mtu = run.mtu.and_then(|mtu| mtu.bytes()).unwrap_or(measurement.size);
-        let packets_each = measurement.size.div_ceil(mtu.max(1));
-        let packets = measurement.messages().saturating_mul(packets_each.into());
-        figures.packets = figures.packets.saturating_add(packets);
+        figures.packets = figures.packets.saturating_add(run.packets());
         figures.gbps_each_way[way] = Some(measurement.gbps());
     }
     run.error

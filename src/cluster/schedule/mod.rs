@@ -12,7 +12,7 @@ use crate::model::{ClusterRun, Failure, HostState, Pair, PairFigures, Phase, Por
 const MOST_PAIRS: usize = 1_000_000;
 
 /// A longer survey allows as many again.
-const USUAL_RETESTS: usize = 5;
+const USUAL_RETESTS: usize = 8;
 
 /// How many rounds survey the whole cluster.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,28 +3,33 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{Round, are_present};
-use crate::doctor::cluster::{Evidence, Path, paths};
+use crate::doctor::cluster::{Evidence, Path, is_guilty, paths};
 use crate::model::{PairStatus, Phase, PortId};
 
 const RETESTS_OF_A_SUSPECT: usize = 2;
 
-/// After this many rounds of suspects, only those that have had no retest get one.
+/// After this many rounds of suspects, only those that are not yet proved bad get another.
 const ROUNDS_OF_SUSPECTS: usize = 3;
 
 pub fn next(evidence: &Evidence, rounds_so_far: usize) -> Option<Round> {
     let round = |phase, pairs: Vec<_>| (!pairs.is_empty()).then_some(Round { phase, pairs });
-    let wanted = if rounds_so_far < ROUNDS_OF_SUSPECTS { RETESTS_OF_A_SUSPECT } else { 1 };
+    let is_wanted = |port| rounds_so_far < ROUNDS_OF_SUSPECTS || !is_guilty(evidence, port);
     let rails = evidence.run.usable_rails();
-    let suspects = rails.iter().flat_map(|rail| suspects_on(evidence, rail, wanted));
+    let suspects = rails.iter().flat_map(|rail| suspects_on(evidence, rail, is_wanted));
     round(Phase::SUSPECTS, suspects.collect()).or_else(|| {
-        let paths = paths(evidence);
+        let mut paths = paths(evidence);
+        paths.retain(Path::wants_a_retry);
         round(Phase::PATHS, unreachable_paths(evidence, &paths))
-            .or_else(|| round(Phase::ALONE, Vec::from_iter(slowest_path(evidence, &paths))))
+            .or_else(|| round(Phase::ALONE, Vec::from_iter(worst_path(evidence, &paths))))
     })
 }
 
 /// Each port that is not known to be sound, with a partner that is.
-fn suspects_on(evidence: &Evidence, rail: &[PortId], wanted: usize) -> Vec<[PortId; 2]> {
+fn suspects_on(
+    evidence: &Evidence,
+    rail: &[PortId],
+    is_wanted: impl Fn(PortId) -> bool,
+) -> Vec<[PortId; 2]> {
     let retests = |port| evidence.pairs_of(port).filter(|(pair, _)| pair.phase != Phase::SURVEY);
     let (sound, mut suspects): (Vec<_>, Vec<_>) =
         rail.iter().partition(|&&port| evidence.is_sound(port));
@@ -32,7 +37,7 @@ fn suspects_on(evidence: &Evidence, rail: &[PortId], wanted: usize) -> Vec<[Port
     if let (&[a, b], []) = (rail, &sound[..]) {
         return Vec::from_iter((retests(a).count() == 0).then_some([a, b]));
     }
-    suspects.retain(|&port| retests(port).count() < wanted);
+    suspects.retain(|&port| retests(port).count() < RETESTS_OF_A_SUSPECT && is_wanted(port));
     suspects.sort_by_key(|&port| retests(port).count());
 
     let mut free = BTreeSet::from_iter(sound);
@@ -57,10 +62,13 @@ fn suspects_on(evidence: &Evidence, rail: &[PortId], wanted: usize) -> Vec<[Port
 
 /// Pairs that carry nothing cannot slow each other, so one round retries all that it can.
 fn unreachable_paths(evidence: &Evidence, paths: &[Path]) -> Vec<[PortId; 2]> {
-    if evidence.pairs().any(|(pair, _)| pair.phase == Phase::PATHS) {
-        return Vec::new();
-    }
-    let unreachable = paths.iter().filter(|path| path.worst_status() == PairStatus::UNREACHABLE);
+    // A retry that got through, and was slow, is repeated alone.
+    let carries_nothing = |path: &&Path| {
+        let mut retries = path.retries.iter().map(|(_, grade)| grade.status);
+        path.worst_status() == PairStatus::UNREACHABLE
+            && retries.all(|status| status == PairStatus::UNREACHABLE)
+    };
+    let unreachable = paths.iter().filter(carries_nothing);
     let mut pairs: Vec<_> = unreachable.map(|path| path.bad[0].0.ends).collect();
     let mut busy = HashSet::new();
     pairs.retain(|&ends| {
@@ -72,8 +80,7 @@ fn unreachable_paths(evidence: &Evidence, paths: &[Path]) -> Vec<[PortId; 2]> {
 }
 
 /// Pairs that cross the same switches slow each other, so a slow path is retried with none other.
-fn slowest_path(evidence: &Evidence, paths: &[Path]) -> Option<[PortId; 2]> {
-    let in_doubt = paths.iter().filter(|path| path.is_at_fault().is_none());
-    let mut pairs = in_doubt.flat_map(|path| &path.bad).map(|(pair, _)| pair.ends);
+fn worst_path(evidence: &Evidence, paths: &[Path]) -> Option<[PortId; 2]> {
+    let mut pairs = paths.iter().flat_map(|path| &path.bad).map(|(pair, _)| pair.ends);
     pairs.find(|&ends| are_present(evidence.run, ends))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::message::{Accept, Hello, Message, VERSION};
+use super::message::{Accept, Hello, Message};
 use super::{ControlChannel, TestPlan};
 use crate::connect::path::Path;
 use crate::connect::{Connection, PendingConnection, QpAddress, Setup};
@@ -23,8 +23,9 @@ pub fn propose(
     ports: &[PortAddress],
     timeout: Duration,
 ) -> Result<Agreement, Failure> {
+    let version = plan.version();
     let plan = serde_json::to_value(plan).unwrap_or_default();
-    let hello = Hello { version: VERSION, plan, ports: ports.to_vec() };
+    let hello = Hello { version, plan, ports: ports.to_vec() };
     control.send(&Message::Hello(Box::new(hello)))?;
     let Message::Accept(accept) = control.receive(timeout)? else {
         return Err(control.unexpected_message());

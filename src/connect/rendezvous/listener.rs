@@ -14,6 +14,7 @@ use super::{ControlChannel, TestPlan};
 use crate::connect::{RemovalWatch, Side};
 use crate::model::{Cause, Failure, PortAddress, Stage, text};
 use crate::sys::cancel::Cancel;
+use crate::sys::wait;
 
 /// Every rank of a cluster may call at once.
 const BACKLOG: i32 = 4096;
@@ -115,6 +116,32 @@ impl Listener {
             P::COMMAND
         );
         Err(Failure::new(Stage::Rendezvous, Cause::Timeout, message, hint))
+    }
+
+    /// A second view of the same socket, for a thread that watches it while this one is busy.
+    pub fn lend(&mut self) -> io::Result<Self> {
+        Ok(Self {
+            socket: self.socket.try_clone()?,
+            waiting: std::mem::take(&mut self.waiting),
+            cancel: self.cancel.clone(),
+            ..*self
+        })
+    }
+
+    pub fn take_back(&mut self, lent: Self) {
+        self.waiting.extend(lent.waiting);
+    }
+
+    /// Whether a client has spoken, and has not given up since. A probe of the port is none.
+    pub fn has_waiting_client(&mut self) -> bool {
+        self.waiting.retain(|client| !wait::has_hung_up(&client.control.socket));
+        if self.waiting.len() < MOST_WAITING {
+            self.admit();
+        }
+        self.waiting
+            .iter()
+            .map(|client| &client.control.socket)
+            .any(|socket| wait::readable(socket, Instant::now()) && !wait::has_hung_up(socket))
     }
 
     fn admit(&mut self) {

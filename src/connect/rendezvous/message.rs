@@ -10,8 +10,6 @@ use crate::connect::QpAddress;
 use crate::connect::ports::{MOST_ADDRESSES, MOST_PKEYS};
 use crate::model::{Cause, CounterChange, Failure, PortAddress, Stage, Transport};
 
-pub const VERSION: u32 = 1;
-
 const SAME_RELEASE: &str = "run one release of ibv on both ends";
 
 /// In the order in which they are sent. Either side may skip to `Outcome`.
@@ -44,12 +42,6 @@ impl Hello<Value> {
         let refusal =
             |cause, message: String| Failure::new(Stage::Rendezvous, cause, message, SAME_RELEASE);
         let Self { version, plan, ports } = self;
-        if version != VERSION {
-            let message = format!(
-                "the client speaks version {version} of the rendezvous, and the server {VERSION}"
-            );
-            return Err(refusal(Cause::TooNew, message));
-        }
         if ports.len() > MOST_ADDRESSES || ports.iter().any(|port| port.pkeys.len() > MOST_PKEYS) {
             let message = format!(
                 "the client offers more than {MOST_ADDRESSES} addresses or {MOST_PKEYS} P_Keys"
@@ -61,6 +53,16 @@ impl Hello<Value> {
             let hint = "run one command on both ends, or give the server --keep, which serves any";
             Failure::new(Stage::Rendezvous, Cause::Protocol, message, hint)
         })?;
+        if version != plan.version() {
+            let own = plan.version();
+            let message = format!(
+                "the client speaks version {version} of the rendezvous, and the server {own}"
+            );
+            return Err(refusal(
+                if version > own { Cause::TooNew } else { Cause::Mismatch },
+                message,
+            ));
+        }
         plan.check()?;
         Ok(Hello { version, plan, ports })
     }

@@ -28,6 +28,9 @@ pub trait TestPlan: Serialize + DeserializeOwned {
     /// The subcommand, for messages.
     const COMMAND: &str;
 
+    /// That of the test's steps, which both ends must share.
+    fn version(&self) -> u32;
+
     /// Refuses what is out of bounds: the plan may have come from anyone.
     fn check(&self) -> Result<(), Failure>;
 

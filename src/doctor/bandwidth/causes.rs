@@ -1,6 +1,7 @@
 //! What may explain a figure that is short. Each gives `None` if the evidence does not point to it.
 
 use super::FULL_SHARE;
+use crate::doctor::limits::LARGE_MESSAGE;
 use crate::doctor::outcome::{Outcome, warning};
 use crate::model::{
     BandwidthEnd, BandwidthRun, CounterChange, CounterKind, FlowSignal, Measurement, Mtu, PcieRate,
@@ -8,9 +9,6 @@ use crate::model::{
 };
 
 pub type Cause = fn(&BandwidthRun, &Measurement) -> Option<Outcome>;
-
-/// Below this, a fast adapter is limited by its rate of messages.
-const LARGE_MESSAGE: u32 = 16 << 10;
 
 /// Packet headers take a tenth to a third of a PCIe link. A figure far from that share, as behind
 /// a hypervisor's invented bridges, says that the link is not what limits it.
@@ -54,17 +52,14 @@ fn risen(run: &BandwidthRun, is_wanted: impl Fn(&str) -> bool) -> Option<String>
     (!ends.is_empty()).then(|| ends.join("; "))
 }
 
-pub fn resent_evidence(run: &BandwidthRun) -> Option<String> {
+pub fn resent(run: &BandwidthRun, _: &Measurement) -> Option<Outcome> {
     let is_resend = |name: &str| {
         name == "retransmissions"
             || CounterKind::of(name).is_some_and(CounterKind::is_retransmission)
     };
-    Some(format!("packets were lost and sent again ({})", risen(run, is_resend)?))
-}
-
-pub fn resent(run: &BandwidthRun, _: &Measurement) -> Option<Outcome> {
+    let counters = risen(run, is_resend)?;
     Some(warning(
-        resent_evidence(run)?,
+        format!("of {} packets, some were lost and sent again ({counters})", run.packets()),
         "look for errors on the path's cables with ibv doctor --interval 10s on both hosts; on \
          Ethernet, see that PFC or ECN covers this traffic class (--tclass) on every hop",
     ))

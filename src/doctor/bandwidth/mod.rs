@@ -2,14 +2,17 @@
 //! Their names are stable: scripts match them.
 //!
 //! A cause is named only for a figure that is short, since sound links pause and retransmit too.
+//! It is a warning where the figure fails, and otherwise a note.
 
 mod causes;
+mod ceiling;
 mod rails;
 #[cfg(test)]
 mod tests;
 
 use super::engine::{Rule, Rules, rule};
-use super::outcome::{Outcome, Outcomes, PASSED, critical, skipped, warning};
+use super::limits::{LEAST_SHARE, is_material_loss};
+use super::outcome::{Outcome, Outcomes, PASSED, critical, skipped, unchecked, warning};
 use crate::model::{
     BandwidthResult, BandwidthRun, Failure, Finding, Measurement, Minimum, Subject, text,
 };
@@ -28,8 +31,9 @@ const RULES: Rules<Check> =
     Rules { table: TABLE, whole: Subject::Host, listed_by: "ibv bw --json" };
 
 const TABLE: &[Rule<Check>] = &[
-    rule("bw.corrupt", corrupt, "what landed is what was sent"),
+    rule("bw.corrupt", corrupt, "each byte that was compared is right"),
     rule("bw.minimum", minimum, "the bandwidth reaches the minimum"),
+    rule("bw.short", short, "the bandwidth is near what the hardware allows"),
     rule("bw.untested", untested, "every rail took part"),
     rule("bw.slower_end", slower_end, "both ends have one rate"),
     rule("bw.pcie", |facts| facts.explained_by(causes::pcie), NO_SIGN),
@@ -54,6 +58,8 @@ const TABLE: &[Rule<Check>] = &[
 ];
 
 const NO_SIGN: &str = "nothing points to it";
+const SEE_THE_CAUSES: &str =
+    "see what the other findings point to, and run ibv doctor on both hosts";
 
 /// Problems come first, then notes, then the rules that passed or were skipped.
 pub fn examine(result: &BandwidthResult, minimum: Option<Minimum>) -> Vec<Finding> {
@@ -82,14 +88,21 @@ impl Facts<'_> {
         }
     }
 
-    fn is_short(&self, run: &BandwidthRun, figure: &Measurement) -> bool {
-        run.share_of_line_rate(figure).is_some_and(|share| share < FULL_SHARE)
-            || self.least_gbps(run).is_some_and(|least| figure.gbps() < least)
+    /// `--min` takes the place of the hardware's own standard.
+    fn fails(&self, run: &BandwidthRun, figure: &Measurement) -> bool {
+        match self.minimum {
+            Some(_) => self.least_gbps(run).is_some_and(|least| figure.gbps() < least),
+            None => ceiling::of(run, figure)
+                .is_ok_and(|ceiling| figure.gbps_of_slower_way() < ceiling * LEAST_SHARE),
+        }
     }
 
     fn explained_by(&self, cause: causes::Cause) -> Outcomes {
         self.each(|run, figure| {
-            Some(self.is_short(run, figure).then(|| cause(run, figure)).flatten().unwrap_or(PASSED))
+            let fails = self.fails(run, figure);
+            let is_short = run.share_of_line_rate(figure).is_some_and(|share| share < FULL_SHARE);
+            let found = (fails || is_short).then(|| cause(run, figure)).flatten();
+            Some(found.map_or(PASSED, |found| if fails { found } else { found.into_note() }))
         })
     }
 }
@@ -97,17 +110,37 @@ impl Facts<'_> {
 fn corrupt(facts: &Facts) -> Outcomes {
     facts.each(|run, _| {
         Some(match run.data_check() {
-            None if run.peer.is_none() => skipped("perftest's data has no known form"),
-            None => skipped("the run ended before its data was checked"),
+            None if run.peer.is_none() => unchecked("perftest's data has no known form"),
+            None => unchecked("the run ended before its data was compared"),
             Some(check) if check.corrupt == 0 => PASSED,
             Some(check) => critical(
                 format!(
-                    "the data was damaged: {} of {} checked hold other bytes than were sent",
-                    check.corrupt,
-                    text::count(check.checked as usize, "buffer")
+                    "of {} compared, {} held other bytes than were sent",
+                    text::count(check.checked as usize, "message"),
+                    check.corrupt
                 ),
-                "a link's own checksums would have caught damage on the wire: look at the memory, \
-                 PCIe and IOMMU errors in dmesg on both hosts, and take the two out of service",
+                "the link's checksums did not catch it, so suspect a host or an adapter. Test each \
+                 host against a third, and look for memory, PCIe and IOMMU errors in dmesg",
+            ),
+        })
+    })
+}
+
+fn short(facts: &Facts) -> Outcomes {
+    if facts.minimum.is_some() {
+        return vec![(Subject::Host, skipped("--min takes its place"))];
+    }
+    facts.each(|run, figure| {
+        Some(match ceiling::of(run, figure) {
+            Err(why) => unchecked(format!("{why}; --min sets a figure to reach")),
+            Ok(_) if !facts.fails(run, figure) => PASSED,
+            Ok(ceiling) => warning(
+                format!(
+                    "{} is well short of the {} that the link and its PCIe slots allow",
+                    text::gbps(figure.gbps_of_slower_way()),
+                    text::gbps(ceiling)
+                ),
+                SEE_THE_CAUSES,
             ),
         })
     })
@@ -137,10 +170,7 @@ fn minimum(facts: &Facts) -> Outcomes {
         if run.is_software() && matches!(asked, Minimum::PercentOfLineRate(_)) {
             evidence += ", which is a share of a software device's invented rate";
         }
-        Some(critical(
-            evidence,
-            "see what the other findings point to, and run ibv doctor on both hosts",
-        ))
+        Some(critical(evidence, SEE_THE_CAUSES))
     })
 }
 
@@ -162,31 +192,32 @@ fn slower_end(facts: &Facts) -> Outcomes {
         let Some((fast, fast_rate)) = fast.and_then(|end| Some((end, end.rate_gbps()?))) else {
             return run.peer.is_some().then_some(PASSED);
         };
-        Some(warning(
-            format!(
-                "{} runs at {} and {} at {}, so the slower is the line rate",
-                slow.name(),
-                text::gbps(slow_rate),
-                fast.name(),
-                text::gbps(fast_rate)
-            ),
-            "if they should be alike, ibv doctor on the slower host shows how its link trained",
-        ))
+        let evidence = format!(
+            "{} runs at {} and {} at {}, so the slower is the line rate",
+            slow.name(),
+            text::gbps(slow_rate),
+            fast.name(),
+            text::gbps(fast_rate)
+        );
+        // Two kinds of adapter may well differ, and so may two rates that --min allows for.
+        let is_one_model = slow.facts.model.is_some() && slow.facts.model == fast.facts.model;
+        Some(if is_one_model && facts.minimum.is_none() {
+            let fix = "they are one model: ibv doctor on the slower host shows how its link \
+                       trained. If that rate is meant, give --min";
+            warning(evidence, fix)
+        } else {
+            Outcome::Note(evidence)
+        })
     })
 }
 
 fn retransmissions(facts: &Facts) -> Outcomes {
     facts.each(|run, figure| {
-        let Some(evidence) = causes::resent_evidence(run) else {
-            let is_counted = run.ends().any(|end| end.facts.retransmissions.is_some());
-            return Some(if is_counted { PASSED } else { skipped("the devices count none") });
+        let Some(count) = run.retransmissions() else {
+            return Some(unchecked("the devices count none"));
         };
-        // With no line rate, nothing says that they were harmless.
-        if facts.is_short(run, figure) || run.line_rate_gbps().is_none() {
-            return causes::resent(run, figure);
-        }
-        Some(Outcome::Note(format!(
-            "{evidence}, at no great cost; a port counts other programs' too"
-        )))
+        let Some(found) = causes::resent(run, figure) else { return Some(PASSED) };
+        let matters = is_material_loss(count, run.packets()) || facts.fails(run, figure);
+        Some(if matters { found } else { found.into_note() })
     })
 }

@@ -2,6 +2,7 @@
 
 use super::FULL_SHARE;
 use super::causes::limiting_links;
+use crate::doctor::limits::LEAST_SHARE;
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, warning};
 use crate::model::{BandwidthEnd, BandwidthRun, Measurement, Subject, pci_slot, text};
 
@@ -30,7 +31,10 @@ pub fn shared(runs: &[BandwidthRun]) -> Outcomes {
     let outcome = if slowed.iter().any(|run| run.is_software()) {
         Outcome::Note(format!("{evidence}; software devices share the CPU"))
     } else if let Some(link) = shared_link(runs, &slowed) {
-        warning(format!("{evidence}: {link}"), "move an adapter to a slot with a link of its own")
+        // The host was built so.
+        Outcome::Note(format!("{evidence}: {link}"))
+    } else if together >= alone * LEAST_SHARE {
+        Outcome::Note(evidence)
     } else {
         warning(
             format!("{evidence}; no PCIe link that they share explains it"),

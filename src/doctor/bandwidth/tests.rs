@@ -72,6 +72,7 @@ fn peer(run: &mut BandwidthRun) -> &mut EndFacts {
 
 fn count(run: &mut BandwidthRun, name: &str) {
     peer(run).counters.push(CounterChange { name: name.into(), change: 7 });
+    peer(run).retransmissions = Some(0);
 }
 
 fn client(run: &mut BandwidthRun) -> &mut Transfer {
@@ -91,29 +92,17 @@ fn each_cause_is_named_alone() {
         (
             195.0,
             |run| run.peer.as_mut().unwrap().port.rate_gbps = Some(200.0),
-            "warning bw.slower_end: b mlx5_0/1 runs at 200",
+            "ok bw.slower_end: b mlx5_0/1 runs at 200",
         ),
-        (
-            220.0,
-            |run| peer(run).pcie[0].width = Some(8),
-            "warning bw.pcie: the PCIe link of b mlx5_0/1",
-        ),
-        (
-            200.0,
-            |run| count(run, "packet_seq_err"),
-            "warning bw.retransmissions: packets were lost",
-        ),
-        (390.0, |run| count(run, "packet_seq_err"), "ok bw.retransmissions: packets were lost"),
+        (220.0, |run| peer(run).pcie[0].width = Some(8), "ok bw.pcie: the PCIe link of b mlx5_0/1"),
+        (200.0, |run| count(run, "packet_seq_err"), "warning bw.retransmissions: of "),
+        (390.0, |run| count(run, "packet_seq_err"), "ok bw.retransmissions: of "),
         (200.0, |run| count(run, "rx_prio3_pause"), "warning bw.pauses: flow control held"),
         (200.0, |run| count(run, "np_cnp_sent"), "warning bw.congestion: a switch marked"),
         (300.0, |run| peer(run).on_adapters_node = Some(false), "warning bw.numa: "),
         (200.0, |run| client(run).running_share = Some(0.5), "warning bw.cpu: the test's thread"),
         (200.0, |run| client(run).waited_share = Some(0.0), "warning bw.cpu: the adapter was"),
-        (
-            340.0,
-            |run| run.mtu = Some(Mtu(2)),
-            "warning bw.mtu: at an MTU of 512, headers leave 86%",
-        ),
+        (340.0, |run| run.mtu = Some(Mtu(2)), "ok bw.mtu: at an MTU of 512, headers leave 86%"),
         (100.0, |run| run.mtu = Some(Mtu(2)), "warning bw.unexplained"),
         (390.0, |run| run.sizes[0].size = 64, "ok bw.message_size: messages of 64 B"),
         (
@@ -125,9 +114,48 @@ fn each_cause_is_named_alone() {
     for (gbps, change, expected) in cases {
         let mut run = run(*gbps);
         change(&mut run);
-        let shown = shown(&run.into(), None);
+        let mut shown = shown(&run.into(), None);
+        shown.retain(|finding| !finding.starts_with("warning bw.short"));
         assert!(shown.len() == 1 && shown[0].starts_with(expected), "{expected}: {shown:#?}");
     }
+}
+
+#[test]
+fn a_figure_passes_only_near_what_the_link_and_its_slot_allow_and_with_no_material_loss() {
+    fn narrowed(run: &mut BandwidthRun) {
+        let end = PciLink { max_speed_gts: Some(32.0), max_width: Some(16), ..link("a", 8) };
+        peer(run).pcie = vec![end; 2];
+    }
+    fn lossy(run: &mut BandwidthRun, retransmissions: u64) {
+        count(run, "packet_seq_err");
+        peer(run).retransmissions = Some(retransmissions);
+    }
+    fn one_model(run: &mut BandwidthRun) {
+        run.peer.as_mut().unwrap().port.rate_gbps = Some(200.0);
+        peer(run).model = Some("15b3:1021".into());
+        run.local.as_mut().unwrap().facts.model = Some("15b3:1021".into());
+    }
+    let cases: &[(f64, Change, bool)] = &[
+        (340.0, |_| (), true),
+        (300.0, |_| (), false),
+        (220.0, |run| peer(run).pcie[0].width = Some(8), true),
+        (140.0, |run| peer(run).pcie[0].width = Some(8), false),
+        (220.0, narrowed, false),
+        (390.0, |run| lossy(run, 50), true),
+        (390.0, |run| lossy(run, 200_000), false),
+        (195.0, one_model, false),
+        (390.0, |run| run.sizes[0].by_server = figure(290.0).by_client, false),
+        (390.0, |run| run.sizes[0].size = 64, true),
+    ];
+    for (number, (gbps, change, passes)) in cases.iter().enumerate() {
+        let mut run = run(*gbps);
+        change(&mut run);
+        let result = run.into();
+        let verdict = crate::doctor::verdict::bandwidth(&result, &examine(&result, None));
+        assert_eq!(verdict.is_pass(), *passes, "{number}: {:#?}", shown(&result, None));
+    }
+    let is_problem = |finding: &String| !finding.starts_with("ok");
+    assert!(!shown(&run(200.0).into(), Some(Minimum::Gbps(150.0))).iter().any(is_problem));
 }
 
 #[test]

@@ -1,19 +1,21 @@
 //! Each pair's grade, and from those which ports are known to be sound.
 
 use super::standards::{Standard, Standards, median};
+use crate::doctor::limits::{MOST_STRAY_RETRANSMISSIONS, is_material_loss};
 use crate::model::{ClusterRun, Pair, PairFigures, PairStatus, Phase, PortId};
 
-/// Sound links retransmit now and then, and a port counts other programs' traffic too.
-const FEWEST_RETRANSMISSIONS: u64 = 3;
+/// A lesser loss than a material one counts where it stands out from the peers'.
 const TIMES_THE_USUAL_LOSS: f64 = 10.0;
 const HARMFUL_LOSS: f64 = 1e-4;
+
 /// A loss makes the sender repeat a whole window, so even this little explains a slow pair.
 const LOSS_THAT_SLOWS: f64 = 1e-5;
+const FEWEST_THAT_SLOW: u64 = 3;
 
 #[derive(Clone, Copy)]
 pub struct Grade {
-    /// Beside the pair's peers.
     pub status: PairStatus,
+    pub has_material_loss: bool,
     /// Whether it misses a minimum that its peers miss too.
     pub is_short_like_its_peers: bool,
     /// Of what its peers get.
@@ -24,9 +26,15 @@ impl Grade {
     fn of(figures: &PairFigures, standard: &Standard) -> Self {
         let gbps = figures.gbps();
         let is_slow = gbps.is_some_and(|gbps| gbps < standard.slow_below_gbps());
-        let least_loss = if is_slow { LOSS_THAT_SLOWS } else { HARMFUL_LOSS };
-        let is_lossy = figures.retransmissions >= Some(FEWEST_RETRANSMISSIONS)
+        let (least_loss, fewest) = match is_slow {
+            true => (LOSS_THAT_SLOWS, FEWEST_THAT_SLOW),
+            false => (HARMFUL_LOSS, MOST_STRAY_RETRANSMISSIONS + 1),
+        };
+        let stands_out = figures.retransmissions >= Some(fewest)
             && figures.loss() >= Some(least_loss.max(standard.usual_loss * TIMES_THE_USUAL_LOSS));
+        let has_material_loss =
+            figures.retransmissions.is_some_and(|count| is_material_loss(count, figures.packets));
+        let is_lossy = has_material_loss || stands_out;
         let status = match figures {
             _ if figures.corrupt > 0 => PairStatus::CORRUPT,
             _ if figures.failure().is_some() => PairStatus::UNREACHABLE,
@@ -37,6 +45,7 @@ impl Grade {
         let usual_gbps = standard.usual_gbps.filter(|&usual| usual > 0.0);
         Self {
             status,
+            has_material_loss,
             is_short_like_its_peers: gbps.is_some() && gbps < standard.missed_gbps,
             share: gbps.zip(usual_gbps).map(|(gbps, usual)| gbps / usual),
         }
@@ -106,6 +115,13 @@ impl<'a> Evidence<'a> {
     /// Whether it has done well with some partner.
     pub fn is_sound(&self, port: PortId) -> bool {
         self.records[port.host][port.port].is_sound
+    }
+
+    /// The rate of its link, and the higher one that its model can do.
+    pub fn trained_low(&self, id: PortId) -> Option<(f64, f64)> {
+        let port = self.run.port(id);
+        let rates = port.rate_gbps.zip(self.standards.of_port(id).line_rate_gbps);
+        rates.filter(|(rate, expected)| rate < expected && port.error.is_none())
     }
 
     pub fn can_keep_up(&self, partner: PortId, port: PortId) -> bool {

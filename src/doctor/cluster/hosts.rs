@@ -1,52 +1,92 @@
-//! Hosts and ports that took no part, and what `doctor` said on a culprit's own host.
+//! Hosts that took no part, and what `doctor` said on a culprit's own host.
 
-use super::words::{self, folded, host_names};
+use std::collections::BTreeMap;
+
+use super::faults::is_many;
+use super::words::{folded, host_names};
 use super::{Evidence, Judgement};
 use crate::model::{
-    ClusterHost, ClusterPort, ClusterRun, Culprit, CulpritKind, HostFinding, HostState, PortId,
-    commonest, text,
+    ClusterHost, ClusterRun, Culprit, CulpritKind, Failure, HostFinding, HostState, PortId, text,
 };
+
+/// Why a host took no part.
+struct Absence {
+    kind: CulpritKind,
+    /// It follows the host's name.
+    what: String,
+    fix: String,
+}
 
 pub fn judge(evidence: &Evidence, judgement: &mut Judgement) {
     let run = evidence.run;
-    let usable = run.usable_rails();
-    let present = run.hosts.iter().filter(|host| host.state == HostState::PRESENT).count();
+    let mut ports_on_rail = vec![0; run.rail_count()];
+    run.ports().for_each(|(_, port)| ports_on_rail[port.rail] += 1);
+    let mut by_state = BTreeMap::<HostState, Vec<_>>::new();
     for (position, host) in run.hosts.iter().enumerate() {
-        let has_partner = |port: &ClusterPort| port.error.is_none() && usable[port.rail].len() > 1;
-        let was_tested = |port| evidence.pairs_of(PortId { host: position, port }).next().is_some();
-        let takes_part =
-            host.ports.iter().any(has_partner) || (0..host.ports.len()).any(was_tested);
-        match host.state {
-            HostState::PRESENT if takes_part => {}
-            HostState::PRESENT => judgement.culprits.extend(cut_off(run, host)),
-            _ => judgement.culprits.extend(missing(run, host)),
+        let absence = match host.state {
+            HostState::PRESENT => cut_off(run, host, &ports_on_rail),
+            _ => missing(run, host),
+        };
+        by_state.entry(host.state).or_default().extend(absence.map(|it| (position, it)));
+    }
+    for (state, alike) in by_state {
+        let is_all_but_one = state == HostState::ABSENT && alike.len() + 1 == run.host_count();
+        if is_many(alike.len(), run.host_count()) || (is_all_but_one && !alike.is_empty()) {
+            judgement.culprits.push(many_hosts(run, state, &alike));
+        } else {
+            judgement.culprits.extend(alike.iter().map(|(host, it)| one_host(run, *host, it)));
         }
     }
-    for (rail, members) in usable.iter().enumerate() {
-        judge_rail(run, rail, members, present, judgement);
-    }
-    let spares = (0..run.hosts.len()).filter(|&host| run.hosts[host].state == HostState::SPARE);
-    if let count @ 1.. = spares.count() {
+    if let count @ 1.. = run.hosts.len() - run.host_count() {
         let ranks = text::count(count, "rank");
         judgement.notes.push(format!("{ranks} stood by, since one rank a node is enough."));
     }
 }
 
-fn whole_host(host: &ClusterHost, kind: CulpritKind, what: &str, fix: &str) -> Culprit {
+fn one_host(run: &ClusterRun, position: usize, absence: &Absence) -> Culprit {
+    let host = &run.hosts[position];
     Culprit {
-        kind,
+        kind: absence.kind,
         hosts: vec![host.host.clone()],
         device: None,
         port: None,
         groups: Vec::new(),
         located: true,
-        message: format!("{} {what}", host.host),
-        fix: fix.to_owned(),
+        message: format!("{} {}", host.host, absence.what),
+        fix: absence.fix.clone(),
         findings: host.findings.clone(),
     }
 }
 
-fn missing(run: &ClusterRun, host: &ClusterHost) -> Option<Culprit> {
+/// So many hosts do not fail one by one. The first stands for the rest.
+fn many_hosts(run: &ClusterRun, state: HostState, alike: &[(usize, Absence)]) -> Culprit {
+    let (first, absence) = &alike[0];
+    let example = one_host(run, *first, absence);
+    let hosts = host_names(run, alike.iter().map(|(host, _)| *host));
+    let share = format!("{} of {} hosts ({})", hosts.len(), run.host_count(), folded(&hosts));
+    let coordinator = &run.hosts[0].host;
+    let (message, fix) = match state {
+        HostState::ABSENT => (
+            format!("{share} never arrived; what they share is the way to rank 0, {coordinator}"),
+            format!(
+                "see that the firewall of {coordinator} lets the coordinator's TCP port in, and \
+                 that its name leads the others to it. Then see what the launcher says; pdsh and \
+                 clush start all hosts at once only with a large -f"
+            ),
+        ),
+        HostState::PRESENT => (
+            format!("{share} could not be tested; for example, {}", example.message),
+            format!("look at what they share, such as a switch or an image; {}", absence.fix),
+        ),
+        _ => (
+            format!("{share} took no full part; for example, {}", example.message),
+            format!("look first at the launcher, and at the network to {coordinator}"),
+        ),
+    };
+    Culprit { hosts, located: false, message, fix, ..example }
+}
+
+fn missing(run: &ClusterRun, host: &ClusterHost) -> Option<Absence> {
     let (what, fix) = match host.state {
         // Those that had not come yet, or that got the same signal, have done no wrong.
         HostState::ABSENT if run.interrupted && run.rounds == 0 => return None,
@@ -72,79 +112,29 @@ fn missing(run: &ClusterRun, host: &ClusterHost) -> Option<Culprit> {
         ),
         _ => ("died during the test", "see what it printed, and look at dmesg there"),
     };
-    Some(whole_host(host, CulpritKind::MISSING, what, fix))
+    Some(Absence { kind: CulpritKind::MISSING, what: what.into(), fix: fix.into() })
 }
 
 /// A host that is there, and has no port that can be paired.
-fn cut_off(run: &ClusterRun, host: &ClusterHost) -> Option<Culprit> {
-    let is_usable = |host: &ClusterHost| host.ports.iter().any(|port| port.error.is_none());
+fn cut_off(run: &ClusterRun, host: &ClusterHost, ports_on_rail: &[usize]) -> Option<Absence> {
+    let absence =
+        |what, fix: &str| Absence { kind: CulpritKind::UNREACHABLE, what, fix: fix.into() };
+    let mut usable = host.usable_ports().peekable();
     let failure = host.error.as_ref().or(host.ports.iter().find_map(|port| port.error.as_ref()));
-    if let Some(failure) = failure.filter(|_| !is_usable(host)) {
-        let what = format!("has no port to test: {failure}");
-        return Some(whole_host(host, CulpritKind::UNREACHABLE, &what, &failure.hint));
+    if let Some(Failure { message, hint, .. }) = failure.filter(|_| usable.peek().is_none()) {
+        return Some(absence(format!("has no port to test: {message}"), hint));
     }
-    // A host whose only partners are missing is not to blame for that.
+    // A host whose only partners are missing or down is not to blame for that.
+    let is_unlike_all = usable.all(|port| ports_on_rail[port.rail] == 1);
+    let others_were_tested = !run.pairs.is_empty() && !run.interrupted;
     let what = "has no port of the kind that the other hosts use";
     let fix = "ibv devices there shows its ports; -d chooses them";
-    let others_were_tested = !run.pairs.is_empty() && !run.interrupted;
-    others_were_tested.then(|| whole_host(host, CulpritKind::UNREACHABLE, what, fix))
-}
-
-/// A port that is down is a fault where its rail is in use, and otherwise just not cabled.
-fn judge_rail(
-    run: &ClusterRun,
-    rail: usize,
-    usable: &[PortId],
-    present: usize,
-    judgement: &mut Judgement,
-) {
-    let has_other_ports = |host: &ClusterHost| {
-        host.state == HostState::PRESENT && host.ports.iter().any(|port| port.error.is_none())
-    };
-    let on_rail = run.ports().filter(|(_, port)| port.rail == rail);
-    let down: Vec<_> = on_rail
-        .filter(|(id, _)| has_other_ports(&run.hosts[id.host]))
-        .filter_map(|(id, port)| Some((id, port.error.as_ref()?)))
-        .collect();
-    let members = usable.iter().chain(down.iter().map(|(id, _)| id));
-    let Some(name) = commonest(members.take(64).map(|&id| &run.port(id).device)) else { return };
-
-    if down.len() <= usable.len() {
-        for &(id, failure) in &down {
-            judgement.blamed_ports.push((id, CulpritKind::UNREACHABLE));
-            judgement.culprits.push(Culprit {
-                located: true,
-                message: format!("{} is unreachable: {failure}", run.port_name(id)),
-                fix: failure.hint.clone(),
-                findings: findings_about(run, &[id]),
-                ..words::culprit(run, CulpritKind::UNREACHABLE, &[id])
-            });
-        }
-    } else if let Some((_, failure)) = down.first() {
-        let hosts = folded(&host_names(run, down.iter().map(|(id, _)| id.host)));
-        judgement.notes.push(format!("{name} was not tested on {hosts}: {failure}."));
-    }
-    if let ([only], true) = (usable, present > 1 && down.is_empty()) {
-        let port = run.port_name(*only);
-        judgement.notes.push(format!("{port} was not tested, since no other host has that rail."));
-    }
-    let lacks_rail = |&host: &usize| {
-        let host = &run.hosts[host];
-        has_other_ports(host) && host.ports.iter().all(|port| port.rail != rail)
-    };
-    let lacking = host_names(run, (0..run.hosts.len()).filter(lacks_rail));
-    if (1..usable.len()).contains(&lacking.len()) {
-        judgement.notes.push(format!(
-            "There is no port on {} for the rail of {name}, which {} have.",
-            folded(&lacking),
-            text::count(usable.len(), "host")
-        ));
-    }
+    (is_unlike_all && others_were_tested).then(|| absence(what.into(), fix))
 }
 
 /// The findings on a host that are about these ports of it, and then those about all of it.
-pub fn findings_about(run: &ClusterRun, ports: &[PortId]) -> Vec<HostFinding> {
-    let findings = ports.first().into_iter().flat_map(|port| &run.hosts[port.host].findings);
+pub fn findings_about(run: &ClusterRun, host: usize, ports: &[PortId]) -> Vec<HostFinding> {
+    let findings = run.hosts[host].findings.iter();
     let names_port = |finding: &&HostFinding| {
         ports.iter().any(|&port| finding.devices.contains(&run.port(port).device))
     };

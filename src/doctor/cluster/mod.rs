@@ -1,27 +1,38 @@
 //! The verdict on a test of many hosts. It names the culprit, and not its partners.
 //!
 //! `standards` finds what each kind of port should reach, and `evidence` grades each pair by that.
-//! A port with one good pair is sound. The others are judged in `ports`, and what still fails
-//! between sound ports in `paths`. The schedule asks the same evidence what to try again.
+//! A port with one good pair is sound. `rails` finds the ports that are down or absent, `ports`
+//! those that are bad with everyone, and `faults` words them, one by one or as what many share.
+//! What still fails between sound ports is judged in `paths`. The schedule asks the same evidence
+//! what to try again.
 
+mod coverage;
 mod evidence;
+mod faults;
 mod groups;
 mod hosts;
 mod paths;
 mod ports;
+mod rails;
 mod standards;
 mod words;
 
+use std::collections::HashSet;
+
 pub use evidence::{Evidence, Grade};
 pub use paths::{Path, find as paths};
+pub use ports::is_guilty;
 
-use crate::model::{Cause, Culprit, CulpritKind, Failure, Minimum, PortId, Stage};
+use crate::model::{Cause, Culprit, CulpritKind, Doubt, Failure, Minimum, PortId, Stage};
 
 #[derive(Default)]
 pub struct Judgement {
     pub culprits: Vec<Culprit>,
-    /// The ports that the culprits name.
+    /// The ports that are known to be bad.
     pub blamed_ports: Vec<(PortId, CulpritKind)>,
+    pub doubts: Vec<Doubt>,
+    /// What the run says nothing of.
+    pub unchecked: Vec<String>,
     /// What is no fault, and still worth knowing.
     pub notes: Vec<String>,
     /// Why the run proves less than was asked.
@@ -31,21 +42,34 @@ pub struct Judgement {
 pub fn judge(evidence: &Evidence) -> Judgement {
     let mut judgement = Judgement::default();
     hosts::judge(evidence, &mut judgement);
-    ports::judge(evidence, &mut judgement);
+    let mut found = rails::judge(evidence, &mut judgement);
+    found.extend(ports::judge(evidence, &mut judgement));
+    faults::blame(evidence, found, &mut judgement);
     paths::judge(evidence, &mut judgement);
-    judgement.culprits.sort_by_key(|culprit| culprit.kind);
-
-    let pairs = &evidence.run.pairs;
-    let unmeasured = pairs.iter().find(|pair| pair.figures.lacks_bandwidth_test());
-    if let Some(why) = unmeasured.and_then(|pair| pair.figures.error.as_ref()) {
-        judgement.notes.push(format!("Some pairs are judged by round trips alone: {why}."));
-    }
-    judgement.error = shortcoming(evidence, unmeasured.is_some());
+    judgement.culprits.sort_by_key(|culprit| (culprit.kind, !culprit.located));
+    withhold_a_mass_drain(evidence, &mut judgement);
+    judgement.unchecked.extend(coverage::gaps(evidence));
+    judgement.error = shortcoming(evidence);
     judgement
 }
 
-fn shortcoming(evidence: &Evidence, lacks_figures: bool) -> Option<Failure> {
+/// A test that faults most hosts, or that tested no pair, may itself be what is wrong.
+fn withhold_a_mass_drain(evidence: &Evidence, judgement: &mut Judgement) {
     let run = evidence.run;
+    let located = judgement.culprits.iter().filter(|culprit| culprit.located);
+    let named = located.flat_map(|culprit| &culprit.hosts).collect::<HashSet<_>>().len();
+    let is_most = named >= faults::FEWEST_THAT_SHARE && named * 2 > run.host_count();
+    if is_most {
+        judgement.notes.push("Most hosts have a fault, so none is offered for draining.".into());
+    }
+    if is_most || run.pairs.is_empty() {
+        judgement.culprits.iter_mut().for_each(|culprit| culprit.located = false);
+    }
+}
+
+fn shortcoming(evidence: &Evidence) -> Option<Failure> {
+    let run = evidence.run;
+    let lacks_figures = run.pairs.iter().any(|pair| pair.figures.lacks_bandwidth_test());
     let mut measured = run.ports().filter(|(id, _)| evidence.pairs_of(*id).next().is_some());
     let unsupported =
         |message, hint| Some(Failure::new(Stage::Unsupported, Cause::Unsupported, message, hint));
@@ -55,7 +79,7 @@ fn shortcoming(evidence: &Evidence, lacks_figures: bool) -> Option<Failure> {
             Some(Failure::new(Stage::Interrupted, Cause::Interrupted, message, "run it again"))
         }
         _ if run.pairs.is_empty() => {
-            let hint = "start one rank on each of two hosts or more";
+            let hint = "a test needs a working port on each of two hosts, and a rank on each";
             Some(Failure::new(Stage::Path, Cause::NoDevice, "no pair could be tested", hint))
         }
         Some(_) if lacks_figures => {

@@ -3,13 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::groups::Graph;
-use super::ports::is_guilty;
+use super::ports::is_innocent;
 use super::words::{self, Symptom, folded, host_names, on_rail};
 use super::{Evidence, Grade, Judgement};
-use crate::model::{Culprit, CulpritKind, Pair, PairStatus, Phase, PortId, text};
+use crate::model::{
+    Culprit, CulpritKind, Doubt, Pair, PairStatus, Phase, PortId, Protocol, commonest, text,
+};
 
 /// Fewer bad pairs than this between two groups may be chance.
 const FEWEST_CROSSINGS: usize = 3;
+
+/// New queue pairs may miss the link that lost the packets, so one good try clears no such path.
+const PASSES_AFTER_A_LOSS: usize = 3;
 
 /// The hosts at each end of a path. Of two groups, the one that is cut off comes first.
 type Sides = [Vec<usize>; 2];
@@ -22,7 +27,19 @@ pub struct Path<'a> {
     pub retries: Vec<(&'a Pair, Grade)>,
 }
 
-impl Path<'_> {
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    /// It was bad each time.
+    AtFault,
+    /// The other pairs' traffic was to blame.
+    Cleared,
+    /// Its fault comes and goes.
+    Intermittent,
+    /// Another try would tell more.
+    Open,
+}
+
+impl<'a> Path<'a> {
     pub fn worst_status(&self) -> PairStatus {
         self.bad.first().map_or(PairStatus::OK, |(_, grade)| grade.status)
     }
@@ -31,19 +48,48 @@ impl Path<'_> {
         self.sides[0].len() > 1
     }
 
-    /// `None` if it cannot be told whether the other pairs' traffic was to blame.
-    pub fn is_at_fault(&self) -> Option<bool> {
+    pub fn wants_a_retry(&self) -> bool {
+        self.standing() == Standing::Open
+    }
+
+    fn tries(&self) -> impl Iterator<Item = (&'a Pair, Grade)> + Clone {
+        self.bad.iter().chain(&self.retries).copied()
+    }
+
+    fn material_losses(&self) -> usize {
+        self.tries().filter(|(_, grade)| grade.has_material_loss).count()
+    }
+
+    /// No load on a fabric makes a queue pair fail, or changes its data.
+    fn has_failed(&self) -> bool {
+        self.worst_status() >= PairStatus::UNREACHABLE
+    }
+
+    fn standing(&self) -> Standing {
+        // A retry that shared its round may have been slowed by the others.
         let is_conclusive = |(pair, grade): &&(&Pair, Grade)| {
             pair.phase == Phase::ALONE
                 || !matches!(grade.status, PairStatus::SLOW | PairStatus::LOSSY)
         };
-        let mut conclusive = self.retries.iter().filter(is_conclusive).peekable();
-        match self.worst_status() {
-            PairStatus::CORRUPT => Some(true),
-            _ if conclusive.peek().is_some() => Some(conclusive.any(|(_, grade)| grade.is_bad())),
-            PairStatus::UNREACHABLE => Some(true),
-            _ => None,
+        let (bad, good): (Vec<_>, Vec<_>) =
+            self.retries.iter().filter(is_conclusive).map(|it| it.1).partition(|it| it.is_bad());
+        // An uplink's evidence has repeated already, in each pair that crosses it.
+        let enough_bad = if self.is_uplink() { 1 } else { 2 };
+        let enough_good = if self.material_losses() > 0 { PASSES_AFTER_A_LOSS } else { 1 };
+        match (bad.len(), good.len()) {
+            (bad, 0) if bad >= enough_bad => Standing::AtFault,
+            (_, 0) => Standing::Open,
+            (1.., _) => Standing::Intermittent,
+            _ if self.has_failed() => Standing::Intermittent,
+            (_, good) if good >= enough_good => Standing::Cleared,
+            _ => Standing::Open,
         }
+    }
+
+    /// InfiniBand gives two ports one route. Ethernet hashes each queue pair onto a route of its
+    /// own, so a link that loses packets hits some tries of many pairs, and belongs to none.
+    fn is_hashed(&self, evidence: &Evidence) -> bool {
+        evidence.run.port(self.bad[0].0.ends[0]).protocol != Some(Protocol::INFINIBAND)
     }
 }
 
@@ -59,10 +105,11 @@ pub fn find<'a>(evidence: &Evidence<'a>) -> Vec<Path<'a>> {
     let mut rails = vec![Vec::new(); run.rail_count()];
     let mut retries = BTreeMap::<_, Vec<_>>::new();
     for (pair, grade) in evidence.pairs() {
-        let is_unexplained = match grade.status {
-            PairStatus::CORRUPT => !pair.ends.iter().any(|&port| is_guilty(evidence, port)),
-            _ => pair.ends.iter().all(|&port| evidence.is_sound(port)),
+        let has_no_other_cause = |&port: &PortId| match grade.is_bad() {
+            true => is_innocent(evidence, port),
+            false => evidence.is_sound(port),
         };
+        let is_unexplained = pair.ends.iter().all(has_no_other_cause);
         if is_retry(pair) {
             retries.entry(key(pair)).or_default().push((pair, grade));
         } else if is_unexplained {
@@ -145,46 +192,105 @@ fn on_one_rail<'a>(
 }
 
 pub fn judge(evidence: &Evidence, judgement: &mut Judgement) {
-    let run = evidence.run;
-    let mut passed_when_quiet = Vec::new();
+    let paths = find(evidence);
+    let any_is = |standing| paths.iter().any(|path| path.standing() == standing);
+    let (comes_and_goes, load_explains_some) =
+        (any_is(Standing::Intermittent), any_is(Standing::Cleared));
+    let can_be_named = |path: &Path| match path.worst_status() {
+        _ if path.is_uplink() => true,
+        PairStatus::UNREACHABLE => !(comes_and_goes && path.is_hashed(evidence)),
+        // A host that damages data now and then looks like several paths that do.
+        PairStatus::CORRUPT => false,
+        _ => !path.is_hashed(evidence),
+    };
+    let (named, others): (Vec<_>, Vec<_>) =
+        paths.iter().partition(|path| path.standing() == Standing::AtFault && can_be_named(path));
+    judgement.culprits.extend(named.into_iter().map(|path| blame(evidence, path)));
+
+    let loss_has_repeated = others.iter().map(|path| path.material_losses()).sum::<usize>() > 1;
+    let mut in_doubt = BTreeMap::<PairStatus, Vec<&Path>>::new();
+    let mut cleared = Vec::new();
     let mut not_retried = 0;
-    for path in find(evidence) {
-        match path.is_at_fault() {
-            Some(true) => judgement.culprits.push(blame(evidence, &path)),
-            Some(false) if path.is_uplink() => {
-                let [near, far] = path.sides.map(|side| folded(&host_names(run, side)));
-                judgement.notes.push(format!(
-                    "Pairs between {near} and {far} did badly together, and one did well alone. \
-                     The links between those groups carry less than the hosts can send."
-                ));
-            }
-            Some(false) => {
-                let [a, b] = path.sides.map(|side| folded(&host_names(run, side)));
-                passed_when_quiet.push(format!("{a} with {b}"));
-            }
-            None => not_retried += path.bad.len(),
+    for path in others {
+        let has_lost = path.material_losses() > 0;
+        let may_be_load = !path.has_failed() && !has_lost && path.retries.is_empty();
+        match path.standing() {
+            Standing::Cleared if !(has_lost && loss_has_repeated) => cleared.push(path),
+            Standing::Open if may_be_load && load_explains_some => not_retried += path.bad.len(),
+            _ => in_doubt.entry(path.worst_status()).or_default().push(path),
         }
     }
-    if !passed_when_quiet.is_empty() {
-        let pairs = text::short_list(passed_when_quiet, 5);
-        judgement
-            .notes
-            .push(format!("These did badly under load, and well when retried: {pairs}."));
-    }
+    judgement.doubts.extend(in_doubt.values().rev().map(|paths| doubt(evidence, paths)));
+    judgement.notes.extend(notes_on_load(evidence, &cleared));
     if not_retried > 0 {
-        judgement.notes.push(format!(
-            "{} of sound ports did badly under load, and could not be retried alone. Traffic that \
-             shares the links between switches does that.",
+        judgement.unchecked.push(format!(
+            "{} of sound ports that did badly under load, and had no retry alone; those that had \
+             one did well",
             text::count(not_retried, "pair")
         ));
     }
 }
 
+/// `gpu-1 with gpu-5`.
+fn ends_of(evidence: &Evidence, path: &Path) -> String {
+    let [near, far] = path.sides.clone().map(|side| folded(&host_names(evidence.run, side)));
+    format!("{near} with {far}")
+}
+
+fn notes_on_load(evidence: &Evidence, cleared: &[&Path]) -> Vec<String> {
+    let (uplinks, pairs): (Vec<&Path>, Vec<&Path>) = cleared.iter().partition(|it| it.is_uplink());
+    let of_uplink = |path: &Path| {
+        format!(
+            "The pairs of {} did badly together, and well alone. The links between those groups \
+             carry less than the hosts can send.",
+            ends_of(evidence, path)
+        )
+    };
+    let of_pairs = (!pairs.is_empty()).then(|| {
+        let pairs = text::short_list(pairs.iter().map(|path| ends_of(evidence, path)), 5);
+        format!("These did badly under load, and well when retried: {pairs}.")
+    });
+    uplinks.into_iter().map(of_uplink).chain(of_pairs).collect()
+}
+
+/// Paths with one symptom, none of which can be named.
+fn doubt(evidence: &Evidence, paths: &[&Path]) -> Doubt {
+    let tries = paths.iter().flat_map(|path| path.tries());
+    let symptom = Symptom::of(tries.clone());
+    let mut message = format!(
+        "ports that do well with other partners were {} in {} of {} tries ({}): {}",
+        symptom.adjective(),
+        symptom.pairs.len(),
+        tries.count(),
+        text::short_list(paths.iter().map(|path| ends_of(evidence, path)), 5),
+        symptom.describe(evidence, "")
+    );
+    let ends = symptom.pairs.iter().take(32).flat_map(|pair| pair.ends);
+    let is_in_all = |port: &PortId| symptom.pairs.iter().all(|pair| pair.ends.contains(port));
+    if let Some(port) = commonest(ends).filter(|port| paths.len() > 1 && is_in_all(port)) {
+        message += &format!("; each of them has {}", evidence.run.port_name(port));
+    }
+    let fix = match symptom.status {
+        PairStatus::CORRUPT => {
+            "run ibv bw -D 1min between each of those hosts and a third; the one whose data is \
+             damaged there too is at fault"
+        }
+        _ if paths[0].is_hashed(evidence) => {
+            "each queue pair takes its own route, so suspect one link between switches. Run this \
+             again with --rounds all, and see which switch port's errors or drops rise meanwhile"
+        }
+        _ => {
+            "run this again with --rounds all, and ibv fabric --interval 60s meanwhile, which \
+             names a cable whose errors rise"
+        }
+    };
+    Doubt { message, fix: fix.to_owned() }
+}
+
 fn blame(evidence: &Evidence, path: &Path) -> Culprit {
     let run = evidence.run;
     // A figure taken alone says more than those that shared the path.
-    let is_telling = path.retries.iter().any(|(_, grade)| grade.is_bad())
-        && path.worst_status() != PairStatus::CORRUPT;
+    let is_telling = path.worst_status() != PairStatus::CORRUPT;
     let symptom = Symptom::of(if is_telling { &path.retries } else { &path.bad }.iter().copied());
     let ports: Vec<_> = path.bad.iter().flat_map(|(pair, _)| pair.ends).collect();
     let culprit = words::culprit(run, CulpritKind::PATH, &ports);

@@ -1,14 +1,9 @@
-//! What each kind of port should reach: what its peers do, and what `--min` or its line rate asks.
+//! What each kind of port should reach: what `--min` or its line rate asks, and what its peers do.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
+use crate::doctor::limits::{LARGE_MESSAGE, LEAST_SHARE};
 use crate::model::{ClusterPort, ClusterRun, Minimum, Pair, Phase, PortId, Protocol};
-
-/// A kind whose usual figure is below this share of its line rate is slow everywhere.
-const LEAST_SHARE_OF_LINE_RATE: f64 = 0.8;
-
-/// Smaller messages measure the rate of messages, and cannot fill a link.
-const LARGE_MESSAGE: u32 = 16 << 10;
 
 /// Ports of one protocol and one expected rate.
 pub struct Standard {
@@ -23,6 +18,8 @@ pub struct Standard {
     pub usual_loss: f64,
     /// What `--min` asks.
     pub minimum_gbps: Option<f64>,
+    /// That, or else what the line rate asks.
+    least_gbps: Option<f64>,
     /// What even the usual figure fails to reach, if it does.
     pub missed_gbps: Option<f64>,
 }
@@ -35,11 +32,11 @@ pub struct Standards {
 
 impl Standards {
     pub fn of(run: &ClusterRun) -> Self {
-        let rates = UsualRates::of(run);
+        let rates = BestRates::of(run);
         let mut standards = Self { kinds: Vec::new(), kind_of: vec![Vec::new(); run.hosts.len()] };
         let mut known = HashMap::new();
         for (id, port) in run.ports() {
-            let kind = Standard::new(port, rates.expected_of(port));
+            let kind = Standard::new(port, rates.expected_of(id, port));
             let figures = [Some(kind.tolerance), kind.line_rate_gbps];
             let key = (kind.protocol, figures.map(|figure| figure.map(f64::to_bits)));
             let position = *known.entry(key).or_insert(standards.kinds.len());
@@ -100,27 +97,12 @@ impl Standard {
             usual_gbps: None,
             usual_loss: 0.0,
             minimum_gbps: None,
+            least_gbps: None,
             missed_gbps: None,
         }
     }
 
-    /// Bad pairs may be the majority, so the usual figure is sought near the top. Some rounds
-    /// cross the spine and others do not, so each has a top of its own.
     fn learn(&mut self, survey: &[&Pair], run: &ClusterRun) {
-        let figures = |pairs: &[&Pair]| -> Vec<f64> {
-            let completed = pairs.iter().filter(|pair| pair.figures.failure().is_none());
-            completed.filter_map(|pair| pair.figures.gbps()).collect()
-        };
-        let rounds = survey.chunk_by(|a, b| a.round == b.round);
-        let top = rounds.filter_map(|round| quantile(figures(round), 0.9)).fold(0.0, f64::max);
-        let mut near_top = figures(survey);
-        near_top.retain(|&gbps| gbps >= top * self.tolerance);
-        self.usual_gbps = median(near_top);
-
-        let losses = survey.iter().filter(|pair| pair.figures.failure().is_none());
-        let losses = losses.filter_map(|pair| pair.figures.loss()).collect();
-        self.usual_loss = quantile(losses, 0.1).unwrap_or(0.0);
-
         self.minimum_gbps = match run.minimum {
             Some(Minimum::Gbps(gbps)) => Some(gbps),
             Some(Minimum::PercentOfLineRate(percent)) => {
@@ -129,8 +111,32 @@ impl Standard {
             None => None,
         };
         let by_line_rate = self.line_rate_gbps.filter(|_| run.message_size >= LARGE_MESSAGE);
-        let least = self.minimum_gbps.or(by_line_rate.map(|rate| rate * LEAST_SHARE_OF_LINE_RATE));
-        self.missed_gbps = least.filter(|&least| self.usual_gbps.is_some_and(|gbps| gbps < least));
+        self.least_gbps = self.minimum_gbps.or(by_line_rate.map(|rate| rate * LEAST_SHARE));
+        self.usual_gbps = self.usual_among(survey);
+        self.missed_gbps =
+            self.least_gbps.filter(|&least| self.usual_gbps.is_some_and(|gbps| gbps < least));
+
+        let losses = survey.iter().filter(|pair| pair.figures.failure().is_none());
+        let losses = losses.filter_map(|pair| pair.figures.loss()).collect();
+        self.usual_loss = quantile(losses, 0.1).unwrap_or(0.0);
+    }
+
+    /// Bad pairs may be the majority, so the usual figure is sought near the top. Some rounds
+    /// cross the spine and others do not, so each has a top of its own.
+    fn usual_among(&self, survey: &[&Pair]) -> Option<f64> {
+        let figures = |pairs: &[&Pair]| -> Vec<f64> {
+            let completed = pairs.iter().filter(|pair| pair.figures.failure().is_none());
+            completed.filter_map(|pair| pair.figures.gbps()).collect()
+        };
+        let median_from = |least: f64| {
+            median(figures(survey).into_iter().filter(|&gbps| gbps >= least).collect())
+        };
+        let rounds = survey.chunk_by(|a, b| a.round == b.round);
+        let top = rounds.filter_map(|round| quantile(figures(round), 0.9)).fold(0.0, f64::max);
+        let usual = median_from(top * self.tolerance)?;
+        // Pairs that reach what the hardware should give are the standard, however few they are.
+        let missed = self.least_gbps.filter(|&least| usual < least);
+        missed.and_then(|least| median_from(least.max(usual / self.tolerance))).or(Some(usual))
     }
 
     /// Below this a pair stands out from its peers. A minimum that all miss singles none out.
@@ -144,35 +150,51 @@ impl Standard {
     }
 
     fn at_share(&self, share: f64) -> f64 {
-        let minimum = self.minimum_gbps.filter(|_| self.missed_gbps.is_none());
-        (self.usual_gbps.unwrap_or(0.0) * share).max(minimum.unwrap_or(0.0))
+        let least = self.least_gbps.filter(|_| self.missed_gbps.is_none());
+        (self.usual_gbps.unwrap_or(0.0) * share).max(least.unwrap_or(0.0))
     }
 }
 
-/// A link that has trained low must not become a kind of its own, so a port is expected to have
-/// the rate of its model's other ports on its rail.
-struct UsualRates<'a>(HashMap<(usize, Option<&'a str>), BTreeMap<u64, usize>>);
+/// A link that has trained low must not become a kind of its own, however many there are. So a
+/// port is expected to have the best rate that its model shows on hosts of the same family.
+struct BestRates<'a> {
+    families: Vec<&'a str>,
+    best: HashMap<Make<'a>, f64>,
+}
 
-impl<'a> UsualRates<'a> {
+#[derive(PartialEq, Eq, Hash)]
+struct Make<'a> {
+    family: &'a str,
+    protocol: Option<Protocol>,
+    model: Option<&'a str>,
+    /// Ports of an unknown model are compared only along their rail.
+    rail: Option<usize>,
+}
+
+impl<'a> BestRates<'a> {
     fn of(run: &'a ClusterRun) -> Self {
-        let mut counts = HashMap::<_, BTreeMap<_, _>>::new();
-        for (_, port) in run.ports().filter(|(_, port)| port.error.is_none()) {
+        let mut rates = Self { families: run.families(), best: HashMap::new() };
+        for (id, port) in run.ports().filter(|(_, port)| port.error.is_none()) {
             if let Some(rate) = port.rate_gbps {
-                let of_model = counts.entry((port.rail, port.model.as_deref())).or_default();
-                *of_model.entry(rate.to_bits()).or_default() += 1;
+                let rate = if port.has_lost_lanes { rate * 2.0 } else { rate };
+                let best = rates.best.entry(rates.make_of(id, port)).or_insert(rate);
+                *best = best.max(rate);
             }
         }
-        Self(counts)
+        rates
     }
 
-    /// A rate that more than a third of them have, and at least three, is taken to be meant.
-    fn expected_of(&self, port: &'a ClusterPort) -> Option<f64> {
-        let rate = port.rate_gbps?;
-        let counts = self.0.get(&(port.rail, port.model.as_deref()))?;
-        let alike = counts.get(&rate.to_bits()).copied().unwrap_or(0);
-        let is_meant = alike >= 3 && alike * 3 > counts.values().sum();
-        let (commonest, _) = counts.iter().max_by_key(|(_, count)| **count)?;
-        Some(if is_meant { rate } else { rate.max(f64::from_bits(*commonest)) })
+    fn make_of(&self, id: PortId, port: &'a ClusterPort) -> Make<'a> {
+        Make {
+            family: self.families[id.host],
+            protocol: port.protocol,
+            model: port.model.as_deref(),
+            rail: port.model.is_none().then_some(port.rail),
+        }
+    }
+
+    fn expected_of(&self, id: PortId, port: &'a ClusterPort) -> Option<f64> {
+        port.rate_gbps.and(self.best.get(&self.make_of(id, port)).copied())
     }
 }
 

@@ -1,9 +1,12 @@
 //! The parts that the culprits' messages share.
 
+use std::collections::BTreeMap;
+
 use super::standards::median;
 use super::{Evidence, Grade};
 use crate::model::{
-    ClusterRun, Culprit, CulpritKind, Pair, PairStatus, PortId, commonest, host_list, text,
+    ClusterHost, ClusterRun, Culprit, CulpritKind, HostFinding, Pair, PairStatus, PortId,
+    commonest, host_list, text,
 };
 
 /// What several bad pairs have in common.
@@ -128,4 +131,26 @@ pub fn culprit(run: &ClusterRun, kind: CulpritKind, ports: &[PortId]) -> Culprit
 pub fn on_rail(run: &ClusterRun, culprit: &Culprit) -> String {
     let device = culprit.device.as_ref().filter(|_| run.rail_count() > 1);
     device.map_or(String::new(), |device| format!(" on {device}"))
+}
+
+/// The rails of some ports, as the subject of a sentence: "the rail of mlx5_1", "every rail".
+pub fn rails(run: &ClusterRun, ports: &[PortId]) -> String {
+    let mut names = BTreeMap::new();
+    for &id in ports {
+        names.entry(run.port(id).rail).or_insert_with(|| run.hosts[id.host].port_name(id.port));
+    }
+    match names.len() {
+        1 => format!("the rail of {}", text::list(names.values())),
+        count if count == run.rail_count() => "every rail".to_owned(),
+        _ => format!("each of the rails of {}", text::short_list(names.values(), 8)),
+    }
+}
+
+/// Findings that say where they are from, for a culprit of several hosts.
+pub fn placed(host: &ClusterHost, findings: Vec<HostFinding>) -> Vec<HostFinding> {
+    let place = |finding: HostFinding| HostFinding {
+        message: format!("on {}, {}", host.host, finding.message),
+        ..finding
+    };
+    findings.into_iter().map(place).collect()
 }

@@ -1,8 +1,10 @@
-//! GUIDs and LIDs that more than one port has.
+//! GUIDs and LIDs that more than one port has, and ports that have no LID.
+
+use std::collections::BTreeSet;
 
 use super::{Facts, named, or_passed};
-use crate::doctor::outcome::{Outcomes, critical};
-use crate::model::{Lid, NodePort, text};
+use crate::doctor::outcome::{Outcomes, critical, warning};
+use crate::model::{Lid, Link, LinkEnd, Manager, NodePort, PortState, Subject, text};
 
 pub fn duplicate_guids(&Facts { fabric, cabling, .. }: &Facts) -> Outcomes {
     let first_port = |node| cabling.of_node(node).first().map_or(0, |cable| cable.near.port);
@@ -29,7 +31,7 @@ pub fn duplicate_guids(&Facts { fabric, cabling, .. }: &Facts) -> Outcomes {
 pub fn duplicate_lids(&Facts { fabric, .. }: &Facts) -> Outcomes {
     let mut lids = Vec::new();
     let mut claim = |base: Option<Lid>, lmc: u8, port: NodePort| {
-        if let Some(Lid(base @ 1..)) = base {
+        if let Some(Lid(base)) = base.filter(|lid| lid.is_unicast()) {
             lids.extend((0..1 << lmc).map(|offset| (Lid(base.saturating_add(offset)), port)));
         }
     };
@@ -39,13 +41,37 @@ pub fn duplicate_lids(&Facts { fabric, .. }: &Facts) -> Outcomes {
     for end in fabric.end_ports() {
         claim(end.lid, end.lmc, end.place());
     }
-    let fix = "have the subnet manager assign LIDs afresh (opensm -r)";
+    let fix = "a subnet manager gives one of them a new LID at its next sweep; if it lasts, read \
+               the manager's log, and see that only one manager is the master";
     let judge = |(lid, owners): (Lid, Vec<NodePort>)| {
         let names = text::short_list(owners.iter().map(|&(node, _)| fabric.nodes[node].name()), 8);
         let evidence = format!("this LID belongs to {names}");
         (named(fabric, format!("LID {lid}"), owners), critical(evidence, fix))
     };
     or_passed(shared(lids).into_iter().map(judge))
+}
+
+/// Where the link's state or the lack of a manager is known, another rule says more.
+pub fn no_lid(&Facts { fabric, .. }: &Facts) -> Outcomes {
+    let unexplained = |link: &&Link| {
+        fabric.manager != Manager::Absent && link.state.is_none_or(|it| it == PortState::ACTIVE)
+    };
+    // A file that was written by hand may give no LID at all.
+    let lacks_one =
+        |end: &&LinkEnd| fabric.nodes[end.node].lid.is_some() && fabric.lid_of(end).is_none();
+    let ends =
+        fabric.links.iter().filter(unexplained).flat_map(|link| &link.ends).filter(lacks_one);
+    let place =
+        |end: &LinkEnd| (end.node, if fabric.nodes[end.node].is_switch() { 0 } else { end.port });
+    let ports: BTreeSet<_> = ends.map(place).collect();
+    or_passed((!ports.is_empty()).then(|| {
+        let names = text::short_list(ports.iter().map(|&port| fabric.port(port)), 8);
+        let fix = "they are not configured: see the subnet manager's log for why";
+        (
+            named(fabric, Subject::Subnet, ports),
+            warning(format!("these have no LID yet: {names}"), fix),
+        )
+    }))
 }
 
 /// Each address that has more than one owner, with the owners.

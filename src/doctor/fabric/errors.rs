@@ -1,7 +1,7 @@
 //! Error counters, judged by what they are evidence of, and by whether they still rise.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Check, Facts, of_subnet, or_passed};
 use crate::doctor::engine::{Rule, rule};
@@ -60,8 +60,16 @@ impl<'a> Evidence<'a> {
 
     fn rise_words(&self, fabric: &Fabric) -> String {
         let when = fabric.interval_s.map_or("in between".into(), |s| format!("in {s:.1} s"));
-        format!("{when}, {}", self.words(fabric, "counted"))
+        let cleared = cleared_ports(fabric, self.link).map(|words| format!("; {words}"));
+        format!("{when}, {}{}", self.words(fabric, "counted"), cleared.unwrap_or_default())
     }
+}
+
+fn cleared_ports(fabric: &Fabric, link: &Link) -> Option<String> {
+    let cleared = link.ends.iter().filter(|end| end.rise.as_ref().is_some_and(|rise| rise.cleared));
+    let ports = text::list(cleared.map(|end| fabric.port(end.place())));
+    (!ports.is_empty())
+        .then(|| format!("the counters of {ports} were cleared meanwhile, which may hide errors"))
 }
 
 /// The links with a rise of some kinds, the largest first.
@@ -104,8 +112,6 @@ fn is_bad_rise(fabric: &Fabric, link: &Link, rise: &PortError) -> bool {
             let harmless = fabric.interval_s.map(|s| s * HARMLESS_RELAY_ERRORS_A_SECOND);
             harmless.is_some_and(|harmless| rise.value as f64 > harmless)
         }
-        // Two sweeps may be months and many reboots apart.
-        ErrorKind::LinkDowned => fabric.interval_s.is_some(),
         kind => kind != ErrorKind::Elsewhere,
     }
 }
@@ -159,19 +165,26 @@ fn if_read(fabric: &Fabric, outcomes: Outcomes) -> Outcomes {
 
 fn of_cables(&Facts { fabric, .. }: &Facts) -> Outcomes {
     let mut outcomes = Outcomes::new();
-    for found in rising(fabric, &[ErrorKind::Cable, ErrorKind::LinkDowned]) {
+    let risen = rising(fabric, &[ErrorKind::Cable, ErrorKind::LinkDowned]);
+    for found in &risen {
         let fix = match times_downed(found.link, |end| end.rise.as_deref()) {
             0 => "clean and reseat both ends of the cable; if the errors still rise, replace it",
             _ => "unless one of its nodes was restarted, reseat or replace the cable",
         };
         outcomes.push((fabric.cable(found.link), warning(found.rise_words(fabric), fix)));
     }
+    let told: HashSet<_> = risen.iter().map(|found| found.link.ends[0].place()).collect();
+    for link in fabric.links.iter().filter(|link| !told.contains(&link.ends[0].place())) {
+        outcomes
+            .extend(cleared_ports(fabric, link).map(|it| (fabric.cable(link), Outcome::Note(it))));
+    }
     for found in standing(fabric, ErrorKind::Cable) {
         let evidence = found.words(fabric, "has");
         let outcome = match found.link.ends.iter().any(|end| end.rise.is_some()) {
             _ if found.errors().any(|error| error.saturated) => {
-                let fix = "a full counter hides new errors. Reset it (perfquery -R LID PORT); if \
-                           it rises again, replace the cable";
+                let fix = "a full counter hides new errors. Clear the port's counters (perfquery \
+                           -R LID PORT), which any monitor of them will see too; if it rises \
+                           again, replace the cable";
                 warning(evidence, fix)
             }
             true => Outcome::Note(format!("{evidence}, and they did not rise")),

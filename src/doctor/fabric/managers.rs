@@ -1,7 +1,7 @@
 //! Whether the subnet has one master manager, and whether that answers.
 
 use super::{Facts, named, of_subnet};
-use crate::doctor::outcome::{Outcomes, PASSED, critical, skipped};
+use crate::doctor::outcome::{Outcomes, PASSED, critical, skipped, unchecked};
 use crate::model::{Manager, SmState, Subject, text};
 
 pub fn no_master(&Facts { fabric, .. }: &Facts) -> Outcomes {
@@ -10,9 +10,13 @@ pub fn no_master(&Facts { fabric, .. }: &Facts) -> Outcomes {
         Manager::Silent(_) => skipped("one is there, and does not answer"),
         Manager::Absent => critical(
             "no master subnet manager was found",
-            "start one (systemctl start opensm), or the switch's own",
+            "start the one that this subnet is meant to have, on its host or its switch. Another, \
+             with default settings, would undo its partitions and routing",
         ),
-        Manager::Unknown => skipped("too little of the subnet answered to tell whether one runs"),
+        Manager::Unknown if fabric.is_complete() => {
+            unchecked("the file does not have the managers")
+        }
+        Manager::Unknown => unchecked("too little of the subnet answered to tell whether one runs"),
     })
 }
 
@@ -27,7 +31,8 @@ pub fn silent_master(&Facts { fabric, .. }: &Facts) -> Outcomes {
                 "the subnet manager {place} does not answer, though its port does; running jobs \
                  go on, but no port can come up and no path can be looked up"
             );
-            let fix = "see whether it is stopped or overloaded, read its log, and restart it";
+            let fix = "see whether it is stopped or overloaded, and read its log. A restart makes \
+                       it sweep the subnet anew, which may change routes under running jobs";
             vec![(named(fabric, format!("LID {lid}"), port), critical(evidence, fix))]
         }
         Manager::Absent | Manager::Unknown => of_subnet(skipped("no manager is known")),
@@ -43,7 +48,8 @@ pub fn several_masters(&Facts { fabric, .. }: &Facts) -> Outcomes {
         _ => {
             let names = text::list(ports.iter().map(|&(node, _)| fabric.nodes[node].name()));
             let evidence = format!("the managers on {names} each say that they are the master");
-            let fix = "if it lasts, give them the same SM key, or stop all but one";
+            let fix = "if it lasts, give them the same SM key, or stop all but one; the one that \
+                       is left may change routes under running jobs";
             vec![(named(fabric, Subject::Subnet, ports), critical(evidence, fix))]
         }
     }

@@ -2,6 +2,7 @@
 
 mod addresses;
 pub mod errors;
+mod lost;
 mod managers;
 mod plan;
 mod rates;
@@ -10,11 +11,13 @@ mod tests;
 pub mod trace;
 mod uplinks;
 
+use std::collections::HashSet;
+
 use super::engine::{Rule, Rules, rule};
-use super::outcome::{Outcome, Outcomes, PASSED, critical, skipped, warning};
+use super::outcome::{Outcome, Outcomes, PASSED, critical, skipped, unchecked, warning};
 use crate::model::{
     CablePlan, Cabling, Fabric, Finding, Link, Manager, NodePart, NodePort, PortState, Subject,
-    Unreached,
+    Unreached, text,
 };
 use plan::Comparison;
 use rates::Shortfall::{Limited, Narrow, Slow};
@@ -36,7 +39,8 @@ const TABLE: &[Rule<Check>] = &[
     rule("fabric.several_masters", managers::several_masters, "there is no second master"),
     rule("fabric.duplicate_guid", addresses::duplicate_guids, "each GUID has one owner"),
     rule("fabric.duplicate_lid", addresses::duplicate_lids, "each LID has one owner"),
-    rule("fabric.unreached", unreached, "every node answered"),
+    UNREACHED,
+    rule("fabric.link_lost", lost::check, "every link stayed up"),
     plan::UNCLEAR,
     plan::NODE_MISSING,
     plan::MISWIRED,
@@ -45,6 +49,7 @@ const TABLE: &[Rule<Check>] = &[
     plan::LINK_SLOWER,
     UPLINKS,
     rule("fabric.link_inactive", inactive_links, "every link is active"),
+    rule("fabric.no_lid", addresses::no_lid, "every port has a LID"),
     LINK_NARROW,
     LINK_SLOW,
     errors::OF_CABLES,
@@ -53,6 +58,7 @@ const TABLE: &[Rule<Check>] = &[
     rule("fabric.link_limited", |facts| rates::check(facts, Limited), "no port limits its link"),
 ];
 
+const UNREACHED: Rule<Check> = rule("fabric.unreached", unreached, "every node answered");
 const UPLINKS: Rule<Check> = rule("fabric.uplinks", uplinks::check, "no leaf lacks an uplink");
 const LINK_NARROW: Rule<Check> =
     rule("fabric.link_narrow", |facts| rates::check(facts, Narrow), "no link lacks a lane");
@@ -69,19 +75,27 @@ pub fn examine(fabric: &Fabric, plan: Option<&CablePlan>, ignored: &[String]) ->
     findings
 }
 
-/// Whether a finding is a departure from the plan.
-pub fn is_difference(finding: &Finding) -> bool {
-    finding.is_problem() && plan::RULES.iter().any(|rule| rule.name == finding.rule)
+/// Whether a warning rests only on what may be by design or long past: a leaf that is unlike the
+/// others, or the totals of counters that were read once.
+pub fn is_suspicion(finding: &Finding, fabric: &Fabric) -> bool {
+    let of_counters = [errors::OF_CABLES.name, errors::CONGESTION.name].contains(&finding.rule);
+    finding.rule == UPLINKS.name || (of_counters && fabric.interval_s.is_none())
 }
 
-/// What changed between two sweeps: the cables, and the errors that rose if both have counters.
+/// What changed between two sweeps: the cables, the faults that are new, and the errors that rose.
 pub fn compare(earlier: &Fabric, later: &mut Fabric) -> Vec<Finding> {
+    let identity = |finding: &Finding| (finding.rule, finding.subject.to_string());
+    let old = examine(earlier, None, &[]);
+    let old: HashSet<_> = old.iter().filter(|it| it.is_problem()).map(identity).collect();
     later.count_rise_since(earlier);
     // Totals that were there before are no change.
     later.links.iter_mut().flat_map(|link| &mut link.ends).for_each(|end| end.counts = None);
-    let mut findings = examine(later, Some(&CablePlan::of(earlier)), &[]);
-    let kept = ["fabric.unreached", errors::OF_CABLES.name];
-    findings.retain(|it| is_difference(it) || (it.is_problem() && kept.contains(&it.rule)));
+    // `fabric.link_slower` speaks for the rates, and drops come of any busy job.
+    let ignored = [LINK_NARROW, LINK_SLOW, errors::CONGESTION, errors::OF_ROUTING];
+    let ignored = ignored.map(|rule| rule.name.to_owned());
+    let mut findings = examine(later, Some(&CablePlan::of(earlier)), &ignored);
+    let is_always_told = |it: &Finding| [UNREACHED.name, errors::OF_CABLES.name].contains(&it.rule);
+    findings.retain(|it| it.is_problem() && (is_always_told(it) || !old.contains(&identity(it))));
     findings
 }
 
@@ -141,8 +155,19 @@ fn unreached(&Facts { fabric, .. }: &Facts) -> Outcomes {
         let evidence = "the sweep was interrupted, so the rest of the subnet is unknown";
         (None, critical(evidence, "run it again"))
     });
-    let saved = fabric.saved_gaps.iter().map(|(gap, port)| (*port, critical(gap, FIX)));
-    let problems = fabric.unreached.iter().map(missed).chain(saved).chain(interrupted);
+    let saved = fabric.saved_gaps.iter().map(|(gap, port)| {
+        (*port, critical(gap, if port.is_some() { FIX } else { "sweep the subnet again" }))
+    });
+    let limited = (fabric.unread_as_limited_member > 0).then(|| {
+        let evidence = format!(
+            "the counters of {} could not be read, since this port is only a limited member of the \
+             default partition",
+            text::count(fabric.unread_as_limited_member, "port")
+        );
+        (None, critical(evidence, "run this on the subnet manager's host, which is a full member"))
+    });
+    let problems =
+        fabric.unreached.iter().map(missed).chain(limited).chain(saved).chain(interrupted);
     or_passed(problems.map(|(port, problem)| (named(fabric, Subject::Subnet, port), problem)))
 }
 
@@ -150,11 +175,11 @@ fn inactive_links(&Facts { fabric, .. }: &Facts) -> Outcomes {
     if fabric.manager == Manager::Absent {
         return of_subnet(skipped("there is no subnet manager to activate a link"));
     } else if fabric.links.iter().any(|link| link.state.is_none()) {
-        return of_subnet(skipped("the file does not have the links' states"));
+        return of_subnet(unchecked("the file does not have the links' states"));
     }
     let fix = "see the subnet manager's log for why it has not activated the link";
     let judge = |link: &Link| {
-        let state = link.state.filter(|&state| state != PortState::ACTIVE)?;
+        let state = link.state.filter(|&state| state != PortState::ACTIVE && !link.is_gone())?;
         Some((fabric.cable(link), warning(format!("it is up but in state {state}"), fix)))
     };
     or_passed(fabric.links.iter().filter_map(judge))

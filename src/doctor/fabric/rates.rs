@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::{Facts, or_passed};
-use crate::doctor::outcome::{Outcome, Outcomes, warning};
-use crate::model::{Fabric, Link, Speed, Width, link_gbps, link_label};
+use crate::doctor::outcome::{Outcome, Outcomes, unchecked, warning};
+use crate::model::{Fabric, Link, Speed, Subject, Width, link_gbps, link_label};
 
 pub const CABLE_FIX: &str = "reseat or replace the cable, and check both ports' settings";
-const WIDTH_FIX: &str =
-    "unless that is meant, enable 4X (ibportstate LID PORT width 3) and reset the port";
+const WIDTH_FIX: &str = "unless that is meant, enable 4X (ibportstate LID PORT width 3) and reset \
+                         the port, which interrupts the traffic on that link";
 
 /// A link's width and speed.
 type Rate = (Width, Speed);
@@ -32,7 +32,13 @@ pub fn check(&Facts { fabric, .. }: &Facts, wanted: Shortfall) -> Outcomes {
         let (shortfall, outcome) = judge(fabric, link, usual)?;
         (shortfall == wanted).then(|| (fabric.cable(link), outcome))
     };
-    or_passed(fabric.cables().filter_map(judge_link))
+    let mut outcomes = or_passed(fabric.cables().filter_map(judge_link));
+    let lacks_limits = fabric.links.iter().any(|link| link.state.is_none());
+    if lacks_limits && wanted == Shortfall::Slow {
+        let why = "the file lacks the ports' limits, so links are only compared with each other";
+        outcomes.push((Subject::Subnet, unchecked(why)));
+    }
+    outcomes
 }
 
 fn judge(fabric: &Fabric, link: &Link, usual: Option<Rate>) -> Option<(Shortfall, Outcome)> {

@@ -55,6 +55,8 @@ fn each_fault_has_its_rule_and_health_has_none() {
     assert_eq!(rules(|f| f.nodes[1].guid = Guid(1)), "fabric.duplicate_guid");
     assert_eq!(rules(|f| f.links[0].ends[0].lmc = 1), "fabric.duplicate_lid");
     assert_eq!(rules(|f| f.links[0].state = Some(PortState::INIT)), "fabric.link_inactive");
+    assert_eq!(rules(|f| f.links[0].state = Some(PortState::DOWN)), "fabric.link_lost");
+    assert_eq!(rules(|f| f.unread_as_limited_member = 2), "fabric.unreached");
     assert_eq!(rules(|f| f.links[0].width = Width::X2), "fabric.link_narrow");
     assert_eq!(rules(|f| f.links[0].speed = Speed::HDR), "fabric.link_slow");
 }

@@ -19,8 +19,8 @@ pub fn examine(trace: &Trace) -> Vec<Finding> {
 }
 
 fn end(trace: &Trace) -> Option<Finding> {
-    const REROUTE: &str = "see that a master subnet manager runs, and read its log; opensm routes \
-                           the subnet anew on SIGHUP";
+    const REROUTE: &str = "see that a master subnet manager runs, and read its log; SIGHUP makes \
+                           opensm route the subnet anew, which can stall running jobs";
     let lid = trace.destination;
     let entry = trace.path.links.last().map_or(0, |link| link.ends[1].port);
     let (rule, port, message, fix) = match &trace.end {
@@ -36,7 +36,11 @@ fn end(trace: &Trace) -> Option<Finding> {
             port,
             format!("it sends LID {lid} by port {port}, which is down ({phys_state})"),
             match phys_state {
-                PhysState::DISABLED => "enable that port (ibportstate LID PORT enable)".to_owned(),
+                PhysState::DISABLED => {
+                    "ask why it was disabled, since a bad link may have been shut off on purpose; \
+                     if not, enable it (ibportstate LID PORT enable)"
+                        .to_owned()
+                }
                 _ => format!("check that cable. If there is another way, {REROUTE}"),
             },
         ),
@@ -88,5 +92,6 @@ fn end(trace: &Trace) -> Option<Finding> {
         message,
         fix: Some(fix),
         is_note: false,
+        is_unchecked: false,
     })
 }

@@ -3,6 +3,7 @@
 //! Hosts arrive one at a time and are kept as pairs of small numbers, so a cluster's worth fits.
 
 mod facts;
+mod history;
 mod kinds;
 mod majority;
 mod words;
@@ -11,6 +12,7 @@ use std::collections::HashMap;
 
 use crate::model::{Basis, Comparison, CounterKind, Difference, Guid, Host, NodeKind};
 use facts::Reach;
+use history::History;
 use kinds::Hardware;
 use words::{Word, Words};
 
@@ -45,7 +47,10 @@ struct Snapshot {
     hostname: Option<String>,
     /// The file, or the launcher's label.
     origin: String,
+    /// The position of the argument that it came from.
+    source: usize,
     time: Option<String>,
+    has_counters: bool,
     /// With the name, it tells one machine from another: a fleet may all be `localhost`.
     lowest_guid: Option<Guid>,
     hardware: Hardware,
@@ -77,7 +82,7 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    pub fn add(&mut self, origin: String, host: Host) {
+    pub fn add(&mut self, source: usize, origin: String, host: Host) {
         let mut shared = Facts::default();
         let mut own = Facts::default();
         let words = &mut self.words;
@@ -92,6 +97,8 @@ impl Fleet {
         self.snapshots.push(Snapshot {
             lowest_guid: guids.filter(|guid| guid.0 != 0).min(),
             hardware: Hardware::of(&host, words),
+            has_counters: host.devices.iter().any(|device| device.counters.is_some()),
+            source,
             hostname: host.hostname,
             time: host.time,
             origin,
@@ -106,12 +113,22 @@ impl Fleet {
 
     pub fn compare(&self) -> Comparison {
         let mut comparison = Comparison { compared: self.count(), ..Comparison::default() };
-        let histories = self.histories();
+        let histories = history::sort(&self.snapshots);
         let members = name_members(&histories);
         for (history, member) in histories.iter().zip(&members) {
-            if let [first, .., last] = history[..] {
+            if let [first, .., last] = history.snapshots[..] {
                 comparison.repeated.push(member.name.clone());
                 comparison.differences.extend(self.changes(first, last));
+                comparison.compared_counters |= first.has_counters && last.has_counters;
+            } else if history.is_gone {
+                comparison.differences.push(Difference {
+                    host: member.name.clone(),
+                    subject: "host".into(),
+                    field: facts::PRESENT.into(),
+                    value: "no".into(),
+                    expected: "yes".into(),
+                    basis: Basis::Earlier,
+                });
             }
         }
         for kind in kinds::sort(&members) {
@@ -124,33 +141,8 @@ impl Fleet {
         comparison
     }
 
-    /// Each host's snapshots, the earliest first.
-    fn histories(&self) -> Vec<Vec<&Snapshot>> {
-        // Of two that have one name, the first is the earlier, whatever was replaced in between.
-        if let [first, second] = &self.snapshots[..]
-            && first.hostname.is_some()
-            && first.hostname == second.hostname
-        {
-            return vec![vec![first, second]];
-        }
-        let mut histories: Vec<Vec<&Snapshot>> = Vec::new();
-        let mut positions = HashMap::new();
-        for snapshot in &self.snapshots {
-            let next = histories.len();
-            let position = match &snapshot.hostname {
-                Some(name) => *positions.entry((name, snapshot.lowest_guid)).or_insert(next),
-                None => next,
-            };
-            histories.resize_with(next.max(position + 1), Vec::new);
-            histories[position].push(snapshot);
-        }
-        for history in &mut histories {
-            history.sort_by_key(|snapshot| &snapshot.time);
-        }
-        histories
-    }
-
-    /// What one host has changed. Of its counters, only a rise is a change.
+    /// What one host has changed. A counter that was reset has changed only if it has counted
+    /// since.
     fn changes(&self, before: &Snapshot, after: &Snapshot) -> Vec<Difference> {
         let tables = [&before.shared, &before.own, &after.shared, &after.own];
         let mut keys: Vec<_> = tables.into_iter().flat_map(Facts::keys).collect();
@@ -162,8 +154,7 @@ impl Fleet {
             };
             let (old, new) = value_in(before).zip(value_in(after))?;
             let is_counter = CounterKind::of(self.words.text(key.field)).is_some();
-            let has_changed =
-                if is_counter { new.parse::<u64>().ok() > old.parse().ok() } else { new != old };
+            let has_changed = new != old && !(is_counter && new == "0");
             has_changed.then(|| {
                 self.words.difference(after.name_and_origin(), key, new, old, Basis::Earlier)
             })
@@ -173,8 +164,8 @@ impl Fleet {
 }
 
 /// A name that several machines have is followed by where each came from.
-fn name_members<'a>(histories: &[Vec<&'a Snapshot>]) -> Vec<Member<'a>> {
-    let latest = histories.iter().filter_map(|history| history.last().copied());
+fn name_members<'a>(histories: &[History<'a>]) -> Vec<Member<'a>> {
+    let latest = histories.iter().filter_map(|history| history.snapshots.last().copied());
     let mut uses = HashMap::<_, usize>::new();
     for snapshot in latest.clone() {
         *uses.entry(&snapshot.hostname).or_default() += 1;

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use super::Facts;
 use crate::doctor::middleware::variables::quoted;
-use crate::doctor::outcome::{Outcome, Outcomes, PASSED, of_host, problem, skipped, warning};
+use crate::doctor::outcome::{
+    Outcome, Outcomes, PASSED, of_host, problem, skipped, unchecked, warning,
+};
 use crate::model::{Counter, CounterKind, Device, Port, Protocol, Role, Status, Subject, text};
 
 const CABLE: &str = "reseat or replace the cable; ibv asyncwatch shows flaps as they happen";
@@ -21,7 +23,7 @@ fn allowed_rate(kind: CounterKind, protocol: Option<Protocol>) -> f64 {
         | CounterKind::ReceiverNotReady => 0.0,
         CounterKind::SymbolError => 120.0 / 3600.0,
         CounterKind::LinkRecovery => 5.0 / 60.0,
-        CounterKind::AckTimeout => 1.0,
+        CounterKind::AckTimeout | CounterKind::SequenceGap => 1.0,
         CounterKind::ReceiveError
         | CounterKind::Discard
         | CounterKind::Retransmission
@@ -67,6 +69,10 @@ pub fn errors(facts: &Facts) -> Outcomes {
         let own = device.counters.iter().flatten().filter(|counter| counter.port == port.port);
         let before = earlier.counters_of(device);
         let mut saturated = Vec::new();
+        if own.clone().all(|counter| CounterKind::of(&counter.name).is_none()) {
+            let why = "the port shows no error counters, as in a namespace that shares its device";
+            outcomes.push((Subject::port(device, port), unchecked(why)));
+        }
         for counter in own {
             let kind = CounterKind::of(&counter.name);
             let usual = kind.map(|kind| allowed_rate(kind, device.protocol(port)));
@@ -95,13 +101,24 @@ fn judge(
     protocol: Option<Protocol>,
 ) -> Outcome {
     let seconds = interval.as_secs_f64();
-    match counter.since(earlier) {
-        None => skipped("some counters could not be read twice, or were reset in between"),
-        Some(rise) if rise as f64 > limit * seconds => {
-            let (status, fix) = verdict(CounterKind::of(&counter.name), protocol);
-            problem(status, format!("{} rose by {rise} in {seconds:.1} s", counter.name), fix)
-        }
-        Some(_) => PASSED,
+    let Counter { name, .. } = counter;
+    let kind = CounterKind::of(name);
+    let since_reset = counter.since_reset(earlier);
+    let Some(rise) = counter.since(earlier).or(since_reset) else {
+        return unchecked("some counters could not be read twice");
+    };
+    let reset = if since_reset.is_some() { "was reset, and then " } else { "" };
+    let evidence = format!("{name} {reset}rose by {rise} in {seconds:.1} s");
+    let shows_damage = matches!(kind, Some(CounterKind::SymbolError | CounterKind::ReceiveError));
+    if rise as f64 > limit * seconds {
+        let (status, fix) = verdict(kind, protocol);
+        problem(status, evidence, fix)
+    } else if since_reset.is_some() {
+        unchecked("some counters were reset during the interval")
+    } else if rise > 0 && shows_damage {
+        Outcome::Note(format!("{evidence}, which is within its limit"))
+    } else {
+        PASSED
     }
 }
 
@@ -109,8 +126,9 @@ fn stuck(device: &Device, port: &Port, names: &[&str]) -> Outcome {
     let (has, its) = if names.len() == 1 { ("has", "its") } else { ("have", "their") };
     let evidence =
         format!("{} {has} reached {its} largest value, and can rise no more", text::list(names));
-    let advice = "the port has had many errors, and new ones are hidden. Reset its counters and \
-                  look again; if they rise, replace the cable";
+    let advice = "the port has had many errors, and new ones are hidden. Reset its counters, which \
+                  any monitor of them will see too, and look again; if they rise, replace the \
+                  cable";
     let fix = if port.is_ethernet() {
         format!("{advice}. On Ethernet they start again when the adapter is reset")
     } else {

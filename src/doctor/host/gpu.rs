@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use super::Facts;
 use crate::doctor::middleware::Library;
-use crate::doctor::outcome::{Outcomes, PASSED, of_host, remark, skipped, unknown, warning};
+use crate::doctor::middleware::variables::quoted;
+use crate::doctor::outcome::{
+    Outcome, Outcomes, PASSED, of_host, remark, unchecked, unknown, warning,
+};
 use crate::model::{Device, Gpu, GpuVendor, Gpus, PciLink, Port, Role, Subject, text};
 
 fn gpus<'a>(facts: &Facts<'a>) -> Option<&'a Gpus> {
@@ -39,24 +42,50 @@ pub fn acs(facts: &Facts) -> Outcomes {
         device.ports.iter().find(|port| port.role == Role::RAIL)?;
         // The first is the adapter, and the last the root port, where redirection costs nothing.
         let [_, switches @ .., _] = &device.pcie[..] else { return None };
-        gpus(facts).filter(|_| !switches.is_empty())?;
+        let gpus = gpus(facts).filter(|_| !switches.is_empty())?;
+        let is_above = |gpu: &Gpu| {
+            gpu.bridges.is_empty()
+                || switches.iter().any(|it| gpu.bridges.contains(&it.pci_address))
+        };
         Some(match switches.iter().find(|link| link.acs_redirect == Some(true)) {
-            Some(PciLink { pci_address, .. }) => warning(
-                format!(
-                    "the PCIe bridge {pci_address} has ACS on, so GPU traffic detours through \
-                     the CPU or fails"
-                ),
-                format!(
-                    "on bare metal, switch it off in the BIOS, or:\n  \
-                     setpci -s {pci_address} ECAP_ACS+6.w=0000"
-                ),
-            ),
+            _ if gpus.data_direct == Some(true) => {
+                unchecked("Data Direct needs ACS on some bridges; rdma_topo check judges them")
+            }
+            _ if !gpus.devices.iter().any(is_above) => {
+                remark("it shares no PCIe switch with a GPU")
+            }
+            Some(PciLink { pci_address, .. }) => redirected(pci_address, gpus),
             None if switches.iter().any(|link| link.acs_redirect.is_none()) => {
-                skipped("not checked: reading ACS needs root")
+                unchecked("reading ACS needs root")
             }
             None => PASSED,
         })
     })
+}
+
+fn redirected(bridge: &str, gpus: &Gpus) -> Outcome {
+    let evidence =
+        format!("the PCIe bridge {bridge} has ACS on, so GPU traffic may detour through the CPU");
+    match gpus.virtualized {
+        Some(true) => Outcome::Note(format!(
+            "{evidence}. Virtual machines need ACS, so leave it on; ATS on the adapter avoids the \
+             detour"
+        )),
+        Some(false) => warning(
+            evidence,
+            format!(
+                "switch it off in the BIOS. Or, on an idle node and until the next boot, which \
+                 ends the IOMMU's isolation of the devices below it:\n  \
+                 setpci -s {} ECAP_ACS+6.w=0000",
+                quoted(bridge)
+            ),
+        ),
+        None => warning(
+            evidence,
+            "systemd-detect-virt says whether this is a virtual machine. Those and their hosts \
+             need ACS, and ATS on the adapter; elsewhere, switch ACS off in the BIOS",
+        ),
+    }
 }
 
 pub fn numa(facts: &Facts) -> Outcomes {

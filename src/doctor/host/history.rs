@@ -4,7 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use super::Facts;
 use crate::advice::errors::kernel::fix;
-use crate::doctor::outcome::{Outcome, Outcomes, PASSED, of_host, remark, skipped, warning};
+use crate::doctor::outcome::{
+    Outcome, Outcomes, PASSED, of_host, remark, skipped, unchecked, warning,
+};
 use crate::model::{Device, KernelEvent, KernelLog, KernelMessage, Port, Subject, text};
 
 /// A host sets its interfaces up, and so resets their links, in its first minutes.
@@ -36,13 +38,14 @@ fn last_few<T>(items: &[T], words: impl Fn(&T) -> String) -> String {
 
 impl<'a> Window<'a> {
     fn of(facts: &Facts<'a>) -> Result<Self, Outcomes> {
-        let skip = |reason: String| of_host(skipped(reason));
-        let since =
-            facts.since.ok_or_else(|| skip("the kernel's log is read only with --since".into()))?;
+        let since = facts
+            .since
+            .ok_or_else(|| of_host(skipped("the kernel's log is read only with --since")))?;
         let log = facts.host.kernel_log.as_ref();
-        let log = log.ok_or_else(|| skip("this source does not have the kernel's log".into()))?;
+        let log =
+            log.ok_or_else(|| of_host(unchecked("this source does not have the kernel's log")))?;
         if let Some(why) = &log.unreadable {
-            return Err(skip(format!("not checked: cannot read the kernel's log: {why}")));
+            return Err(of_host(unchecked(format!("cannot read the kernel's log: {why}"))));
         }
         let now = facts.host.time.as_deref().and_then(moment);
         let start = now.and_then(|now| now.checked_sub(since)).unwrap_or(SystemTime::UNIX_EPOCH);
@@ -147,7 +150,7 @@ fn without_messages(window: &Window, device: &Device, port: &Port) -> Outcome {
              ibv asyncwatch would give the times of more"
         )),
         _ if port.is_ethernet() && window.log.begins.is_some() => window.passed(),
-        _ => skipped("not checked: its driver does not log the changes of its link"),
+        _ => unchecked("its driver does not log the changes of its link"),
     }
 }
 
@@ -169,16 +172,33 @@ pub fn messages(facts: &Facts, kinds: &[KernelEvent]) -> Outcomes {
     if by_subject.is_empty() {
         return of_host(window.passed());
     }
-    by_subject.into_iter().filter_map(|(subject, all)| Some((subject, judge(&all)?))).collect()
+    let judged = |(subject, all): (Subject, Vec<_>)| {
+        let outcome = judge(&all, shows_harm(facts, &window, &subject))?;
+        Some((subject, outcome))
+    };
+    by_subject.into_iter().filter_map(judged).collect()
 }
 
-fn judge(messages: &[&KernelMessage]) -> Option<Outcome> {
+/// Whether a card has done what a lack of power makes it do. Some sound slots only understate
+/// theirs.
+fn shows_harm(facts: &Facts, window: &Window, card: &Subject) -> bool {
+    let is_harm = |message: &&KernelMessage| match message.kind {
+        KernelEvent::FIRMWARE | KernelEvent::MODULE_ERROR => true,
+        KernelEvent::LINK_DOWN => !window.is_at_start_up(&message.time),
+        _ => false,
+    };
+    let mut harms = window.log.messages.iter().filter(is_harm).filter(|it| window.has(&it.time));
+    harms.any(|message| subject_of(facts, message).as_ref() == Some(card))
+}
+
+fn judge(messages: &[&KernelMessage], shows_harm: bool) -> Option<Outcome> {
     let last = messages.iter().max_by_key(|message| message.kind)?;
     let times = last_few(messages, |message| format!("at {}", to_the_second(&message.time)));
     let count = text::count(messages.len(), "message");
     let evidence = format!("the kernel logged '{}' ({count}, {times})", last.text);
     Some(match last.kind {
         KernelEvent::PCIE_CORRECTED if messages.len() < FEWEST_CORRECTED => Outcome::Note(evidence),
+        KernelEvent::SLOT_POWER if !shows_harm => Outcome::Note(evidence),
         kind => warning(evidence, fix(kind)),
     })
 }

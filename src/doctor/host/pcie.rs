@@ -1,7 +1,7 @@
 //! PCIe, judged by what it costs. A card gets one finding, whatever its number of functions.
 
 use super::Facts;
-use crate::doctor::outcome::{Outcome, Outcomes, PASSED, remark, skipped, unknown, warning};
+use crate::doctor::outcome::{Outcome, Outcomes, PASSED, remark, unchecked, unknown, warning};
 use crate::model::{Device, Host, PciLink, PcieRate, PortRef, Role, Subject};
 
 pub fn check(facts: &Facts) -> Outcomes {
@@ -36,14 +36,11 @@ impl<'a> Link<'a> {
     /// The functions above a card pair up: each link joins one to the port above it.
     fn between(ends: &'a [PciLink]) -> Option<Self> {
         let lower = ends.first()?;
-        let upper = ends.get(1);
-        let capable = lower.capable();
-        let allowed = capable.zip(upper.and_then(PciLink::capable));
         Some(Self {
             address: &lower.pci_address,
             trained: lower.trained()?,
-            allowed: allowed.map(|(lower, upper)| lower.shared_with(upper)),
-            capable,
+            allowed: PciLink::allowed_between(ends),
+            capable: lower.capable(),
         })
     }
 
@@ -92,6 +89,9 @@ fn judge(host: &Host, card: &[&Device]) -> Option<Outcome> {
     if carried >= needed {
         return Some(PASSED);
     }
+    if has_data_direct(host, card[0]) {
+        return Some(unchecked("GPU traffic takes the card's Data Direct link, which is not read"));
+    }
     let link = narrowest.into_iter().min_by(by_rate)?;
     let evidence = format!(
         "{}, and carries {carried} Gb/s of the {needed} of the card's active ports: {} Gb/s are \
@@ -103,7 +103,7 @@ fn judge(host: &Host, card: &[&Device]) -> Option<Outcome> {
     Some(if !is_at_its_best {
         warning(evidence, "move the card to a faster or wider slot, or reseat it if it is in one")
     } else if !host.left_out.is_empty() {
-        skipped("the card may have a second PCIe link, among the devices that were left out")
+        unchecked("the card may have a second PCIe link, among the devices that were left out")
     } else if ports.iter().any(|(_, port)| port.role == Role::RAIL) {
         let fix = "the card can do no more: spread its cables over more cards, or connect its \
                    second PCIe link if it has one. If the node was built so, add \
@@ -114,6 +114,13 @@ fn judge(host: &Host, card: &[&Device]) -> Option<Outcome> {
     })
 }
 
+/// ConnectX-8 is the first chip that has it.
+fn has_data_direct(host: &Host, device: &Device) -> bool {
+    let is_recent = |id: &str| ("15b3:1023".."15b3:2000").contains(&id);
+    host.stack.gpus.as_ref().is_some_and(|gpus| gpus.data_direct == Some(true))
+        && device.pci_id.as_deref().is_some_and(is_recent)
+}
+
 fn degraded(link: &Link, allowed: PcieRate, needed: f64, carried: f64) -> Outcome {
     let link_loss = allowed.gbps() - link.trained.gbps();
     let cost = match (needed - carried).min(link_loss) {
@@ -122,7 +129,8 @@ fn degraded(link: &Link, allowed: PcieRate, needed: f64, carried: f64) -> Outcom
     };
     warning(
         format!("{}, though both ends allow {allowed}: {cost}", link.describe()),
-        "reseat the card and its riser, and check the slot's speed and bifurcation in the BIOS",
+        "with the node drained and off, reseat the card and its riser, and check the slot's speed \
+         and bifurcation in the BIOS",
     )
 }
 

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use super::Facts;
 use super::norm::Norm;
-use crate::advice::port::{Inactive, why_inactive};
+use crate::advice::port::{Inactive, START_FABRIC_MANAGER, why_inactive};
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, critical, of_host, remark, unknown, warning,
 };
@@ -23,13 +23,15 @@ pub fn none_active(facts: &Facts) -> Outcomes {
     } else if data_ports.clone().any(Port::is_active) {
         PASSED
     } else if data_ports.clone().any(|port| port.state.is_none()) {
-        unknown("every port's state")
+        warning("no port is known to be active", "ibv devinfo -v says why a state cannot be read")
     } else if let Some((device, _)) = roce_off.filter(|_| data_ports.clone().next().is_none()) {
         let address = device.pci_address.as_deref().unwrap_or("ADDRESS");
         critical(
             "no port can carry RDMA: each is a representor, or has RoCE switched off",
             format!(
-                "in switchdev mode, use a VF; otherwise switch RoCE on:\n  \
+                "devlink dev eswitch show pci/{address} tells which. In switchdev mode, use a VF. \
+                 Otherwise switch RoCE on; the reload drops the card's interfaces and their \
+                 addresses, so do it from a console:\n  \
                  devlink dev param set pci/{address} name enable_roce value true \
                  cmode driverinit\n  \
                  devlink dev reload pci/{address}"
@@ -60,8 +62,8 @@ fn judge_down(host: &Host, device: &Device, port: &Port) -> Option<Outcome> {
         Some(_) if device.node_guid == Some(Guid(0)) => return None,
         Some(parent) => warning(
             format!("this VF is down, though its PF {} is active", parent.name),
-            "switch on virtualization at the subnet manager (virt_enabled 2), and check the VF's \
-             link policy",
+            "check the VF's link policy, and whether the subnet manager has virtualization on \
+             (virt_enabled 2); a change there makes it sweep the subnet anew",
         ),
         None if host.is_spare_socket(device, port) => {
             remark("it is down, and taken for an unused port of a working card")
@@ -102,9 +104,10 @@ pub fn no_manager(facts: &Facts) -> Outcomes {
             Role::NVLINK_MANAGEMENT if facts.host.stack.ib_umad == Some(false) => return None,
             Role::OTHER if facts.host.may_manage_nvlink(device) => warning(
                 evidence,
-                "this looks like the card by which an HGX board manages NVLink; as root, ibv \
-                 devices can tell. If it is, on the host:\n  \
-                 modprobe ib_umad && systemctl restart nvidia-fabricmanager",
+                format!(
+                    "this looks like the card by which an HGX board manages NVLink; as root, ibv \
+                     devices can tell. If it is, {START_FABRIC_MANAGER}"
+                ),
             ),
             Role::OTHER => warning(evidence, fix),
             _ => critical(evidence, fix),
@@ -140,6 +143,10 @@ pub fn rate<'a>(facts: &Facts<'a>) -> Outcomes {
                 ),
                 "reseat or replace the cable, and check the switch port's settings",
             ),
+            _ if port.has_lost_lanes() => warning(
+                format!("it runs at {}, on one lane of its cable", describe_rate(port)),
+                "reseat or replace the cable, and check the switch port's settings",
+            ),
             _ => PASSED,
         };
         Some((Subject::port(device, port), outcome))
@@ -172,7 +179,7 @@ pub fn firmware(facts: &Facts) -> Outcomes {
             PASSED
         } else {
             let evidence = format!("its firmware is {own}, and {others} {value}");
-            warning(evidence, "bring the boards to one version, then reset them")
+            warning(evidence, "on a drained node, bring the boards to one version and reset them")
         })
     })
 }
@@ -180,7 +187,8 @@ pub fn firmware(facts: &Facts) -> Outcomes {
 pub fn zero_guid(facts: &Facts) -> Outcomes {
     facts.each_data_device(|device| {
         let fix = if device.is_vf() {
-            "on the host, give the VF its GUIDs (or on RoCE its MAC address), then rebind it:\n  \
+            "on the host, give the VF its GUIDs (or on RoCE its MAC address), then rebind it, \
+             which takes it from any guest that has it:\n  \
              ip link set PF vf N node_guid GUID port_guid GUID"
         } else {
             "write a GUID with the vendor's firmware tool"

@@ -3,7 +3,7 @@
 use super::Facts;
 use super::norm::Norm;
 use crate::doctor::middleware::{Library, contains, nccl};
-use crate::doctor::outcome::{Outcome, Outcomes, PASSED, remark, skipped, unknown, warning};
+use crate::doctor::outcome::{Outcome, Outcomes, PASSED, remark, unchecked, unknown, warning};
 use crate::model::{Device, Host, Port, Protocol, Qos, Role, Trust, priority_list};
 
 /// The DSCP that vendors' guides give to RoCE.
@@ -20,7 +20,7 @@ pub fn nccl_priority(facts: &Facts) -> Outcomes {
         let qos = port.qos.as_deref().filter(|_| is_judged)?;
         Some(match qos.pfc_priorities.as_deref() {
             None => match qos.unreadable.get("dcb") {
-                Some(why) => skipped(format!("not checked: DCB: {why}")),
+                Some(why) => unchecked(format!("DCB: {why}")),
                 None => unknown("its PFC priorities"),
             },
             Some([]) => remark("no priority has PFC, so the fabric is taken to be lossy by design"),

@@ -2,6 +2,7 @@
 
 use super::Facts;
 use super::norm::Norm;
+use crate::doctor::middleware::variables::quoted;
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, unknown, warning};
 use crate::model::{Device, Host, Port, Protocol, RoceAddress, Role, same_subnet};
 
@@ -18,7 +19,7 @@ fn each_roce_port(facts: &Facts, judge: impl Fn(&Device, &Port) -> Option<Outcom
 
 /// Whether the port is one that a job would miss.
 fn needs_address(host: &Host, device: &Device, port: &Port) -> bool {
-    host.rivals_the_rails(port) && !host.is_spare_vf(device)
+    host.rivals_the_rails(port) && !host.is_spare_vf(device) && !port.is_bridged()
 }
 
 pub fn no_gid(facts: &Facts) -> Outcomes {
@@ -41,7 +42,7 @@ pub fn no_gid(facts: &Facts) -> Outcomes {
 
 pub fn link_local(facts: &Facts) -> Outcomes {
     each_roce_port(facts, |device, port| {
-        let netdev = port.netdev_name().unwrap_or("INTERFACE");
+        let netdev = quoted(port.netdev_name().unwrap_or("INTERFACE"));
         Some(match port.gids.as_deref() {
             None => unknown("its GIDs"),
             Some(_) if port.best_gid().is_some() => PASSED,
@@ -70,17 +71,22 @@ pub fn stale_gid(facts: &Facts) -> Outcomes {
             "its GID {} was made from the MAC address {derived}, and {name} has {mac}",
             first.gid
         );
+        let name = quoted(name);
         Some(if derived.eq_ignore_ascii_case(mac.trim()) {
             PASSED
         } else {
-            warning(evidence, format!("  ip link set {name} down && ip link set {name} up"))
+            warning(
+                evidence,
+                format!(
+                    "this ends the traffic on {name}, and drops its routes:\n  ip link set {name} \
+                     down && ip link set {name} up"
+                ),
+            )
         })
     })
 }
 
 pub fn shared_subnet(facts: &Facts) -> Outcomes {
-    const FIX: &str = "give each address its own routing table, or at least:\n  \
-                       sysctl net.ipv4.conf.all.arp_ignore=1 net.ipv4.conf.all.arp_announce=2";
     let host = facts.host;
     let has = |port: &Port, address: &RoceAddress| {
         port.gids().iter().any(|entry| entry.gid == address.ip.into())
@@ -101,42 +107,56 @@ pub fn shared_subnet(facts: &Facts) -> Outcomes {
                     "{} ({}/{}) shares its subnet with {}, and either may answer ARP for it",
                     own.interface, own.ip, own.prefix_len, other.interface
                 );
-                return Some(warning(evidence, FIX));
+                // sysctl would take a dot in the name of a VLAN for a separator.
+                let setting = |name| quoted(&format!("net/ipv4/conf/{}/{name}", own.interface));
+                let fix = format!(
+                    "give each address its own routing table. The lesser cure changes only which \
+                     ARP requests this interface answers:\n  sysctl {} {}",
+                    setting("arp_ignore=1"),
+                    setting("arp_announce=2")
+                );
+                return Some(warning(evidence, fix));
             }
         }
         Some(PASSED)
     })
 }
 
+/// Only rails are judged: another port's MTU is that of a network which we know nothing of.
 pub fn mtu(facts: &Facts) -> Outcomes {
     let host = facts.host;
     let mtu = |port: &Port| port.netdev.as_ref()?.mtu;
-    each_roce_port(facts, |device, port| {
-        if host.is_spare_vf(device) {
+    let is_rail = |device: &Device, port: &Port| {
+        is_judged(device, port) && port.role == Role::RAIL && !host.is_spare_vf(device)
+    };
+    facts.each_port(|device, port| {
+        if !is_rail(device, port) {
             return None;
         }
         let Some(own) = mtu(port) else { return Some(unknown("its interface's MTU")) };
-        let siblings = host.ports().filter(|(other, its_port)| {
-            is_judged(other, its_port)
-                && its_port.role == port.role
-                && other.board() == device.board()
-                && !host.is_spare_vf(other)
-        });
+        let siblings =
+            host.ports().filter(|(it, port)| is_rail(it, port) && it.board() == device.board());
         let mtus = siblings.filter_map(|(_, port)| Some((mtu(port)?, port.netdev_name()?)));
         let name = port.netdev_name()?;
-        Some(match Norm::among(mtus.collect())? {
-            Norm { value, .. } if value == own => PASSED,
-            Norm { value, is_majority: true, .. } => warning(
-                format!("{name} has MTU {own}, and most of its siblings have {value}"),
-                format!("  ip link set {name} mtu {value}"),
-            ),
-            Norm { value, example, .. } => warning(
-                format!("{name} has MTU {own}, and {example} has {value}"),
-                format!(
-                    "give both the MTU that their network carries; if that is {value}:\n  \
-                     ip link set {name} mtu {value}"
-                ),
-            ),
+        let Norm { value, is_majority, example } = Norm::among(mtus.collect())?;
+        let others =
+            if is_majority { "most of its siblings have".into() } else { format!("{example} has") };
+        // A lower MTU would cut off whatever relies on the higher one.
+        let fix = if own < value && !port.is_bridged() {
+            format!(
+                "if its switch port carries {value} too, raise it; the link may go down for a \
+                 moment:\n  ip link set {} mtu {value}",
+                quoted(name)
+            )
+        } else {
+            "find the MTU that each rail's network carries, with ping -M do -s SIZE to a peer on \
+             it, before you change any"
+                .to_owned()
+        };
+        Some(if own == value {
+            PASSED
+        } else {
+            warning(format!("{name} has MTU {own}, and {others} {value}"), fix)
         })
     })
 }

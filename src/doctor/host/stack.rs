@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::Facts;
+use crate::advice::port::START_FABRIC_MANAGER;
 use crate::advice::stack::{idle_fix, idle_problem, no_device, verbs_fix};
 use crate::doctor::outcome::{
-    Outcome, Outcomes, PASSED, critical, of_host, remark, skipped, unknown, warning,
+    Outcome, Outcomes, PASSED, critical, of_host, remark, skipped, unchecked, unknown, warning,
 };
 use crate::model::{
     Function, Host, IdleAdapter, Memlock, Protocol, ReadFault, Role, Subject, VerbsAccess,
@@ -23,7 +24,8 @@ pub fn devices(facts: &Facts) -> Outcomes {
         Some(match device.read_fault {
             Some(ReadFault::HUNG) => critical(
                 evidence,
-                "its firmware may be stuck; see dmesg, then reset the adapter or reboot",
+                "its firmware may be stuck; see dmesg, then drain the node and reset the adapter \
+                 or reboot",
             ),
             Some(_) => critical(evidence, "its driver may have crashed; see dmesg, then reboot"),
             None => skipped(format!("its folder in sysfs cannot be read: {reason}")),
@@ -77,7 +79,7 @@ fn layer(facts: &Facts, faults: &[State], lower: &[State]) -> Outcomes {
         Some(match access.state {
             state if faults.contains(&state) => critical(detail, verbs_fix(state)),
             state if lower.contains(&state) => {
-                skipped(format!("not checked: a lower layer is at fault ({state})"))
+                unchecked(format!("a lower layer is at fault ({state})"))
             }
             _ => PASSED,
         })
@@ -103,9 +105,7 @@ pub fn umad(facts: &Facts) -> Outcomes {
         Some(false) if has_nvlink => critical(
             "the kernel module ib_umad is not loaded, so NVIDIA's fabric manager cannot start, and \
              the GPUs have no NVLink",
-            "on the host, load it now and at each boot:\n  \
-             modprobe ib_umad && systemctl restart nvidia-fabricmanager\n  \
-             echo ib_umad > /etc/modules-load.d/ib_umad.conf",
+            format!("{START_FABRIC_MANAGER}\n  echo ib_umad > /etc/modules-load.d/ib_umad.conf"),
         ),
         Some(false) => {
             remark("ib_umad is not loaded; verbs is unaffected, but ibv fabric needs it")
@@ -196,8 +196,8 @@ pub fn namespace(facts: &Facts) -> Outcomes {
         Some(true) => PASSED,
         Some(false) if facts.host.devices.is_empty() => warning(
             "the mode is exclusive, and this network namespace was given no device",
-            "on the host, give it one, or share them all:\n  \
-             rdma dev set DEVICE netns NAME\n  rdma system set netns shared",
+            "ask for an RDMA device in the pod's or the container's settings. Or on the host, move \
+             one here, which takes it from whoever uses it now:\n  rdma dev set DEVICE netns NAME",
         ),
         Some(false) => remark("the mode is exclusive: a namespace sees only its own devices"),
     })

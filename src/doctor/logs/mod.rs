@@ -1,12 +1,14 @@
 //! The errors of a log, added up: which came first, and whom they blame.
 
 mod suspects;
+mod suspicious;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::model::{LoggedError, LoggedTime, Symptom};
-use crate::wire::log::{self, origin};
+use crate::model::{LogVerdict, LoggedError, LoggedTime, Symptom};
+use crate::wire::log::{self, alarms, origin};
 pub use suspects::{Suspect, Suspects};
+use suspicious::SuspiciousLines;
 
 /// Of one error's hosts, devices and vendor codes, and of the kinds of error, this many are kept.
 const MOST_KEPT: usize = 1000;
@@ -22,6 +24,18 @@ pub struct Occurrence {
     pub host: Option<String>,
     pub text: String,
     time: Option<LoggedTime>,
+}
+
+impl Occurrence {
+    fn new(file: Option<&str>, number: u64, line: &str) -> Self {
+        Self {
+            file: file.map(str::to_owned),
+            line: number,
+            host: origin::host(line).map(str::to_owned),
+            text: format!("{:.MOST_QUOTED$}", line.trim()),
+            time: origin::time(line),
+        }
+    }
 }
 
 pub struct Tally {
@@ -48,6 +62,9 @@ pub struct LogAnalysis {
     positions: HashMap<Symptom, usize>,
     pub suspects: Suspects,
     unblamed: Option<Unblamed>,
+    suspicious: SuspiciousLines,
+    /// What was given and not read, each with its reason.
+    pub unread: Vec<String>,
 }
 
 impl LogAnalysis {
@@ -74,13 +91,29 @@ impl LogAnalysis {
         }
         let time = origin::time(line);
         if tally.first.as_ref().is_none_or(|first| is_before(time, first.time)) {
-            tally.first = Some(Occurrence {
-                file: file.map(str::to_owned),
-                line: number,
-                host: writer.map(str::to_owned),
-                text: format!("{:.MOST_QUOTED$}", line.trim()),
-                time,
-            });
+            tally.first = Some(Occurrence::new(file, number, line));
+        }
+    }
+
+    /// A line that looks like a failure. It matters only while no RDMA error has been found.
+    pub fn add_suspicious(&mut self, file: Option<&str>, number: u64, line: &str) {
+        if self.tallies.is_empty() && !alarms::is_chatter(line) {
+            self.suspicious.add(line, || Occurrence::new(file, number, line));
+        }
+    }
+
+    pub fn suspicious(&self) -> impl Iterator<Item = &Occurrence> {
+        self.suspicious.lines().filter(|_| self.tallies.is_empty())
+    }
+
+    /// `None` for a status or an errno that was only looked up.
+    pub fn verdict(&self) -> Option<LogVerdict> {
+        match self.tallies.first() {
+            Some(tally) => tally.first.as_ref().map(|_| LogVerdict::Rdma),
+            None if self.suspicious().next().is_some() || !self.unread.is_empty() => {
+                Some(LogVerdict::Unexplained)
+            }
+            None => Some(LogVerdict::Sound),
         }
     }
 

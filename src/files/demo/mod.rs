@@ -60,6 +60,8 @@ pub fn host() -> Host {
             memlock: Some(Memlock { soft_bytes: None, hard_bytes: None, cap_ipc_lock: false }),
             pid_namespace: Some(false),
             gpus: Some(Gpus {
+                data_direct: Some(false),
+                virtualized: Some(false),
                 devices: (0..4).map(gpu).collect(),
                 peer_memory: Some(true),
                 dma_buf: Some(true),

@@ -104,7 +104,12 @@ fn links(saved: Vec<SavedLink>, nodes: &[Node]) -> Result<Vec<Link>, String> {
             lmc: end.lmc.min(7),
             best: end.limit,
             set_to_one_lane: end.set_to_one_lane,
-            counts: end.errors.map(|errors| PortCounts { errors, xmit_wait, xmit_bytes }),
+            counts: end.errors.map(|errors| PortCounts {
+                errors,
+                xmit_wait,
+                xmit_bytes,
+                cleared: false,
+            }),
             rise: end.rise,
             ..LinkEnd::default()
         })

@@ -1,7 +1,7 @@
 use proptest::prelude::{any, prop, prop_assert, proptest};
 
 use super::{name_map, parse, parse_plan};
-use crate::model::{Guid, NameMap, Speed};
+use crate::model::{Guid, Link, NameMap, Speed};
 
 /// Each cable, with its line.
 fn cables(content: &str) -> Result<Vec<String>, String> {
@@ -104,6 +104,33 @@ fn a_topology_file_that_is_damaged_names_its_line() {
     );
     assert!(refusal(&TOPOLOGY.replace("[9][ext 3]\t\"H", "[x]\"H")).starts_with("in line 11, "));
     assert!(refusal(&TOPOLOGY.repeat(2)).ends_with("is described a second time"));
+}
+
+#[test]
+fn a_topology_file_that_stops_anywhere_is_refused_unless_it_has_lost_nothing() {
+    let two_cables = TOPOLOGY.replace(
+        "\nNon-Chassis",
+        "[8]\t\"H-00000000000000b0\"[1] # \"gpu\" lid 5 4xHDR\nNon-Chassis",
+    ) + "[1](b1)\t\"S-00000000000000a1\"[8] # lid 5 lmc 0 \"leaf\" lid 12 4xHDR\n";
+    for whole in [TOPOLOGY, &two_cables] {
+        let cables = |content| {
+            let fabric = parse(content, &NameMap::new()).ok()?;
+            let cable =
+                |link: &Link| (link.ends.each_ref().map(|end| (end.lid, end.port)), link.speed);
+            Some(fabric.links.iter().map(cable).collect::<Vec<_>>())
+        };
+        let all = cables(whole);
+        assert!(all.is_some());
+        for end in 0..whole.len() {
+            let read = cables(&whole[..end]);
+            assert!(read.is_none() || read == all, "{}", &whole[..end]);
+        }
+    }
+    let heading = TOPOLOGY.split("[9][ext 3]").next().unwrap();
+    assert_eq!(
+        parse(heading, &NameMap::new()).unwrap_err(),
+        "it is cut short: its last node has no cable"
+    );
 }
 
 #[test]

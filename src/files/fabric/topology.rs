@@ -18,11 +18,13 @@ use crate::model::{
 /// Lines that say nothing of a node: those of `--grouping` and `--show`, and the library's own.
 const ASIDES: &[&str] = &["#", "Chassis ", "Non-Chassis", "Hostname:", "DR path", "ibwarn:"];
 
+const BANNER: &str = "# Topology file";
+
 /// What libibnetdisc writes to stderr when a node does not answer.
 const FAILED_QUERY: &str = "; umad (DR path";
 
 pub fn is_one(content: &str) -> bool {
-    let is_telling = |line: &str| line.starts_with("# Topology file") || heading(line).is_some();
+    let is_telling = |line: &str| line.starts_with(BANNER) || heading(line).is_some();
     content.lines().take(10_000).map(str::trim).any(is_telling)
 }
 
@@ -34,7 +36,13 @@ pub fn parse(content: &str) -> Result<Fabric, String> {
     if reader.fabric.nodes.is_empty() {
         return Err("it has no node".into());
     }
-    reader.join()
+    let links = reader.links()?;
+    // Only a file that was written by hand may leave things out.
+    let is_printed = content.lines().take(10_000).any(|line| line.trim().starts_with(BANNER));
+    if is_printed || links.is_empty() {
+        reader.require_whole().map_err(|why| format!("it is cut short: {why}"))?;
+    }
+    Ok(Fabric { links, ..reader.fabric })
 }
 
 /// One end's account of a cable.
@@ -129,8 +137,33 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// `ibnetdiscover` gives each node a cable, and each cable from both ends and with its rate.
+    fn require_whole(&self) -> Result<(), String> {
+        let last_node = self.fabric.nodes.len() - 1;
+        let last = self.accounts.last().filter(|account| account.near.node == last_node);
+        let Some(last) = last.filter(|_| self.keys.is_empty()) else {
+            return Err("its last node has no cable".into());
+        };
+        let far =
+            self.by_id.get(last.far_id).and_then(|&far| self.by_port.get(&(far, last.far_port)));
+        if last.rate.1 == Speed(0) && far.is_some_and(|&at| self.accounts[at].rate.1 != Speed(0)) {
+            return Err(format!("line {} ends before the cable's rate", last.line));
+        }
+        let is_one_sided = |account: &&Account| {
+            let far = self.by_id.get(account.far_id);
+            far == Some(&last_node) && !self.by_port.contains_key(&(last_node, account.far_port))
+        };
+        match self.accounts.iter().find(is_one_sided) {
+            Some(Account { line, .. }) => {
+                Err(format!("its last node lacks the cable of line {line}"))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Makes one link of the accounts of its two ends.
-    fn join(mut self) -> Result<Fabric, String> {
+    fn links(&self) -> Result<Vec<Link>, String> {
+        let mut links = Vec::new();
         for account in &self.accounts {
             let Account { line, near, far_id, far_port, rate: (width, speed) } = account;
             let far_node = *self.by_id.get(far_id).ok_or_else(|| {
@@ -157,10 +190,20 @@ impl<'a> Reader<'a> {
                     LinkEnd { node: far_node, port: *far_port, port_guid, ..LinkEnd::default() }
                 }
             };
-            let ends = [near.clone(), far];
-            self.fabric.links.push(Link { ends, state: None, width: *width, speed: *speed });
+            let mut ends = [near.clone(), far];
+            limit_by_chip(&mut ends, &self.fabric.nodes);
+            links.push(Link { ends, state: None, width: *width, speed: *speed });
         }
-        Ok(self.fabric)
+        Ok(links)
+    }
+}
+
+/// The file lacks the ports' limits. The slower chip's is known, but not that the link can reach
+/// it, so the other end's stays unknown.
+fn limit_by_chip(ends: &mut [LinkEnd; 2], nodes: &[Node]) {
+    let known = ends.iter_mut().filter_map(|end| Some((nodes[end.node].fastest_speed()?, end)));
+    if let Some((speed, end)) = known.min_by_key(|(speed, _)| *speed) {
+        end.best = Some((Width::X4, speed));
     }
 }
 

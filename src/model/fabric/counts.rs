@@ -12,6 +12,9 @@ pub struct PortCounts {
     /// The ticks in which the port had data and no credit. Null if it is not counted, or is stuck.
     pub xmit_wait: Option<u64>,
     pub xmit_bytes: Option<u64>,
+    /// Of a rise: whether a counter was cleared in between, so that there may have been more.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cleared: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,10 +61,10 @@ impl PortCounts {
         self.errors.iter().find(|error| error.name == name).map_or(0, |error| error.value)
     }
 
-    /// A counter that fell was reset in between, and its rise is unknown.
+    /// A counter that fell was cleared in between, and has counted all that it holds since.
     pub fn since(&self, earlier: &Self) -> Self {
         let error_rise = |error: &PortError| {
-            let value = error.value.checked_sub(earlier.error(&error.name))?;
+            let value = error.value.checked_sub(earlier.error(&error.name)).unwrap_or(error.value);
             (value > 0).then(|| PortError { value, ..error.clone() })
         };
         let rise = |now: Option<u64>, before: Option<u64>| now?.checked_sub(before?);
@@ -69,6 +72,7 @@ impl PortCounts {
             errors: self.errors.iter().filter_map(error_rise).collect(),
             xmit_wait: rise(self.xmit_wait, earlier.xmit_wait),
             xmit_bytes: rise(self.xmit_bytes, earlier.xmit_bytes),
+            cleared: earlier.errors.iter().any(|before| self.error(&before.name) < before.value),
         }
     }
 }

@@ -1,12 +1,14 @@
 //! The nodes of a subnet and the cables between them.
 
 mod cabling;
+mod chips;
 mod counts;
 mod manager;
 mod names;
 mod plan;
 mod tiers;
 mod trace;
+mod watch;
 
 use std::collections::HashSet;
 
@@ -39,6 +41,8 @@ pub struct Fabric {
     pub unreached: Vec<Unreached>,
     /// What a saved sweep said that it had not reached, in its own words.
     pub saved_gaps: Vec<(String, Option<NodePort>)>,
+    /// The ports whose counters stayed silent, when we asked as a limited member of the partition.
+    pub unread_as_limited_member: usize,
     /// Whether the user stopped the sweep before its end.
     pub interrupted: bool,
     pub manager: Manager,
@@ -192,7 +196,7 @@ impl Link {
 
 impl Fabric {
     pub fn is_complete(&self) -> bool {
-        self.unreached.is_empty() && self.saved_gaps.is_empty() && !self.interrupted
+        self.has_every_link() && self.unreached.is_empty() && self.unread_as_limited_member == 0
     }
 
     /// Whether every node and cable is known, though a counter or a description may not be.
@@ -204,7 +208,7 @@ impl Fabric {
 
     pub fn lid_of(&self, end: &LinkEnd) -> Option<Lid> {
         let node = &self.nodes[end.node];
-        if node.is_switch() { node.lid } else { end.lid }.filter(|lid| lid.0 != 0)
+        if node.is_switch() { node.lid } else { end.lid }.filter(|lid| lid.is_unicast())
     }
 
     pub fn ends(&self) -> impl Iterator<Item = &LinkEnd> + Clone {

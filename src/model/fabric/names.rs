@@ -23,7 +23,7 @@ impl Node {
 
     /// Words that tell it from every other node.
     pub fn name(&self) -> String {
-        match (self.given_name(), self.lid.filter(|lid| lid.0 != 0)) {
+        match (self.given_name(), self.lid.filter(|lid| lid.is_unicast())) {
             (None, _) => self.guid.to_string(),
             (Some(name), _) if !self.has_shared_name => name.to_owned(),
             (Some(name), Some(lid)) => format!("{name} ({}, LID {lid})", self.guid),

@@ -10,7 +10,7 @@ use super::{Block, Cell, Document, Report, Table, Text, Tone};
 use crate::doctor::cluster::{Evidence, Judgement};
 use crate::doctor::verdict;
 use crate::model::{
-    ClusterHost, Culprit, CulpritKind, Failure, HostState, PairFigures, PairStatus, Phase, PortId,
+    ClusterHost, Culprit, CulpritKind, Doubt, Failure, PairFigures, PairStatus, Phase, PortId,
     host_list, text,
 };
 
@@ -33,6 +33,10 @@ pub struct Cluster<'a> {
     /// The nodes that a job should avoid, in the bracket form.
     bad_hosts: String,
     culprits: &'a [Culprit],
+    /// What did badly, on evidence that names no culprit. Any makes `ok` false.
+    unsure: &'a [Doubt],
+    /// What the run says nothing of.
+    unchecked: &'a [String],
     notes: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a Failure>,
@@ -91,6 +95,8 @@ impl<'a> Cluster<'a> {
             usual_gbps: evidence.usual(PairFigures::gbps),
             bad_hosts: bad_hosts(&run.hosts, &judgement.culprits),
             culprits: &judgement.culprits,
+            unsure: &judgement.doubts,
+            unchecked: &judgement.unchecked,
             notes: &judgement.notes,
             error: judgement.error.as_ref(),
             hosts: &run.hosts,
@@ -101,7 +107,7 @@ impl<'a> Cluster<'a> {
     }
 
     fn write_verdict(&self, document: &mut Document) {
-        let hosts = self.hosts.iter().filter(|host| host.state != HostState::SPARE).count();
+        let hosts = self.evidence.run.host_count();
         let mut detail = format!(
             "{} in {} on {}",
             text::count(self.pairs.len(), "pair"),
@@ -117,9 +123,11 @@ impl<'a> Cluster<'a> {
         }
         match self.culprits.len() {
             0 if self.ok => document.verdict(Tone::Good, "ok", detail),
+            0 if self.error.is_none() => document.verdict(Tone::Warning, "unsure", detail),
             0 => document.verdict(Tone::Warning, "incomplete", detail),
             count => document.verdict(Tone::Bad, text::count(count, "culprit"), detail),
         }
+        self.unchecked.iter().for_each(|what| document.unchecked(what));
     }
 
     fn write_culprits(&self, document: &mut Document, most: usize) {
@@ -145,22 +153,30 @@ impl<'a> Cluster<'a> {
             document
                 .paragraph(Tone::Faint, format!("and {others}; --json and --html have them all"));
         }
+        for Doubt { message, fix } in self.unsure {
+            document.gap();
+            document.labelled(Text::new(Tone::Warning, "unsure: "), Text::plain(message));
+            document.advice("to settle it", fix);
+        }
         if !self.bad_hosts.is_empty() {
             document.gap();
             document.line(Tone::Strong, format!("Bad hosts: {}", self.bad_hosts));
             let drain = format!("NodeName='{}' State=DRAIN Reason='ibv cluster'", self.bad_hosts);
             let commands =
                 format!("  sbatch --exclude='{}' ...\n  scontrol update {drain}", self.bad_hosts);
-            document.advice("use", format!("avoid them, or drain them:\n{commands}"));
+            document.advice(
+                "use",
+                format!("avoid them, or drain them so that no new job starts there:\n{commands}"),
+            );
         }
         document.gap();
         for note in self.notes {
-            document.paragraph(Tone::Warning, note);
+            document.paragraph(Tone::Faint, note);
         }
     }
 
     fn has_bad_path(&self) -> bool {
-        self.culprits.iter().any(|culprit| culprit.kind == CulpritKind::PATH)
+        !self.unsure.is_empty() || self.culprits.iter().any(|it| it.kind == CulpritKind::PATH)
     }
 
     fn write_bad_pairs(&self, document: &mut Document) {
@@ -190,13 +206,16 @@ impl<'a> Cluster<'a> {
     }
 }
 
-/// A name that came from a rank is left out unless it is safe in a shell's quotes.
+/// A name that came from a rank is left out unless it is safe in a shell's quotes. So is `ALL`,
+/// which Slurm takes for every node.
 fn bad_hosts(hosts: &[ClusterHost], culprits: &[Culprit]) -> String {
     let located = culprits.iter().filter(|culprit| culprit.located);
     let names: HashSet<_> = located.flat_map(|culprit| &culprit.hosts).collect();
     let nodes = hosts.iter().filter(|host| names.contains(&host.host));
     let nodes = nodes.filter_map(|host| host.node.as_deref());
-    host_list::fold(nodes.filter(|node| host_list::is_plain(node)))
+    host_list::fold(
+        nodes.filter(|node| host_list::is_plain(node) && !node.eq_ignore_ascii_case("all")),
+    )
 }
 
 impl Report for Cluster<'_> {

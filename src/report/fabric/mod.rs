@@ -36,6 +36,8 @@ pub struct Swept<'a> {
     interval_s: Option<f64>,
     /// The problems, then the notes.
     findings: Vec<FindingRow<'a>>,
+    /// The rules that apply, and could not look.
+    unchecked: Vec<&'a str>,
     nodes: &'a [Node],
     links: Vec<LinkRow<'a>>,
     #[serde(skip)]
@@ -55,6 +57,7 @@ impl<'a> Swept<'a> {
             managers: &fabric.managers,
             interval_s: fabric.interval_s,
             findings: FindingRow::all(findings),
+            unchecked: findings::unchecked_rules(findings),
             nodes: &fabric.nodes,
             links: fabric.links.iter().map(|link| LinkRow::new(fabric, link)).collect(),
             every_finding: findings,
@@ -83,9 +86,10 @@ impl<'a> Swept<'a> {
             ("down", down_ports(fabric)),
             ("manager", Some(master(fabric))),
             ("standby", standbys(fabric)),
-            ("counters", background(fabric)),
+            ("counters", background(fabric).or(Some("not read; --errors reads them".into()))),
             ("sweep", Some(self.summary())),
         ]);
+        findings::write_unchecked(document, self.every_finding);
     }
 
     fn write_findings(&self, document: &mut Document) {

@@ -93,6 +93,7 @@ impl Meter {
 
     /// Gives each port its totals and, after an earlier reading, their rise.
     pub fn read(&mut self, client: &mut Client, fabric: &mut Fabric, progress: Progress) {
+        self.queries.retain(|query| !fabric.links[query.link].is_gone());
         let earlier = self.last_reading.replace(Instant::now());
         fabric.interval_s = earlier.map(|time| time.elapsed().as_secs_f64());
         let mut readings = vec![[Reading::Awaited, Reading::Awaited]; fabric.links.len()];
@@ -111,6 +112,9 @@ impl Meter {
         for (end, reading) in ends.zip(readings.into_iter().flatten()) {
             match reading {
                 Reading::Awaited => {}
+                Reading::Failed(NoAnswer::Silence) if client.is_limited_member() => {
+                    fabric.unread_as_limited_member += 1;
+                }
                 Reading::Failed(reason) => fabric.unreached.push(missed(end, reason)),
                 Reading::Read(counts) => {
                     end.rise = end.counts.as_ref().map(|before| Box::new(counts.since(before)));

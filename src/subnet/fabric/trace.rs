@@ -55,7 +55,7 @@ impl Finder<'_> {
         let has_the_guid =
             |end: &&LinkEnd| *wanted == PeerName::Address(Target::Guid(end.port_guid));
         let of_port = fabric.ends().find(has_the_guid).and_then(|end| end.lid);
-        of_port.or(fabric.nodes[node].lid).filter(|lid| lid.0 != 0).ok_or_else(|| {
+        of_port.or(fabric.nodes[node].lid).filter(|lid| lid.is_unicast()).ok_or_else(|| {
             let message = format!("{} has no LID", fabric.nodes[node].name());
             let hint = "ibv fabric shows whether a master subnet manager runs";
             Failure::new(Stage::FindPeer, Cause::NoSubnetManager, message, hint)

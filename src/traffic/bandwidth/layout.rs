@@ -1,8 +1,8 @@
 //! Where messages leave from and where they land. Both sides work this out alike.
 //!
-//! The buffer is a row of equal areas. The first holds the one message that is sent over and over.
-//! A receiver has another for each queue pair, divided into slots that messages fill in turn: an
-//! adapter is slow to write one cache line again and again.
+//! The buffer is a row of equal areas, each divided into slots. Messages leave from the first area.
+//! A receiver has another for each queue pair, whose slots messages fill in turn: an adapter is
+//! slow to write one cache line again and again.
 
 use super::Plan;
 use crate::model::Operation;

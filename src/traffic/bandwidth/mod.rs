@@ -15,6 +15,7 @@ mod soft;
 mod stream;
 mod unused;
 mod verbs;
+mod verify;
 
 pub use plan::Plan;
 

@@ -8,14 +8,14 @@ use super::peer::{Peer, Step};
 use super::plan::Figures;
 use super::rails::{self, Turn};
 use super::run::{Run, blame_dead_peer};
-use super::stream::{Burst, Stream};
+use super::stream::{Burst, RECEIVING_SLICE, Stream};
+use super::verify::Pass;
 use super::{Plan, Test, pace};
 use crate::connect::path::{self, Path};
 use crate::connect::rendezvous::{ControlChannel, Hello, Outcome, handshake};
 use crate::connect::{Connection, PendingConnection, Setup, Side};
 use crate::model::{
-    BandwidthEnd, BandwidthRun, DataCheck, EndFacts, Failure, Measurement, Operation, PortAddress,
-    Stage,
+    BandwidthEnd, BandwidthRun, EndFacts, Failure, Measurement, Operation, PortAddress, Stage,
 };
 use crate::sys::verbs::{Access, RemoteMemory};
 use crate::traffic::Observer;
@@ -177,11 +177,11 @@ impl Exchange<'_> {
             pace = Some(pace::warm_up(stream, size, limit, &mut |_| peer.attend())?);
         }
         if plan.both_ways {
-            peer.trade(&Step::WarmedUp, Some(stream))?;
+            peer.trade(&Step::WarmedUp, Some((stream, RECEIVING_SLICE)))?;
         }
 
         if let Some(pace) = pace {
-            let burst = Burst { size, limit, pace, drains: true };
+            let burst = Burst { size, limit, pace, drains: true, is_distinct: false };
             let progress = plan.progress(position);
             let mut meter = Meter::starting_at(Instant::now());
             let outcome = stream.transfer(&burst, &mut meter, &mut |meter| {
@@ -191,14 +191,15 @@ impl Exchange<'_> {
             *own = Some(meter.finish());
             outcome?;
         }
-        let receiver = plan.is_receiver(*side).then_some(&mut *stream);
+        let receiver = plan.is_receiver(*side).then_some((&mut *stream, RECEIVING_SLICE));
         if let Step::Sent(transfer) = peer.trade(&Step::Sent(own.clone()), receiver)? {
             *theirs = transfer;
         }
 
-        let check = plan.is_receiver(*side).then(|| stream.check(size)).transpose()?;
+        let layout = Layout::native(plan, plan.is_receiver(*side));
+        let check = Pass { plan, side: *side, layout, peer, stream }.run(measurement)?;
         if let Step::Checked(peers) = peer.trade(&Step::Checked(check), None)? {
-            measurement.check = check.into_iter().chain(peers).reduce(DataCheck::plus);
+            measurement.check = Some(check.plus(peers));
         }
         Ok(())
     }

@@ -74,7 +74,8 @@ pub fn warm_up(
     };
     Pace::find(most, |window| {
         let limit = Limit::Count(window.into());
-        let burst = Burst { size, limit, pace: Pace::of_window(window), drains: true };
+        let burst =
+            Burst { size, limit, pace: Pace::of_window(window), drains: true, is_distinct: false };
         let mut meter = Meter::starting_at(Instant::now());
         stream.transfer(&burst, &mut meter, attend)?;
         attend(&meter).map(|()| meter.elapsed())

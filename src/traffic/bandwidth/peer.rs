@@ -19,7 +19,12 @@ pub enum Step {
     Prepared,
     WarmedUp,
     Sent(Option<Transfer>),
-    Checked(Option<DataCheck>),
+    /// These two make a round of the comparison, which goes on while both want more.
+    Loaded {
+        wants_more: bool,
+    },
+    Delivered,
+    Checked(DataCheck),
 }
 
 pub struct Peer<'a> {
@@ -61,20 +66,23 @@ impl<'a> Peer<'a> {
         Ok(())
     }
 
-    /// Tells our step and waits for the peer's, taking its messages meanwhile if there is a stream.
+    /// Tells our step and waits for the peer's. Given a stream, it takes the peer's messages
+    /// meanwhile, and looks for the step after each such slice of time.
     pub fn trade(
         &mut self,
         own: &Step,
-        stream: Option<&mut (dyn Stream + '_)>,
+        receiver: Option<(&mut (dyn Stream + '_), Duration)>,
     ) -> Result<Step, Failure> {
         self.control.send_step(own)?;
         // A peer whose step we hold may take its next as soon as it has ours.
         if self.early.is_none() {
             self.attend()?;
         }
-        if let Some(stream) = stream.filter(|stream| stream.must_receive() && self.early.is_none())
+        if let Some((stream, slice)) = receiver
+            && stream.must_receive()
+            && self.early.is_none()
         {
-            stream.receive_until(&mut |_| self.attend().map(|()| self.early.is_some()))?;
+            stream.receive_until(slice, &mut |_| self.attend().map(|()| self.early.is_some()))?;
         }
         while self.early.is_none() {
             self.control.wait(Instant::now() + CHECK_INTERVAL);
@@ -103,6 +111,6 @@ mod tests {
         assert!(matches!(peer.trade(&Step::Sent(None), None), Ok(Step::Sent(None))));
 
         theirs.send_step(&Step::Prepared).unwrap();
-        assert!(peer.trade(&Step::Checked(None), None).is_err());
+        assert!(peer.trade(&Step::Delivered, None).is_err());
     }
 }

@@ -59,6 +59,10 @@ impl TestPlan for Plan {
 
     const COMMAND: &str = "bw";
 
+    fn version(&self) -> u32 {
+        2
+    }
+
     fn check(&self) -> Result<(), Failure> {
         match self.problem().or_else(|| self.connection.problem()) {
             Some(problem) => Err(Failure::of_arguments(problem, "see ibv bw --help")),

@@ -100,6 +100,7 @@ impl Run {
             let scope = Scope { pcie: true, ..Scope::INVENTORY };
             let device = reader.complete(Device::named(&local.device), scope).unwrap_or_default();
             let port = device.port(local.port);
+            facts.model = device.model();
             facts.pcie = device.pcie.clone();
             facts.data_rate_gbps = port.and_then(data_rate_gbps);
             let netdev = port.filter(|port| port.is_ethernet()).and_then(Port::netdev_name);
@@ -137,10 +138,11 @@ impl Run {
 
     /// Records how this side fared.
     pub fn close(&mut self, outcome: Result<(), Failure>) {
-        if let Some(removal) = self.watch.as_ref().and_then(RemovalWatch::removal) {
-            // The kernel waits for this.
+        let removal = self.watch.as_ref().and_then(RemovalWatch::removal);
+        if let Some(ending) = removal.or_else(|| self.cancel.reason()) {
+            // After a removal, the kernel waits for this.
             self.stream = None;
-            self.result.error = Some(removal);
+            self.result.error = Some(ending);
             return;
         }
         let result = &mut self.result;

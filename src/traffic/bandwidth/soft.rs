@@ -1,11 +1,11 @@
 //! A stream over the soft endpoint, which sends one message at a time, a window of packets at once.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::meter::{ArrivalMeter, Meter};
-use super::stream::{self, Attend, Burst, IsDone, RECEIVING_SLICE, SlotTally, Stream};
+use super::stream::{Attend, Burst, IsDone, Stream};
 use crate::connect::{Endpoint, OwnCounts};
-use crate::model::{DataCheck, Failure};
+use crate::model::Failure;
 use crate::traffic::CHECK_INTERVAL;
 
 pub struct SoftStream {
@@ -25,9 +25,9 @@ impl SoftStream {
 }
 
 impl Stream for SoftStream {
-    fn prepare(&mut self, size: usize) -> Result<(), Failure> {
-        self.message = stream::message(size);
-        self.landing = vec![0; size];
+    /// A round of sends has one message, so there is one slot.
+    fn load(&mut self, _: usize, message: &[u8]) -> Result<(), Failure> {
+        message.clone_into(&mut self.message);
         Ok(())
     }
 
@@ -64,12 +64,13 @@ impl Stream for SoftStream {
         self.is_receiver
     }
 
-    fn receive_until(&mut self, is_done: IsDone) -> Result<(), Failure> {
-        let mut deadline = Instant::now() + RECEIVING_SLICE;
+    fn receive_until(&mut self, slice: Duration, is_done: IsDone) -> Result<(), Failure> {
+        let mut deadline = Instant::now() + slice;
         loop {
             let arrival = self.endpoint.receive(deadline)?;
             let now = Instant::now();
             if let Some(arrival) = arrival {
+                self.landing.resize(arrival.length, 0);
                 self.endpoint.read(arrival, &mut self.landing);
                 self.arrivals.count(1, arrival.length, now);
             }
@@ -77,7 +78,7 @@ impl Stream for SoftStream {
                 if is_done(self.arrivals.messages())? {
                     return Ok(());
                 }
-                deadline = now + RECEIVING_SLICE;
+                deadline = now + slice;
             }
         }
     }
@@ -86,10 +87,10 @@ impl Stream for SoftStream {
         &mut self.arrivals
     }
 
-    fn check(&mut self, _: usize) -> Result<DataCheck, Failure> {
-        let mut tally = SlotTally::default();
-        tally.look_at(&self.landing, &self.message);
-        Ok(tally.finish())
+    fn read_landed(&mut self, _: usize, into: &mut [u8]) -> Result<(), Failure> {
+        let length = self.landing.len().min(into.len());
+        into[..length].copy_from_slice(&self.landing[..length]);
+        Ok(())
     }
 
     fn own_counts(&self) -> OwnCounts {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::meter::{ArrivalMeter, Meter};
 use super::pace::Pace;
 use crate::connect::OwnCounts;
-use crate::model::{DataCheck, Failure, GpuUse};
+use crate::model::{Failure, GpuUse};
 use crate::wire::payload;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +33,8 @@ pub struct Burst {
     pub pace: Pace,
     /// Whether to wait, when the time is up, for what is in flight.
     pub drains: bool,
+    /// Whether each message leaves from a slot of its own. Otherwise all leave from the first.
+    pub is_distinct: bool,
 }
 
 /// Called now and then with the work so far, to see to the peer and the user.
@@ -45,8 +47,13 @@ pub type IsDone<'a> = &'a mut dyn FnMut(u64) -> Result<bool, Failure>;
 pub const RECEIVING_SLICE: Duration = Duration::from_millis(20);
 
 pub trait Stream {
-    /// Writes the message of this size, and clears where messages land.
-    fn prepare(&mut self, size: usize) -> Result<(), Failure>;
+    /// Puts a message into a slot of the area that messages leave from.
+    fn load(&mut self, slot: usize, message: &[u8]) -> Result<(), Failure>;
+
+    /// Loads the one message that a timed burst sends over and over.
+    fn prepare(&mut self, size: usize) -> Result<(), Failure> {
+        self.load(0, &message(size, 0x5ac3_a596_693c_5aa5))
+    }
 
     /// The most messages that one queue pair can have in flight.
     fn depth(&self) -> u32;
@@ -58,13 +65,13 @@ pub trait Stream {
     /// Whether the peer's messages need this side's CPU to arrive.
     fn must_receive(&self) -> bool;
 
-    /// Takes what the peer sends. After each `RECEIVING_SLICE` it asks whether that was all.
-    fn receive_until(&mut self, is_done: IsDone) -> Result<(), Failure>;
+    /// Takes what the peer sends. After each `slice` of time it asks whether that was all.
+    fn receive_until(&mut self, slice: Duration, is_done: IsDone) -> Result<(), Failure>;
 
     fn arrivals(&mut self) -> &mut ArrivalMeter;
 
-    /// Compares what has landed since `prepare` with what was sent.
-    fn check(&mut self, size: usize) -> Result<DataCheck, Failure>;
+    /// Copies out the start of the area in which a queue pair's messages land.
+    fn read_landed(&mut self, qp_index: usize, into: &mut [u8]) -> Result<(), Failure>;
 
     fn gpu(&self) -> Option<GpuUse> {
         None
@@ -75,52 +82,9 @@ pub trait Stream {
     }
 }
 
-/// Every message of a size is this one. No byte of its start is zero, so it shows where it landed.
-pub fn message(size: usize) -> Vec<u8> {
+/// A message whose every byte depends on `seed`.
+pub fn message(size: usize, seed: u64) -> Vec<u8> {
     let mut message = vec![0; size];
-    payload::fill(&mut message, 0x5ac3_a596_693c_5aa5);
+    payload::fill(&mut message, seed);
     message
-}
-
-/// What one queue pair's slots hold. A short run leaves some empty, but never all.
-#[derive(Default)]
-pub struct SlotTally(DataCheck);
-
-impl SlotTally {
-    pub fn look_at(&mut self, slot: &[u8], message: &[u8]) {
-        let is_intact = slot == message;
-        if is_intact || slot.iter().any(|&byte| byte != 0) {
-            self.0 = self.0.plus(DataCheck { checked: 1, corrupt: u64::from(!is_intact) });
-        }
-    }
-
-    pub fn finish(self) -> DataCheck {
-        if self.0.checked == 0 { DataCheck { checked: 1, corrupt: 1 } } else { self.0 }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{SlotTally, message};
-    use crate::model::DataCheck;
-
-    fn check(slots: &[&[u8]]) -> (u64, u64) {
-        let mut tally = SlotTally::default();
-        for slot in slots {
-            tally.look_at(slot, &message(20));
-        }
-        let DataCheck { checked, corrupt } = tally.finish();
-        (checked, corrupt)
-    }
-
-    #[test]
-    fn a_wrong_byte_a_short_message_and_none_at_all_are_corrupt() {
-        let (intact, empty) = (message(20), [0; 20]);
-        let mut flipped = intact.clone();
-        flipped[19] ^= 1;
-        let short = [&intact[..10], &empty[10..]].concat();
-        assert_eq!(check(&[&intact, &empty]), (1, 0));
-        assert_eq!(check(&[&intact, &flipped, &short]), (3, 2));
-        assert_eq!(check(&[&empty, &empty]), (1, 1));
-    }
 }

@@ -39,6 +39,10 @@ impl TestPlan for Plan {
 
     const COMMAND: &str = "pingpong";
 
+    fn version(&self) -> u32 {
+        1
+    }
+
     fn check(&self) -> Result<(), Failure> {
         let problem = if self.size.is_some_and(|size| size > LARGEST_MESSAGE) {
             Some(format!("--size is at most {}", text::bytes(LARGEST_MESSAGE.into())))

@@ -68,10 +68,11 @@ impl Run {
 
     /// Records how this side fared.
     pub fn close(&mut self, outcome: Result<(), Failure>) {
-        if let Some(removal) = self.removal() {
-            // The kernel waits for this.
+        let removal = self.removal();
+        if let Some(ending) = removal.or_else(|| self.cancel.reason()) {
+            // After a removal, the kernel waits for this.
             self.endpoint = None;
-            self.result.error = Some(removal);
+            self.result.error = Some(ending);
             return;
         }
         let result = &mut self.result;

@@ -1,6 +1,7 @@
 //! The errors in the lines of logs. The wordings are those in the sources of NCCL, UCX, perftest,
 //! rdma-core and Linux.
 
+pub mod alarms;
 mod calls;
 mod completions;
 mod fields;

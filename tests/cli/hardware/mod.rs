@@ -1,5 +1,6 @@
 //! Hosts modelled on public reports and vendors' documents. Their right answers are model-labelled.
 
+mod advice;
 mod pcie;
 mod roles;
 mod settings;

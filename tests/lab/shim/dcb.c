@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0
 // A kernel module with one interface, dcb0, that keeps the DCB and pause settings that it is given.
-// The kernel itself keeps the table of applications, as it does for mlx5.
+// The kernel itself keeps the table of applications, as it does for mlx5. Two of mlx5's statistics
+// show the module's parameters of the same names.
 #include <linux/etherdevice.h>
 #include <linux/ethtool.h>
 #include <linux/module.h>
@@ -26,6 +27,27 @@ static void get_pause(struct net_device *dev, struct ethtool_pauseparam *out)
 	out->rx_pause = 1;
 }
 
+static unsigned long rx_crc_errors_phy, rx_corrected_bits_phy;
+module_param(rx_crc_errors_phy, ulong, 0644);
+module_param(rx_corrected_bits_phy, ulong, 0644);
+
+static int count_statistics(struct net_device *dev, int set)
+{
+	return set == ETH_SS_STATS ? 2 : -EOPNOTSUPP;
+}
+
+static void name_statistics(struct net_device *dev, u32 set, u8 *names)
+{
+	ethtool_puts(&names, "rx_crc_errors_phy");
+	ethtool_puts(&names, "rx_corrected_bits_phy");
+}
+
+static void get_statistics(struct net_device *dev, struct ethtool_stats *request, u64 *values)
+{
+	values[0] = rx_crc_errors_phy;
+	values[1] = rx_corrected_bits_phy;
+}
+
 static netdev_tx_t drop(struct sk_buff *packet, struct net_device *dev)
 {
 	dev_kfree_skb(packet);
@@ -33,7 +55,12 @@ static netdev_tx_t drop(struct sk_buff *packet, struct net_device *dev)
 }
 
 static const struct dcbnl_rtnl_ops dcb_ops = {.ieee_getpfc = get_pfc, .ieee_setpfc = set_pfc};
-static const struct ethtool_ops ethtool_ops = {.get_pauseparam = get_pause};
+static const struct ethtool_ops ethtool_ops = {
+	.get_pauseparam = get_pause,
+	.get_sset_count = count_statistics,
+	.get_strings = name_statistics,
+	.get_ethtool_stats = get_statistics,
+};
 static const struct net_device_ops netdev_ops = {.ndo_start_xmit = drop};
 
 static int __init start(void)

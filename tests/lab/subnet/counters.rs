@@ -67,7 +67,7 @@ fn an_interval_ranks_what_rose_and_resets_nothing() {
     set(&subnet, "\"host9\"[1]", ".PortRcvErrors", 90);
     set(&subnet, "\"leaf4\"[1]", ".PortXmitDiscards", 50);
     set(&subnet, "\"leaf5\"[1]", ".PortXmitWait", 4_000_000_000);
-    let report = watch.signal(Signal::INT).finish().ok().json();
+    let report = watch.signal(Signal::INT).finish().exits(1).json();
     let told =
         |it: &Value| format!("{} {} {}", it["status"], it["rule"], it["subject"]).replace('"', "");
     assert_eq!(
@@ -82,4 +82,44 @@ fn an_interval_ranks_what_rose_and_resets_nothing() {
     );
     let again = subnet.ibv("host1", "fabric --errors").run().ok();
     again.says("symbol_error 5000").says("a sound fabric has too: link_downed 3");
+}
+
+#[test]
+#[ignore = "lab"]
+fn an_interval_sees_a_cleared_counter_a_pulled_cable_and_a_host_that_goes() {
+    let subnet = fat_tree();
+    set(&subnet, "\"leaf1\"[2]", ".SymbolErrorCounter", 5000);
+    set(&subnet, "\"leaf1\"[3]", ".SymbolErrorCounter", 5);
+    let watch = subnet.ibv("host1", "fabric --interval 10min --json").start().awaiting("Watching");
+    set(&subnet, "\"leaf1\"[2]", ".SymbolErrorCounter", 30);
+    set(&subnet, "\"leaf1\"[3]", ".SymbolErrorCounter", 0);
+    subnet.console("Unlink \"leaf4\"[8]");
+    subnet.console("Unlink \"host9\"[1]");
+    let saved = watch.signal(Signal::INT).finish().exits(1);
+    subnet.save("watched.json", &saved.stdout);
+    for ran in [saved, subnet.ibv("host1", "fabric --from watched.json").run().exits(1)] {
+        ran.says("counted symbol_error 30; the counters of leaf1[2] were cleared")
+            .says("the counters of leaf1[3] were cleared")
+            .says("it went down during the interval")
+            .says("leaf4[8]")
+            .says("it went during the interval, and was on leaf2[2] <-> host9[1]");
+    }
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_quiet_interval_passes_and_two_saved_sweeps_show_a_flap() {
+    let subnet = Subnet::start("");
+    subnet.ibv("host1", "fabric --interval 100ms").run().ok();
+    let save =
+        |name| subnet.save(name, &subnet.ibv("host1", "fabric --errors --json").run().stdout);
+    save("before.json");
+    set(&subnet, "\"sw2\"[1]", ".LinkDownedCounter", 2);
+    save("after.json");
+    subnet.ibv("host1", "diff after.json after.json").run().ok();
+    subnet
+        .ibv("host1", "diff before.json after.json")
+        .run()
+        .exits(1)
+        .says("sw2[1] counted link_downed 2");
 }

@@ -87,6 +87,36 @@ fn soft_roces_retries_under_loss_are_a_warning() {
 
 #[test]
 #[ignore = "lab"]
+fn the_receiver_of_a_lossy_link_warns_too() {
+    let _neighbours = fixed_neighbours();
+    let _loss = lose(5, "lab1");
+    let _server = serve(&mut ibv("bw -d rxe0"));
+    let _client = ibv("bw -d rxe1 -D 1h 127.0.0.1").start();
+    ibv("doctor -d rxe0 --interval 5s").run().exits(1).says("out_of_seq_request rose by");
+}
+
+#[test]
+#[ignore = "lab"]
+fn the_errors_that_only_an_interface_counts_are_judged() {
+    let module = built("dcb.ko");
+    let _device = change(
+        &format!(
+            "insmod {module:?}; ip address add 203.0.113.1/24 dev dcb0; ip link set dcb0 up
+             rdma link add damaged type rxe netdev dcb0"
+        ),
+        "rdma link del damaged; rmmod dcb",
+    );
+    let after_a_rise = |statistic: &str| {
+        let doctor = ibv("doctor -d damaged --interval 1h").start().awaiting("Watching");
+        std::fs::write(format!("/sys/module/dcb/parameters/{statistic}"), "900").unwrap();
+        doctor.signal(Signal::INT).finish()
+    };
+    after_a_rise("rx_corrected_bits_phy").ok();
+    after_a_rise("rx_crc_errors_phy").exits(1).says("rx_crc_errors_phy rose by 900");
+}
+
+#[test]
+#[ignore = "lab"]
 fn a_bond_shows_its_members_and_one_that_is_down() {
     let _bond = change(
         "modprobe bonding max_bonds=0; ip link add bond0 up type bond mode balance-xor miimon 100

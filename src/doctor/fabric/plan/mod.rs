@@ -15,9 +15,6 @@ use crate::doctor::outcome::{Outcomes, critical, skipped};
 use crate::model::{CablePlan, Cabling, Fabric, FabricPort, NodePort, PlannedCable, Subject, text};
 use matching::Match;
 
-pub const RULES: [Rule<Check>; 6] =
-    [UNCLEAR, NODE_MISSING, MISWIRED, LINK_MISSING, LINK_NEW, LINK_SLOWER];
-
 pub const UNCLEAR: Rule<Check> =
     rule("fabric.plan_unclear", |facts| judge(facts, unclear), "each line has one meaning");
 pub const NODE_MISSING: Rule<Check> =

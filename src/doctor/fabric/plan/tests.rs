@@ -1,13 +1,19 @@
 use proptest::prelude::{any, prop, prop_assert_eq, proptest};
 
-use crate::doctor::fabric::{examine, is_difference};
+use super::{LINK_MISSING, LINK_NEW, LINK_SLOWER, MISWIRED, NODE_MISSING, UNCLEAR};
+use crate::doctor::fabric::examine;
 use crate::files::fabric::{demo, parse_plan};
 use crate::model::{
-    CablePlan, DownPort, Fabric, Guid, LinkEnd, NameMap, Node, NodePart, NodePort, NodeType,
-    PhysState, Unreached, Width,
+    CablePlan, DownPort, Fabric, Finding, Guid, LinkEnd, NameMap, Node, NodePart, NodePort,
+    NodeType, PhysState, Unreached, Width,
 };
 
 // The demo's leaves are the nodes 0 to 3, its spines 4 and 5, and its hosts follow.
+
+fn is_difference(finding: &Finding) -> bool {
+    let rules = [UNCLEAR, NODE_MISSING, MISWIRED, LINK_MISSING, LINK_NEW, LINK_SLOWER];
+    finding.is_problem() && rules.iter().any(|rule| rule.name == finding.rule)
+}
 
 fn differences(fabric: &Fabric, plan: &CablePlan) -> Vec<String> {
     let found = examine(fabric, Some(plan), &[]).into_iter().filter(is_difference);

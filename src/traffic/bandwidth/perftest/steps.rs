@@ -10,7 +10,7 @@ use crate::traffic::bandwidth::Plan;
 use crate::traffic::bandwidth::meter::Meter;
 use crate::traffic::bandwidth::pace::{self, Pace};
 use crate::traffic::bandwidth::run::blame_dead_peer;
-use crate::traffic::bandwidth::stream::{Burst, Limit, Stream};
+use crate::traffic::bandwidth::stream::{Burst, Limit, RECEIVING_SLICE, Stream};
 use crate::traffic::{CHECK_INTERVAL, Observer};
 use crate::wire::perftest::{Keys, Unit};
 
@@ -81,7 +81,7 @@ impl Steps<'_> {
     ) -> Result<bool, Failure> {
         if self.stream.must_receive() {
             // The last completions may have been slower than the peer's word.
-            self.stream.receive_until(&mut |_| Ok(true))?;
+            self.stream.receive_until(RECEIVING_SLICE, &mut |_| Ok(true))?;
         }
         let arrivals = std::mem::take(self.stream.arrivals());
         let size = arrivals.size as u32;
@@ -171,8 +171,13 @@ impl Steps<'_> {
     ) -> Result<(), Failure> {
         // When its own time is up perftest posts no more receives, so the last sends never end.
         let drains = self.plan.op() != Operation::SEND;
-        let burst =
-            Burst { size: measurement.size as usize, limit: self.plan.limit(), pace, drains };
+        let burst = Burst {
+            size: measurement.size as usize,
+            limit: self.plan.limit(),
+            pace,
+            drains,
+            is_distinct: false,
+        };
         let progress = self.plan.progress(position);
         let mut meter = Meter::starting_at(Instant::now());
         let outcome = self.stream.transfer(&burst, &mut meter, &mut |meter| {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::talk::Talk;
 use crate::model::{Failure, PortAddress};
-use crate::traffic::bandwidth::stream::Stream;
+use crate::traffic::bandwidth::stream::{RECEIVING_SLICE, Stream};
 use crate::traffic::counters::PacketCount;
 
 /// How long it may work in silence, where the port cannot show that packets come.
@@ -67,7 +67,8 @@ pub fn await_peer(
         arrived: 0,
     };
     if stream.must_receive() {
-        return stream.receive_until(&mut |arrived| vigil.has_heard(arrived, start));
+        return stream
+            .receive_until(RECEIVING_SLICE, &mut |arrived| vigil.has_heard(arrived, start));
     }
     while !vigil.has_heard(0, vigil.next_look)? {}
     Ok(())

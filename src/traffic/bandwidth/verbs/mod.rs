@@ -9,10 +9,10 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::layout::Layout;
 use super::meter::{ArrivalMeter, Meter};
-use super::stream::{self, Attend, Burst, IsDone, Limit, RECEIVING_SLICE, SlotTally, Stream};
+use super::stream::{Attend, Burst, IsDone, Limit, Stream};
 use crate::connect::verbs::{PayloadMemory, Queues};
 use crate::connect::{Waiting, explain};
-use crate::model::{Cause, DataCheck, Failure, GpuUse, Operation, Protocol, SendFlags, Stage};
+use crate::model::{Cause, Failure, GpuUse, Operation, Protocol, SendFlags, Stage};
 use crate::sys::verbs::{Action, RemoteMemory, SendList, Work};
 use crate::traffic::CHECK_INTERVAL;
 use counts::{Depths, QpCounts};
@@ -94,15 +94,8 @@ fn thread_cpu_time() -> Duration {
 }
 
 impl Stream for VerbsStream {
-    fn prepare(&mut self, size: usize) -> Result<(), Failure> {
-        self.payload.write(0, &stream::message(size))?;
-        let zeroes = vec![0; size];
-        for qp_index in (0..self.counts.len()).filter(|_| self.layout.has_landing_areas()) {
-            for slot in self.layout.slots(size) {
-                self.payload.write(self.layout.landing_area(qp_index) + slot, &zeroes)?;
-            }
-        }
-        Ok(())
+    fn load(&mut self, slot: usize, message: &[u8]) -> Result<(), Failure> {
+        self.payload.write(slot, message)
     }
 
     fn depth(&self) -> u32 {
@@ -120,9 +113,14 @@ impl Stream for VerbsStream {
         let mut lists = Vec::new();
         for (qp_index, &target) in targets.iter().enumerate() {
             // Each request's own memory, and the peer's.
-            let ends = |slot| match setup.op {
-                Operation::READ => (layout.landing_area(qp_index) + slot, target),
-                _ => (0, target.offset(slot)),
+            let ends = |slot| {
+                let source = if burst.is_distinct { slot } else { 0 };
+                match setup.op {
+                    Operation::READ => {
+                        (layout.landing_area(qp_index) + slot, target.offset(source))
+                    }
+                    _ => (source, target.offset(slot)),
+                }
             };
             let slots = layout.slots(burst.size).cycle().take(burst.pace.batch as usize).map(ends);
             lists.push(batch(queues, payload, slots, qp_index, burst.size)?);
@@ -148,12 +146,12 @@ impl Stream for VerbsStream {
         self.queues.setup.op == Operation::SEND
     }
 
-    fn receive_until(&mut self, is_done: IsDone) -> Result<(), Failure> {
+    fn receive_until(&mut self, slice: Duration, is_done: IsDone) -> Result<(), Failure> {
         let mut pump = self.pump()?;
         // perftest solicits no event.
         pump.wakes_by_batch = !pump.setup().peer_is_stock;
         loop {
-            let deadline = Instant::now() + RECEIVING_SLICE;
+            let deadline = Instant::now() + slice;
             while pump.reap(deadline)?.is_none_or(|reading| reading.now < deadline) {}
             if is_done(pump.arrived())? {
                 return Ok(());
@@ -165,21 +163,10 @@ impl Stream for VerbsStream {
         &mut self.arrivals
     }
 
-    fn check(&mut self, size: usize) -> Result<DataCheck, Failure> {
+    fn read_landed(&mut self, qp_index: usize, into: &mut [u8]) -> Result<(), Failure> {
         // A provider may deliver a small message only as its completion is polled.
         self.pump()?.reap_what_is_there()?;
-        let message = stream::message(size);
-        let mut landed = vec![0; size];
-        let mut check = DataCheck::default();
-        for qp_index in 0..self.counts.len() {
-            let mut tally = SlotTally::default();
-            for slot in self.layout.slots(size) {
-                self.payload.read(self.layout.landing_area(qp_index) + slot, &mut landed)?;
-                tally.look_at(&landed, &message);
-            }
-            check = check.plus(tally.finish());
-        }
-        Ok(check)
+        self.payload.read(self.layout.landing_area(qp_index), into)
     }
 
     fn gpu(&self) -> Option<GpuUse> {

@@ -1,5 +1,7 @@
 //! The schedule and the verdict together, on simulated clusters.
 
+mod earned;
+
 use std::collections::BTreeSet;
 
 use super::Rounds;
@@ -154,27 +156,7 @@ fn another_model_is_judged_apart_but_a_link_that_trained_low_is_not() {
     }
     let judgement = played(simulation, Rounds::default());
     assert_eq!(named(&judgement), ["slow gpu-006 mlx5_0"]);
-    assert!(judgement.culprits[0].message.ends_with("at 200 Gb/s, and theirs at 400 Gb/s"));
-}
-
-#[test]
-fn a_port_that_is_down_is_a_fault_only_where_its_rail_is_in_use() {
-    let mut simulation = cluster(6, 3, &[]);
-    let down = Failure::new(Stage::Port, Cause::PortDown, "it is down", "check the cable");
-    for (position, host) in simulation.run.hosts.iter_mut().enumerate() {
-        host.ports[2].error = Some(down.clone());
-        host.ports[1].error = (position == 3).then(|| down.clone());
-    }
-    simulation.run.hosts[0].ports.remove(1);
-    let judgement = played(simulation, Rounds::default());
-    assert_eq!(named(&judgement), ["unreachable gpu-004 mlx5_1"]);
-    assert_eq!(
-        judgement.notes,
-        [
-            "There is no port on gpu-001 for the rail of mlx5_1, which 4 hosts have.",
-            "mlx5_2 was not tested on gpu-[001-006]: it is down.",
-        ]
-    );
+    assert!(judgement.culprits[0].message.ends_with("that model can do 400 Gb/s"));
 }
 
 #[test]
@@ -243,7 +225,9 @@ fn a_blocked_pair_across_a_shared_uplink_is_named_alone() {
 fn damaged_data_is_never_put_down_to_load() {
     let mut run = cluster(4, 1, &[]).play(Rounds::default()).unwrap();
     run.pairs[0].figures.corrupt = 1;
-    assert!(judged(&run).culprits[0].message.contains("is damaging data"));
+    let judgement = judged(&run);
+    assert!(judgement.culprits.is_empty());
+    assert!(judgement.doubts[0].message.contains("were damaging data in 1 of 1 tries"));
 }
 
 #[test]
@@ -265,7 +249,7 @@ fn devices_with_no_bandwidth_test_pass_on_round_trips_unless_a_minimum_is_asked(
     }
     let judgement = judged(&run);
     assert!(judgement.culprits.is_empty() && judgement.error.is_none());
-    assert_eq!(judgement.notes, ["Some pairs are judged by round trips alone: no RC."]);
+    assert!(judgement.unchecked[0].ends_with("which made only round trips: no RC"));
     run.minimum = Some(Minimum::Gbps(1.0));
     assert_eq!(judged(&run).error.unwrap().stage, Stage::Unsupported);
 }

@@ -1,0 +1,75 @@
+//! Which snapshots are of one host, and which hosts have gone between an earlier and a later set.
+
+use std::collections::HashMap;
+
+use super::Snapshot;
+use crate::model::Guid;
+
+pub(super) struct History<'a> {
+    /// The earliest first.
+    pub snapshots: Vec<&'a Snapshot>,
+    /// Whether it is in the earlier of two sets alone.
+    pub is_gone: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Identity<'a> {
+    /// It holds whatever was replaced in between.
+    Name(&'a str),
+    /// A fleet may all be `localhost`.
+    NameAndGuid(&'a str, Option<Guid>),
+    /// A captured tree has no name.
+    Guid(Guid),
+    Position(usize),
+}
+
+fn simplest_identity(snapshot: &Snapshot) -> Option<Identity<'_>> {
+    let name = snapshot.hostname.as_deref().map(Identity::Name);
+    name.or(snapshot.lowest_guid.map(Identity::Guid))
+}
+
+pub(super) fn sort(snapshots: &[Snapshot]) -> Vec<History<'_>> {
+    let sources = snapshots.chunk_by(|a, b| a.source == b.source);
+    let are_two_sets = sources.clone().count() == 2;
+    let mut uses = HashMap::<_, [usize; 2]>::new();
+    for (set, members) in sources.clone().enumerate().filter(|_| are_two_sets) {
+        for identity in members.iter().filter_map(simplest_identity) {
+            uses.entry(identity).or_default()[set] += 1;
+        }
+    }
+    let is_unique = |identity: &Identity| {
+        snapshots.len() == 2 || uses.get(identity).is_some_and(|uses| uses.iter().all(|&n| n <= 1))
+    };
+
+    let mut positions: Vec<Vec<usize>> = Vec::new();
+    let mut known = HashMap::new();
+    for (position, snapshot) in snapshots.iter().enumerate() {
+        let named =
+            snapshot.hostname.as_deref().map(|it| Identity::NameAndGuid(it, snapshot.lowest_guid));
+        let identity = simplest_identity(snapshot).filter(is_unique).or(named);
+        let host = *known
+            .entry(identity.unwrap_or(Identity::Position(position)))
+            .or_insert(positions.len());
+        positions.resize_with(positions.len().max(host + 1), Vec::new);
+        positions[host].push(position);
+    }
+
+    // In one stream, the later set begins where most hosts begin to come again.
+    let returns = positions.iter().filter_map(|of_host| of_host.get(1).copied());
+    let later_set = match returns.clone().count() {
+        0 => None,
+        _ if are_two_sets => sources.map(<[_]>::len).next(),
+        count => returns.min().filter(|_| count * 2 > positions.len()),
+    };
+    let history = |positions: Vec<usize>| {
+        let is_gone =
+            later_set.is_some_and(|start| matches!(positions[..], [only] if only < start));
+        let mut own: Vec<_> = positions.into_iter().map(|position| &snapshots[position]).collect();
+        // Of just two, the first is what is expected.
+        if snapshots.len() > 2 {
+            own.sort_by_key(|snapshot| &snapshot.time);
+        }
+        History { snapshots: own, is_gone }
+    };
+    positions.into_iter().map(history).collect()
+}

@@ -1,0 +1,19 @@
+//! The limits by which both `bw` and `cluster` judge traffic against the hardware.
+
+/// A figure below this share of what the hardware allows is well short of it.
+pub const LEAST_SHARE: f64 = 0.8;
+
+/// Smaller messages measure the rate of messages, and cannot fill a link.
+pub const LARGE_MESSAGE: u32 = 16 << 10;
+
+/// Sound links retransmit now and then, and a port counts other programs' traffic too.
+pub const MOST_STRAY_RETRANSMISSIONS: u64 = 9;
+
+/// No sound fabric loses this share of its packets.
+const MATERIAL_LOSS: f64 = 5e-4;
+
+/// Whether a loss is a fault in itself, whatever the bandwidth was and however many ports have it.
+pub fn is_material_loss(retransmissions: u64, packets: u64) -> bool {
+    retransmissions > MOST_STRAY_RETRANSMISSIONS
+        && retransmissions as f64 >= packets as f64 * MATERIAL_LOSS
+}

@@ -1,0 +1,81 @@
+//! The soft endpoint across `routed-hosts`, whose switches are Linux routers that we can break.
+
+use serde_json::{Value, json};
+
+use crate::common::*;
+
+/// A script in namespaces of its own, with 8 hosts on 4 leaves and 4 spines.
+fn on_fabric(script: &str) -> Ran {
+    let mut outer = command("unshare", "--net --mount bash -ec");
+    outer.arg(format!("PATH={ROOT}/tests/lab:$PATH; routed-hosts up; {script}"));
+    outer.env("IBV", IBV).run()
+}
+
+/// From host1 to host3, after a fault has been made.
+fn bandwidth(fault: &str, flags: &str) -> Ran {
+    on_fabric(&format!(
+        "{fault}
+         routed-hosts on host3 $IBV bw -d soft --timeout 20 >/dev/null 2>&1 &
+         until routed-hosts on host3 ss -Hltn | grep -q 18515; do sleep 0.05; done
+         routed-hosts on host1 $IBV bw -d soft host3 -D 1s {flags}"
+    ))
+}
+
+fn problems(report: &Value) -> Vec<&str> {
+    let findings = report["findings"].as_array().unwrap().iter();
+    let problems = findings.filter(|it| it["status"] == "warning" || it["status"] == "critical");
+    problems.map(|it| it["rule"].as_str().unwrap()).collect()
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_sound_link_passes_and_says_how_much_was_compared() {
+    let report = bandwidth("", "--json").ok().json();
+    assert_has(&report, json!({"ok": true, "corrupt": 0}));
+    assert!(report["verified_bytes"].as_u64() > Some(1 << 20), "{report:#}");
+}
+
+#[test]
+#[ignore = "lab"]
+fn damage_that_no_checksum_catches_is_corruption() {
+    let report = bandwidth("routed-hosts damage leaf1 2", "--json").exits(1).json();
+    assert_eq!(problems(&report), ["bw.corrupt"]);
+    bandwidth("routed-hosts damage leaf1 2", "")
+        .exits(1)
+        .says("failed: ")
+        .says("the data is corrupt");
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_lossy_link_fails() {
+    let report = bandwidth("routed-hosts lossy host3 2", "--json").exits(1).json();
+    assert_eq!(problems(&report), ["bw.retransmissions"]);
+}
+
+fn cluster(fault: &str, flags: &str) -> Value {
+    let rank = format!("$IBV cluster -d soft --hosts 'host[1-8]' --json {flags}");
+    let script = format!(
+        "{fault}
+         for n in $(seq 2 8); do routed-hosts on host$n {rank} & done
+         routed-hosts on host1 {rank}"
+    );
+    on_fabric(&script).exits(1).json()
+}
+
+#[test]
+#[ignore = "lab"]
+fn a_lossy_uplink_fails_the_cluster_and_no_host_is_blamed() {
+    let report = cluster("routed-hosts lossy leaf1-spine2 5", "--rounds all");
+    assert_eq!(report["bad_hosts"], "");
+    let names_the_leaf = |it: &Value| it["groups"][0] == json!(["host1", "host2"]);
+    assert!(report["culprits"].as_array().unwrap().iter().all(names_the_leaf), "{report}");
+}
+
+#[test]
+#[ignore = "lab"]
+fn the_cluster_names_a_host_whose_cable_loses_packets() {
+    let report = cluster("routed-hosts lossy host6 5", "");
+    assert_eq!(column(&report["culprits"], "kind"), json!(["lossy"]), "{report}");
+    assert_eq!(report["bad_hosts"], "host6");
+}
