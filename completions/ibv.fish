@@ -496,7 +496,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l html -d 'Print a repo
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l errors -d 'Read the error counters at both ends of every link'
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l strict -d 'Exit 1 on a suspicion too: old totals of errors, or a leaf with fewer uplinks than others'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l strict -d 'Exit 1 on a suspicion too: old totals of errors, or a link or a leaf that is only unlike the others'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s v -l verbose -d 'Also show the rules that passed, and every link'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l dot -d 'Print a graph for Graphviz'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l topology -d 'Print the file format of ibnetdiscover'

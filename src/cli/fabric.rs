@@ -49,7 +49,8 @@ pub struct Args {
     /// Sweep and read the counters twice, this far apart, and report what rose and what went
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     interval: Option<Duration>,
-    /// Exit 1 on a suspicion too: old totals of errors, or a leaf with fewer uplinks than others
+    /// Exit 1 on a suspicion too: old totals of errors, or a link or a leaf that is only unlike the
+    /// others
     #[arg(long)]
     strict: bool,
     /// The most subnet management packets in flight; fewer are used after a loss [default: 8]
@@ -98,7 +99,7 @@ impl Args {
         } else {
             console.show_line(&Swept::new(&fabric, &found, self.verbose))?;
         }
-        Ok(verdict::fabric(&fabric, &found, self.strict).into())
+        Ok(verdict::fabric(&found, self.strict).into())
     }
 
     fn fabric(

@@ -23,7 +23,8 @@ use crate::traffic::unused;
 /// Before and after the run, each end reads its port's error and retransmission counters in sysfs,
 /// and no others. One that fails is not read again, since some firmware logs each refusal.
 ///
-/// The exit status is 1 after a failure, a loss or corruption, and 2 if a device lacks what the
+/// The exit status is 1 after a failure, a lost message, corruption or a material loss of
+/// packets, and 2 if a device lacks what the
 /// test needs.
 #[derive(clap::Args)]
 #[command(after_help = examples!("

@@ -16,7 +16,7 @@ use crate::subnet::fabric::{Meter, trace};
   ibv trace 'gpu-617 mlx5_5'
   ibv trace 12 345",
 "  0  the path arrives
-  1  it does not arrive, or one of its links is slow or narrow
+  1  it does not arrive, or one of its links runs below what its ports allow
   2  could not run"))]
 pub struct Args {
     /// Where the path begins [default: this host's port]
@@ -39,6 +39,6 @@ impl Args {
         meter.read(&mut client, &mut traced.path, &mut |_, _| ());
         let findings = examine(&traced);
         console.show(&Traced::new(&traced, &findings))?;
-        Ok(verdict::fabric(&traced.path, &findings, false).into())
+        Ok(verdict::fabric(&findings, false).into())
     }
 }

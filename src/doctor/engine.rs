@@ -79,14 +79,19 @@ impl<Check> Rule<Check> {
             fix: None,
             is_note: false,
             is_unchecked: false,
+            is_suspicion: false,
         };
         let mut findings = Vec::new();
         // Subjects that passed or were skipped for one reason share a finding.
         let mut shared: Vec<((Status, bool, String), Vec<Subject>)> = Vec::new();
         for (subject, outcome) in outcomes {
             let key = match outcome {
-                Outcome::Problem { status, evidence, fix } => {
-                    findings.push(Finding { fix: Some(fix), ..finding(status, subject, evidence) });
+                Outcome::Problem { status, evidence, fix, is_suspicion } => {
+                    findings.push(Finding {
+                        fix: Some(fix),
+                        is_suspicion,
+                        ..finding(status, subject, evidence)
+                    });
                     continue;
                 }
                 Outcome::Note(note) => {

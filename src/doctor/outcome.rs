@@ -15,6 +15,7 @@ pub enum Outcome {
         status: Status,
         evidence: String,
         fix: String,
+        is_suspicion: bool,
     },
 }
 
@@ -51,11 +52,22 @@ pub fn unknown(what: &str) -> Outcome {
 }
 
 pub fn problem(status: Status, evidence: impl ToString, fix: impl ToString) -> Outcome {
-    Outcome::Problem { status, evidence: evidence.to_string(), fix: fix.to_string() }
+    Outcome::Problem {
+        status,
+        evidence: evidence.to_string(),
+        fix: fix.to_string(),
+        is_suspicion: false,
+    }
 }
 
 pub fn warning(evidence: impl ToString, fix: impl ToString) -> Outcome {
     problem(Status::WARNING, evidence, fix)
+}
+
+/// A warning that rests only on what may be by design, or long past.
+pub fn suspicion(evidence: impl ToString, fix: impl ToString) -> Outcome {
+    let (evidence, fix) = (evidence.to_string(), fix.to_string());
+    Outcome::Problem { status: Status::WARNING, evidence, fix, is_suspicion: true }
 }
 
 pub fn critical(evidence: impl ToString, fix: impl ToString) -> Outcome {

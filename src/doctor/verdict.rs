@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::cluster::Judgement;
-use super::fabric::is_suspicion;
+use super::limits::is_material_loss;
 use crate::model::{
-    Agent, BandwidthResult, BandwidthRun, Cause, CheckStatus, Difference, Fabric, Finding,
-    McastResult, PKeyEntry, PingpongResult, SelftestResult, Status,
+    Agent, BandwidthResult, BandwidthRun, Cause, CheckStatus, Difference, Finding, McastResult,
+    PKeyEntry, PingpongResult, SelftestResult, Status, Transport,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,17 +32,24 @@ pub fn worst_status(findings: &[Finding]) -> Status {
 }
 
 /// A warning that is only a suspicion fails a sweep if it is `strict`.
-pub fn fabric(fabric: &Fabric, findings: &[Finding], strict: bool) -> Verdict {
+pub fn fabric(findings: &[Finding], strict: bool) -> Verdict {
     let mut problems = findings.iter().filter(|finding| finding.is_problem());
-    Verdict::passed_if(problems.all(|finding| !strict && is_suspicion(finding, fabric)))
+    Verdict::passed_if(problems.all(|finding| !strict && finding.is_suspicion))
 }
 
 pub fn pingpong(result: &PingpongResult) -> Verdict {
     if result.is_unsupported() {
         return Verdict::CouldNotRun;
     }
-    let heard_a_reply = result.sizes.iter().any(|size| size.received > 0);
-    Verdict::passed_if(heard_a_reply && result.is_clean())
+    Verdict::passed_if(result.has_delivered() && !has_lossy_path(result))
+}
+
+/// A reliable connection delivers every message over a path that is far from sound.
+pub fn has_lossy_path(result: &PingpongResult) -> bool {
+    let counts = result.retransmissions.iter().chain(&result.peer_retransmissions);
+    let retransmissions = counts.copied().fold(0, u64::saturating_add);
+    result.transport.is_some_and(Transport::is_reliable)
+        && is_material_loss(retransmissions, result.packets())
 }
 
 pub fn bandwidth(result: &BandwidthResult, findings: &[Finding]) -> Verdict {
@@ -69,10 +76,13 @@ pub fn mcast(result: &McastResult) -> Verdict {
     Verdict::passed_if(result.error.is_none() && faults.flatten().all(|count| count == 0))
 }
 
-/// A run that was cut short proves nothing of the checks that it did not reach.
+/// A run that was cut short proves nothing of the checks that it did not reach, and one in which
+/// every check is unsupported proves nothing at all.
 pub fn selftest(result: &SelftestResult) -> Verdict {
     let has_failed = result.checks.iter().any(|check| check.status == CheckStatus::FAIL);
+    let has_passed = result.checks.iter().any(|check| check.status == CheckStatus::PASS);
     match &result.error {
+        None if !has_failed && !has_passed => Verdict::CouldNotRun,
         Some(error) if !has_failed && error.cause != Cause::DeviceRemoved => Verdict::CouldNotRun,
         error => Verdict::passed_if(!has_failed && error.is_none()),
     }

@@ -5,7 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CounterChange, Failure, Mtu, Operation, PciLink, PortAddress, Protocol, Stage};
+use super::{
+    CounterChange, Failure, Mtu, Operation, PciLink, PortAddress, Protocol, Stage, packets_of,
+};
 
 /// The least bandwidth that passes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -306,10 +308,9 @@ impl BandwidthRun {
     /// Those of the timed messages, and of the compared ones.
     pub fn packets(&self) -> u64 {
         let of_size = |figure: &Measurement| {
-            let mtu = self.mtu.and_then(|mtu| mtu.bytes()).unwrap_or(figure.size);
             let compared = figure.check.map_or(0, |check| check.checked);
             let messages = figure.messages().saturating_add(compared);
-            messages.saturating_mul(figure.size.div_ceil(mtu.max(1)).into())
+            messages.saturating_mul(packets_of(figure.size, self.mtu))
         };
         self.measurements().map(of_size).fold(0, u64::saturating_add)
     }

@@ -24,6 +24,9 @@ pub struct Finding {
     /// Whether it was skipped though it applies, because its facts could not be had.
     #[serde(rename = "unchecked")]
     pub is_unchecked: bool,
+    /// Whether it is a warning that rests only on what may be by design, or long past.
+    #[serde(skip)]
+    pub is_suspicion: bool,
 }
 
 impl Finding {

@@ -147,6 +147,11 @@ pub struct Tally {
     pub histogram: Vec<Bucket>,
 }
 
+/// How many packets carry a message.
+pub fn packets_of(size: u32, mtu: Option<Mtu>) -> u64 {
+    mtu.and_then(|mtu| mtu.bytes()).map_or(1, |mtu| size.div_ceil(mtu).max(1).into())
+}
+
 impl Tally {
     pub fn is_clean(&self) -> bool {
         self.lost == 0 && self.corrupt == 0
@@ -196,6 +201,19 @@ impl PingpongResult {
     /// Whether nothing failed, and no message was lost or damaged.
     pub fn is_clean(&self) -> bool {
         self.error.is_none() && self.sizes.iter().all(Tally::is_clean)
+    }
+
+    pub fn has_delivered(&self) -> bool {
+        self.is_clean() && self.sizes.iter().any(|tally| tally.received > 0)
+    }
+
+    /// Those of both directions.
+    pub fn packets(&self) -> u64 {
+        let of_size = |tally: &Tally| {
+            let messages = tally.sent.saturating_add(tally.received);
+            messages.saturating_mul(packets_of(tally.size, self.mtu))
+        };
+        self.sizes.iter().map(of_size).fold(0, u64::saturating_add)
     }
 
     /// Whether either end's device lacks what the test needs, so that it could not run.

@@ -222,7 +222,8 @@ impl Pingpong<'_> {
         if result.local.iter().chain(&result.peer).any(|port| !port.is_soft()) {
             note += " A port counts those of other programs too.";
         }
-        document.paragraph(Tone::Warning, note);
+        let is_material = verdict::has_lossy_path(result);
+        document.paragraph(if is_material { Tone::Warning } else { Tone::Faint }, note);
     }
 
     fn write_counts(&self, document: &mut Document) {
@@ -234,6 +235,9 @@ impl Pingpong<'_> {
         }
         if let Some(size) = self.first_failing_size.filter(|_| result.sizes.len() > 1) {
             verdict += &format!("; it starts to fail at {}", text::bytes(size.into()));
+        }
+        if verdict::has_lossy_path(result) {
+            verdict += "; the path loses packets";
         }
         if result.interrupted {
             verdict += " (interrupted)";

@@ -55,15 +55,14 @@ fn the_demo_has_faults_and_reads_back_whole() {
     demo["source"] = "file".into();
     assert_eq!(folder.ibv("fabric --from demo.json --json").exits(1).json(), demo);
     for plan in ["demo.json", "demo.topology"] {
-        let ignored = "--ignore-rule fabric.link_narrow";
-        folder.ibv(&format!("fabric --from demo.topology --expect {plan} {ignored}")).ok();
+        folder.ibv(&format!("fabric --from demo.topology --expect {plan}")).ok();
     }
 }
 
 #[test]
 fn a_suspicion_fails_only_a_strict_sweep() {
     let folder = Folder::new();
-    let sweep = "fabric --from demo.topology --ignore-rule fabric.link_narrow";
+    let sweep = "fabric --from demo.topology";
     folder.ibv(sweep).ok().says("warning fabric.uplinks").says("not checked: fabric.no_master_sm");
     folder.ibv(&format!("{sweep} --strict")).exits(1);
 }

@@ -116,7 +116,7 @@ fn assert_kept(saved: &Value, now: &Value) {
 
 fn saved_files_open_whole(folder: &Path) {
     let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap();
-    let open = |command: &str, name: &str| ibv(command).arg(folder.join(name)).run();
+    let open = |command: &str, name: &str| ibv(command).arg(folder.join(name)).run().ok();
     let parsed = |text: &str| serde_json::from_str::<Value>(text).unwrap();
 
     let snapshot = open("snapshot --from", "snapshot-v1.json").json();

@@ -12,13 +12,17 @@ fn on_fabric(script: &str) -> Ran {
 }
 
 /// From host1 to host3, after a fault has been made.
-fn bandwidth(fault: &str, flags: &str) -> Ran {
+fn between_hosts(fault: &str, test: &str, flags: &str) -> Ran {
     on_fabric(&format!(
         "{fault}
-         routed-hosts on host3 $IBV bw -d soft --timeout 20 >/dev/null 2>&1 &
+         routed-hosts on host3 $IBV {test} -d soft --timeout 20 >/dev/null 2>&1 &
          until routed-hosts on host3 ss -Hltn | grep -q 18515; do sleep 0.05; done
-         routed-hosts on host1 $IBV bw -d soft host3 -D 1s {flags}"
+         routed-hosts on host1 $IBV {test} -d soft host3 {flags}"
     ))
+}
+
+fn bandwidth(fault: &str, flags: &str) -> Ran {
+    between_hosts(fault, "bw", &format!("-D 1s {flags}"))
 }
 
 fn problems(report: &Value) -> Vec<&str> {
@@ -51,6 +55,9 @@ fn damage_that_no_checksum_catches_is_corruption() {
 fn a_lossy_link_fails() {
     let report = bandwidth("routed-hosts lossy host3 2", "--json").exits(1).json();
     assert_eq!(problems(&report), ["bw.retransmissions"]);
+    between_hosts("routed-hosts lossy host3 2", "pingpong", "-n 300")
+        .exits(1)
+        .says("the path loses packets");
 }
 
 fn cluster(fault: &str, flags: &str) -> Value {

@@ -122,7 +122,7 @@ fn add_round_trips(figures: &mut PairFigures, result: PingpongResult) -> Option<
     add_retransmissions(figures, [result.retransmissions, result.peer_retransmissions]);
     if let Some(tally) = result.sizes.first() {
         figures.rtt_us = tally.rtt_us.as_ref().map(|times| times.p50);
-        figures.packets = tally.sent.saturating_add(tally.received);
+        figures.packets = result.packets();
         figures.corrupt = tally.corrupt;
         add_retransmissions(figures, [Some(tally.lost).filter(|&lost| lost > 0)]);
     }

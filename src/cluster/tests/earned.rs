@@ -187,7 +187,11 @@ fn two_kinds_of_node_and_a_spare_port_pass() {
         },
     ];
     for (number, change) in kinds.iter().enumerate() {
-        let judgement = with_hosts(|rank, host| (rank >= 5).then(|| change(host)).unwrap_or(()));
+        let judgement = with_hosts(|rank, host| {
+            if rank >= 5 {
+                change(host)
+            }
+        });
         assert!(is_ok(&judgement), "{number}: {:?} {:?}", judgement.culprits, judgement.doubts);
     }
     let spare = with_hosts(|_, host| {

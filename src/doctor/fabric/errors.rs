@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{Check, Facts, of_subnet, or_passed};
 use crate::doctor::engine::{Rule, rule};
-use crate::doctor::outcome::{Outcome, Outcomes, skipped, warning};
+use crate::doctor::outcome::{Outcome, Outcomes, skipped, suspicion, warning};
 use crate::model::{ErrorKind, Fabric, Link, LinkEnd, PortCounts, PortError, Subject, text};
 
 pub const OF_CABLES: Rule<Check> = rule("fabric.port_errors", of_cables, "no cable has errors");
@@ -180,15 +180,16 @@ fn of_cables(&Facts { fabric, .. }: &Facts) -> Outcomes {
     }
     for found in standing(fabric, ErrorKind::Cable) {
         let evidence = found.words(fabric, "has");
-        let outcome = match found.link.ends.iter().any(|end| end.rise.is_some()) {
+        let was_watched = found.link.ends.iter().any(|end| end.rise.is_some());
+        let outcome = match was_watched {
             _ if found.errors().any(|error| error.saturated) => {
                 let fix = "a full counter hides new errors. Clear the port's counters (perfquery \
                            -R LID PORT), which any monitor of them will see too; if it rises \
                            again, replace the cable";
-                warning(evidence, fix)
+                if was_watched { warning(evidence, fix) } else { suspicion(evidence, fix) }
             }
             true => Outcome::Note(format!("{evidence}, and they did not rise")),
-            false => warning(evidence, format!("{SEE_THE_RISE}. If they do, replace the cable")),
+            false => suspicion(evidence, format!("{SEE_THE_RISE}. If they do, replace the cable")),
         };
         outcomes.push((fabric.cable(found.link), outcome));
     }
@@ -207,7 +208,7 @@ fn congestion(&Facts { fabric, .. }: &Facts) -> Outcomes {
     }
     for found in standing(fabric, ErrorKind::Congestion) {
         let fix = format!("{SEE_THE_RISE}. They mean congestion, and no fault of the cable");
-        outcomes.push((fabric.cable(found.link), warning(found.words(fabric, "has"), fix)));
+        outcomes.push((fabric.cable(found.link), suspicion(found.words(fabric, "has"), fix)));
     }
     outcomes.extend(longest_waits(fabric, &dropping));
     if_read(fabric, outcomes)

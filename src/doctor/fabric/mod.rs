@@ -75,13 +75,6 @@ pub fn examine(fabric: &Fabric, plan: Option<&CablePlan>, ignored: &[String]) ->
     findings
 }
 
-/// Whether a warning rests only on what may be by design or long past: a leaf that is unlike the
-/// others, or the totals of counters that were read once.
-pub fn is_suspicion(finding: &Finding, fabric: &Fabric) -> bool {
-    let of_counters = [errors::OF_CABLES.name, errors::CONGESTION.name].contains(&finding.rule);
-    finding.rule == UPLINKS.name || (of_counters && fabric.interval_s.is_none())
-}
-
 /// What changed between two sweeps: the cables, the faults that are new, and the errors that rose.
 pub fn compare(earlier: &Fabric, later: &mut Fabric) -> Vec<Finding> {
     let identity = |finding: &Finding| (finding.rule, finding.subject.to_string());

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Facts, or_passed};
-use crate::doctor::outcome::{Outcome, Outcomes, unchecked, warning};
+use crate::doctor::outcome::{Outcome, Outcomes, suspicion, unchecked, warning};
 use crate::model::{Fabric, Link, Speed, Subject, Width, link_gbps, link_label};
 
 pub const CABLE_FIX: &str = "reseat or replace the cable, and check both ports' settings";
@@ -43,11 +43,13 @@ pub fn check(&Facts { fabric, .. }: &Facts, wanted: Shortfall) -> Outcomes {
 
 fn judge(fabric: &Fabric, link: &Link, usual: Option<Rate>) -> Option<(Shortfall, Outcome)> {
     let runs = || link.label();
-    let problem = |whose: &str, (width, speed): Rate, cause: &str, fix| {
-        let is_narrow = link.width.lanes() < width.lanes();
-        let shortfall = if is_narrow { Shortfall::Narrow } else { Shortfall::Slow };
-        let better = link_label(width, speed);
-        Some((shortfall, warning(format!("it runs {}, and {whose} {better}{cause}", runs()), fix)))
+    let shortfall = |(width, _): Rate| {
+        if link.width.lanes() < width.lanes() { Shortfall::Narrow } else { Shortfall::Slow }
+    };
+    let unlike_most = |usual: Rate, cause: &str, fix| {
+        let better = link_label(usual.0, usual.1);
+        let evidence = format!("it runs {}, and most links like it run {better}{cause}", runs());
+        Some((shortfall(usual), suspicion(evidence, fix)))
     };
 
     let limit = known_limit(link);
@@ -55,18 +57,20 @@ fn judge(fabric: &Fabric, link: &Link, usual: Option<Rate>) -> Option<(Shortfall
     if let Some(limit) = missed_limit
         && link.ends.iter().all(|end| end.best.is_some())
     {
-        return problem("both its ends allow", limit, "", CABLE_FIX);
+        let better = link_label(limit.0, limit.1);
+        let evidence = format!("it runs {}, and both its ends allow {better}", runs());
+        return Some((shortfall(limit), warning(evidence, CABLE_FIX)));
     }
     let usual = usual.filter(|&usual| is_below(link, usual))?;
     if limit.is_none() || missed_limit.is_some() {
-        return problem("most links like it run", usual, "", CABLE_FIX);
+        return unlike_most(usual, "", CABLE_FIX);
     }
     // One lane is right only for a plane of an XDR port.
     if let Some(end) = link.ends.iter().find(|end| end.set_to_one_lane)
         && link.speed < Speed::XDR
     {
         let cause = format!("; {} is set to use one lane", fabric.port(end.place()));
-        return problem("most links like it run", usual, &cause, WIDTH_FIX);
+        return unlike_most(usual, &cause, WIDTH_FIX);
     }
     let usual = link_label(usual.0, usual.1);
     let note = format!("it runs {}, all that its ports allow; most links run {usual}", runs());

@@ -93,5 +93,6 @@ fn end(trace: &Trace) -> Option<Finding> {
         fix: Some(fix),
         is_note: false,
         is_unchecked: false,
+        is_suspicion: false,
     })
 }

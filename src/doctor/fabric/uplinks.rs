@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::{Facts, named, of_subnet, or_passed};
-use crate::doctor::outcome::{Outcome, Outcomes, skipped, warning};
+use crate::doctor::outcome::{Outcome, Outcomes, skipped, suspicion};
 use crate::model::{Fabric, LEAF_TIER, Subject, text, tiers};
 
 struct Leaf {
@@ -64,7 +64,7 @@ fn judge(fabric: &Fabric, peers: &[Leaf]) -> Vec<(Subject, Outcome)> {
         }
         let fix = "check those cables at both ends; if it is built so, give its plan with --expect";
         let ports = suspects.into_iter().map(|port| (leaf.node, port));
-        (named(fabric, switch.name(), ports), warning(evidence, fix))
+        (named(fabric, switch.name(), ports), suspicion(evidence, fix))
     };
     peers.iter().filter(|leaf| leaf.uplinks.len() < usual).map(judge_leaf).collect()
 }

@@ -78,6 +78,7 @@ fn of_stack(host: &Host, mut facts: Facts) {
 
 fn of_device(device: &Device, mut facts: Facts) {
     facts.add(PRESENT, Some("yes"));
+    facts.add("read_fault", Some(device.read_fault.map_or("none".into(), |it| it.to_string())));
     facts.add("ports", Some(device.ports.len()));
     facts.add("fw_ver", device.fw_ver.as_ref());
     facts.add("board_id", device.board_id.as_ref());

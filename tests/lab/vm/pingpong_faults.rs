@@ -40,10 +40,10 @@ fn loss_on_ud_is_counted() {
 
 #[test]
 #[ignore = "lab"]
-fn loss_on_rc_is_survived() {
+fn loss_on_rc_is_survived_and_fails_the_run() {
     let _neighbours = fixed_neighbours();
     let _loss = (lose(5, "lab0"), lose(5, "lab1"));
-    across("-n 100 -s 64").ok().says("100 received, 0 lost").says("retransmissions:");
+    across("-n 200 -s 64").exits(1).says("200 received, 0 lost, 0 corrupt; the path loses packets");
 }
 
 #[test]

@@ -4,7 +4,6 @@ mod options;
 mod text;
 
 use super::{Call, Exit};
-use crate::doctor::verdict;
 use crate::model::{Failure, PingpongResult, Tally, Transport};
 use crate::sys::cancel::Cancel;
 use crate::traffic::Progress;
@@ -57,7 +56,7 @@ fn print_outcome(
     result: Result<PingpongResult, Failure>,
 ) -> Result<Exit, Failure> {
     match result.and_then(|result| result.error.clone().map_or(Ok(result), Err)) {
-        Ok(result) if verdict::pingpong(&result).is_pass() => {
+        Ok(result) if result.has_delivered() => {
             let size = options.plan.size.unwrap_or_default();
             call.print_and_exit(
                 Exit::FINE,
