@@ -130,7 +130,7 @@ impl Simulation {
             retransmissions: Some((self.packets as f64 * loss) as u64 + strays),
             verified_bytes: Some(VERIFIED_BYTES),
             corrupt,
-            error: None,
+            ..PairFigures::default()
         }
     }
 

@@ -17,8 +17,10 @@ pub enum CounterKind {
     AckTimeout,
     /// Packets were sent again. These count packets or episodes, as the driver has it.
     Retransmission,
-    /// As a receiver, the port saw a gap or a repeat in what it was sent.
+    /// As a receiver, the port saw that a packet was missing.
     SequenceGap,
+    /// As a receiver, it got a packet again: its acknowledgement was lost, or late.
+    Duplicate,
     /// The transport slowed down after a loss or an idle spell.
     SlowRestart,
     /// A queue pair gave up on its peer.
@@ -43,7 +45,7 @@ pub const ERROR_COUNTERS: &[(&str, CounterKind)] = &[
     ("implied_nak_seq_err", CounterKind::Retransmission),
     ("roce_adp_retrans", CounterKind::Retransmission),
     ("out_of_sequence", CounterKind::SequenceGap),
-    ("duplicate_request", CounterKind::SequenceGap),
+    ("duplicate_request", CounterKind::Duplicate),
     ("roce_slow_restart", CounterKind::SlowRestart),
     ("rx_icrc_encapsulated", CounterKind::ReceiveError),
     ("req_transport_retries_exceeded", CounterKind::RetriesExceeded),
@@ -53,7 +55,7 @@ pub const ERROR_COUNTERS: &[(&str, CounterKind)] = &[
     ("to_retransmits", CounterKind::AckTimeout),
     ("seq_err_naks_rcvd", CounterKind::Retransmission),
     ("res_oos_drop_count", CounterKind::SequenceGap),
-    ("dup_req", CounterKind::SequenceGap),
+    ("dup_req", CounterKind::Duplicate),
     ("max_retry_exceeded", CounterKind::RetriesExceeded),
     ("rx_roce_errors", CounterKind::ReceiveError),
     ("rx_roce_discards", CounterKind::Discard),

@@ -61,8 +61,14 @@ impl Measure {
                 FlowSignal::of(name) == Some(FlowSignal::Congestion) && name.contains("cnp")
             }),
             Self::Errors => those(&|name| {
-                let is_error =
-                    |kind| !matches!(kind, CounterKind::SlowRestart | CounterKind::SequenceGap);
+                let is_error = |kind| {
+                    !matches!(
+                        kind,
+                        CounterKind::SlowRestart
+                            | CounterKind::SequenceGap
+                            | CounterKind::Duplicate
+                    )
+                };
                 CounterKind::of(name)
                     .is_some_and(|kind| !kind.is_retransmission() && is_error(kind))
             }),

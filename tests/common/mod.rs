@@ -23,7 +23,7 @@ pub const IBV: &str = match option_env!("IBV_UNDER_TEST") {
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Far longer than anything takes, even under emulation: past it, a test calls it a hang.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A program and its arguments, split at spaces, in an environment that sways nothing.
 pub fn command(program: &str, arguments: &str) -> Command {

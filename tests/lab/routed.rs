@@ -86,3 +86,12 @@ fn the_cluster_names_a_host_whose_cable_loses_packets() {
     assert_eq!(column(&report["culprits"], "kind"), json!(["lossy"]), "{report}");
     assert_eq!(report["bad_hosts"], "host6");
 }
+
+#[test]
+#[ignore = "lab"]
+fn twenty_times_a_sound_link_passes_and_a_damaging_router_fails() {
+    for _ in 0..20 {
+        between_hosts("", "bw", "").ok();
+        between_hosts("routed-hosts damage leaf1 2", "bw", "").exits(1).says("critical bw.corrupt");
+    }
+}

@@ -217,7 +217,8 @@ fn retransmissions(facts: &Facts) -> Outcomes {
             return Some(unchecked("the devices count none"));
         };
         let Some(found) = causes::resent(run, figure) else { return Some(PASSED) };
-        let matters = is_material_loss(count, run.packets()) || facts.fails(run, figure);
+        let losses = count - run.spurious_retransmissions();
+        let matters = is_material_loss(losses, run.packets()) || facts.fails(run, figure);
         Some(if matters { found } else { found.into_note() })
     })
 }

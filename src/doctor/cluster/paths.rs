@@ -75,13 +75,17 @@ impl<'a> Path<'a> {
             self.retries.iter().filter(is_conclusive).map(|it| it.1).partition(|it| it.is_bad());
         // An uplink's evidence has repeated already, in each pair that crosses it.
         let enough_bad = if self.is_uplink() { 1 } else { 2 };
-        let enough_good = if self.material_losses() > 0 { PASSES_AFTER_A_LOSS } else { 1 };
+        let has_lost = self.material_losses() > 0;
         match (bad.len(), good.len()) {
             (bad, 0) if bad >= enough_bad => Standing::AtFault,
             (_, 0) => Standing::Open,
-            (1.., _) => Standing::Intermittent,
             _ if self.has_failed() => Standing::Intermittent,
-            (_, good) if good >= enough_good => Standing::Cleared,
+            (0, PASSES_AFTER_A_LOSS..) => Standing::Cleared,
+            (0, _) if has_lost => Standing::Open,
+            (1.., _) if has_lost => Standing::Intermittent,
+            (2.., _) => Standing::Intermittent,
+            // A figure is noisy, so the good tries need only outnumber one that was slow.
+            (bad, good) if good > bad => Standing::Cleared,
             _ => Standing::Open,
         }
     }

@@ -3,11 +3,14 @@
 use std::time::Duration;
 
 use super::Facts;
+use crate::doctor::limits::is_material_loss;
 use crate::doctor::middleware::variables::quoted;
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, of_host, problem, skipped, unchecked, warning,
 };
-use crate::model::{Counter, CounterKind, Device, Port, Protocol, Role, Status, Subject, text};
+use crate::model::{
+    Counter, CounterKind, Device, PACKET_COUNTERS, Port, Protocol, Role, Status, Subject, text,
+};
 
 const CABLE: &str = "reseat or replace the cable; ibv asyncwatch shows flaps as they happen";
 
@@ -23,7 +26,7 @@ fn allowed_rate(kind: CounterKind, protocol: Option<Protocol>) -> f64 {
         | CounterKind::ReceiverNotReady => 0.0,
         CounterKind::SymbolError => 120.0 / 3600.0,
         CounterKind::LinkRecovery => 5.0 / 60.0,
-        CounterKind::AckTimeout | CounterKind::SequenceGap => 1.0,
+        CounterKind::AckTimeout | CounterKind::SequenceGap | CounterKind::Duplicate => 1.0,
         CounterKind::ReceiveError
         | CounterKind::Discard
         | CounterKind::Retransmission
@@ -73,9 +76,24 @@ pub fn errors(facts: &Facts) -> Outcomes {
             let why = "the port shows no error counters, as in a namespace that shares its device";
             outcomes.push((Subject::port(device, port), unchecked(why)));
         }
+        let packets =
+            own.clone().filter(|counter| PACKET_COUNTERS.contains(&counter.name.as_str()));
+        let received =
+            packets.filter_map(|counter| counter.since(before)).reduce(u64::saturating_add);
         for counter in own {
             let kind = CounterKind::of(&counter.name);
-            let usual = kind.map(|kind| allowed_rate(kind, device.protocol(port)));
+            // Loss slows the traffic, and so may keep its own rate low.
+            let is_material = kind == Some(CounterKind::SequenceGap)
+                && counter
+                    .since(before)
+                    .zip(received)
+                    .is_some_and(|(gaps, packets)| is_material_loss(gaps, packets));
+            let usual =
+                kind.map(
+                    |kind| {
+                        if is_material { 0.0 } else { allowed_rate(kind, device.protocol(port)) }
+                    },
+                );
             let Some(limit) = facts.expected.threshold(&counter.name).or(usual) else {
                 continue;
             };

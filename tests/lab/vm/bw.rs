@@ -63,7 +63,7 @@ fn soft_iwarp_carries_each_operation() {
             let json =
                 ibv(&format!("bw 127.0.0.1 -d siw1 --op {op} {flags} --json")).run().ok().json();
             assert_has(&json, json!({"ok": true, "bytes": bytes, "corrupt": 0}));
-            server.finish().ok().says("the data is intact");
+            server.finish().ok().says("no wrong byte in");
         }
     }
     ibv("bw 127.0.0.1 -d siw1 --stock").run().exits(2).says("on iWARP perftest needs -R");
@@ -110,13 +110,16 @@ fn a_kept_server_serves_both_tests_and_both_kinds_of_peer() {
 #[ignore = "lab"]
 fn the_loop_allocates_nothing() {
     let mallocs = |count: u32| {
-        let arguments = format!("bw 127.0.0.1 -d rxe1 -s 64 -n {count} --op send -b --json");
-        let _server = serve(&mut ibv("bw -d rxe0"));
+        // With perftest as the peer, no comparison of the data follows the timed loop.
+        let arguments =
+            format!("bw 127.0.0.1 -d rxe1 -s 64 -n {count} --op send -b --stock --json");
+        let perftest = format!("-d rxe0 -x 1 -F -e -s 64 -n {count} -b");
+        let _server = serve(&mut command("ib_send_bw", &perftest));
         let ran = shimmed("SHIM_MALLOCS", "1", &arguments).run().ok();
         let counts = ran.stderr.lines().filter_map(|line| line.strip_prefix("mallocs "));
         counts.map(|count| count.parse::<i64>().unwrap()).max().unwrap()
     };
-    // The warm-up's rounds and the timeline's points differ by a few; 100 batches would show.
+    // The timeline's points differ by a few; 100 batches would show.
     let (few, many) = (mallocs(600), mallocs(20_000));
     assert!(many - few < 200, "{few} and {many}");
 }
@@ -131,7 +134,7 @@ fn each_vendors_profile_takes_the_tuned_path_or_says_why_not() {
     for (profile, flags) in
         [("mlx5", "--op read"), ("bnxt_re", "-s 200"), ("irdma", "--op send -s 64")]
     {
-        run(profile, flags).ok().says("the data is intact");
+        run(profile, flags).ok().says("no wrong byte in");
     }
     run("efa", "").exits(2).says("does not support RC").says("ibv pingpong tests this device");
 }

@@ -70,7 +70,7 @@ fn infiniband_is_reached_by_lid() {
     both_roles("write", "-s 4096 -n 20 -q 2", "-s 4096 -n 20 -q 2", 40, wrap);
     both_roles("read", "-s 4096 -n 20 -b", "-s 4096 -n 20 -b", 40, wrap);
     both_roles("send", "-s 4096 -n 20 -x 0", "-s 4096 -n 20 -g 0", 20, wrap);
-    wrap(bw::across("-n 10 -b")).run().ok().says("LID 2").says("the data is intact");
+    wrap(bw::across("-n 10 -b")).run().ok().says("LID 2").says("no wrong byte in");
 }
 
 #[test]

@@ -15,11 +15,15 @@ struct Lab {
 impl Lab {
     /// The uplinks have the same cap, so pairs that cross the spine together slow each other.
     fn up(hosts: usize, rails: usize) -> Self {
+        Self::capped_at(CAP, hosts, rails)
+    }
+
+    fn capped_at(cap: &str, hosts: usize, rails: usize) -> Self {
         let script = format!("{ROOT}/tests/lab/many-hosts");
         let cluster = change(&format!("{script} up {hosts} 2 {rails}"), &format!("{script} down"));
         sh(&format!(
             "cd /sys/class/net; for end in host[0-9]* leaf*; do [[ $end == *-br ]] ||
-             echo qdisc add dev $end root tbf rate {CAP} burst 4kb limit 16mb; done | tc -batch -"
+             echo qdisc add dev $end root tbf rate {cap} burst 4kb limit 16mb; done | tc -batch -"
         ));
         Self { hosts, _cluster: cluster }
     }
@@ -32,8 +36,12 @@ impl Lab {
     }
 
     fn start(&self, flags: &str) -> Vec<Running> {
+        self.start_with(&format!("-D 0.4 -s 16k {flags}"))
+    }
+
+    fn start_with(&self, flags: &str) -> Vec<Running> {
         let list = format!("--hosts host[1-{}]", self.hosts);
-        let rank = ibv(&format!("cluster {list} -D 0.4 -s 16k --json {flags}"));
+        let rank = ibv(&format!("cluster {list} --json {flags}"));
         let on = |host| wrapped("many-hosts", &format!("on host{host}"), &rank).start();
         (1..=self.hosts).map(on).collect()
     }
@@ -111,4 +119,13 @@ fn of_two_rails_the_slow_one_is_named() {
     let is_second = |end: &Value| end["device"].as_str().unwrap().ends_with('b');
     let pairs = report["pairs"].as_array().unwrap();
     assert!(pairs.iter().all(|pair| is_second(&pair["a"]) == is_second(&pair["b"])));
+}
+
+#[test]
+#[ignore = "lab"]
+fn twenty_times_nobody_is_named_among_seven_sound_hosts() {
+    let lab = Lab::capped_at("16mbit", 7, 1);
+    for _ in 0..20 {
+        assert_culprits(&report(lab.start_with("-D 1s")), &[]);
+    }
 }

@@ -46,14 +46,18 @@ fn both_roles(transport: &str, count: u32, size: u32, near: &str, far_address: &
 
     let server = serve(&mut stock(""));
     // Debian's servers listen on IPv4 alone, so the rendezvous stays there whatever the traffic.
-    ours(format!("198.51.100.1 --stock --bind {far_address}"))
-        .run()
-        .ok()
+    delivered(ours(format!("198.51.100.1 --stock --bind {far_address}")).run())
         .says(&format!("{count} received, 0 lost, 0 corrupt"));
     server.finish().ok();
     let server = ours(String::new()).start().awaiting("Listening");
     stock(far_address).run().ok().says(&format!("{count} iters"));
-    server.finish().ok();
+    delivered(server.finish());
+}
+
+/// On a lossy path every message arrives, and the run may fail for that loss alone.
+fn delivered(ran: Ran) -> Ran {
+    let is_lossy = squeezed(&ran.stdout).contains("0 lost, 0 corrupt; the path loses packets");
+    ran.exits(is_lossy.into())
 }
 
 #[test]
