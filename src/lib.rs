@@ -27,9 +27,9 @@ mod sys;
 mod traffic;
 mod wire;
 
-pub use cli::main;
 #[doc(hidden)]
-pub use cli::{command, start};
+pub use cli::command;
+pub use cli::main;
 #[cfg(feature = "schemas")]
 #[doc(hidden)]
 pub use render::schemas::schemas;

@@ -56,7 +56,6 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::doctor::verdict::Verdict;
 use crate::host::reader;
 use crate::model::Failure;
-use crate::sys::startup;
 use console::Console;
 use options::Global;
 
@@ -145,12 +144,6 @@ pub fn command() -> clap::Command {
 /// Runs `ibv`, or the stock tool whose name it was called by.
 pub fn main() -> ExitCode {
     ExitCode::from(dispatch().0)
-}
-
-/// As `main`, for a program that has skipped Rust's own start-up. It gives the exit status.
-pub fn start() -> u8 {
-    startup::prepare_streams();
-    dispatch().0
 }
 
 fn dispatch() -> Exit {

@@ -17,7 +17,6 @@ mod network;
 pub mod pci;
 mod port_files;
 mod presence;
-mod providers;
 mod qos;
 pub mod reader;
 mod stack;

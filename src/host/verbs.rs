@@ -26,27 +26,11 @@ enum Step {
     Queried(Box<Device>),
 }
 
-/// Which of the vendors' providers are loaded.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Providers {
-    /// Those that a job would load, so that one that is broken shows.
-    All,
-    /// Those of this host's devices, which lists the same devices at less cost.
-    Needed,
-}
-
 /// Lists the devices, and opens and queries those that `wanted` accepts.
-pub fn survey(
-    providers: Providers,
-    wanted: impl Fn(&str) -> bool,
-    gids: bool,
-) -> Result<Survey, Failure> {
+pub fn survey(wanted: impl Fn(&str) -> bool, gids: bool) -> Result<Survey, Failure> {
     // The child lists once, and keeps the list with the places of the wanted devices in it.
     let mut listing = None;
     let list_devices = || {
-        if providers == Providers::Needed {
-            super::providers::load_needed();
-        }
         let list = DeviceList::get().map_err(|error| access(&error))?;
         let places = list.iter().enumerate().filter(|(_, device)| wanted(&device.name()));
         let places: Vec<_> = places.map(|(place, _)| place).collect();
@@ -155,7 +139,7 @@ pub(super) fn devices(root: &Dir, names: &[String], gids: bool) -> Result<Vec<De
         return Ok(Vec::new());
     }
     let wanted: HashSet<_> = names.iter().map(String::as_str).collect();
-    let Survey { devices, warnings } = survey(Providers::All, |name| wanted.contains(name), gids)?;
+    let Survey { devices, warnings } = survey(|name| wanted.contains(name), gids)?;
     let list_fault = devices.as_ref().err().cloned();
     let faults = devices.iter().flatten().filter_map(Device::verbs_fault).chain(&list_fault);
     let mut errnos = faults.filter_map(|fault| fault.errno);

@@ -56,7 +56,7 @@ pub fn gbps(gigabits_per_second: f64) -> String {
 
 /// A measurement for a column of one unit: `384`, `0.0189`.
 pub fn three_digits(value: f64) -> String {
-    let magnitude = libm::log10(value).floor();
+    let magnitude = value.log10().floor();
     let decimals = if value > 0.0 { (2.0 - magnitude).clamp(0.0, 9.0) } else { 0.0 };
     format!("{value:.*}", decimals as usize)
 }

@@ -1,9 +1,7 @@
 //! Loading a C library, and turning its several error conventions into one `Result`.
 
-use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use crate::model::{Cause, text};
@@ -100,18 +98,6 @@ impl Library {
                 Err(Error::NoLibrary { library: self.name, detail: detail.to_owned() })
             }
         }
-    }
-
-    /// The file that has one of the library's functions.
-    pub(super) fn file_of(&self, function: &CStr) -> Option<PathBuf> {
-        let address = versioned_symbol(self.handle().ok()?, function, c"");
-        // SAFETY: the fields of `found` are pointers. After a call that succeeds, its name is a C
-        // string that lasts as long as the library does.
-        let name = unsafe {
-            let mut found: libc::Dl_info = std::mem::zeroed();
-            (libc::dladdr(address, &mut found) != 0).then(|| CStr::from_ptr(found.dli_fname))?
-        };
-        Some(OsStr::from_bytes(name.to_bytes()).into())
     }
 
     /// A function that this release of the library lacks counts as unsupported.

@@ -15,9 +15,13 @@ pub mod isolate;
 pub mod limits;
 #[cfg(test)]
 mod probe;
-pub mod startup;
 pub mod umad;
 pub mod verbs;
 pub mod wait;
 
 pub use call::{Error, Result};
+
+// With the unwinder linked in, the binary needs only glibc, and so runs in a bare container.
+#[cfg(target_env = "gnu")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}

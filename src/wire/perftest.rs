@@ -110,7 +110,7 @@ impl Unit {
 
     /// The unit in which a peer's `figure` is nearer to our own rate. The two are 119 times apart.
     pub fn likely(figure: f64, own_bytes_per_second: f64) -> Self {
-        let distance = |unit: Self| libm::log(figure / unit.express(own_bytes_per_second)).abs();
+        let distance = |unit: Self| (figure / unit.express(own_bytes_per_second)).ln().abs();
         if distance(Self::Gigabits) < distance(Self::Mebibytes) {
             Self::Gigabits
         } else {

@@ -21,7 +21,7 @@ use std::path::Path;
 
 use super::{Console, Exit, Global};
 use crate::host::Scope;
-use crate::host::verbs::{self, Providers};
+use crate::host::verbs;
 use crate::model::{Device, Failure, Host, Operation, Transport, text};
 use crate::sys::getopt::{self, Parsed, Spec};
 
@@ -98,7 +98,7 @@ impl Call<'_> {
 
     /// The library's devices, of which those that `wanted` accepts are queried.
     fn survey(&self, wanted: impl Fn(&str) -> bool, gids: bool) -> Option<Vec<Device>> {
-        let survey = verbs::survey(Providers::Needed, wanted, gids);
+        let survey = verbs::survey(wanted, gids);
         let survey = survey.inspect_err(|failure| self.warn(failure)).ok()?;
         self.warn(survey.warnings);
         if let Err(fault) = &survey.devices {

@@ -129,22 +129,6 @@ fn a_missing_provider_or_a_broken_library_is_named() {
 
 #[test]
 #[ignore = "lab"]
-fn only_the_stock_names_leave_other_vendors_providers_unloaded() {
-    let loads = |arguments: &str, provider: &str| {
-        let folder = tempfile::tempdir().unwrap();
-        let log = folder.path().join("loaded");
-        ibv(arguments).env("LD_DEBUG", "files").env("LD_DEBUG_OUTPUT", &log).run().ok();
-        sh(&format!("cat {}.*", log.display())).contains(&format!("lib{provider}-rdmav"))
-    };
-    assert!(loads("devinfo", "mlx5"));
-    for tool in ["ibv_devices", "ibv_devinfo"] {
-        assert!(loads(tool, "rxe"));
-        assert_eq!(loads(tool, "mlx5"), other_rdma_core().is_some());
-    }
-}
-
-#[test]
-#[ignore = "lab"]
 fn a_subnet_command_does_not_send_a_host_with_no_device_to_soft_roce() {
     let _none = change(
         "rdma link del rxe0; rdma link del rxe1",
