@@ -122,7 +122,7 @@ impl Simulation {
         }
         let gbps = gbps / (1.0 + 250.0 * loss);
         let is_stray = self.strays > 0.0 && self.random.f64() < self.strays;
-        let strays = if is_stray { self.random.u64(1..16) } else { 0 };
+        let strays = if is_stray { self.random.u64(1..24) } else { 0 };
         PairFigures {
             gbps_each_way: [(); 2].map(|()| Some(self.noisy(gbps))),
             rtt_us: Some(self.noisy(4.2)),
@@ -130,7 +130,7 @@ impl Simulation {
             retransmissions: Some((self.packets as f64 * loss) as u64 + strays),
             verified_bytes: Some(VERIFIED_BYTES),
             corrupt,
-            ..PairFigures::default()
+            error: None,
         }
     }
 

@@ -6,8 +6,9 @@ pub const LEAST_SHARE: f64 = 0.8;
 /// Smaller messages measure the rate of messages, and cannot fill a link.
 pub const LARGE_MESSAGE: u32 = 16 << 10;
 
-/// Sound links retransmit now and then, and a port counts other programs' traffic too.
-pub const MOST_STRAY_RETRANSMISSIONS: u64 = 9;
+/// Sound links retransmit now and then, as when a packet overtakes another, and a port counts
+/// other programs' traffic too.
+pub const MOST_STRAY_RETRANSMISSIONS: u64 = 19;
 
 /// No sound fabric loses this share of its packets.
 const MATERIAL_LOSS: f64 = 5e-4;

@@ -6,8 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CounterChange, CounterKind, Failure, Mtu, Operation, PciLink, PortAddress, Protocol, Stage,
-    packets_of,
+    CounterChange, Failure, Mtu, Operation, PciLink, PortAddress, Protocol, Stage, packets_of,
 };
 
 /// The least bandwidth that passes.
@@ -240,7 +239,7 @@ pub struct BandwidthRun {
 }
 
 impl BandwidthRun {
-    pub fn ends(&self) -> impl Iterator<Item = &BandwidthEnd> + Clone {
+    pub fn ends(&self) -> impl Iterator<Item = &BandwidthEnd> {
         self.local.iter().chain(&self.peer)
     }
 
@@ -320,22 +319,6 @@ impl BandwidthRun {
     pub fn retransmissions(&self) -> Option<u64> {
         let counts = self.distinct_ends().filter_map(|end| end.facts.retransmissions);
         counts.reduce(u64::saturating_add)
-    }
-
-    /// The retransmissions that stand for no lost packet. A long queue makes a sender time out too,
-    /// but only a loss within a write or a send of several packets leaves a gap.
-    pub fn spurious_retransmissions(&self) -> u64 {
-        let risen = self.ends().flat_map(|end| &end.facts.counters);
-        let mut kinds = risen.filter_map(|counter| CounterKind::of(&counter.name));
-        let has_gap = kinds
-            .clone()
-            .any(|kind| matches!(kind, CounterKind::SequenceGap | CounterKind::Retransmission));
-        let would_show_gaps = self.peer.is_some()
-            && self.op != Some(Operation::READ)
-            && self.sizes.iter().all(|figure| packets_of(figure.size, self.mtu) > 1);
-        let are_spurious =
-            would_show_gaps && !has_gap && kinds.any(|kind| kind == CounterKind::Duplicate);
-        self.retransmissions().filter(|_| are_spurious).unwrap_or(0)
     }
 
     pub fn is_unsupported(&self) -> bool {

@@ -200,9 +200,6 @@ pub struct PairFigures {
     pub packets: u64,
     /// On both ports, and with datagrams those that were lost. Null where the devices count none.
     pub retransmissions: Option<u64>,
-    /// Those of them that came of a late acknowledgement, with no packet lost.
-    #[serde(default)]
-    pub spurious_retransmissions: u64,
     /// What was compared with what had been sent. Null in a run saved by version 0.1.
     pub verified_bytes: Option<u64>,
     pub corrupt: u64,
@@ -226,13 +223,9 @@ impl PairFigures {
         self.error.as_deref().filter(|_| !self.lacks_bandwidth_test())
     }
 
-    pub fn losses(&self) -> Option<u64> {
-        Some(self.retransmissions?.saturating_sub(self.spurious_retransmissions))
-    }
-
-    /// Losses for each packet sent.
+    /// Retransmissions for each packet sent.
     pub fn loss(&self) -> Option<f64> {
-        Some(self.losses()? as f64 / self.packets.max(1) as f64)
+        Some(self.retransmissions? as f64 / self.packets.max(1) as f64)
     }
 }
 

@@ -55,7 +55,7 @@ fn damage_that_no_checksum_catches_is_corruption() {
 fn a_lossy_link_fails() {
     let report = bandwidth("routed-hosts lossy host3 2", "--json").exits(1).json();
     assert_eq!(problems(&report), ["bw.retransmissions"]);
-    between_hosts("routed-hosts lossy host3 2", "pingpong", "-n 300")
+    between_hosts("routed-hosts lossy host3 2", "pingpong", "-n 500")
         .exits(1)
         .says("the path loses packets");
 }

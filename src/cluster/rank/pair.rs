@@ -131,8 +131,6 @@ fn add_round_trips(figures: &mut PairFigures, result: PingpongResult) -> Option<
 
 fn add_bandwidth(figures: &mut PairFigures, way: usize, run: BandwidthRun) -> Option<Failure> {
     add_retransmissions(figures, [run.retransmissions()]);
-    let spurious = run.spurious_retransmissions();
-    figures.spurious_retransmissions = figures.spurious_retransmissions.saturating_add(spurious);
     let corrupt = run.data_check().map_or(0, |check| check.corrupt);
     figures.corrupt = figures.corrupt.saturating_add(corrupt);
     let verified = figures.verified_bytes.get_or_insert(0);

@@ -58,9 +58,8 @@ pub fn resent(run: &BandwidthRun, _: &Measurement) -> Option<Outcome> {
             || CounterKind::of(name).is_some_and(CounterKind::is_retransmission)
     };
     let counters = risen(run, is_resend)?;
-    let why = if run.spurious_retransmissions() > 0 { "acknowledged late" } else { "lost" };
     Some(warning(
-        format!("of {} packets, some were {why} and sent again ({counters})", run.packets()),
+        format!("of {} packets, some were lost and sent again ({counters})", run.packets()),
         "look for errors on the path's cables with ibv doctor --interval 10s on both hosts; on \
          Ethernet, see that PFC or ECN covers this traffic class (--tclass) on every hop",
     ))

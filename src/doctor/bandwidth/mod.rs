@@ -217,8 +217,7 @@ fn retransmissions(facts: &Facts) -> Outcomes {
             return Some(unchecked("the devices count none"));
         };
         let Some(found) = causes::resent(run, figure) else { return Some(PASSED) };
-        let losses = count - run.spurious_retransmissions();
-        let matters = is_material_loss(losses, run.packets()) || facts.fails(run, figure);
+        let matters = is_material_loss(count, run.packets()) || facts.fails(run, figure);
         Some(if matters { found } else { found.into_note() })
     })
 }

@@ -130,11 +130,6 @@ fn a_figure_passes_only_near_what_the_link_and_its_slot_allow_and_with_no_materi
         count(run, "packet_seq_err");
         peer(run).retransmissions = Some(retransmissions);
     }
-    fn timing_out(run: &mut BandwidthRun, at_the_receiver: &str) {
-        count(run, "local_ack_timeout_err");
-        count(run, at_the_receiver);
-        peer(run).retransmissions = Some(200_000);
-    }
     fn one_model(run: &mut BandwidthRun) {
         run.peer.as_mut().unwrap().port.rate_gbps = Some(200.0);
         peer(run).model = Some("15b3:1021".into());
@@ -148,8 +143,6 @@ fn a_figure_passes_only_near_what_the_link_and_its_slot_allow_and_with_no_materi
         (220.0, narrowed, false),
         (390.0, |run| lossy(run, 50), true),
         (390.0, |run| lossy(run, 200_000), false),
-        (390.0, |run| timing_out(run, "duplicate_request"), true),
-        (390.0, |run| timing_out(run, "out_of_sequence"), false),
         (195.0, one_model, false),
         (390.0, |run| run.sizes[0].by_server = figure(290.0).by_client, false),
         (390.0, |run| run.sizes[0].size = 64, true),

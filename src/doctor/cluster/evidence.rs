@@ -30,10 +30,10 @@ impl Grade {
             true => (LOSS_THAT_SLOWS, FEWEST_THAT_SLOW),
             false => (HARMFUL_LOSS, MOST_STRAY_RETRANSMISSIONS + 1),
         };
-        let stands_out = figures.losses() >= Some(fewest)
+        let stands_out = figures.retransmissions >= Some(fewest)
             && figures.loss() >= Some(least_loss.max(standard.usual_loss * TIMES_THE_USUAL_LOSS));
         let has_material_loss =
-            figures.losses().is_some_and(|count| is_material_loss(count, figures.packets));
+            figures.retransmissions.is_some_and(|count| is_material_loss(count, figures.packets));
         let is_lossy = has_material_loss || stands_out;
         let status = match figures {
             _ if figures.corrupt > 0 => PairStatus::CORRUPT,

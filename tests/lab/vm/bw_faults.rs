@@ -29,7 +29,7 @@ fn endless_run() -> (Running, Running) {
 fn loss_shows_as_retransmissions() {
     let _neighbours = fixed_neighbours();
     let _loss = lose(3, "lab0");
-    let json = across("-n 200 -s 4k --json").run().exits(1).json();
+    let json = across("-n 400 -s 4k --json").run().exits(1).json();
     assert!(json["retransmissions"].as_u64().unwrap() > 0 && json["corrupt"] == 0, "{json:#}");
     let found = finding(&json, "bw.retransmissions");
     assert!(found["status"] == "warning" && found["message"].as_str().unwrap().contains("rxe0/1"));

@@ -125,7 +125,10 @@ fn of_two_rails_the_slow_one_is_named() {
 #[ignore = "lab"]
 fn twenty_times_nobody_is_named_among_seven_sound_hosts() {
     let lab = Lab::capped_at("16mbit", 7, 1);
+    lab.with(&["slow leaf1 100mbit", "slow leaf2 100mbit"]);
     for _ in 0..20 {
-        assert_culprits(&report(lab.start_with("-D 1s")), &[]);
+        let report = report(lab.start_with("-D 1s"));
+        eprintln!("ok: {}, in {} rounds", report["ok"], report["rounds"]);
+        assert_eq!(report["culprits"], json!([]), "{report}");
     }
 }

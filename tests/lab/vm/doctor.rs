@@ -96,7 +96,7 @@ fn the_receiver_of_a_lossy_link_warns_too() {
     let doctor = ibv("doctor -d rxe0 --interval 1h").start().awaiting("Watching");
     let before = gaps();
     let mut client = ibv("bw -d rxe1 -D 1h 127.0.0.1").start();
-    wait_until("the receiver sees gaps", || gaps() >= before + 10 || client.has_ended());
+    wait_until("the receiver sees gaps", || gaps() >= before + 20 || client.has_ended());
     assert!(!client.has_ended(), "{}", client.printed());
     doctor.signal(Signal::INT).finish().exits(1).says("out_of_seq_request rose by");
 }

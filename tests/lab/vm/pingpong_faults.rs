@@ -43,7 +43,7 @@ fn loss_on_ud_is_counted() {
 fn loss_on_rc_is_survived_and_fails_the_run() {
     let _neighbours = fixed_neighbours();
     let _loss = (lose(5, "lab0"), lose(5, "lab1"));
-    across("-n 200 -s 64").exits(1).says("200 received, 0 lost, 0 corrupt; the path loses packets");
+    across("-n 150 -s 4k").exits(1).says("150 received, 0 lost, 0 corrupt; the path loses packets");
 }
 
 #[test]
