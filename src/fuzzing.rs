@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::connect::path;
-use crate::connect::rendezvous::Message;
+use crate::connect::rendezvous::{Hello, Message};
 use crate::doctor::fleet::Fleet;
 use crate::doctor::host::{Facts, RULES, examine};
 use crate::files::{controllers, demo, event_log, expectations, snapshot};
@@ -38,6 +38,15 @@ pub fn rendezvous(bytes: &[u8]) {
             .is_none_or(|record| record.to_bytes().eq_ignore_ascii_case(bytes))
     );
     let _ = (perftest::is_greeting(bytes), perftest::Keys::parse(bytes));
+    let greeting = serde_json::from_slice(bytes).ok();
+    if let Some(Ok(Hello::<Plan> { plan, ends })) = greeting.map(Hello::read) {
+        let setup = path::choose(&ends, &ends, Default::default(), plan.connection.cm)
+            .and_then(|path| plan.settle(&path.server, path.mtu(), &Cancel::default()));
+        if let Ok(setup) = setup {
+            assert!(setup.largest_message * (setup.slots + 1) <= 192 << 20);
+            assert!(!plan.sizes(&setup).is_empty());
+        }
+    }
     match serde_json::from_slice(bytes) {
         Ok(Message::Step(step)) => {
             let by_client = serde_json::from_value(step["sent"].clone()).ok();
@@ -45,17 +54,7 @@ pub fn rendezvous(bytes: &[u8]) {
             let result = BandwidthRun { sizes, ..BandwidthRun::default() }.into();
             shown(&report::bandwidth::Bandwidth::new(&result, &[]));
         }
-        Ok(Message::Hello(hello)) => {
-            let Ok(hello) = hello.checked::<Plan>() else { return };
-            let (plan, ports) = (hello.plan, hello.ports);
-            let setup = path::choose(&ports, &ports, Default::default(), plan.connection.cm)
-                .and_then(|path| plan.settle(&path.server, path.mtu(), &Cancel::default()));
-            if let Ok(setup) = setup {
-                assert!(setup.largest_message * (setup.slots + 1) <= 192 << 20);
-                assert!(!plan.sizes(&setup).is_empty());
-            }
-        }
-        Ok(Message::Outcome(outcome)) => {
+        Ok(Message::Farewell(outcome)) => {
             let result = PingpongResult {
                 sizes: outcome.figures::<Figures>().unwrap_or_default().sizes,
                 peer_error: outcome.error,

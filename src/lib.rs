@@ -10,6 +10,7 @@ mod advice;
 mod cli;
 mod cluster;
 mod connect;
+mod control;
 mod doctor;
 mod files;
 #[cfg(any(test, fuzzing))]

@@ -1,30 +1,30 @@
-//! What a rank and its coordinator say. The JSON names are fixed, and a new field is optional.
+//! What a rank and its coordinator say.
 
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::control::Service;
 use crate::model::{ClusterPort, Failure, Gid, HostFinding, PairFigures};
 use crate::traffic::bandwidth;
 
-pub const VERSION: u32 = 2;
+pub const SERVICE: Service = Service { name: "cluster", is_stock_greeting: |_| Some(false) };
 
 pub const MOST_FINDINGS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FromRank {
-    Join(Box<Join>),
     /// One for each task, in their order. Only a pair's caller has figures.
     Done(Vec<Option<PairFigures>>),
     /// It has had a signal.
     Leaving,
 }
 
+/// What a rank's greeting brings.
 #[derive(Serialize, Deserialize)]
 pub struct Join {
-    pub version: u32,
     pub run_id: String,
     pub rank: usize,
     pub size: usize,

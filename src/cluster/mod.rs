@@ -3,7 +3,6 @@
 //! The `schedule` says who tests with whom, and does no I/O. The `coordinator` passes its rounds to
 //! each `rank` over TCP. `simulation` answers them with invented figures, for the demo and tests.
 
-mod channel;
 mod coordinator;
 pub mod launcher;
 mod message;

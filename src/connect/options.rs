@@ -17,14 +17,13 @@ const MOST_QPS: u32 = 255;
 const DEEPEST_QUEUE: u32 = 16384;
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
 
-/// `None` leaves a choice to us. A client sends these to its server, so the JSON names are fixed.
+/// `None` leaves a choice to us. A client sends these to its server.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ConnectionOptions {
     pub transport: Option<Transport>,
     pub op: Option<Operation>,
     pub cm: bool,
     pub mtu: Option<Mtu>,
-    #[serde(rename = "lanes")]
     pub qp_count: Option<u32>,
     pub receive_depth: Option<u32>,
     pub flags: Option<SendFlags>,

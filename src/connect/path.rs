@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::net::IpAddr;
 
 use super::Side;
+use crate::control::TcpRoute;
 use crate::model::{
     Cause, Failure, Gid, GidType, Mtu, PKeyEntry, PortAddress, Protocol, Role, Stage, same_subnet,
     text,
@@ -27,13 +28,6 @@ impl Path {
     pub fn mtu(&self) -> Mtu {
         self.client.mtu.min(self.server.mtu)
     }
-}
-
-/// The addresses by which the two hosts met, as far as they are known.
-#[derive(Clone, Copy, Default)]
-pub struct TcpRoute {
-    pub local: Option<IpAddr>,
-    pub peer: Option<IpAddr>,
 }
 
 /// Whether `ip` is in the subnet of the port's address.

@@ -11,7 +11,7 @@ use super::{Subject, WcStatus};
 #[error("{message}")]
 pub struct Failure {
     pub stage: Stage,
-    // The first release sends neither of these two to its peer.
+    // A saved file may have neither of these two.
     #[serde(default)]
     pub cause: Cause,
     #[serde(default)]

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::outcome::is_removal;
 use super::{Mode, Observer, PORT, Progress, WAIT_FOR_CLIENT, bandwidth, pingpong, turn};
 use crate::connect::ConnectionOptions;
 use crate::connect::ports;
-use crate::connect::rendezvous::{Caller, Hello, Listener, TestPlan};
+use crate::connect::rendezvous::{Reception, TestPlan};
+use crate::control::{Arrival, Service};
 use crate::model::{BandwidthResult, Cause, Failure, PingpongResult};
 use crate::sys::cancel::Cancel;
 use crate::wire::perftest;
@@ -34,39 +33,13 @@ impl Served {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum AnyPlan {
-    Bandwidth(bandwidth::Plan),
-    Pingpong(pingpong::Plan),
-}
+const ANY_TEST: Service = Service { name: "pingpong or bw", is_stock_greeting };
 
-impl TestPlan for AnyPlan {
-    /// A client of the first release, which has only pingpong, cannot do without its figures.
-    type Figures = <pingpong::Plan as TestPlan>::Figures;
-
-    const COMMAND: &str = "pingpong or bw";
-
-    fn version(&self) -> u32 {
-        match self {
-            Self::Bandwidth(plan) => plan.version(),
-            Self::Pingpong(plan) => plan.version(),
-        }
-    }
-
-    fn check(&self) -> Result<(), Failure> {
-        match self {
-            Self::Bandwidth(plan) => plan.check(),
-            Self::Pingpong(plan) => plan.check(),
-        }
-    }
-
-    fn is_stock_greeting(start: &[u8]) -> Option<bool> {
-        match (bandwidth::Plan::is_stock_greeting(start), pingpong::Plan::is_stock_greeting(start))
-        {
-            (Some(true), _) | (_, Some(true)) => Some(true),
-            (perftest, pingpong) => perftest.and(pingpong),
-        }
+fn is_stock_greeting(start: &[u8]) -> Option<bool> {
+    let services = [bandwidth::Plan::SERVICE, pingpong::Plan::SERVICE];
+    match services.map(|service| (service.is_stock_greeting)(start)) {
+        [Some(true), _] | [_, Some(true)] => Some(true),
+        [perftest, pingpong] => perftest.and(pingpong),
     }
 }
 
@@ -100,38 +73,38 @@ impl Server {
         Self { pingpong: request, bandwidth }
     }
 
-    pub fn listen(&self, cancel: &Cancel, observer: Observer) -> Result<Listener, Failure> {
+    pub fn listen(&self, cancel: &Cancel, observer: Observer) -> Result<Reception, Failure> {
         let request = &self.bandwidth;
         self.pingpong.plan.check()?;
         request.prepare()?;
         ports::find(&request.constraints)?;
         request.require_gpu()?;
         let port = request.port.unwrap_or(PORT);
-        let listener = Listener::open(request.constraints.bind, port, WAIT_FOR_CLIENT, cancel)?;
-        if let Some(address) = listener.address() {
+        let reception = Reception::open(request.constraints.bind, port, WAIT_FOR_CLIENT, cancel)?;
+        if let Some(address) = reception.listener.address() {
             observer(Progress::Listening(address));
         }
-        Ok(listener)
+        Ok(reception)
     }
 
     /// `None` once the server is cancelled, by a signal or by a device's removal during a run.
     /// A client's failure is part of its result.
     pub fn serve_next(
         &self,
-        listener: &mut Listener,
+        reception: &mut Reception,
         turn: Duration,
         cancel: &Cancel,
         observer: Observer,
     ) -> Result<Option<Served>, Failure> {
-        listener.wait_at_most(None);
+        reception.wait_at_most(None);
         loop {
-            let caller = match listener.next_caller::<AnyPlan>() {
+            let arrival = match reception.next_arrival(ANY_TEST) {
                 Err(failure) if failure.cause == Cause::Interrupted => return Ok(None),
-                caller => caller?,
+                arrival => arrival?,
             };
             let serve =
-                |listener: &mut _, cancel: &_| self.serve(caller, listener, cancel, observer);
-            if let Some(served) = turn::take(listener, turn, cancel, serve)? {
+                |reception: &mut _, cancel: &_| self.serve(arrival, reception, cancel, observer);
+            if let Some(served) = turn::take(reception, turn, cancel, serve)? {
                 return Ok(Some(served));
             }
         }
@@ -139,38 +112,20 @@ impl Server {
 
     fn serve(
         &self,
-        caller: Caller<AnyPlan>,
-        listener: &mut Listener,
+        arrival: Arrival,
+        reception: &mut Reception,
         cancel: &Cancel,
         observer: Observer,
     ) -> Option<Served> {
         // Links and addresses come and go while a server stays.
         let ports = &ports::find_again(&self.bandwidth.constraints).unwrap_or_default();
-        let caller = match caller {
-            Caller::Ibv(control, Hello { plan: AnyPlan::Bandwidth(plan), version, ports }) => {
-                Either::Bandwidth(Caller::Ibv(control, Hello { plan, version, ports }))
-            }
-            Caller::Ibv(control, Hello { plan: AnyPlan::Pingpong(plan), version, ports }) => {
-                Either::Pingpong(Caller::Ibv(control, Hello { plan, version, ports }))
-            }
-            Caller::Stock(stream) if is_perftest(&stream) => {
-                Either::Bandwidth(Caller::Stock(stream))
-            }
-            Caller::Stock(stream) => Either::Pingpong(Caller::Stock(stream)),
-            Caller::Dropped { address, reason } => {
-                observer(Progress::Dropped(address, &reason));
-                return None;
-            }
-        };
-        match caller {
-            Either::Bandwidth(caller) => {
-                bandwidth::serve(&self.bandwidth, ports, caller, listener, cancel, observer)
-                    .map(Served::Bandwidth)
-            }
-            Either::Pingpong(caller) => {
-                pingpong::serve(&self.pingpong, ports, caller, cancel, observer)
-                    .map(|result| Served::Pingpong(Box::new(result)))
-            }
+        if is_for_bandwidth(&arrival) {
+            let caller = reception.admit(arrival);
+            bandwidth::serve(&self.bandwidth, ports, caller, reception, cancel, observer)
+                .map(Served::Bandwidth)
+        } else {
+            pingpong::serve(&self.pingpong, ports, reception.admit(arrival), cancel, observer)
+                .map(|result| Served::Pingpong(Box::new(result)))
         }
     }
 }
@@ -180,13 +135,14 @@ fn fix_timeout(connection: &mut ConnectionOptions) {
     connection.timeout = Some(connection.timeout());
 }
 
-enum Either {
-    Bandwidth(Caller<bandwidth::Plan>),
-    Pingpong(Caller<pingpong::Plan>),
-}
-
-/// The greeting has come whole, so this does not wait.
-fn is_perftest(stream: &std::net::TcpStream) -> bool {
-    let mut version = [0; perftest::VERSION_BYTES];
-    stream.peek(&mut version).is_ok() && perftest::parse_version(&version).is_some()
+fn is_for_bandwidth(arrival: &Arrival) -> bool {
+    match arrival {
+        Arrival::Ibv { greeting, .. } => greeting.test() == Some(bandwidth::Plan::SERVICE.name),
+        // The greeting has come whole, so this does not wait.
+        Arrival::Stock(stream) => {
+            let mut version = [0; perftest::VERSION_BYTES];
+            stream.peek(&mut version).is_ok() && perftest::parse_version(&version).is_some()
+        }
+        Arrival::Dropped { .. } => false,
+    }
 }

@@ -4,20 +4,20 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::{CHECK_INTERVAL, cannot_start};
-use crate::connect::rendezvous::Listener;
+use crate::connect::rendezvous::Reception;
 use crate::model::{Cause, Failure, Stage};
 use crate::sys::cancel::Cancel;
 
 /// Runs `serve` with a `Cancel` of its own. That is requested when the server's is, or when the
 /// turn has lasted `limit` and another client waits.
 pub fn take<T>(
-    listener: &mut Listener,
+    reception: &mut Reception,
     limit: Duration,
     server: &Cancel,
-    serve: impl FnOnce(&mut Listener, &Cancel) -> T,
+    serve: impl FnOnce(&mut Reception, &Cancel) -> T,
 ) -> Result<T, Failure> {
     let turn = &Cancel::new().map_err(cannot_start)?;
-    let mut lent = listener.lend().map_err(cannot_start)?;
+    let mut lent = reception.listener.lend().map_err(cannot_start)?;
     let (running, has_ended) = mpsc::channel::<()>();
     let start = Instant::now();
     let watched = &mut lent;
@@ -25,7 +25,7 @@ pub fn take<T>(
         while has_ended.recv_timeout(CHECK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
             if server.is_requested() {
                 return turn.request();
-            } else if start.elapsed() > limit && watched.has_waiting_client() {
+            } else if start.elapsed() > limit && watched.has_waiting_caller() {
                 return turn.request_because(overstayed(limit));
             }
         }
@@ -33,9 +33,9 @@ pub fn take<T>(
     let served = std::thread::scope(|scope| {
         let _running = running;
         std::thread::Builder::new().spawn_scoped(scope, watch).map_err(cannot_start)?;
-        Ok(serve(listener, turn))
+        Ok(serve(reception, turn))
     });
-    listener.take_back(lent);
+    reception.listener.take_back(lent);
     // The removal of its device ends the server too.
     if turn.is_requested() && turn.reason().is_none() {
         server.request();

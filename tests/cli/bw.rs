@@ -117,12 +117,25 @@ fn a_long_run_on_a_kept_server_ends_only_when_another_client_waits() {
 fn a_server_of_one_test_tells_a_client_of_the_other_and_waits_on() {
     for (own, other) in [("bw", "pingpong"), ("pingpong", "bw")] {
         let (server, port) = soft_server(own);
-        client(other, port)
-            .exits(1)
-            .says(&format!("the client does not run ibv {own}"))
-            .says("--keep");
+        client(other, port).exits(1).says(&format!("and the server ibv {own}")).says("--keep");
         client(own, port).ok();
         server.finish().ok();
+    }
+}
+
+#[test]
+fn a_peer_of_another_version_is_refused_at_once_with_both_versions() {
+    for (command, version, cause) in [("pingpong", 1, "mismatch"), ("bw --keep", 3, "too_new")] {
+        let (server, port) = soft_server(command);
+        let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        writeln!(stream, "{}", json!({"hello": {"version": version, "plan": 7}})).unwrap();
+        let answer = BufReader::new(stream).lines().next().unwrap().unwrap();
+        let answer: Value = serde_json::from_str(&answer).unwrap();
+        let message =
+            format!("the client speaks version {version} of the protocol, and the server 2");
+        assert_has(&answer["farewell"]["error"], json!({"cause": cause, "message": message}));
+        client("pingpong", port).ok();
+        server.signal(Signal::INT).finish().says(&message);
     }
 }
 
@@ -133,7 +146,12 @@ fn a_greeting_beyond_the_limits_is_refused_before_anything_is_allocated() {
     let connection =
         json!({"cm": false, "events": false, "sl": 0, "traffic_class": 0, "on_demand": false});
     let plan = json!({"connection": connection, "size": 64 << 20, "qp_count": 64, "sweep": false, "both_ways": false});
-    writeln!(stream, "{}", json!({"hello": {"version": 2, "plan": plan, "ends": []}})).unwrap();
+    writeln!(
+        stream,
+        "{}",
+        json!({"hello": {"version": 2, "test": "bw", "plan": plan, "ends": []}})
+    )
+    .unwrap();
     let answer = BufReader::new(stream).lines().next().unwrap().unwrap();
     assert!(answer.contains("the limit is 1 GiB"), "{answer}");
     client("bw", port).ok();

@@ -141,6 +141,10 @@ fn strays_and_the_ranks_of_another_run_are_turned_away() {
     other("--rank 1 --size 2 --run-id other").exits(2).says("belongs to another run");
     other("--rank 1 --size 3").exits(2).says("belongs to another run");
     other("--rank 0 --size 2").exits(2).says("cannot listen on TCP port");
+    let mut older = cluster.connect();
+    writeln!(older, "{}", json!({"join": {"version": 1}})).unwrap();
+    let refusal = BufReader::new(older).lines().next().unwrap().unwrap();
+    assert!(refusal.contains("version 1 of the protocol, and the server 2"), "{refusal}");
     let _second = cluster.rank(1);
     first.finish().ok().says("Dropped the connection from 127.0.0.1");
 }
@@ -151,10 +155,11 @@ fn a_ranks_words_stay_text_and_out_of_the_line_for_a_shell() {
     let first = cluster.rank(0);
     let join = |rank: usize| {
         let error = json!({"stage": "port", "message": "\u{1b}[2J<b>", "hint": "none"});
-        let join = json!({"version": 2, "run_id": "", "rank": rank, "size": 2, "name": "a'; reboot",
-            "peer_port": 1, "ports": [], "gids": [], "findings": [], "error": error});
+        let join = json!({"version": 2, "test": "cluster", "run_id": "", "rank": rank, "size": 2,
+            "name": "a'; reboot", "peer_port": 1, "ports": [], "gids": [], "findings": [],
+            "error": error});
         let mut socket = cluster.connect();
-        writeln!(socket, "{}", json!({"join": join})).unwrap();
+        writeln!(socket, "{}", json!({"hello": join})).unwrap();
         BufReader::new(socket)
     };
     assert!(join(2).lines().next().unwrap().unwrap().contains("rank 2 is not free"));

@@ -8,12 +8,13 @@ use crate::common::ROOT;
 /// From the top down.
 const LAYERS: &[&str] = &[
     "cli", "cluster", "render", "report", "doctor", "files", "selftest", "traffic", "connect",
-    "subnet", "host", "soft", "sys", "wire", "advice", "model",
+    "control", "subnet", "host", "soft", "sys", "wire", "advice", "model",
 ];
 
 /// These know the model and no device.
 const JUDGING: &[&str] = &["render", "report", "doctor", "files"];
-const DEVICES: &[&str] = &["selftest", "traffic", "connect", "subnet", "host", "soft", "sys"];
+const DEVICES: &[&str] =
+    &["selftest", "traffic", "connect", "control", "subnet", "host", "soft", "sys"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

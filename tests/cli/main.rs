@@ -31,7 +31,6 @@ mod ps;
 mod qos;
 mod recipes;
 mod released;
-mod released_peer;
 mod selftest;
 mod snapshot;
 mod stock;

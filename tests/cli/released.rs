@@ -1,5 +1,5 @@
-//! Holds the product to its first release, commit 40dbb47. `tests/samples/release-1` has that
-//! release's flags and JSON schemas; the rendezvous has a test of its own.
+//! Holds the product to its releases. `tests/samples/release-1` has the flags that the manual of
+//! commit 40dbb47 showed, and its JSON schemas.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;

@@ -1,20 +1,19 @@
 //! Rank 0's other job: it gathers the ranks, hands out the rounds, and collects the figures.
 //! One thread serves every rank, and none can hold it up.
 
-mod door;
 mod roster;
 
 use std::net::SocketAddr;
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use super::channel::Channel;
-use super::message::{FromRank, Orders, Task, ToRank};
+use super::message::{FromRank, Join, Orders, SERVICE, Task, ToRank};
 use super::schedule::{Round, Schedule};
-use super::{Inventory, Observer, Progress, Request, rank};
-use crate::model::{ClusterRun, Failure, Gid, HostState, PairFigures, PortId};
+use super::{Inventory, Observer, Place, Progress, Request, rank};
+use crate::control::{Arrival, Channel, Greeting, Limits, Listener};
+use crate::model::{Cause, ClusterRun, Failure, Gid, HostState, PairFigures, PortId, Stage, text};
 use crate::sys::cancel::Cancel;
-use door::Door;
+use crate::sys::limits;
 
 /// The longest sleep between two looks at the clock.
 const TICK: Duration = Duration::from_millis(100);
@@ -28,10 +27,13 @@ const WAITS_IN_A_PAIR: u32 = 6;
 /// A failure's words are cut to this, since every pair of every round may have one.
 const LONGEST_WORDS: usize = 400;
 
+/// For rank 0's own tests, and for callers on their way in or out.
+const SPARE_FILES: usize = 320;
+
 pub struct Coordinator<'a> {
     request: &'a Request,
     cancel: &'a Cancel,
-    door: Door,
+    listener: Listener,
     /// By rank, those that are connected.
     members: Vec<Option<Member>>,
     run: ClusterRun,
@@ -59,7 +61,7 @@ impl<'a> Coordinator<'a> {
         cancel: &'a Cancel,
     ) -> Result<Self, Failure> {
         let place = &request.place;
-        let door = Door::open(place)?;
+        let listener = listen(place)?;
         rank::start_beside_coordinator(request, inventory, cancel)?;
         let run = ClusterRun {
             hosts: roster::expected(place),
@@ -70,7 +72,7 @@ impl<'a> Coordinator<'a> {
         Ok(Self {
             request,
             cancel,
-            door,
+            listener,
             members: (0..place.size).map(|_| None).collect(),
             run,
             figures: Vec::new(),
@@ -153,15 +155,15 @@ impl<'a> Coordinator<'a> {
             let Some(member) = &mut self.members[rank] else { continue };
             let (tasks, owed) = work.into_iter().unzip();
             let (plan, name) = (self.request.plan.clone(), self.run.hosts[rank].host.clone());
-            member.channel.send(&ToRank::Orders(Box::new(Orders { plan, name, tasks })));
+            member.channel.tell(&ToRank::Orders(Box::new(Orders { plan, name, tasks })));
             member.owed = Some(owed);
         }
     }
 
     /// Waits for a moment, and takes in whatever has come.
     fn attend(&mut self, observer: Observer) {
-        let connected = self.members.iter().flatten().map(|member| member.channel.socket.as_fd());
-        let sockets: Vec<_> = connected.chain(self.door.sockets()).collect();
+        let connected = self.members.iter().flatten().map(|member| member.channel.as_fd());
+        let sockets: Vec<_> = connected.chain(self.listener.sockets()).collect();
         let mut readable =
             self.cancel.any_readable(&sockets, Some(Instant::now() + TICK)).into_iter();
         for rank in 0..self.members.len() {
@@ -169,8 +171,16 @@ impl<'a> Coordinator<'a> {
                 self.hear(rank, readable.next() == Some(true));
             }
         }
-        for caller in self.door.callers(readable, observer) {
-            self.admit(caller, observer);
+        for arrival in self.listener.arrivals(SERVICE).collect::<Vec<_>>() {
+            match arrival {
+                Arrival::Ibv { address, channel, greeting } => {
+                    self.admit(address, channel, greeting, observer);
+                }
+                Arrival::Dropped { address, reason } => {
+                    observer(Progress::Dropped(address, &reason));
+                }
+                Arrival::Stock(_) => {}
+            }
         }
         if Instant::now() >= self.next_heartbeat {
             self.members.iter().flatten().for_each(|member| member.channel.send_heartbeat());
@@ -215,18 +225,29 @@ impl<'a> Coordinator<'a> {
     }
 
     /// A late rank stays to the end too: if it failed, its launcher might end all the others.
-    fn admit(&mut self, caller: door::Caller, observer: Observer) {
-        let door::Caller { mut channel, address, mut join } = caller;
-        if let Err(refusal) = roster::check(&join, &self.request.place, &self.run.hosts) {
-            observer(Progress::Dropped(address, &refusal.message));
-            return channel.send(&ToRank::Refusal(Box::new(refusal)));
-        }
-        channel.send(&ToRank::Welcome { heartbeat_interval: self.heartbeat_interval() });
+    fn admit(
+        &mut self,
+        address: SocketAddr,
+        mut channel: Channel,
+        greeting: Greeting,
+        observer: Observer,
+    ) {
+        let checked = greeting.body(SERVICE.name).and_then(|join: Join| {
+            roster::check(&join, &self.request.place, &self.run.hosts).map(|()| join)
+        });
+        let mut join = match checked {
+            Ok(join) => join,
+            Err(refusal) => {
+                observer(Progress::Dropped(address, &refusal.message));
+                return channel.tell(&ToRank::Refusal(Box::new(refusal)));
+            }
+        };
+        channel.tell(&ToRank::Welcome { heartbeat_interval: self.heartbeat_interval() });
         let rank = join.rank;
         let address = SocketAddr::new(address.ip(), join.peer_port);
         let gids = std::mem::take(&mut join.gids);
         self.members[rank] = Some(Member { channel, address, gids, owed: None });
-        roster::enter(&mut self.run.hosts, *join, self.has_begun);
+        roster::enter(&mut self.run.hosts, join, self.has_begun);
         self.last_arrival = Instant::now();
     }
 }
@@ -235,9 +256,24 @@ impl<'a> Coordinator<'a> {
 impl Drop for Coordinator<'_> {
     fn drop(&mut self) {
         for member in self.members.iter_mut().flatten() {
-            member.channel.send(&ToRank::Finish);
+            member.channel.tell(&ToRank::Finish);
         }
     }
+}
+
+fn listen(place: &Place) -> Result<Listener, Failure> {
+    let listener = Listener::open(place.loopback(), place.coordinator.1, Limits::CROWD)?;
+    let needed = place.size + Limits::CROWD.most_waiting + SPARE_FILES;
+    limits::reserve_files(needed, listener.as_fd()).map_err(|error| {
+        let message = format!(
+            "the coordinator of {} ranks needs {needed} open files: {}",
+            place.size,
+            text::cause(&error)
+        );
+        let hint = "raise the hard limit on rank 0's host, which ulimit -Hn shows";
+        Failure::new(Stage::Setup, Cause::Resources, message, hint)
+    })?;
+    Ok(listener)
 }
 
 fn shortened(mut figures: PairFigures) -> PairFigures {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::cluster::message::{Join, MOST_FINDINGS, VERSION};
+use crate::cluster::message::{Join, MOST_FINDINGS};
 use crate::cluster::{Place, rails};
 use crate::model::{Cause, ClusterHost, Failure, Gid, HostState, MOST_CLUSTER_PORTS, Stage};
 
@@ -18,12 +18,8 @@ pub fn check(join: &Join, place: &Place, hosts: &[ClusterHost]) -> Result<(), Fa
     let refuse = |cause, message: String, hint: &str| {
         Err(Failure::new(Stage::Rendezvous, cause, message, hint))
     };
-    let Join { version, rank, .. } = join;
+    let Join { rank, .. } = join;
     let another_port = "give each run a TCP port of its own with -p";
-    if *version != VERSION {
-        let message = format!("a rank speaks version {version} of the protocol, not {VERSION}");
-        return refuse(Cause::TooNew, message, "run one release of ibv on every host");
-    }
     if join.run_id != place.run_id || join.size != place.size {
         let message = format!("rank {rank} belongs to another run than its coordinator");
         return refuse(Cause::Mismatch, message, another_port);

@@ -4,17 +4,17 @@ mod inventory;
 mod pair;
 mod round;
 
+use std::fmt::Display;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 pub use inventory::Inventory;
 
-use super::channel::Channel;
-use super::message::{FromRank, Join, ToRank, VERSION};
+use super::message::{FromRank, Join, SERVICE, ToRank};
 use super::{Place, Request};
-use crate::connect::rendezvous::{self, ServerAddress};
-use crate::model::{Cause, Failure, Stage, Subject, text};
+use crate::control::{self, Channel, ChannelError, Greeting, Limits, ServerAddress};
+use crate::model::{Cause, Failure, Stage, Subject};
 use crate::sys::cancel::Cancel;
 use crate::traffic::cannot_start;
 use round::Round;
@@ -82,14 +82,12 @@ impl Rank {
         cancel: &Cancel,
     ) -> Result<Self, Failure> {
         let place = &request.place;
-        let listener = rendezvous::listen(place.loopback(), request.peer_port)
+        let listener = control::listen(place.loopback(), request.peer_port)
             .map_err(|failure| Failure { hint: "choose another --peer-port".into(), ..failure })?;
-        let unusable = |error| lost(None, &format!("is gone: {}", text::cause(&error)));
-        let coordinator = socket.peer_addr().map_err(unusable)?;
+        let unusable = |error: ChannelError| lost(None, &error);
+        let coordinator = socket.peer_addr().map_err(|error| unusable(error.into()))?;
         let first_addresses = inventory.addresses.iter().filter_map(|addresses| addresses.first());
-        let mut channel = Channel::new(socket);
-        channel.send(&FromRank::Join(Box::new(Join {
-            version: VERSION,
+        let join = Join {
             run_id: place.run_id.clone(),
             rank: place.rank,
             size: place.size,
@@ -99,7 +97,9 @@ impl Rank {
             ports: std::mem::take(&mut inventory.ports),
             error: inventory.error.take(),
             findings: std::mem::take(&mut inventory.findings),
-        })));
+        };
+        let mut channel = Channel::new(socket, Limits::CROWD);
+        Greeting::send(&mut channel, SERVICE.name, &join).map_err(unusable)?;
         let (timeout, cancel) = (request.timeout, cancel.clone());
         Ok(Self { channel, coordinator, listener, inventory, timeout, cancel })
     }
@@ -119,13 +119,13 @@ impl Rank {
                     let addresses = &self.inventory.addresses;
                     round = Some(Round::start(*orders, addresses, self.coordinator));
                 }
-                Some(ToRank::Orders(_)) => return Err(self.lost("does not speak this protocol")),
+                Some(ToRank::Orders(_)) => return Err(self.lost(&ChannelError::Unexpected)),
                 Some(ToRank::Refusal(failure)) => return Err(*failure),
                 Some(ToRank::Finish) => return Ok(()),
                 None => self.sleep(round.as_ref(), next_heartbeat),
             }
             if let Some(figures) = round.as_mut().and_then(|round| round.advance(&self.listener)) {
-                self.channel.send(&FromRank::Done(figures));
+                self.channel.tell(&FromRank::Done(figures));
                 round = None;
             }
             if Instant::now() >= next_heartbeat {
@@ -138,7 +138,7 @@ impl Rank {
     fn next_message(&mut self) -> Result<Option<ToRank>, Failure> {
         // This is no failure, at which a launcher might end rank 0 before it has printed.
         if self.cancel.is_requested() {
-            self.channel.send(&FromRank::Leaving);
+            self.channel.tell(&FromRank::Leaving);
             return Ok(Some(ToRank::Finish));
         }
         let message = self.channel.poll().map_err(|broken| self.lost(&broken))?;
@@ -151,19 +151,19 @@ impl Rank {
     }
 
     fn sleep(&self, round: Option<&Round>, next_heartbeat: Instant) {
-        let mut sockets = vec![self.channel.socket.as_fd()];
+        let mut sockets = vec![self.channel.as_fd()];
         // A call that comes before our orders waits in the kernel.
         sockets.extend(round.map(|_| self.listener.as_fd()));
         let wake_at = if round.is_some() { Instant::now() + BUSY_TICK } else { next_heartbeat };
         self.cancel.any_readable(&sockets, Some(wake_at));
     }
 
-    fn lost(&self, what: &str) -> Failure {
+    fn lost(&self, what: &impl Display) -> Failure {
         lost(Some(self.coordinator), what)
     }
 }
 
-fn lost(coordinator: Option<SocketAddr>, what: &str) -> Failure {
+fn lost(coordinator: Option<SocketAddr>, what: &impl Display) -> Failure {
     let message = format!("the coordinator {what}");
     let failure = Failure::new(Stage::Peer, Cause::PeerLeft, message, "see what rank 0 printed");
     Failure { subject: coordinator.map(|address| Subject::Peer(address.to_string())), ..failure }

@@ -4,8 +4,9 @@
 use std::io::Write;
 use std::net::{SocketAddr, TcpStream};
 
-use crate::connect::rendezvous::{ControlChannel, ServerAddress, TestPlan};
+use crate::connect::rendezvous::{ControlChannel, TestPlan};
 use crate::connect::{ConnectionOptions, Side};
+use crate::control::ServerAddress;
 use crate::model::{
     BandwidthRun, Cause, Failure, PairFigures, PingpongResult, PortAddress, Stage, text,
 };
@@ -74,7 +75,7 @@ impl Pairing {
         };
         for (stage, socket) in sockets.enumerate() {
             let side = if stage == STAGES - 1 { side.other() } else { side };
-            let control = ControlChannel::new(socket.into(), side.other(), &cancel);
+            let control = ControlChannel::new(socket, side.other(), &cancel);
             let failure = match stage.checked_sub(1) {
                 None => {
                     let result = pingpong::over(control, &self.round_trips(), &self.ports, &cancel);

@@ -11,8 +11,7 @@ use crate::model::{Failure, PortAddress, Transport};
 /// A server's answer to a greeting.
 pub struct Agreement {
     pub path: Path,
-    /// `None` from a release that leaves the choice to each side.
-    pub transport: Option<Transport>,
+    pub transport: Transport,
     pub server_address: QpAddress,
 }
 
@@ -23,10 +22,7 @@ pub fn propose(
     ports: &[PortAddress],
     timeout: Duration,
 ) -> Result<Agreement, Failure> {
-    let version = plan.version();
-    let plan = serde_json::to_value(plan).unwrap_or_default();
-    let hello = Hello { version, plan, ports: ports.to_vec() };
-    control.send(&Message::Hello(Box::new(hello)))?;
+    control.greet(&Hello { plan, ends: ports.to_vec() })?;
     let Message::Accept(accept) = control.receive(timeout)? else {
         return Err(control.unexpected_message());
     };
@@ -37,8 +33,8 @@ pub fn propose(
     Ok(Agreement { path: Path { client, server }, transport, server_address })
 }
 
-/// The offered address that the server chose, with only the keys that it kept. A server of an
-/// earlier release leaves out the fields that it does not know, so only the identity is compared.
+/// The offered address that the server chose, with only the keys that it kept. Our own copy is
+/// used, so that a server can change nothing else of it.
 fn find_offered(chosen: &PortAddress, offered: &[PortAddress]) -> Option<PortAddress> {
     let own = offered.iter().find(|own| {
         own.subject() == chosen.subject()
@@ -76,7 +72,7 @@ pub fn accept(
         client: path.client,
         server: path.server,
         server_address: pending.address.clone(),
-        transport: Some(setup.transport),
+        transport: setup.transport,
     };
     control.send(&Message::Accept(Box::new(accept)))?;
     let Message::ClientAddress(client) = control.receive(setup.timeout)? else {
@@ -85,23 +81,4 @@ pub fn accept(
     let connection = pending.connect(&client)?;
     control.send(&Message::Ready)?;
     Ok(connection)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Message, find_offered};
-    use crate::model::{PortAddress, Role};
-
-    #[test]
-    fn the_first_releases_choice_is_found_though_it_drops_the_role() {
-        let recorded =
-            include_str!("../../../tests/samples/release-1/pingpong-success-server.jsonl");
-        let first = serde_json::from_str(recorded.lines().next().unwrap());
-        let Ok(Message::Accept(accept)) = first else { panic!("the sample has changed") };
-        let own = PortAddress { role: Some(Role::RAIL), ..accept.client.clone() };
-        let other = PortAddress { gid_index: 1, ..own.clone() };
-        let offered = [other, own.clone()];
-        assert_eq!(find_offered(&accept.client, &offered), Some(own));
-        assert_eq!(find_offered(&accept.client, &offered[..1]), None);
-    }
 }

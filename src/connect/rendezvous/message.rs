@@ -1,70 +1,56 @@
-//! The messages of the rendezvous. Every release must read them, so their JSON names are fixed,
-//! and a new field is optional.
+//! The messages of the rendezvous.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::TestPlan;
 use crate::connect::QpAddress;
 use crate::connect::ports::{MOST_ADDRESSES, MOST_PKEYS};
+use crate::control::{Greeting, Service};
 use crate::model::{Cause, CounterChange, Failure, PortAddress, Stage, Transport};
 
-const SAME_RELEASE: &str = "run one release of ibv on both ends";
+/// What a client asks its server to run.
+pub trait TestPlan: Serialize + DeserializeOwned {
+    const SERVICE: Service;
 
-/// In the order in which they are sent. Either side may skip to `Outcome`.
+    /// Refuses what is out of bounds: the plan may have come from anyone.
+    fn check(&self) -> Result<(), Failure>;
+}
+
+/// What follows the greeting, in the order in which it is sent. Either side may skip to `Farewell`,
+/// which is how a server of any version refuses a client.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
-    Hello(Box<Hello<Value>>),
     Accept(Box<Accept>),
-    #[serde(rename = "card")]
     ClientAddress(QpAddress),
     Ready,
     /// A word of the test's own, by which the two keep in step.
     Step(Value),
-    #[serde(rename = "farewell")]
-    Outcome(Box<Outcome>),
+    Farewell(Box<Outcome>),
 }
 
-/// The client's plan, and the addresses that it offers.
+/// What a client's greeting brings: its plan, and the addresses that it offers as the path's end.
 #[derive(Serialize, Deserialize)]
 pub struct Hello<P> {
-    pub version: u32,
     pub plan: P,
-    #[serde(rename = "ends")]
-    pub ports: Vec<PortAddress>,
+    pub ends: Vec<PortAddress>,
 }
 
-impl Hello<Value> {
-    /// The greeting with its plan read, if all of it is within limits.
-    pub fn checked<P: TestPlan>(self) -> Result<Hello<P>, Failure> {
-        let refusal =
-            |cause, message: String| Failure::new(Stage::Rendezvous, cause, message, SAME_RELEASE);
-        let Self { version, plan, ports } = self;
-        if ports.len() > MOST_ADDRESSES || ports.iter().any(|port| port.pkeys.len() > MOST_PKEYS) {
+impl<P: TestPlan> Hello<P> {
+    /// Fails unless all of it is within limits.
+    pub fn read(greeting: Greeting) -> Result<Self, Failure> {
+        let hello: Self = greeting.body(P::SERVICE.name)?;
+        let has_too_many_keys = |end: &PortAddress| end.pkeys.len() > MOST_PKEYS;
+        if hello.ends.len() > MOST_ADDRESSES || hello.ends.iter().any(has_too_many_keys) {
             let message = format!(
                 "the client offers more than {MOST_ADDRESSES} addresses or {MOST_PKEYS} P_Keys"
             );
-            return Err(refusal(Cause::Protocol, message));
+            let hint = "give the client a port with -d";
+            return Err(Failure::new(Stage::Rendezvous, Cause::Protocol, message, hint));
         }
-        let plan = P::deserialize(plan).map_err(|error| {
-            let message = format!("the client does not run ibv {} ({error})", P::COMMAND);
-            let hint = "run one command on both ends, or give the server --keep, which serves any";
-            Failure::new(Stage::Rendezvous, Cause::Protocol, message, hint)
-        })?;
-        if version != plan.version() {
-            let own = plan.version();
-            let message = format!(
-                "the client speaks version {version} of the rendezvous, and the server {own}"
-            );
-            return Err(refusal(
-                if version > own { Cause::TooNew } else { Cause::Mismatch },
-                message,
-            ));
-        }
-        plan.check()?;
-        Ok(Hello { version, plan, ports })
+        hello.plan.check()?;
+        Ok(hello)
     }
 }
 
@@ -73,10 +59,9 @@ impl Hello<Value> {
 pub struct Accept {
     pub client: PortAddress,
     pub server: PortAddress,
-    #[serde(rename = "card")]
     pub server_address: QpAddress,
-    /// The server's choice, where the plan leaves one. The first release does not send it.
-    pub transport: Option<Transport>,
+    /// The server's choice, where the plan leaves one.
+    pub transport: Transport,
 }
 
 /// How the run went on one side.
@@ -92,6 +77,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub(super) fn of_failure(failure: Failure) -> Self {
+        Self { error: Some(failure), ..Self::default() }
+    }
+
     /// `figures` is a struct. Its fields join the message's own.
     pub fn with_figures(figures: &impl Serialize) -> Self {
         match serde_json::to_value(figures) {

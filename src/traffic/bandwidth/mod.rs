@@ -21,8 +21,9 @@ pub use plan::Plan;
 
 use super::{Mode, Observer, PORT, Progress, WAIT_FOR_CLIENT, loopback};
 use crate::connect::ports::{self, Constraints};
-use crate::connect::rendezvous::{Caller, ControlChannel, Listener, ServerAddress, TestPlan};
+use crate::connect::rendezvous::{Caller, ControlChannel, Reception, TestPlan};
 use crate::connect::{self, GpuRequest, Side, support};
+use crate::control::ServerAddress;
 use crate::model::{BandwidthResult, BandwidthRun, Failure, PortAddress, SOFT};
 use crate::sys::cancel::Cancel;
 use crate::sys::cuda;
@@ -150,7 +151,7 @@ fn client(
         return Ok(perftest::client(&test, &server, request.stock_unit, observer)?.into());
     }
     let stream = server.dial(test.plan.connection.timeout(), cancel)?;
-    let control = ControlChannel::new(stream.into(), Side::Server, cancel);
+    let control = ControlChannel::new(stream, Side::Server, cancel);
     Ok(native::client(&test, control, None, observer).into())
 }
 
@@ -180,32 +181,32 @@ fn server(
     request.require_gpu()?;
     let timeout = request.plan.connection.timeout.unwrap_or(WAIT_FOR_CLIENT);
     let port = request.port.unwrap_or(PORT);
-    let mut listener = Listener::open(request.constraints.bind, port, timeout, cancel)?;
-    if let Some(address) = listener.address() {
+    let mut reception = Reception::open(request.constraints.bind, port, timeout, cancel)?;
+    if let Some(address) = reception.listener.address() {
         observer(Progress::Listening(address));
     }
     loop {
-        let caller = listener.next_caller_on(ports)?;
-        if let Some(result) = serve(request, ports, caller, &mut listener, cancel, observer) {
+        let caller = reception.next_caller_on(ports)?;
+        if let Some(result) = serve(request, ports, caller, &mut reception, cancel, observer) {
             return Ok(result);
         }
     }
 }
 
 /// Serves an `ibv`, which brings its plan, or perftest, which gets ours. A test of all ports has a
-/// connection for each, and takes the others from the listener.
+/// connection for each, and takes the others from the reception.
 pub(super) fn serve(
     request: &Request,
     ports: &[PortAddress],
     caller: Caller<Plan>,
-    listener: &mut Listener,
+    reception: &mut Reception,
     cancel: &Cancel,
     observer: Observer,
 ) -> Option<BandwidthResult> {
     let test = request.test(ports, cancel);
     let mut result = match caller {
         Caller::Ibv(control, hello) if hello.plan.rail.is_some() => {
-            rails::server(&test, control, hello, listener)
+            rails::server(&test, control, hello, reception)
         }
         Caller::Ibv(control, hello) => native::server(&test, control, hello, observer).into(),
         Caller::Stock(stream) => {

@@ -62,7 +62,7 @@ pub fn server(
     let test = Test { plan: &plan, ..*test };
     let mut run = Run::new(test.cancel);
     let outcome =
-        answer(&mut run, &test, &mut control, &hello.ports).and_then(|(setup, connection)| {
+        answer(&mut run, &test, &mut control, &hello.ends).and_then(|(setup, connection)| {
             let peer = Peer::new(&mut control, setup.timeout, test.cancel);
             Exchange { plan: &plan, side: Side::Server, peer, observer }
                 .run(&mut run, connection, None)

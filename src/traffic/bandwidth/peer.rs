@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::stream::Stream;
-use crate::connect::rendezvous::{self, ControlChannel};
+use crate::connect::rendezvous::ControlChannel;
+use crate::control::{self};
 use crate::model::{Cause, DataCheck, Failure, Transfer};
 use crate::sys::cancel::Cancel;
 use crate::traffic::CHECK_INTERVAL;
@@ -45,7 +46,7 @@ impl<'a> Peer<'a> {
     /// Fails if the user or the peer has called a stop, or the peer is gone. It does not wait.
     pub fn attend(&mut self) -> Result<(), Failure> {
         if self.cancel.is_requested() {
-            return Err(rendezvous::interrupted());
+            return Err(control::interrupted());
         }
         if let Some(step) = self.control.poll_step()?
             && self.early.replace(step).is_some()

@@ -9,6 +9,7 @@ use super::meter::Meter;
 use super::stream::Limit;
 use crate::connect::rendezvous::TestPlan;
 use crate::connect::{ConnectionOptions, Side};
+use crate::control::Service;
 use crate::model::{EndFacts, Failure, Measurement, Operation, PortAddress, Transport, text};
 use crate::traffic::Progress;
 use crate::wire::perftest;
@@ -55,23 +56,13 @@ pub struct Figures {
 }
 
 impl TestPlan for Plan {
-    type Figures = Figures;
-
-    const COMMAND: &str = "bw";
-
-    fn version(&self) -> u32 {
-        2
-    }
+    const SERVICE: Service = Service { name: "bw", is_stock_greeting: perftest::is_greeting };
 
     fn check(&self) -> Result<(), Failure> {
         match self.problem().or_else(|| self.connection.problem()) {
             Some(problem) => Err(Failure::of_arguments(problem, "see ibv bw --help")),
             None => Ok(()),
         }
-    }
-
-    fn is_stock_greeting(start: &[u8]) -> Option<bool> {
-        perftest::is_greeting(start)
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::peer::Peer;
 use super::plan::Rail;
 use super::{Plan, Request, Test, native};
-use crate::connect::rendezvous::{Caller, ControlChannel, Hello, Listener, TestPlan};
+use crate::connect::rendezvous::{Caller, ControlChannel, Hello, Reception, TestPlan};
 use crate::connect::{Side, path, ports};
 use crate::model::{BandwidthResult, BandwidthRun, Cause, Failure, PortAddress, Protocol, Stage};
 use crate::sys::cancel::Cancel;
@@ -92,7 +92,7 @@ pub fn client(
         let server = request.resolve(host, cancel)?;
         for _ in &rails {
             let stream = server.dial(request.plan.connection.timeout(), cancel)?;
-            controls.push(ControlChannel::new(stream.into(), Side::Server, cancel));
+            controls.push(ControlChannel::new(stream, Side::Server, cancel));
         }
     }
     let mut controls = controls.into_iter();
@@ -131,11 +131,11 @@ pub fn server(
     test: &Test,
     control: ControlChannel,
     hello: Hello<Plan>,
-    listener: &mut Listener,
+    reception: &mut Reception,
 ) -> BandwidthResult {
     let count_of = |hello: &Hello<Plan>| hello.plan.rail.map_or(0, |rail| rail.count);
     let (client, count) = (control.route().peer, count_of(&hello));
-    listener.wait_at_most(Some(test.plan.connection.timeout()));
+    reception.wait_at_most(Some(test.plan.connection.timeout()));
     let runs = thread::scope(|scope| {
         let start = |control, hello: Hello<Plan>| {
             let position = hello.plan.rail.map(|rail| rail.position);
@@ -143,7 +143,7 @@ pub fn server(
         };
         let mut threads = vec![start(control, hello)];
         while threads.len() < count {
-            match listener.next_caller::<Plan>() {
+            match reception.next_caller::<Plan>() {
                 Ok(Caller::Ibv(control, hello))
                     if control.route().peer == client && count_of(&hello) == count =>
                 {

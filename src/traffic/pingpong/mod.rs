@@ -18,8 +18,9 @@ pub use plan::Plan;
 
 use super::{Mode, Observer, PORT, Progress, WAIT_FOR_CLIENT, loopback};
 use crate::connect::ports::{self, Constraints};
-use crate::connect::rendezvous::{Caller, ControlChannel, Listener, ServerAddress, TestPlan};
+use crate::connect::rendezvous::{Caller, ControlChannel, Reception, TestPlan};
 use crate::connect::{Side, soft, support};
+use crate::control::ServerAddress;
 use crate::host;
 use crate::model::{Failure, PingpongResult, PortAddress, Protocol};
 use crate::sys::cancel::Cancel;
@@ -116,7 +117,7 @@ fn client(
     if request.stock {
         return stock::client(&test, &server, observer);
     }
-    let control = ControlChannel::new(server.dial(timeout, cancel)?.into(), Side::Server, cancel);
+    let control = ControlChannel::new(server.dial(timeout, cancel)?, Side::Server, cancel);
     Ok(native::client(&test, control, observer))
 }
 
@@ -134,12 +135,12 @@ fn server(
         let port = request.port.unwrap_or(stock_cm::PORT);
         return Ok(with_notes(request, stock_cm::server(&test, bind, port, timeout, observer)?));
     }
-    let mut listener = Listener::open(bind, request.port.unwrap_or(PORT), timeout, cancel)?;
-    if let Some(address) = listener.address() {
+    let mut reception = Reception::open(bind, request.port.unwrap_or(PORT), timeout, cancel)?;
+    if let Some(address) = reception.listener.address() {
         observer(Progress::Listening(address));
     }
     loop {
-        let caller = listener.next_caller_on(ports)?;
+        let caller = reception.next_caller_on(ports)?;
         if let Some(result) = serve(request, ports, caller, cancel, observer) {
             return Ok(result);
         }

@@ -28,7 +28,7 @@ fn ping(
 ) -> Result<(), Failure> {
     let mut plan = test.plan.clone();
     let agreement = handshake::propose(control, &plan, test.ports, plan.connection.timeout())?;
-    plan.connection.transport = plan.connection.transport.or(agreement.transport);
+    plan.connection.transport = plan.connection.transport.or(Some(agreement.transport));
     let (setup, pending) = open(run, &plan, &agreement.path, Side::Client)?;
     let connection = handshake::connect(control, &setup, pending, &agreement.server_address)?;
     run.time_over(connection, |endpoint, result| {
@@ -48,7 +48,7 @@ pub fn server(
     plan.connection = plan.connection.with_waits_of(&test.plan.connection);
     let test = Test { plan: &plan, ..*test };
     let mut run = Run::new(test.cancel);
-    let outcome = pong(&mut run, &test, &mut control, &hello.ports, observer);
+    let outcome = pong(&mut run, &test, &mut control, &hello.ends, observer);
     trade_outcomes(run, control, outcome, &plan)
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::connect::rendezvous::TestPlan;
 use crate::connect::{ConnectionOptions, Setup};
+use crate::control::Service;
 use crate::model::{Failure, Mtu, Operation, PortAddress, Tally, Transport, text};
 use crate::sys::cancel::Cancel;
 use crate::wire::stock::Record;
@@ -35,13 +36,7 @@ pub struct Figures {
 }
 
 impl TestPlan for Plan {
-    type Figures = Figures;
-
-    const COMMAND: &str = "pingpong";
-
-    fn version(&self) -> u32 {
-        1
-    }
+    const SERVICE: Service = Service { name: "pingpong", is_stock_greeting };
 
     fn check(&self) -> Result<(), Failure> {
         let problem = if self.size.is_some_and(|size| size > LARGEST_MESSAGE) {
@@ -56,13 +51,13 @@ impl TestPlan for Plan {
             None => Ok(()),
         }
     }
+}
 
-    fn is_stock_greeting(start: &[u8]) -> Option<bool> {
-        match start.get(..Record::BYTES) {
-            Some(record) => Some(Record::parse(record).is_some()),
-            None if start.first().is_none_or(u8::is_ascii_hexdigit) => None,
-            None => Some(false),
-        }
+fn is_stock_greeting(start: &[u8]) -> Option<bool> {
+    match start.get(..Record::BYTES) {
+        Some(record) => Some(Record::parse(record).is_some()),
+        None if start.first().is_none_or(u8::is_ascii_hexdigit) => None,
+        None => Some(false),
     }
 }
 

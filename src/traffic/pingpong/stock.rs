@@ -8,12 +8,13 @@ use super::echo::{self, EchoState};
 use super::pinger::Pinger;
 use super::run::Run;
 use super::{Plan, Test};
-use crate::connect::path::{self, TcpRoute};
+use crate::connect::path;
 use crate::connect::ports::{self, Constraints};
-use crate::connect::rendezvous::{Caller, Listener, ServerAddress, TIME_TO_GREET, TestPlan};
+use crate::connect::rendezvous::{Caller, Reception, TestPlan};
 use crate::connect::{
     ConnectionOptions, Endpoint, PendingConnection, QpAddress, Setup, Side, explain, support,
 };
+use crate::control::{Limits, ServerAddress, TcpRoute};
 use crate::model::{
     Cause, Failure, Gid, Mtu, Operation, PingpongResult, PortAddress, Protocol, QpNumbers,
     SendFlags, Stage, Tally, Transport, text,
@@ -22,6 +23,8 @@ use crate::sys::cancel::Cancel;
 use crate::traffic::{Observer, Progress, WAIT_FOR_CLIENT};
 use crate::wire::payload::Pattern;
 use crate::wire::stock::{DONE, Record, SRQ_RECORDS};
+
+const TIME_TO_GREET: Duration = Limits::PAIR.time_to_greet;
 
 /// With no count to stop at, a client that is silent for this long has finished.
 const FINISHED_AFTER: Duration = Duration::from_secs(2);
@@ -211,9 +214,9 @@ fn serve_stock_clients_only(
         let local = path::toward_stock_peer(test.ports, None, TcpRoute::default())?;
         early = Some(prepare(test, &local, Side::Server, observer)?);
     }
-    let mut listener = Listener::open(None, port, WAIT_FOR_CLIENT, test.cancel)?;
+    let mut reception = Reception::open(None, port, WAIT_FOR_CLIENT, test.cancel)?;
     loop {
-        if let Caller::Stock(stream) = listener.next_caller_on::<Plan>(test.ports)?
+        if let Caller::Stock(stream) = reception.next_caller_on::<Plan>(test.ports)?
             && let Some(result) = serve(test, stream, early.take(), observer)
         {
             return Ok(result);

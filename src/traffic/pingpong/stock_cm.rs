@@ -7,10 +7,10 @@ use super::pinger::Pinger;
 use super::rping::{self, Rping};
 use super::run::Run;
 use super::{Plan, Test, echo};
-use crate::connect::path::{self, TcpRoute};
-use crate::connect::rendezvous::ServerAddress;
+use crate::connect::path;
 use crate::connect::verbs::{ConnectedQueues, cm};
 use crate::connect::{Endpoint, Setup, Side, explain};
+use crate::control::{ServerAddress, TcpRoute};
 use crate::model::{
     Cause, CmEventKind, Failure, Operation, PingpongResult, PortAddress, Stage, Tally, Transport,
     text,

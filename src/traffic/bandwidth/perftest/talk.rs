@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use crate::connect::Side;
-use crate::connect::path::TcpRoute;
+use crate::control::TcpRoute;
 use crate::model::{Cause, Failure, Mtu, Stage, Subject, text};
 use crate::sys::cancel::Cancel;
 use crate::wire::perftest::{self, Keys};

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use crate::connect::path::TcpRoute;
+use super::TcpRoute;
 use crate::model::{Cause, Evidence, Failure, Stage, Subject, text};
 use crate::sys::cancel::Cancel;
 
