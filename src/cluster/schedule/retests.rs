@@ -7,13 +7,18 @@ use crate::doctor::cluster::{Evidence, Path, is_guilty, paths};
 use crate::model::{PairStatus, Phase, PortId};
 
 const RETESTS_OF_A_SUSPECT: usize = 2;
+const RETESTS_OF_A_CLOSE_CALL: usize = 4;
 
 /// After this many rounds of suspects, only those that are not yet proved bad get another.
 const ROUNDS_OF_SUSPECTS: usize = 3;
 
 pub fn next(evidence: &Evidence, rounds_so_far: usize) -> Option<Round> {
     let round = |phase, pairs: Vec<_>| (!pairs.is_empty()).then_some(Round { phase, pairs });
-    let is_wanted = |port| rounds_so_far < ROUNDS_OF_SUSPECTS || !is_guilty(evidence, port);
+    let is_wanted = |port| {
+        rounds_so_far < ROUNDS_OF_SUSPECTS
+            || !is_guilty(evidence, port)
+            || evidence.is_a_close_call(port)
+    };
     let rails = evidence.run.usable_rails();
     let suspects = rails.iter().flat_map(|rail| suspects_on(evidence, rail, is_wanted));
     round(Phase::SUSPECTS, suspects.collect()).or_else(|| {
@@ -37,7 +42,11 @@ fn suspects_on(
     if let (&[a, b], []) = (rail, &sound[..]) {
         return Vec::from_iter((retests(a).count() == 0).then_some([a, b]));
     }
-    suspects.retain(|&port| retests(port).count() < RETESTS_OF_A_SUSPECT && is_wanted(port));
+    let most_retests = |port| match evidence.is_a_close_call(port) {
+        true => RETESTS_OF_A_CLOSE_CALL,
+        false => RETESTS_OF_A_SUSPECT,
+    };
+    suspects.retain(|&port| retests(port).count() < most_retests(port) && is_wanted(port));
     suspects.sort_by_key(|&port| retests(port).count());
 
     let mut free = BTreeSet::from_iter(sound);

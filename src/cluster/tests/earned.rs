@@ -117,6 +117,22 @@ fn a_few_retransmissions_on_a_slow_link_name_nobody() {
 }
 
 #[test]
+fn figures_that_scatter_by_a_tenth_drain_nobody_and_hide_no_slow_port() {
+    for (hosts, seed) in [7, 64].into_iter().flat_map(|hosts| (0..100).map(move |it| (hosts, it))) {
+        let noisy = || {
+            let mut simulation = Simulation::sound(hosts, 1, seed);
+            (simulation.noise, simulation.strays) = (0.1, 0.3);
+            simulation
+        };
+        assert!(!offers_a_drain(&played(noisy(), Rounds::default())), "{hosts}, seed {seed}");
+        let mut one_slow = noisy();
+        harm(&mut one_slow, port(3, 0), Harm::OnTheWire(SLOW));
+        let blamed = played(one_slow, Rounds::default()).blamed_ports;
+        assert!(blamed.iter().any(|(id, _)| *id == port(3, 0)), "{hosts}, seed {seed}");
+    }
+}
+
+#[test]
 fn a_rail_that_is_bad_on_many_hosts_is_the_culprit_and_they_are_not_drained() {
     let down = harmed(8, 0..5, Harm::Down);
     assert_eq!(named(&down), ["unreachable gpu-[001-005] mlx5_1"]);

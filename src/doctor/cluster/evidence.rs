@@ -1,6 +1,6 @@
 //! Each pair's grade, and from those which ports are known to be sound.
 
-use super::standards::{Standard, Standards, median};
+use super::standards::{Standard, Standards, median, quantile};
 use crate::doctor::limits::{MOST_STRAY_RETRANSMISSIONS, is_material_loss};
 use crate::model::{ClusterRun, Pair, PairFigures, PairStatus, Phase, PortId};
 
@@ -11,6 +11,9 @@ const HARMFUL_LOSS: f64 = 1e-4;
 /// A loss makes the sender repeat a whole window, so even this little explains a slow pair.
 const LOSS_THAT_SLOWS: f64 = 1e-5;
 const FEWEST_THAT_SLOW: u64 = 3;
+
+/// A figure must be this far below the sound ports' poor ones to stand apart from them.
+const SHARE_OF_THE_SCATTER: f64 = 0.85;
 
 #[derive(Clone, Copy)]
 pub struct Grade {
@@ -55,6 +58,14 @@ impl Grade {
         self.status != PairStatus::OK
     }
 
+    /// Whether nothing but its figure is bad, and that is not well below `scatter`.
+    fn is_within(self, scatter: Option<f64>) -> bool {
+        let is_near = |(share, scatter)| share >= scatter * SHARE_OF_THE_SCATTER;
+        self.status < PairStatus::UNREACHABLE
+            && !self.has_material_loss
+            && self.share.zip(scatter).is_some_and(is_near)
+    }
+
     /// The status that a reader expects, whether or not the peers are slow too.
     pub fn shown_status(self) -> PairStatus {
         if self.is_short_like_its_peers { self.status.max(PairStatus::SLOW) } else { self.status }
@@ -68,6 +79,10 @@ pub struct Evidence<'a> {
     grades: Vec<Grade>,
     /// By host and port.
     records: Vec<Vec<Record>>,
+    /// How low the figures of sound ports fell, as a share of the usual one: in any round, and
+    /// in the retests, which have none of the survey's load.
+    scatter: Option<f64>,
+    scatter_in_retests: Option<f64>,
 }
 
 #[derive(Clone, Default)]
@@ -93,7 +108,30 @@ impl<'a> Evidence<'a> {
                 record.is_sound |= !grade.is_bad() && pair.figures.gbps().is_none_or(is_fast);
             }
         }
-        Self { run, standards, grades, records }
+        let mut evidence =
+            Self { run, standards, grades, records, scatter: None, scatter_in_retests: None };
+        evidence.scatter = evidence.low_share_of_sound_pairs(|_| true);
+        evidence.scatter_in_retests =
+            evidence.low_share_of_sound_pairs(|phase| phase == Phase::SUSPECTS);
+        evidence
+    }
+
+    /// One odd pair among many does not set it.
+    fn low_share_of_sound_pairs(&self, counts: fn(Phase) -> bool) -> Option<f64> {
+        let sound = self.pairs().filter(|(pair, _)| {
+            counts(pair.phase) && pair.ends.iter().all(|&end| self.is_sound(end))
+        });
+        quantile(sound.filter_map(|(_, grade)| grade.share).collect(), 0.1)
+    }
+
+    /// Whether suspects that proved sound got much the same figure in their retests.
+    pub fn may_be_scatter(&self, grade: Grade) -> bool {
+        grade.is_within(self.scatter_in_retests)
+    }
+
+    /// Whether sound ports have had figures like this port's, so that chance could repeat them.
+    pub fn is_a_close_call(&self, port: PortId) -> bool {
+        self.pairs_of(port).any(|(_, grade)| grade.is_bad() && grade.is_within(self.scatter))
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&'a Pair, Grade)> + Clone {

@@ -15,6 +15,8 @@ enum Standing<'a> {
     Guilty(Proof<'a>),
     /// Every pair of it was bad, and too few were with a sound partner.
     Undecided,
+    /// Its figures were bad, and no worse than those that sound ports got now and then.
+    WithinScatter,
     Innocent,
 }
 
@@ -49,8 +51,13 @@ fn by_its_pairs<'a>(evidence: &Evidence<'a>, port: PortId) -> Standing<'a> {
         None => is_always_bad,
         Some(_) => retests.all(|(_, grade)| grade.is_bad()),
     };
-    let bad_pairs = with_sound.iter().filter(|(_, grade)| grade.is_bad()).count();
-    if stays_bad && bad_pairs >= FEWEST_BAD_PAIRS {
+    let bad = with_sound.iter().map(|(_, grade)| *grade).filter(|grade| grade.is_bad());
+    if stays_bad && bad.clone().count() >= FEWEST_BAD_PAIRS {
+        let may_be_scatter = bad.clone().any(|grade| evidence.may_be_scatter(grade));
+        let material_losses = bad.filter(|grade| grade.has_material_loss).count();
+        if may_be_scatter && material_losses < FEWEST_BAD_PAIRS {
+            return Standing::WithinScatter;
+        }
         Standing::Guilty(Proof::Measured(with_sound))
     } else if is_always_bad {
         Standing::Undecided
@@ -72,6 +79,7 @@ pub fn judge<'a>(evidence: &Evidence<'a>, judgement: &mut Judgement) -> Vec<Faul
     let run = evidence.run;
     let mut faults = Vec::new();
     let mut undecided = BTreeMap::<usize, Vec<PortId>>::new();
+    let mut within_scatter = Vec::new();
     let mut rails_that_work = BTreeSet::new();
     for (id, port) in run.ports() {
         rails_that_work.extend(evidence.is_sound(id).then_some(port.rail));
@@ -80,6 +88,7 @@ pub fn judge<'a>(evidence: &Evidence<'a>, judgement: &mut Judgement) -> Vec<Faul
             Standing::Undecided if run.hosts[id.host].state == HostState::PRESENT => {
                 undecided.entry(port.rail).or_default().push(id);
             }
+            Standing::WithinScatter => within_scatter.push(id),
             Standing::Undecided | Standing::Innocent => {}
         }
     }
@@ -103,6 +112,9 @@ pub fn judge<'a>(evidence: &Evidence<'a>, judgement: &mut Judgement) -> Vec<Faul
         judgement.culprits.push(unlocated(evidence, ports, &symptom_of(evidence, ports)));
     }
     judgement.doubts.extend((!in_doubt.is_empty()).then(|| doubt(evidence, &in_doubt)));
+    if !within_scatter.is_empty() {
+        judgement.doubts.push(doubt_of_scatter(evidence, &within_scatter));
+    }
     for kind in 0..evidence.standards.kinds.len() {
         judgement.culprits.extend(slow_everywhere(evidence, kind));
     }
@@ -125,6 +137,18 @@ fn doubt(evidence: &Evidence, ports: &[PortId]) -> Doubt {
             symptom.describe(evidence, "")
         ),
         fix: format!("test {hosts} again, among as many sound hosts and with --rounds all"),
+    }
+}
+
+fn doubt_of_scatter(evidence: &Evidence, ports: &[PortId]) -> Doubt {
+    let symptom = symptom_of(evidence, ports);
+    let names = text::short_list(ports.iter().map(|&port| evidence.run.port_name(port)), 6);
+    Doubt {
+        message: format!(
+            "{names} did badly in each retest ({}), but sound ports got such figures too",
+            symptom.describe(evidence, "")
+        ),
+        fix: "run this again with a longer -D, when the hosts and the fabric are idle".to_owned(),
     }
 }
 
