@@ -23,7 +23,7 @@ use crate::sys::cancel::Cancel;
   ibv asyncwatch --from night.jsonl"))]
 pub struct Args {
     /// Watch only these devices or ports; separate them by commas, or repeat the option
-    #[arg(short, long, alias = "ib-dev", value_name = "DEVICE", value_delimiter = ',')]
+    #[arg(short, long, value_name = "DEVICE", value_delimiter = ',')]
     device: Vec<String>,
     /// Stop after this many events
     #[arg(short = 'n', long, value_name = "N", value_parser = text::number::<usize>)]

@@ -63,7 +63,7 @@ struct Test {
     #[arg(short = 'D', long, value_parser = duration)]
     duration: Option<Duration>,
     /// In place of a duration, the messages of each size on each queue pair
-    #[arg(short = 'n', long, value_name = "N", alias = "count", conflicts_with = "duration")]
+    #[arg(short = 'n', long, value_name = "N", conflicts_with = "duration")]
     #[arg(value_parser = text::number::<u64>)]
     iters: Option<u64>,
     /// Queue pairs [default: 4; 1 on a software device, or against perftest]

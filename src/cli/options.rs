@@ -142,7 +142,7 @@ pub struct Choices {
     devices: Vec<String>,
     /// A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several,
     /// with commas or by repeating -d
-    #[arg(short, long, alias = "ib-dev", value_name = "DEVICE")]
+    #[arg(short, long, value_name = "DEVICE")]
     device: Vec<String>,
     /// A port number
     #[arg(short = 'i', long, value_name = "PORT", value_parser = text::number::<u8>)]
@@ -185,7 +185,7 @@ impl From<&Choice> for Choices {
 #[derive(clap::Args, Default)]
 pub struct Choice {
     /// A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID
-    #[arg(short, long, alias = "ib-dev", value_name = "DEVICE")]
+    #[arg(short, long, value_name = "DEVICE")]
     pub device: Option<String>,
     /// A port number
     #[arg(short = 'i', long, value_name = "PORT", value_parser = text::number::<u8>)]

@@ -57,7 +57,7 @@ struct Test {
     #[arg(long)]
     cm: bool,
     /// Round trips of each size [default: 1000; 100 in a sweep]
-    #[arg(short = 'n', long, value_name = "N", alias = "count", value_parser = text::number::<u64>)]
+    #[arg(short = 'n', long, value_name = "N", value_parser = text::number::<u64>)]
     iters: Option<u64>,
     /// The message size, or a sweep's largest [default: 4k; 1MiB in a sweep; the MTU on UD]
     #[arg(short, long, value_parser = text::size)]

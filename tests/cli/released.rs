@@ -39,11 +39,8 @@ fn every_flag_is_still_accepted() {
 }
 
 fn is_spelled(argument: &clap::Arg, spelling: &str) -> bool {
-    let longs =
-        argument.get_long().into_iter().chain(argument.get_all_aliases().unwrap_or_default());
-    let mut spellings: Vec<_> = longs.map(|long| format!("--{long}")).collect();
-    spellings.extend(argument.get_short().map(|short| format!("-{short}")));
-    spellings.iter().any(|known| known == spelling)
+    argument.get_long().is_some_and(|long| spelling == format!("--{long}"))
+        || argument.get_short().is_some_and(|short| spelling == format!("-{short}"))
 }
 
 /// For each key's path, the JSON types that it may have; `absent` if it may be left out.
