@@ -203,7 +203,7 @@ pub fn logs(bytes: &[u8]) {
     let _ = crate::wire::log::kernel::Record::parse(&content);
     let _ = host::netlink::dcb::parse(bytes).map(|qos| qos.settings().count());
     let entries = [bytes.to_vec()];
-    host::netlink::resources::gather(&entries, &entries, &entries, &entries);
+    host::netlink::resources::gather(&entries, &entries, &entries, &entries, |thread| thread);
 }
 
 pub fn event_logs(bytes: &[u8]) {

@@ -23,7 +23,7 @@ fn read(device: &str) -> Result<Vec<User>, String> {
     let refused = |error| format!("RDMA netlink does not tell: {}", text::cause(&error));
     let indices = resources::devices().map_err(refused)?;
     let index = indices.get(device).ok_or("it is not in this network namespace")?;
-    let mut users = resources::users(*index).map_err(refused)?;
+    let mut users = resources::users(*index, process_of).map_err(refused)?;
     for user in &mut users {
         // A whole command line may hold a secret, and a snapshot travels.
         if let Some(name) = user.pid.and_then(|pid| std::fs::read(format!("/proc/{pid}/comm")).ok())
@@ -32,4 +32,11 @@ fn read(device: &str) -> Result<Vec<User>, String> {
         }
     }
     Ok(users)
+}
+
+/// A thread that has ended stands for itself.
+fn process_of(thread: u32) -> u32 {
+    let status = std::fs::read(format!("/proc/{thread}/status")).unwrap_or_default();
+    let group = |line: &str| line.strip_prefix("Tgid:")?.trim().parse().ok();
+    String::from_utf8_lossy(&status).lines().find_map(group).unwrap_or(thread)
 }

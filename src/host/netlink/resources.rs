@@ -49,8 +49,9 @@ pub fn devices() -> io::Result<HashMap<String, u32>> {
     Ok(listed.iter().filter_map(entry).collect())
 }
 
+/// The kernel names the thread that made a resource, and `process_of` gives that thread's process.
 /// A process has no `command` yet.
-pub fn users(device_index: u32) -> io::Result<Vec<User>> {
+pub fn users(device_index: u32, process_of: fn(u32) -> u32) -> io::Result<Vec<User>> {
     let read = |Table(command, table)| {
         let device = new_attribute(attr::DEV_INDEX, &device_index.to_ne_bytes());
         let messages = dump(NETLINK_RDMA, NLDEV | command, &device, PATIENCE_WITH_A_TABLE)?;
@@ -59,7 +60,8 @@ pub fn users(device_index: u32) -> io::Result<Vec<User>> {
     };
     // An older kernel has no table of contexts. These show who has only opened the device.
     let others: [Vec<_>; 2] = [DOMAINS, CONTEXTS].map(|table| read(table).unwrap_or_default());
-    Ok(gather(&read(QUEUE_PAIRS)?, &read(REGIONS)?, &read(CONNECTIONS)?, &others.concat()))
+    let (qps, regions, connections) = (read(QUEUE_PAIRS)?, read(REGIONS)?, read(CONNECTIONS)?);
+    Ok(gather(&qps, &regions, &connections, &others.concat(), process_of))
 }
 
 pub fn gather(
@@ -67,8 +69,9 @@ pub fn gather(
     regions: &[Vec<u8>],
     connections: &[Vec<u8>],
     others: &[Vec<u8>],
+    process_of: fn(u32) -> u32,
 ) -> Vec<User> {
-    let mut users = Users::default();
+    let mut users = Users { by_name: BTreeMap::new(), processes: HashMap::new(), process_of };
     let mut peer_of_qp = HashMap::new();
     for entry in connections {
         let peer = attribute(entry, attr::DST_ADDR).and_then(ip_address);
@@ -92,7 +95,7 @@ pub fn gather(
             user.registered_bytes.saturating_add(length.map_or(0, u64::from_ne_bytes));
     }
     others.iter().for_each(|entry| _ = users.of(entry));
-    let mut users: Vec<_> = users.0.into_values().collect();
+    let mut users: Vec<_> = users.by_name.into_values().collect();
     for user in &mut users {
         user.peers.sort();
         user.peers.dedup();
@@ -100,15 +103,21 @@ pub fn gather(
     users
 }
 
-/// By module and then by process, so that the processes come first.
-#[derive(Default)]
-struct Users(BTreeMap<(Option<String>, Option<u32>), User>);
+struct Users {
+    /// By module and then by process, so that the processes come first.
+    by_name: BTreeMap<(Option<String>, Option<u32>), User>,
+    /// By thread, those that have been looked up.
+    processes: HashMap<u32, u32>,
+    process_of: fn(u32) -> u32,
+}
 
 impl Users {
     fn of(&mut self, entry: &[u8]) -> &mut User {
         let module = attribute(entry, attr::KERN_NAME).map(text::from_padded);
-        let pid = word(entry, attr::PID).filter(|&pid| pid != 0);
-        self.0.entry((module, pid)).or_insert_with_key(|(module, _)| User {
+        let thread = word(entry, attr::PID).filter(|&thread| thread != 0);
+        let process_of = |&thread: &u32| (self.process_of)(thread);
+        let pid = thread.map(|thread| *self.processes.entry(thread).or_insert_with_key(process_of));
+        self.by_name.entry((module, pid)).or_insert_with_key(|(module, _)| User {
             pid,
             command: module.clone(),
             is_kernel: module.is_some(),

@@ -57,3 +57,14 @@ fn a_connection_of_the_connection_manager_has_its_peer() {
     let report = ibv("ps --json").run().ok().json();
     assert_eq!(row_of(&report, client.pid())["peers"], json!(["192.0.2.1"]));
 }
+
+#[test]
+#[ignore = "lab"]
+fn a_process_is_one_row_whichever_of_its_threads_made_the_queues() {
+    let both_ends = ibv("pingpong -d rxe0 --loopback -n 1000000000").start();
+    wait_until("both are connected", || {
+        sh("rdma resource show qp").matches("type RC state RTS").count() >= 2
+    });
+    let report = ibv("ps --json").run().ok().json();
+    assert_has(row_of(&report, both_ends.pid()), json!({"command": "ibv", "qps": 2}));
+}
