@@ -310,8 +310,12 @@ fn blame(evidence: &Evidence, path: &Path) -> Culprit {
                 "an uplink is {what}: the {crossings} bad pairs all cross between {near} and \
                  {far}, and each group is sound within; {measured}"
             ),
-            "look at the links that leave those hosts' switch; on InfiniBand, ibv fabric --errors \
-             shows them",
+            match path.is_hashed(evidence) {
+                true => "look at the errors, drops and rates of the links that leave their switch",
+                false => {
+                    "look at the links that leave their switch; ibv fabric --errors shows them"
+                }
+            },
         )
     } else {
         (
@@ -319,7 +323,10 @@ fn blame(evidence: &Evidence, path: &Path) -> Culprit {
                 "the path between {near} and {far} is {what}: {measured}; both are sound with \
                  others"
             ),
-            "look at the switches' filters, and at the cables that ibv trace shows between them",
+            match path.is_hashed(evidence) {
+                true => "look at the routes and filters between them; traceroute shows the hops",
+                false => "look at their partitions, and at the cables that ibv trace shows",
+            },
         )
     };
     // Of two groups of one size, either may be the one whose switch has the bad link.
