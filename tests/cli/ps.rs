@@ -19,7 +19,7 @@ fn a_snapshot_keeps_the_processes_and_one_without_them_says_so() {
 #[test]
 fn a_snapshot_with_users_a_log_and_priorities_opens() {
     let read = |command| {
-        ibv(&format!("{command} --from {ROOT}/tests/samples/snapshot-v1-activity.json")).run()
+        ibv(&format!("{command} --from {ROOT}/tests/samples/release-2/snapshot.json")).run()
     };
     read("ps").ok().says("41200 python3 mlx5_0 4 4 rts 12 1.50 GiB");
     read("qos").ok().says("mlx5_4/1 ens8 3 dscp off 3");

@@ -1,5 +1,6 @@
 //! Holds the product to its releases. `tests/samples/release-1` has the flags that the manual of
-//! commit 40dbb47 showed, and its JSON schemas.
+//! commit 40dbb47 showed, and its JSON schemas. `release-2` has files that commit 25973fb
+//! saved or read.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -111,35 +112,44 @@ fn assert_kept(saved: &Value, now: &Value) {
     }
 }
 
-fn saved_files_open_whole(folder: &Path) {
-    let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap();
-    let open = |command: &str, name: &str| ibv(command).arg(folder.join(name)).run().ok();
-    let parsed = |text: &str| serde_json::from_str::<Value>(text).unwrap();
-
-    let snapshot = open("snapshot --from", "snapshot-v1.json").json();
-    assert_kept(&parsed(&read("snapshot-v1.json")), &snapshot);
-
-    let events = open("asyncwatch --json --from", "events-v1.jsonl").json_lines();
-    assert_kept(&read("events-v1.jsonl").lines().map(parsed).collect(), &events.into());
-
-    // Its findings are judged anew, and may come in another order.
-    let mut saved = parsed(&read("fabric-v1.json"));
-    let mut fabric = open("fabric --json --from", "fabric-v1.json").json();
-    for sweep in [&mut saved, &mut fabric] {
-        sweep["findings"].as_array_mut().unwrap().sort_by_key(|found| found["rule"].to_string());
+/// A saved fabric or run is judged anew, so its verdict may differ. Its facts may not.
+#[track_caller]
+fn assert_opens_whole(command: &str, file: &Path, judged: &[&str]) {
+    let text = fs::read_to_string(file).unwrap();
+    let documents = |text: &str| -> Vec<Value> {
+        serde_json::Deserializer::from_str(text).into_iter().map(Result::unwrap).collect()
+    };
+    let mut saved = documents(&text);
+    for document in &mut saved {
+        document.as_object_mut().unwrap().retain(|key, _| !judged.contains(&key.as_str()));
     }
-    assert_kept(&saved, &fabric);
+    let opened = ibv(&format!("{command} --json --from")).arg(file).run();
+    assert_kept(&saved.into(), &documents(&opened.stdout).into());
+}
+
+fn saved_files_open_whole(first: &Path, second: &Path) {
+    for (folder, mark) in [(first, "-v1"), (second, "")] {
+        assert_opens_whole("snapshot", &folder.join(format!("snapshot{mark}.json")), &[]);
+        assert_opens_whole("asyncwatch", &folder.join(format!("events{mark}.jsonl")), &[]);
+        assert_opens_whole("fabric", &folder.join(format!("fabric{mark}.json")), &["findings"]);
+    }
+    assert_opens_whole("cluster", &second.join("cluster.json"), &["culprits", "notes"]);
+
+    let mut against_the_list = ibv("fabric --from");
+    against_the_list.arg(second.join("fabric.json")).arg("--expect").arg(second.join("cables.csv"));
+    against_the_list.run().exits(1).says("host5 (line 9), sm (line 2), sw1 (line 2)");
 }
 
 #[test]
 fn our_samples_open_whole() {
-    saved_files_open_whole(&sample(""));
+    saved_files_open_whole(&sample(""), &sample("release-2"));
 }
 
 #[test]
 #[ignore = "needs ../shared"]
-fn the_files_that_the_release_saved_open_whole() {
-    saved_files_open_whole(&Path::new(ROOT).join("../shared/released"));
+fn the_files_that_the_releases_saved_open_whole() {
+    let released = Path::new(ROOT).join("../shared/released");
+    saved_files_open_whole(&released, &released.join("25973fb"));
 }
 
 #[test]
