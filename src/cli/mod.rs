@@ -29,6 +29,7 @@ mod explain;
 mod fabric;
 mod gid;
 mod groups;
+mod help;
 mod install_links;
 mod interval;
 mod keep;
@@ -138,7 +139,7 @@ pub fn command() -> clap::Command {
     let mut command =
         Cli::command().after_help(format!("{examples}\n\nStock names:\n  {}", rows.join("\n  ")));
     command.build();
-    command
+    help::grouped_by_job(command)
 }
 
 /// Runs `ibv`, or the stock tool whose name it was called by.

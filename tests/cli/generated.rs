@@ -90,24 +90,24 @@ fn man_pages_are_fresh() {
 
 /// A `console` block that begins `$ ibv --demo` holds that command's real output.
 #[test]
-fn the_readme_shows_real_output() {
+fn the_manual_shows_real_output() {
     const START: &str = "```console\n$ ibv --demo ";
-    let path = Path::new(ROOT).join("README.md");
-    let readme = fs::read_to_string(&path).unwrap();
-    let mut pieces = readme.split(START);
-    let mut fresh = pieces.next().unwrap().to_owned();
-    for piece in pieces {
-        let (arguments, rest) = piece.split_once('\n').unwrap();
-        let output = ibv(&format!("--demo {arguments}")).run().stdout;
-        fresh += &format!("{START}{arguments}\n{output}{}", &rest[rest.find("```").unwrap()..]);
+    for page in ["README.md", "docs/cluster.md"] {
+        let path = Path::new(ROOT).join(page);
+        let text = fs::read_to_string(&path).unwrap();
+        let mut pieces = text.split(START);
+        let mut fresh = pieces.next().unwrap().to_owned();
+        for piece in pieces {
+            let (arguments, rest) = piece.split_once('\n').unwrap();
+            let output = ibv(&format!("--demo {arguments}")).run().stdout;
+            fresh += &format!("{START}{arguments}\n{output}{}", &rest[rest.find("```").unwrap()..]);
+        }
+        if updating() {
+            fs::write(path, &fresh).unwrap();
+        }
+        let is_fresh = text.contains(START) && (updating() || text == fresh);
+        assert!(is_fresh, "{page} is stale: UPDATE=1 cargo test generated");
     }
-    if updating() {
-        fs::write(path, &fresh).unwrap();
-    }
-    assert!(
-        readme.contains(START) && (updating() || readme == fresh),
-        "UPDATE=1 cargo test generated"
-    );
 }
 
 #[test]
