@@ -29,10 +29,10 @@ fn simplest_identity(snapshot: &Snapshot) -> Option<Identity<'_>> {
 }
 
 pub(super) fn sort(snapshots: &[Snapshot]) -> Vec<History<'_>> {
-    let sources = snapshots.chunk_by(|a, b| a.source == b.source);
-    let are_two_sets = sources.clone().count() == 2;
+    let sources: Vec<_> = snapshots.chunk_by(|a, b| a.source == b.source).collect();
+    let are_two_sets = sources.len() == 2;
     let mut uses = HashMap::<_, [usize; 2]>::new();
-    for (set, members) in sources.clone().enumerate().filter(|_| are_two_sets) {
+    for (set, members) in sources.iter().enumerate().filter(|_| are_two_sets) {
         for identity in members.iter().filter_map(simplest_identity) {
             uses.entry(identity).or_default()[set] += 1;
         }
@@ -58,7 +58,7 @@ pub(super) fn sort(snapshots: &[Snapshot]) -> Vec<History<'_>> {
     let returns = positions.iter().filter_map(|of_host| of_host.get(1).copied());
     let later_set = match returns.clone().count() {
         0 => None,
-        _ if are_two_sets => sources.map(<[_]>::len).next(),
+        _ if are_two_sets => Some(sources[0].len()),
         count => returns.min().filter(|_| count * 2 > positions.len()),
     };
     let history = |positions: Vec<usize>| {
