@@ -34,6 +34,15 @@ fn passes_but_for(unsupported: &[&str], command: &mut Command) -> Ran {
     ran
 }
 
+/// A run of only these checks, which proves nothing since all are unsupported.
+#[track_caller]
+fn supports_none_of(names: &str, command: &mut Command) -> Ran {
+    let _clean = nothing_left();
+    let ran = command.run().exits(2);
+    assert_eq!(with("unsupported", &ran), names);
+    ran
+}
+
 fn profiled(profile: &str, names: &str) -> Command {
     shimmed("SHIM_PROFILE", profile, &format!("selftest --json {names}"))
 }
@@ -91,7 +100,7 @@ fn an_infiniband_port_passes_as_a_pf_a_vf_and_a_limited_member() {
     let only_limited = format!(
         "echo 0x0001 >/sys/class/infiniband/rxe0/ports/1/pkeys/1; {IBV} selftest --json qp.rc qp.ud"
     );
-    passes_but_for(&["qp.rc qp.ud"], &mut as_infiniband("--limited", &shell(&only_limited)))
+    supports_none_of("qp.rc qp.ud", &mut as_infiniband("--limited", &shell(&only_limited)))
         .says("a full member of no partition");
 }
 
@@ -101,7 +110,7 @@ fn an_infiniband_port_passes_as_a_pf_a_vf_and_a_limited_member() {
 fn mlx5_passes_every_check() {
     renew_devices();
     passes_but_for(&[], &mut profiled("mlx5", ""));
-    passes_but_for(&["qp.raw_packet"], profiled("mlx5", "qp.raw_packet").uid(65534))
+    supports_none_of("qp.raw_packet", profiled("mlx5", "qp.raw_packet").uid(65534))
         .says("need CAP_NET_RAW");
     let shim = built("faults.so");
     let script = format!("LD_PRELOAD={shim:?}:$LD_PRELOAD SHIM_PROFILE=mlx5 {IBV} selftest --json");
@@ -165,8 +174,7 @@ fn an_unsupported_check_is_not_run() {
         ("irdma", "ibv_create_srq", "srq"),
         ("efa", "ibv_create_qp", "mr.access qp.rc qp.uc send.fence"),
     ] {
-        let ran = profiled(profile, names).env("SHIM_CRASH", verb).run().ok();
-        assert_eq!(with("unsupported", &ran), names);
+        supports_none_of(names, profiled(profile, names).env("SHIM_CRASH", verb));
     }
 }
 
