@@ -1,76 +1,153 @@
-//! Port and hardware counters. Some firmware logs each read, so they are read only on request.
+//! The one reader of a port's counters, wherever the kernel keeps them.
 
 use std::collections::BTreeMap;
 
-use super::Machine;
-use super::sysfs::number;
-use crate::model::{Counter, CounterKind, Port};
+use serde::{Deserialize, Serialize};
+
+use super::sysfs::{self, code, number};
+use super::{Machine, netlink};
+use crate::model::{Counter, Meaning, Measure, Port, PortState, Speed, is_link_error};
 use crate::sys::ethtool;
 use crate::wire::mad::performance;
 
+/// The counters to read. A restricted ConnectX function logs each read that it refuses.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Wanted {
+    All,
+    Errors,
+    ErrorsAndFlowControl,
+    /// Those that add up to a port's load.
+    Load,
+    PacketsReceived,
+    Named(Vec<String>),
+}
+
+impl Wanted {
+    fn includes(&self, name: &str) -> bool {
+        let is_error = || matches!(Meaning::of(name), Meaning::Error(_));
+        match self {
+            Self::All => true,
+            Self::Errors => is_error(),
+            Self::ErrorsAndFlowControl => is_error() || Meaning::of(name).is_flow_control(),
+            Self::Load => Measure::of(name).is_some(),
+            Self::PacketsReceived => Meaning::of(name) == Meaning::PacketsReceived,
+            Self::Named(names) => names.iter().any(|wanted| wanted == name),
+        }
+    }
+}
+
+/// What to read of one port.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CounterQuery {
+    pub device: String,
+    pub port: u8,
+    /// Only these count an Ethernet link's errors and pauses. A bond counts none; its members do.
+    pub interfaces: Vec<String>,
+    /// A software device counts no bytes, so those of its interface may stand in.
+    pub bytes_from: Option<String>,
+    pub wanted: Wanted,
+}
+
+impl CounterQuery {
+    pub fn new(device: &str, port: u8, wanted: Wanted) -> Self {
+        Self { device: device.into(), port, interfaces: Vec::new(), bytes_from: None, wanted }
+    }
+
+    pub fn with_link_of(self, port: &Port) -> Self {
+        let interfaces = match &port.bond {
+            _ if !port.is_ethernet() => Vec::new(),
+            Some(bond) => bond.members.iter().map(|member| member.name.clone()).collect(),
+            None => port.netdev_name().map(str::to_owned).into_iter().collect(),
+        };
+        Self { interfaces, ..self }
+    }
+
+    /// From now on, it leaves alone the counters that had no value.
+    pub fn keep_only<'a>(&mut self, counters: impl Iterator<Item = &'a Counter>) {
+        let readable = counters.filter(|counter| counter.value.is_some());
+        self.wanted = Wanted::Named(readable.map(|counter| counter.name.clone()).collect());
+    }
+
+    fn folder(&self) -> String {
+        format!("class/infiniband/{}/ports/{}", self.device, self.port)
+    }
+}
+
+/// A port's counters, and what its link could carry at the time.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Sample {
+    pub state: Option<PortState>,
+    pub rate_gbps: Option<f64>,
+    pub speed: Option<Speed>,
+    pub counters: Vec<Counter>,
+}
+
+/// These may hang, so only a child calls them.
 impl Machine {
-    /// Opens only the files whose names are wanted.
-    pub(super) fn counters(
-        &self,
-        device: &str,
-        port: u8,
-        wanted: impl Fn(&str) -> bool,
-    ) -> Vec<Counter> {
+    pub(super) fn counters(&self, query: &CounterQuery) -> Vec<Counter> {
         let mut counters: Vec<Counter> = Vec::new();
+        let mut add = |name: &str, raw, saturated| {
+            let is_taken = counters.iter().any(|counter| counter.name == name);
+            let name = if is_taken { &format!("hw_{name}") } else { name };
+            let counter = Counter::new(&query.device, query.port, name, raw);
+            counters.push(Counter { saturated, ..counter });
+        };
+        let mut has_folder = false;
         for folder in ["counters", "counters_ext", "hw_counters"] {
-            let Ok(dir) =
-                self.root.dir(&format!("class/infiniband/{device}/ports/{port}/{folder}"))
-            else {
-                continue;
-            };
+            let Ok(dir) = self.root.dir(&format!("{}/{folder}", query.folder())) else { continue };
+            has_folder = true;
             // `lifespan` is a setting: how long the kernel caches the others.
-            for name in dir.list(".").into_iter().filter(|name| name != "lifespan" && wanted(name))
-            {
+            for name in dir.list_those(".", |it| it != "lifespan" && query.wanted.includes(it)) {
                 let raw = dir.get(&name, number::<u64>);
-                let saturated = folder == "counters" && raw == Some(performance::ceiling(&name));
-                let taken = counters.iter().any(|counter| counter.name == name);
-                let name = if taken { format!("hw_{name}") } else { name };
-                let counter =
-                    Counter { device: device.to_owned(), port, name, value: raw, saturated };
-                // The kernel counts data in words of four bytes.
-                let value =
-                    raw.and_then(|raw| raw.checked_mul(if counter.counts_bytes() { 4 } else { 1 }));
-                counters.push(Counter { value, ..counter });
+                add(&name, raw, folder == "counters" && raw == Some(performance::ceiling(&name)));
             }
+        }
+        // A network namespace that shares a device has none of these folders.
+        let by_netlink = (self.live && !has_folder)
+            .then(|| netlink::resources::hardware_counters(&query.device, query.port));
+        let others = by_netlink.flatten().into_iter().flatten().chain(self.of_interfaces(query));
+        for (name, count) in others.filter(|(name, _)| query.wanted.includes(name)) {
+            add(&name, Some(count), false);
         }
         counters
     }
 
-    /// An Ethernet link's own errors, which only its interface counts, or a bond's members do.
-    pub(super) fn link_errors(&self, device: &str, port: &Port) -> Vec<Counter> {
-        let interfaces: Vec<_> = match &port.bond {
-            _ if !port.is_ethernet() => Vec::new(),
-            Some(bond) => bond.members.iter().map(|member| member.name.as_str()).collect(),
-            None => port.netdev_name().into_iter().collect(),
+    /// An interface's other statistics are not those of RDMA.
+    fn of_interfaces(&self, query: &CounterQuery) -> BTreeMap<String, u64> {
+        let in_sysfs = |interface: &str, file: &str| {
+            let name = file.rsplit('/').next().filter(|name| query.wanted.includes(name))?;
+            Some((
+                name.to_owned(),
+                self.root.get(&format!("class/net/{interface}/{file}"), number)?,
+            ))
         };
+        let is_of_link = |name: &str| is_link_error(name) || Meaning::of(name) == Meaning::Pauses;
         let mut sums = BTreeMap::<String, u64>::new();
-        for interface in interfaces {
-            let in_sysfs = [("", "carrier_down_count"), ("statistics/", "rx_crc_errors")];
-            let in_sysfs = in_sysfs.into_iter().filter_map(|(folder, name)| {
-                let count =
-                    self.root.get(&format!("class/net/{interface}/{folder}{name}"), number)?;
-                Some((name.to_owned(), count))
-            });
+        for interface in &query.interfaces {
+            let files = ["carrier_down_count", "statistics/rx_crc_errors"];
             let of_driver = self.live.then(|| ethtool::statistics(interface)).flatten();
-            let own: BTreeMap<_, _> = in_sysfs.chain(of_driver.into_iter().flatten()).collect();
-            for (name, count) in own.into_iter().filter(|(name, _)| CounterKind::of(name).is_some())
-            {
+            let mut own = BTreeMap::from_iter(files.iter().flat_map(|it| in_sysfs(interface, it)));
+            own.extend(of_driver.into_iter().flatten().filter(|(name, _)| is_of_link(name)));
+            for (name, count) in own {
                 let sum = sums.entry(name).or_default();
                 *sum = sum.saturating_add(count);
             }
         }
-        let counter = |(name, sum)| Counter {
-            device: device.to_owned(),
-            port: port.port,
-            name,
-            value: Some(sum),
-            saturated: false,
-        };
-        sums.into_iter().map(counter).collect()
+        for file in ["statistics/rx_bytes", "statistics/tx_bytes"] {
+            sums.extend(query.bytes_from.as_ref().and_then(|interface| in_sysfs(interface, file)));
+        }
+        sums
+    }
+
+    /// `None` if the port is gone.
+    pub(super) fn sample(&self, query: &CounterQuery) -> Option<Sample> {
+        let port = self.root.dir(&query.folder()).ok()?;
+        let rate = port.get("rate", sysfs::rate);
+        Some(Sample {
+            state: port.get("state", |text| code(text).map(PortState)),
+            rate_gbps: rate.map(|(gbps, ..)| gbps),
+            speed: rate.and_then(|(.., speed)| speed),
+            counters: self.counters(query),
+        })
     }
 }

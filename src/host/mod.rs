@@ -3,7 +3,7 @@
 
 mod bond;
 mod choice;
-mod counters;
+pub mod counters;
 mod device;
 pub mod failure;
 pub mod hotplug;
@@ -37,6 +37,7 @@ use crate::model::{Cause, Device, Failure, Host, NodeType, Port, ReadFault, Stag
 use crate::sys::isolate::{Lost, Steps};
 use crate::sys::limits;
 pub use choice::{narrow, narrow_to_any};
+use counters::{CounterQuery, Wanted};
 pub use presence::UverbsFolder;
 pub use stack::lockable_bytes;
 use sysfs::Dir;
@@ -247,11 +248,12 @@ impl Machine {
             self.add_qos(&mut device);
         }
         if scope.counters || scope.link_downs {
-            let is_wanted = |name: &str| scope.counters || name == "link_downed";
             let of_port = |port: &Port| {
-                let of_link = scope.counters.then(|| self.link_errors(&device.name, port));
-                [self.counters(&device.name, port.port, is_wanted), of_link.unwrap_or_default()]
-                    .concat()
+                let query = |wanted| CounterQuery::new(&device.name, port.port, wanted);
+                self.counters(&match scope.counters {
+                    true => query(Wanted::All).with_link_of(port),
+                    false => query(Wanted::Named(vec!["link_downed".into()])),
+                })
             };
             device.counters = Some(device.ports.iter().flat_map(of_port).collect());
         }

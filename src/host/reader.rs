@@ -10,10 +10,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::load::{Probe, Sample};
+use super::counters::{CounterQuery, Sample};
 use super::{Machine, Scope, failure};
-use crate::model::{Counter, CounterKind, Device, Failure, FlowSignal, Host, Port};
-use crate::sys::ethtool;
+use crate::model::{Counter, Device, Failure, Host, Port};
 use crate::sys::isolate::{self, Helper, Lost};
 
 /// The argument that makes this program a reader's child.
@@ -33,21 +32,12 @@ pub struct Reader {
     stuck: HashMap<String, Helper>,
 }
 
-/// The counters to read. A restricted ConnectX function logs each read that it refuses.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum WantedCounters {
-    Errors,
-    /// Pauses and congestion notices too.
-    ErrorsAndFlowSignals,
-    Named(Vec<String>),
-}
-
 #[derive(Serialize, Deserialize)]
 enum Request {
     Host { scope: Scope, only: Option<String> },
     Complete { device: Box<Device>, scope: Scope },
-    Counters { device: String, port: u8, netdev: Option<String>, wanted: WantedCounters },
-    Sample { tree: Option<PathBuf>, probe: Probe },
+    Counters(CounterQuery),
+    Sample { tree: Option<PathBuf>, query: CounterQuery },
 }
 
 #[derive(Serialize)]
@@ -79,25 +69,17 @@ impl Reader {
         Ok(self.complete(Device::named(device), Scope::LISTING)?.port(port).cloned())
     }
 
-    /// With a `netdev`, that interface's statistics count as the port's.
-    pub fn counters(
-        &mut self,
-        device: &str,
-        port: u8,
-        netdev: Option<&str>,
-        wanted: WantedCounters,
-    ) -> Result<Vec<Counter>, Failure> {
-        let netdev = netdev.map(str::to_owned);
-        self.ask(device, &Request::Counters { device: device.to_owned(), port, netdev, wanted })
+    pub fn counters(&mut self, query: &CounterQuery) -> Result<Vec<Counter>, Failure> {
+        self.ask(&query.device, &Request::Counters(query.clone()))
     }
 
     /// `None` if the port is gone. With a `tree`, that is read in place of this host's sysfs.
     pub(super) fn sample(
         &mut self,
         tree: Option<PathBuf>,
-        probe: &Probe,
+        query: &CounterQuery,
     ) -> Result<Option<Sample>, Failure> {
-        self.ask(&probe.device, &Request::Sample { tree, probe: probe.clone() })
+        self.ask(&query.device, &Request::Sample { tree, query: query.clone() })
     }
 
     fn ask<T>(&mut self, device: &str, request: &Request) -> Result<T, Failure>
@@ -140,27 +122,10 @@ fn answer(machine: &Machine, request: Request) -> Answer {
         Request::Complete { device, scope } => {
             Answer::Device(Box::new(machine.complete(*device, scope)))
         }
-        Request::Counters { device, port, netdev, wanted } => {
-            let is_wanted = |name: &str| match &wanted {
-                WantedCounters::Errors => CounterKind::of(name).is_some(),
-                WantedCounters::ErrorsAndFlowSignals => {
-                    CounterKind::of(name).is_some() || FlowSignal::of(name).is_some()
-                }
-                WantedCounters::Named(names) => names.iter().any(|wanted| wanted == name),
-            };
-            let mut counters = machine.counters(&device, port, is_wanted);
-            let statistics = netdev.and_then(|netdev| ethtool::statistics(&netdev));
-            for (name, value) in
-                statistics.into_iter().flatten().filter(|(name, _)| is_wanted(name))
-            {
-                let device = device.clone();
-                counters.push(Counter { device, port, name, value: Some(value), saturated: false });
-            }
-            Answer::Counters(counters)
-        }
-        Request::Sample { tree: None, probe } => Answer::Sample(machine.sample(&probe)),
-        Request::Sample { tree: Some(tree), probe } => {
-            Answer::Sample(Machine::captured(&tree).ok().and_then(|tree| tree.sample(&probe)))
+        Request::Counters(query) => Answer::Counters(machine.counters(&query)),
+        Request::Sample { tree: None, query } => Answer::Sample(machine.sample(&query)),
+        Request::Sample { tree: Some(tree), query } => {
+            Answer::Sample(Machine::captured(&tree).ok().and_then(|tree| tree.sample(&query)))
         }
     }
 }

@@ -43,10 +43,14 @@ impl Dir {
 
     /// A folder's entries in natural order; none if it cannot be read.
     pub fn list(&self, name: &str) -> Vec<String> {
+        self.list_those(name, |_| true)
+    }
+
+    pub fn list_those(&self, name: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let entries = fs::openat(&self.fd, name, FOLDER, Mode::empty()).and_then(fs::Dir::new);
         let mut names: Vec<_> = (entries.into_iter().flatten().map_while(Result::ok))
             .map(|entry| entry.file_name().to_string_lossy().into_owned())
-            .filter(|name| !name.starts_with('.'))
+            .filter(|name| !name.starts_with('.') && is_wanted(name))
             .collect();
         names.sort_by(|a, b| text::natural_order(a, b));
         names

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Host};
+use super::{Device, Host, Meaning, counter_scale};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -28,13 +28,14 @@ pub struct CounterChange {
 }
 
 impl Counter {
-    pub fn counts_bytes(&self) -> bool {
-        Self::counts_words(&self.name)
+    /// `raw` is in the unit that the device counts in.
+    pub fn new(device: &str, port: u8, name: &str, raw: Option<u64>) -> Self {
+        let value = raw.and_then(|raw| raw.checked_mul(counter_scale(name)));
+        Self { device: device.to_owned(), port, name: name.to_owned(), value, saturated: false }
     }
 
-    /// Whether the kernel's counter of this name counts data in words of four bytes.
-    pub fn counts_words(name: &str) -> bool {
-        name.starts_with("port_xmit_data") || name.starts_with("port_rcv_data")
+    pub fn meaning(&self) -> Meaning {
+        Meaning::of(&self.name)
     }
 
     /// The rise since an earlier reading. Unknown if the counter is stuck or was reset.

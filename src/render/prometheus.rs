@@ -15,7 +15,8 @@ pub fn metrics(host: &Host) -> String {
     family(&mut out, "ibv_port_active", "gauge", "Whether the port is active.", active);
 
     let values = |of_bytes: bool| {
-        let counters = host.counters().filter(move |counter| counter.counts_bytes() == of_bytes);
+        let counters =
+            host.counters().filter(move |counter| counter.meaning().is_bytes() == of_bytes);
         counters.filter_map(|counter| Some(counter_sample(counter, counter.value?)))
     };
     let help = "Data sent or received.";

@@ -92,7 +92,7 @@ impl Report for Counters<'_> {
 }
 
 fn cells(&Row { counter, rate_per_s }: &Row) -> [Cell; 4] {
-    let is_data = counter.counts_bytes();
+    let is_data = counter.meaning().is_bytes();
     let amount = |value| if is_data { text::rough_bytes(value) } else { value.to_string() };
     let rate = |rate| if is_data { text::bit_rate(rate) } else { format!("{rate:.1}/s") };
     let value = match counter.value.map(amount) {

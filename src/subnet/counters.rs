@@ -68,10 +68,7 @@ impl RemotePorts {
     }
 
     fn counter(&self, port: u8, &Count { name, value, saturated }: &Count) -> Counter {
-        let device = self.node.name();
-        let mut counter = Counter { device, port, name: name.into(), value: None, saturated };
-        counter.value = value.checked_mul(if counter.counts_bytes() { 4 } else { 1 });
-        counter
+        Counter { saturated, ..Counter::new(&self.node.name(), port, name, Some(value)) }
     }
 }
 

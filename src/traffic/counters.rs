@@ -5,17 +5,16 @@
 
 use std::time::{Duration, Instant};
 
-use crate::host::reader::{Reader, WantedCounters};
-use crate::model::{Counter, CounterChange, CounterKind, Failure, PACKET_COUNTERS, PortAddress};
+use crate::host::counters::{CounterQuery, Wanted};
+use crate::host::reader::Reader;
+use crate::model::{Counter, CounterChange, Failure, PortAddress};
 
 /// The kernel answers from a cache for 10 ms, which it rounds up to a whole tick.
 const CACHE_LIFESPAN: Duration = Duration::from_millis(20);
 
 pub struct CounterBaseline {
     reader: Reader,
-    device: String,
-    port: u8,
-    netdev: Option<String>,
+    query: CounterQuery,
     counters: Result<Vec<Counter>, Failure>,
     taken: Instant,
 }
@@ -28,65 +27,34 @@ pub struct CounterChanges {
 }
 
 impl CounterBaseline {
-    /// `None` for the soft endpoint, which has no port's counters.
-    pub fn of(port: &PortAddress) -> Option<Self> {
-        (!port.is_soft()).then(|| Self::take(Reader::default(), port, None, WantedCounters::Errors))
-    }
-
-    /// On Ethernet, only the port's interface counts pause frames.
-    pub fn with_flow_signals(reader: Reader, port: &PortAddress, netdev: Option<&str>) -> Self {
-        Self::take(reader, port, netdev, WantedCounters::ErrorsAndFlowSignals)
-    }
-
-    fn take(
-        mut reader: Reader,
-        port: &PortAddress,
-        netdev: Option<&str>,
-        wanted: WantedCounters,
-    ) -> Self {
-        Self {
-            counters: reader.counters(&port.device, port.port, netdev, wanted),
-            reader,
-            device: port.device.clone(),
-            port: port.port,
-            netdev: netdev.map(str::to_owned),
-            taken: Instant::now(),
-        }
+    pub fn take(mut reader: Reader, query: CounterQuery) -> Self {
+        Self { counters: reader.counters(&query), reader, query, taken: Instant::now() }
     }
 
     pub fn changes(&mut self) -> Result<CounterChanges, Failure> {
         let before = self.counters.as_ref().map_err(Failure::clone)?;
-        let readable = before.iter().filter(|counter| counter.value.is_some());
-        let names: Vec<_> = readable.map(|counter| counter.name.clone()).collect();
-        if names.is_empty() {
-            return Ok(CounterChanges::default());
-        }
+        self.query.keep_only(before.iter());
         std::thread::sleep(CACHE_LIFESPAN.saturating_sub(self.taken.elapsed()));
-        let wanted = WantedCounters::Named(names);
-        let after =
-            self.reader.counters(&self.device, self.port, self.netdev.as_deref(), wanted)?;
-        Ok(CounterChanges::between(before, after))
+        Ok(CounterChanges::between(before, self.reader.counters(&self.query)?))
     }
 }
 
 /// Whether packets still reach a port: all that the target of writes or reads sees of them.
 pub struct PacketCount {
     reader: Reader,
-    port: PortAddress,
+    query: CounterQuery,
     last: Option<u64>,
 }
 
 impl PacketCount {
     pub fn of(port: &PortAddress) -> Self {
-        Self { reader: Reader::default(), port: port.clone(), last: None }
+        let query = CounterQuery::new(&port.device, port.port, Wanted::PacketsReceived);
+        Self { reader: Reader::default(), query, last: None }
     }
 
     /// `None` if the port does not tell. The first answer is yes.
     pub fn has_risen(&mut self) -> Option<bool> {
-        let wanted =
-            WantedCounters::Named(PACKET_COUNTERS.iter().map(|&name| name.into()).collect());
-        let counters =
-            self.reader.counters(&self.port.device, self.port.port, None, wanted).ok()?;
+        let counters = self.reader.counters(&self.query).ok()?;
         let values =
             counters.iter().filter(|counter| !counter.saturated).flat_map(|counter| counter.value);
         let count = values.reduce(u64::wrapping_add)?;
@@ -99,7 +67,7 @@ impl CounterChanges {
         let mut changes = Self::default();
         for counter in after {
             let Some(change) = counter.since(before) else { continue };
-            if CounterKind::of(&counter.name).is_some_and(CounterKind::is_retransmission) {
+            if counter.meaning().is_retransmission() {
                 let so_far = changes.retransmissions.unwrap_or(0);
                 changes.retransmissions = Some(so_far.saturating_add(change));
             }
@@ -117,13 +85,7 @@ mod tests {
 
     /// The changes on a port whose counters each go from one text to another.
     fn changes(counters: &[(&str, &str, &str)]) -> CounterChanges {
-        let counter = |name: &str, text: &str| Counter {
-            device: "hca".into(),
-            port: 1,
-            name: name.into(),
-            value: text.parse().ok(),
-            saturated: false,
-        };
+        let counter = |name: &str, text: &str| Counter::new("hca", 1, name, text.parse().ok());
         let before: Vec<_> = counters.iter().map(|(name, text, _)| counter(name, text)).collect();
         let after = counters.iter().map(|(name, _, text)| counter(name, text)).collect();
         CounterChanges::between(&before, after)

@@ -27,6 +27,26 @@ fn words_become_bytes_and_a_stuck_counter_is_marked() {
 }
 
 #[test]
+fn a_drivers_own_bytes_are_bytes_and_no_words() {
+    let tree = Tree::new();
+    let names = ["rx_bytes", "rdma_read_resp_bytes", "ip4InOctets", "ip6OutMcastOctets"];
+    tree.infiniband(0)
+        .files("class/infiniband/mlx5_0/ports/1/hw_counters", &names.map(|n| (n, "7")));
+    let metrics = tree.ibv("counters --prometheus").run().ok().stdout;
+    for name in names {
+        let labels = format!(r#"{{device="mlx5_0",port="1",counter="{name}"}}"#);
+        assert!(metrics.contains(&format!("ibv_port_data_bytes_total{labels} 7\n")), "{metrics}");
+    }
+}
+
+#[test]
+fn quiet_hardware_counters_do_not_vouch_for_an_infiniband_link() {
+    let tree = Tree::new();
+    tree.infiniband(0).port(0, &[("hw_counters/packet_seq_err", "7")]);
+    tree.ibv("doctor --interval 10ms").run().says("the link's own counters are hidden");
+}
+
+#[test]
 fn a_rise_is_a_rate_and_doctor_judges_only_that() {
     let tree = Tree::new();
     tree.infiniband(0)

@@ -4,8 +4,7 @@ use super::FULL_SHARE;
 use crate::doctor::limits::LARGE_MESSAGE;
 use crate::doctor::outcome::{Outcome, warning};
 use crate::model::{
-    BandwidthEnd, BandwidthRun, CounterChange, CounterKind, FlowSignal, Measurement, Mtu, PcieRate,
-    text,
+    BandwidthEnd, BandwidthRun, CounterChange, Meaning, Measurement, Mtu, PcieRate, text,
 };
 
 pub type Cause = fn(&BandwidthRun, &Measurement) -> Option<Outcome>;
@@ -53,10 +52,7 @@ fn risen(run: &BandwidthRun, is_wanted: impl Fn(&str) -> bool) -> Option<String>
 }
 
 pub fn resent(run: &BandwidthRun, _: &Measurement) -> Option<Outcome> {
-    let is_resend = |name: &str| {
-        name == "retransmissions"
-            || CounterKind::of(name).is_some_and(CounterKind::is_retransmission)
-    };
+    let is_resend = |name: &str| name == "retransmissions" || Meaning::of(name).is_retransmission();
     let counters = risen(run, is_resend)?;
     Some(warning(
         format!("of {} packets, some were lost and sent again ({counters})", run.packets()),
@@ -66,7 +62,7 @@ pub fn resent(run: &BandwidthRun, _: &Measurement) -> Option<Outcome> {
 }
 
 pub fn pauses(run: &BandwidthRun, _: &Measurement) -> Option<Outcome> {
-    let counters = risen(run, |name| FlowSignal::of(name) == Some(FlowSignal::Pause))?;
+    let counters = risen(run, |name| Meaning::of(name) == Meaning::Pauses)?;
     Some(warning(
         format!("flow control held the sender back ({counters})"),
         "something further on is slower: the receiver's PCIe or memory, a slower link between \
@@ -75,7 +71,9 @@ pub fn pauses(run: &BandwidthRun, _: &Measurement) -> Option<Outcome> {
 }
 
 pub fn congestion(run: &BandwidthRun, _: &Measurement) -> Option<Outcome> {
-    let counters = risen(run, |name| FlowSignal::of(name) == Some(FlowSignal::Congestion))?;
+    let counters = risen(run, |name| {
+        matches!(Meaning::of(name), Meaning::CongestionNotices | Meaning::EcnMarks)
+    })?;
     Some(warning(
         format!("a switch marked packets as congested, and the sender slowed down ({counters})"),
         "test again when the fabric is quiet; if it is, look for a slower link between switches, \

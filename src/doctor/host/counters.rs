@@ -9,7 +9,7 @@ use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, of_host, problem, skipped, unchecked, warning,
 };
 use crate::model::{
-    Counter, CounterKind, Device, PACKET_COUNTERS, Port, Protocol, Role, Status, Subject, text,
+    Counter, CounterKind, Device, Meaning, Port, Protocol, Role, Status, Subject, text,
 };
 
 const CABLE: &str = "reseat or replace the cable; ibv asyncwatch shows flaps as they happen";
@@ -72,12 +72,16 @@ pub fn errors(facts: &Facts) -> Outcomes {
         let own = device.counters.iter().flatten().filter(|counter| counter.port == port.port);
         let before = earlier.counters_of(device);
         let mut saturated = Vec::new();
-        if own.clone().all(|counter| CounterKind::of(&counter.name).is_none()) {
-            let why = "the port shows no error counters, as in a namespace that shares its device";
+        let kinds: Vec<_> = own.clone().flat_map(|it| CounterKind::of(&it.name)).collect();
+        let is_infiniband = device.protocol(port) == Some(Protocol::INFINIBAND);
+        if kinds.is_empty() {
+            let why = "the port shows no error counters";
+            outcomes.push((Subject::port(device, port), unchecked(why)));
+        } else if is_infiniband && !kinds.contains(&CounterKind::LinkDowned) {
+            let why = "the link's own counters are hidden, as in a namespace that shares a device";
             outcomes.push((Subject::port(device, port), unchecked(why)));
         }
-        let packets =
-            own.clone().filter(|counter| PACKET_COUNTERS.contains(&counter.name.as_str()));
+        let packets = own.clone().filter(|counter| counter.meaning() == Meaning::PacketsReceived);
         let received =
             packets.filter_map(|counter| counter.since(before)).reduce(u64::saturating_add);
         for counter in own {

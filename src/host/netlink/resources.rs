@@ -1,4 +1,4 @@
-//! The kernel's record of each device's queue pairs and regions, as `rdma resource` shows it.
+//! The kernel's record of each device's queue pairs, regions and counters, as `rdma` shows it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use netlink_sys::protocols::NETLINK_RDMA;
 
-use super::exchange::{PATIENCE, attribute, attributes, dump, new_attribute};
+use super::exchange::{PATIENCE, ask, attribute, attributes, dump, new_attribute};
 use crate::model::{KernelQpState, KernelQpType, QpEntry, User, text};
 
 /// The driver asks its firmware about each queue pair.
@@ -16,6 +16,7 @@ pub const PATIENCE_WITH_A_TABLE: Duration = Duration::from_secs(8);
 /// The commands of the client `RDMA_NL_NLDEV`.
 const NLDEV: u16 = 5 << 10;
 const GET_DEVICES: u16 = 1;
+const GET_STATISTICS: u16 = 17;
 
 /// Each table's command, and the attribute that holds its entries.
 struct Table(u16, u16);
@@ -37,6 +38,9 @@ mod attr {
     pub const KERN_NAME: u16 = 29;
     pub const DST_ADDR: u16 = 34;
     pub const MRLEN: u16 = 45;
+    pub const HWCOUNTERS: u16 = 80;
+    pub const HWCOUNTER_NAME: u16 = 82;
+    pub const HWCOUNTER_VALUE: u16 = 83;
 }
 
 /// The index of each device, by its name.
@@ -47,6 +51,18 @@ pub fn devices() -> io::Result<HashMap<String, u32>> {
         Some((name, word(device, attr::DEV_INDEX)?))
     };
     Ok(listed.iter().filter_map(entry).collect())
+}
+
+/// What `hw_counters` in sysfs holds.
+pub fn hardware_counters(device: &str, port: u8) -> Option<Vec<(String, u64)>> {
+    let device = new_attribute(attr::DEV_INDEX, &devices().ok()?.get(device)?.to_ne_bytes());
+    let port = new_attribute(attr::PORT_INDEX, &u32::from(port).to_ne_bytes());
+    let answer = ask(NETLINK_RDMA, NLDEV | GET_STATISTICS, &[device, port].concat()).ok()?;
+    let counter = |(_, entry)| {
+        let value = u64::from_ne_bytes(attribute(entry, attr::HWCOUNTER_VALUE)?.try_into().ok()?);
+        Some((text::from_padded(attribute(entry, attr::HWCOUNTER_NAME)?), value))
+    };
+    Some(attributes(attribute(&answer, attr::HWCOUNTERS)?).filter_map(counter).collect())
 }
 
 /// The kernel names the thread that made a resource, and `process_of` gives that thread's process.

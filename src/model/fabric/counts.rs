@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Cabling, Fabric, NodeIndex};
+use crate::model::{CounterKind, Meaning};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -40,17 +41,14 @@ pub enum ErrorKind {
 
 impl PortError {
     pub fn kind(&self) -> ErrorKind {
-        match &*self.name {
-            "symbol_error"
-            | "link_error_recovery"
-            | "port_rcv_errors"
-            | "local_link_integrity_errors"
-            | "excessive_buffer_overrun_errors" => ErrorKind::Cable,
-            "port_xmit_discards" => ErrorKind::Congestion,
-            "port_rcv_switch_relay_errors"
-            | "port_xmit_constraint_errors"
-            | "port_rcv_constraint_errors" => ErrorKind::Routing,
-            "link_downed" => ErrorKind::LinkDowned,
+        use CounterKind::{LinkIntegrity, LinkRecovery, ReceiveError, SymbolError};
+        match Meaning::of(&self.name) {
+            Meaning::Error(SymbolError | LinkRecovery | ReceiveError | LinkIntegrity) => {
+                ErrorKind::Cable
+            }
+            Meaning::Error(CounterKind::Discard) => ErrorKind::Congestion,
+            Meaning::Error(CounterKind::LinkDowned) => ErrorKind::LinkDowned,
+            Meaning::Misrouted => ErrorKind::Routing,
             _ => ErrorKind::Elsewhere,
         }
     }

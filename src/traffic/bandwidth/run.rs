@@ -8,6 +8,7 @@ use super::verbs::{self, VerbsStream};
 use super::{Test, require_soft_support};
 use crate::connect::verbs::{USUAL_INLINE, read_depth};
 use crate::connect::{Connection, RemovalWatch, Setup, Streaming, Waiting, explain};
+use crate::host::counters::{CounterQuery, Wanted};
 use crate::host::reader::Reader;
 use crate::host::{self, Machine, Scope};
 use crate::model::{
@@ -103,8 +104,9 @@ impl Run {
             facts.model = device.model();
             facts.pcie = device.pcie.clone();
             facts.data_rate_gbps = port.and_then(data_rate_gbps);
-            let netdev = port.filter(|port| port.is_ethernet()).and_then(Port::netdev_name);
-            self.baseline = Some(CounterBaseline::with_flow_signals(reader, local, netdev));
+            let query = CounterQuery::new(&local.device, local.port, Wanted::ErrorsAndFlowControl);
+            let query = port.into_iter().fold(query, CounterQuery::with_link_of);
+            self.baseline = Some(CounterBaseline::take(reader, query));
             self.watch = RemovalWatch::start(local, &self.cancel);
             let near_cpus =
                 Machine::live().ok().and_then(|machine| machine.cpus_near(&local.device));

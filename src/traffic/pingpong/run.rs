@@ -4,6 +4,8 @@ use std::time::Instant;
 
 use super::Plan;
 use crate::connect::{Connection, Endpoint, RemovalWatch, Setup, explain};
+use crate::host::counters::{CounterQuery, Wanted};
+use crate::host::reader::Reader;
 use crate::model::{Failure, Mtu, PingpongResult, PortAddress};
 use crate::sys::cancel::Cancel;
 use crate::traffic::counters::CounterBaseline;
@@ -35,7 +37,9 @@ impl Run {
         result.cm = setup.cm;
         result.mtu = Some(setup.mtu);
         if previous.is_none_or(|previous| previous.subject() != local.subject()) {
-            self.baseline = CounterBaseline::of(local);
+            let query = CounterQuery::new(&local.device, local.port, Wanted::Errors);
+            self.baseline =
+                (!local.is_soft()).then(|| CounterBaseline::take(Reader::default(), query));
             self.watch = RemovalWatch::start(local, &self.cancel);
         }
         Ok(setup)
