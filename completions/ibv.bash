@@ -312,7 +312,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__bw)
-            opts="-d -i -g -p -s -D -n -q -b -m -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --turn --stock --all-ports --op --min --size --sweep --duration --iters --num-qp --both-ways --gpu --cm --mtu --sl --tclass --timeout --help"
+            opts="-d -i -g -p -s -D -n -q -b -m -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --turn --stock --all-ports --op --min --size --sweep --duration --iters --num-qp --flows --both-ways --gpu --cm --mtu --sl --tclass --timeout --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -460,6 +460,13 @@ _ibv() {
                     fi
                     return 0
                     ;;
+                --flows)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --num-qp)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -525,7 +532,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__cluster)
-            opts="-d -i -g -p -s -D -q -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --rank --size --coordinator --hosts --name --run-id --port --peer-port --rounds --min --message-size --duration --num-qp --sl --tclass --timeout --help $(ibv devinfo --list 2>/dev/null)"
+            opts="-d -i -g -p -s -D -q -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --rank --size --coordinator --hosts --name --run-id --port --peer-port --rounds --min --message-size --duration --num-qp --flows --sl --tclass --timeout --help $(ibv devinfo --list 2>/dev/null)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -684,6 +691,13 @@ _ibv() {
                     return 0
                     ;;
                 -D)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --flows)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -2416,7 +2430,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__pingpong)
-            opts="-d -i -g -p -n -s -m -q -r -e -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --turn --stock --transport --op --cm --iters --size --sweep --mtu --num-qp --rx-depth --send-flags --events --sl --tclass --hop-limit --timeout --help"
+            opts="-d -i -g -p -n -s -m -q -r -e -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --turn --stock --transport --op --cm --iters --size --sweep --mtu --num-qp --flows --rx-depth --send-flags --events --sl --tclass --hop-limit --timeout --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2556,6 +2570,13 @@ _ibv() {
                     ;;
                 -m)
                     COMPREPLY=($(compgen -W "256 512 1024 2048 4096" -- "${cur}"))
+                    return 0
+                    ;;
+                --flows)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 --num-qp)

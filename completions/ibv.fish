@@ -268,7 +268,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s m -l mtu -d 'The la
 1024\t''
 2048\t''
 4096\t''"
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s q -l num-qp -d 'Queue pairs, for SRQ [default: 16]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s q -l flows -l num-qp -d 'Queue pairs, which take turns and may each take another path [default: 1; 16 on SRQ]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s r -l rx-depth -d 'Receives kept posted [default: 64]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l send-flags -d 'Send with exactly these flags [default: selective (signaled on UD); inline when it fits]' -r -f -a "inline\t''
 solicited\t''
@@ -307,7 +307,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand bw" -l min -d 'The least that pa
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s s -l size -d 'The message size, or a sweep\'s largest [default: 64KiB; 1MiB in a sweep]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s D -l duration -d 'How long to measure each size [default: 2s; 250ms in a sweep]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s n -l iters -d 'In place of a duration, the messages of each size on each queue pair' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand bw" -s q -l num-qp -d 'Queue pairs [default: 4; 1 on a software device, or against perftest]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s q -l flows -l num-qp -d 'Queue pairs, which may each take another path [default: 4; 1 on a software device, or against perftest]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l gpu -d 'Keep this end\'s buffers on a GPU: its CUDA number, or auto for the nearest to the adapter' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s m -l mtu -d 'The largest path MTU [default: the smaller port\'s]' -r -f -a "256\t''
 512\t''
@@ -347,10 +347,10 @@ complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l rounds -d 'How many 
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l min -d 'The least that passes, in Gb/s or as a share of the line rate [default: 80% for the usual pair]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s s -l message-size -d 'The message size [default: 64KiB]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s D -l duration -d 'How long to measure each pair, half of it each way' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s q -l num-qp -d 'Queue pairs [default: 4; 1 on a software device]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s q -l flows -l num-qp -d 'The queue pairs between two ports [default: 4; 1 on a software device]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s l -l sl -d 'The service level' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l tclass -d 'The traffic class: the DSCP times 4' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l timeout -d 'The longest wait for the next rank to arrive, or for the coordinator. A silent rank or pair gets a third of it, and at least 10s of it' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l timeout -d 'The longest wait for the next rank to arrive, or for the coordinator. A rank or a pair that falls silent is given up sooner: by default, after 10s' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l wide -d 'Show every column, whatever the terminal\'s width'

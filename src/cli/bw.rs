@@ -66,9 +66,11 @@ struct Test {
     #[arg(short = 'n', long, value_name = "N", conflicts_with = "duration")]
     #[arg(value_parser = text::number::<u64>)]
     iters: Option<u64>,
-    /// Queue pairs [default: 4; 1 on a software device, or against perftest]
-    #[arg(short = 'q', long, value_name = "N", value_parser = text::number::<u32>)]
-    num_qp: Option<u32>,
+    /// Queue pairs, which may each take another path [default: 4; 1 on a software device, or
+    /// against perftest]
+    #[arg(short = 'q', long, visible_alias = "num-qp", value_name = "N")]
+    #[arg(value_parser = text::number::<u32>)]
+    flows: Option<u32>,
     /// Send both ways at once; the figure is their sum
     #[arg(short, long)]
     both_ways: bool,
@@ -105,6 +107,7 @@ impl Test {
             op: self.op,
             cm: self.cm,
             mtu: self.mtu,
+            qp_count: self.flows,
             sl: self.sl,
             traffic_class: self.tclass,
             timeout: self.timeout,
@@ -112,7 +115,6 @@ impl Test {
         };
         Plan {
             connection,
-            qp_count: self.num_qp,
             size: self.size,
             sweep: self.sweep,
             count: self.iters,
@@ -127,12 +129,8 @@ impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         let turn = self.path.turn();
         let mut notes = Vec::new();
-        let (mode, constraints, port) = self.path.settle(global, "bw", &mut notes)?;
         let request = Request {
-            mode,
-            constraints,
-            port,
-            stock: self.stock,
+            ends: self.path.settle(global, "bw", self.stock, &mut notes)?,
             stock_unit: None,
             all_ports: self.all_ports,
             gpu: self.test.gpu.map(|choice| GpuRequest { choice, only_dma_buf: false }),

@@ -102,17 +102,18 @@ struct Test {
     /// How long to measure each pair, half of it each way
     #[arg(short = 'D', long, default_value = "1s", value_parser = duration)]
     duration: Duration,
-    /// Queue pairs [default: 4; 1 on a software device]
-    #[arg(short = 'q', long, value_name = "N", value_parser = text::number::<u32>)]
-    num_qp: Option<u32>,
+    /// The queue pairs between two ports [default: 4; 1 on a software device]
+    #[arg(short = 'q', long, visible_alias = "num-qp", value_name = "N")]
+    #[arg(value_parser = text::number::<u32>)]
+    flows: Option<u32>,
     /// The service level
     #[arg(short = 'l', long, default_value = "0", value_parser = text::number::<u8>)]
     sl: u8,
     /// The traffic class: the DSCP times 4
     #[arg(long, default_value = "0", value_parser = text::number::<u8>)]
     tclass: u8,
-    /// The longest wait for the next rank to arrive, or for the coordinator. A silent rank or pair
-    /// gets a third of it, and at least 10s of it
+    /// The longest wait for the next rank to arrive, or for the coordinator. A rank or a pair
+    /// that falls silent is given up sooner: by default, after 10s
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
     timeout: Duration,
 }
@@ -120,6 +121,7 @@ struct Test {
 impl Test {
     fn plan(&self) -> Result<Plan, Failure> {
         let connection = ConnectionOptions {
+            qp_count: self.flows,
             sl: self.sl,
             traffic_class: self.tclass,
             timeout: Some(Request::patience(self.timeout)),
@@ -127,15 +129,12 @@ impl Test {
         };
         let plan = Plan {
             connection,
-            qp_count: self.num_qp,
             size: self.message_size,
             duration: Some(self.duration / 2),
             ..Plan::default()
         };
-        // Here --size is the number of ranks.
-        plan.check().map(|()| plan).map_err(|failure| {
-            Failure::of_arguments(failure.message.replace("--size", "-s"), "see ibv cluster --help")
-        })
+        let refuse = |problem| Err(Failure::of_arguments(problem, "see ibv cluster --help"));
+        plan.problem().map_or(Ok(plan), refuse)
     }
 }
 

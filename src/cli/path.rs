@@ -7,7 +7,7 @@ use super::Global;
 use super::options::{Choice, duration};
 use crate::connect::ports::Constraints;
 use crate::model::{Failure, PKey, SOFT, text};
-use crate::traffic::{Mode, unused};
+use crate::traffic::{Ends, Mode, unused};
 
 #[derive(clap::Args)]
 pub struct PathArgs {
@@ -48,13 +48,13 @@ impl PathArgs {
         self.keep.then(|| self.turn.unwrap_or(Duration::from_secs(60)))
     }
 
-    /// This end's part, what it may use, and the port of the rendezvous.
     pub fn settle(
         mut self,
         global: &Global,
         command: &str,
+        stock: bool,
         notes: &mut Vec<String>,
-    ) -> Result<(Mode, Constraints, Option<u16>), Failure> {
+    ) -> Result<Ends, Failure> {
         let mut constraints = Constraints {
             selector: self.choice.selector(),
             gid_index: self.gid_idx,
@@ -73,7 +73,7 @@ impl PathArgs {
             None if self.loopback => Mode::Loopback { peer_device: self.peer_device },
             None => Mode::Server,
         };
-        Ok((mode, constraints, self.port))
+        Ok(Ends { mode, constraints, port: self.port, stock })
     }
 }
 

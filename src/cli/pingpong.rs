@@ -24,8 +24,7 @@ use crate::traffic::unused;
 /// and no others. One that fails is not read again, since some firmware logs each refusal.
 ///
 /// The exit status is 1 after a failure, a lost message, corruption or a material loss of
-/// packets, and 2 if a device lacks what the
-/// test needs.
+/// packets, and 2 if a device lacks what the test needs.
 #[derive(clap::Args)]
 #[command(after_help = examples!("
   ibv pingpong                  # on one host
@@ -68,9 +67,10 @@ struct Test {
     /// The largest path MTU [default: the smaller port's]
     #[arg(short, long, value_parser = mtu)]
     mtu: Option<Mtu>,
-    /// Queue pairs, for SRQ [default: 16]
-    #[arg(short = 'q', long, value_name = "N", value_parser = text::number::<u32>)]
-    num_qp: Option<u32>,
+    /// Queue pairs, which take turns and may each take another path [default: 1; 16 on SRQ]
+    #[arg(short = 'q', long, visible_alias = "num-qp", value_name = "N")]
+    #[arg(value_parser = text::number::<u32>)]
+    flows: Option<u32>,
     /// Receives kept posted [default: 64]
     #[arg(short, long, value_name = "N", value_parser = text::number::<u32>)]
     rx_depth: Option<u32>,
@@ -131,7 +131,7 @@ impl Test {
             op: self.op,
             cm: self.cm,
             mtu: self.mtu,
-            qp_count: self.num_qp,
+            qp_count: self.flows,
             receive_depth: self.rx_depth,
             flags: self.flags(),
             events: self.events,
@@ -149,9 +149,8 @@ impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         let mut notes = Vec::from_iter(self.test.overruled_flag());
         let turn = self.path.turn();
-        let (mode, constraints, port) = self.path.settle(global, "pingpong", &mut notes)?;
-        let request =
-            Request { mode, constraints, port, stock: self.stock, plan: self.test.plan() };
+        let ends = self.path.settle(global, "pingpong", self.stock, &mut notes)?;
+        let request = Request { ends, plan: self.test.plan() };
         if let Some(turn) = turn {
             return keep::serve(global, console, &Server::of_pingpong(request), turn, None);
         }

@@ -1,10 +1,10 @@
-//! Which ports of different hosts are one rail, though their names and their numbers may differ.
+//! Numbering the rails of a cluster.
 
 use std::collections::HashMap;
 
-use crate::model::{ClusterHost, ClusterPort, same_subnet};
+use crate::model::{ClusterHost, ClusterPort, RailPort, match_rails};
 
-/// Numbers the rails. The commonest kind of host comes first, and the others are fitted to it.
+/// The commonest kind of host comes first, and the others are fitted to it.
 pub fn assign(hosts: &mut [ClusterHost]) {
     let mut counts = HashMap::<usize, usize>::new();
     for host in hosts.iter() {
@@ -16,46 +16,26 @@ pub fn assign(hosts: &mut [ClusterHost]) {
     // The first port of each rail stands for it.
     let mut rails = Vec::new();
     for host in order {
-        let fitted = fit(&host.ports, &rails);
+        let ports: Vec<_> = host.ports.iter().map(rail_port).collect();
+        // A spare port that is down must not take the place of a rail that the host lacks.
+        let goes_by_order =
+            |at: usize| host.ports[at].error.is_none() || ports.len() <= rails.len();
+        let fitted = match_rails(&ports, &rails, goes_by_order);
         for (port, rail) in host.ports.iter_mut().zip(fitted) {
             port.rail = rail.unwrap_or(rails.len());
             if rail.is_none() {
-                rails.push(port.clone());
+                rails.push(rail_port(port));
             }
         }
     }
 }
 
-/// Each port's rail: the only one in its IP subnet, or else the one of its name, or else the next.
-fn fit(ports: &[ClusterPort], rails: &[ClusterPort]) -> Vec<Option<usize>> {
-    let shares_subnet = |a: &ClusterPort, b: &ClusterPort| match (a.ip, b.ip, a.prefix_len) {
-        (Some(a), Some(b), Some(prefix_len)) => same_subnet(a, b, prefix_len),
-        _ => false,
-    };
-    let by_subnet = |port: &ClusterPort, rail: &ClusterPort| {
-        shares_subnet(port, rail)
-            && rails.iter().filter(|other| shares_subnet(port, other)).count() == 1
-            && ports.iter().filter(|other| shares_subnet(other, rail)).count() == 1
-    };
-    let by_name = |a: &ClusterPort, b: &ClusterPort| a.device == b.device && a.port == b.port;
-    // A spare port that is down must not take the place of a rail that the host lacks.
-    let by_order =
-        |port: &ClusterPort, _: &ClusterPort| port.error.is_none() || ports.len() <= rails.len();
-    type Rule<'a> = &'a dyn Fn(&ClusterPort, &ClusterPort) -> bool;
-    let rules: [Rule; 3] = [&by_subnet, &by_name, &by_order];
-
-    let mut fitted = vec![None; ports.len()];
-    for is_match in rules {
-        for (position, port) in ports.iter().enumerate() {
-            let can_take = |&rail: &usize| {
-                let protocols = port.protocol.zip(rails[rail].protocol);
-                protocols.is_none_or(|(a, b)| a == b) && !fitted.contains(&Some(rail))
-            };
-            let found = || (0..rails.len()).filter(can_take).find(|&n| is_match(port, &rails[n]));
-            fitted[position] = fitted[position].or_else(found);
-        }
+fn rail_port(port: &ClusterPort) -> RailPort {
+    RailPort {
+        name: format!("{}/{}", port.device, port.port),
+        protocol: port.protocol,
+        subnets: Vec::from_iter(port.ip.zip(port.prefix_len)),
     }
-    fitted
 }
 
 #[cfg(test)]

@@ -1,66 +1,10 @@
-//! A connection to one peer, before and after the two have traded addresses.
+//! A connection to one peer, by whichever means its port has.
 
-use std::net::SocketAddr;
-
-use serde::{Deserialize, Serialize};
-
+use super::explain::refusal;
 use super::soft::{self, SoftEndpoint};
-use super::verbs::{self, Channel};
-use super::{Endpoint, Setup, Side};
-use crate::model::{Failure, Gid, Lid, QpNumbers};
-use crate::sys::verbs::RemoteMemory;
-
-/// What a peer must know to connect to us.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct QpAddress {
-    pub lid: Lid,
-    pub gid: Gid,
-    pub qps: Vec<QpNumbers>,
-    pub memory: RemoteMemory,
-    /// The shared queue's number, on XRC.
-    pub srq: u32,
-    /// Where the connection manager listens.
-    pub listener: Option<SocketAddr>,
-    /// Where a soft endpoint listens.
-    pub udp_port: Option<u16>,
-    /// Whether a write to this side may be followed by a send, in place of immediate data.
-    #[serde(default)]
-    pub takes_write_notices: bool,
-    /// How many reads each queue pair answers at once, if that is more than one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub read_depth: Option<u8>,
-}
-
-type Connect = dyn FnOnce(&QpAddress) -> Result<Connection, Failure>;
-
-/// Our side of a connection, waiting for the peer's address.
-pub struct PendingConnection {
-    pub address: QpAddress,
-    connect: Box<Connect>,
-}
-
-impl PendingConnection {
-    pub fn open(setup: &Setup, side: Side) -> Result<Self, Failure> {
-        if setup.local.is_soft() {
-            soft::open(setup)
-        } else if setup.cm {
-            verbs::cm::open(setup, side)
-        } else {
-            verbs::direct::open(setup)
-        }
-    }
-
-    pub(super) fn new(
-        address: QpAddress,
-        connect: impl FnOnce(&QpAddress) -> Result<Connection, Failure> + 'static,
-    ) -> Self {
-        Self { address, connect: Box::new(connect) }
-    }
-
-    pub fn connect(self, peer: &QpAddress) -> Result<Connection, Failure> {
-        (self.connect)(peer)
-    }
-}
+use super::verbs::{self, VerbsEndpoint};
+use super::{ConnectionOptions, Endpoint, Pending, Setup, Side};
+use crate::model::{Failure, PortAddress, Stage, Transport};
 
 /// Ready for traffic, with its receives posted.
 pub enum Connection {
@@ -69,16 +13,40 @@ pub enum Connection {
 }
 
 impl Connection {
+    pub fn open(setup: &Setup, side: Side) -> Result<Pending<Self>, Failure> {
+        Ok(if setup.local.is_soft() {
+            soft::open(setup)?.map(Self::Soft)
+        } else if setup.cm {
+            verbs::cm::open(setup, side)?.map(Self::Verbs)
+        } else {
+            verbs::direct::open(setup)?.map(Self::Verbs)
+        })
+    }
+
     pub fn into_endpoint(self) -> Box<dyn Endpoint> {
         match self {
-            Self::Verbs(connected) => Box::new(Channel::new(*connected)),
+            Self::Verbs(connected) => Box::new(VerbsEndpoint::new(*connected)),
             Self::Soft(endpoint) => endpoint,
         }
     }
 }
 
-impl From<verbs::ConnectedQueues> for Connection {
-    fn from(connected: verbs::ConnectedQueues) -> Self {
-        Self::Verbs(Box::new(connected))
+/// Makes an attempt, and a second on UD if no transport was named and the device has no RC.
+pub fn with_usable_transport<T>(
+    options: &ConnectionOptions,
+    port: &PortAddress,
+    mut attempt: impl FnMut(&ConnectionOptions) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let outcome = attempt(options);
+    let is_refused = outcome.as_ref().is_err_and(|failure| failure.stage == Stage::Unsupported);
+    let is_ours_to_choose = options.transport.is_none() && !port.is_soft();
+    if !(is_refused && is_ours_to_choose && verbs::lacks_rc(port)) {
+        return outcome;
     }
+    let on_datagrams = ConnectionOptions { transport: Some(Transport::UD), ..options.clone() };
+    if let Some(problem) = on_datagrams.problem() {
+        let hint = "test plain sends, which are all that UD has";
+        return Err(refusal(&port.device, &format!("RC, and {problem}"), hint));
+    }
+    attempt(&on_datagrams)
 }

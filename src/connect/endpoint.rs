@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::time::Instant;
 
-use crate::model::{CounterChange, Failure};
+use crate::model::{CounterChange, Failure, Gid, Lid};
 
 /// A message in one of an endpoint's buffers. It stays there until the next `receive`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,6 +51,22 @@ pub trait Endpoint {
     fn own_counts(&self) -> OwnCounts {
         OwnCounts::default()
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum MemberKind {
+    Receiver,
+    Sender,
+    /// A sender to which the fabric delivers nothing.
+    SendOnly,
+}
+
+/// An endpoint in a multicast group, which it leaves when dropped.
+pub struct Membership {
+    pub mgid: Gid,
+    pub mlid: Lid,
+    pub udp_port: u16,
+    pub endpoint: Box<dyn Endpoint>,
 }
 
 #[derive(Default)]

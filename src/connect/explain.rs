@@ -2,13 +2,23 @@
 
 use rustix::process::{Resource, getrlimit};
 
-use super::{Setup, removal, support};
+use super::{QpAddress, Setup, removal};
 use crate::advice::port::{Inactive, why_inactive};
 use crate::host::reader::Reader;
 use crate::model::{
-    Cause, Evidence, Failure, Gid, PortAddress, Protocol, Stage, Subject, WcStatus, text,
+    Cause, Evidence, Failure, Gid, PortAddress, Protocol, QpNumbers, Stage, Subject, WcStatus, text,
 };
 use crate::sys;
+
+pub const SEE_DEVINFO: &str = "ibv devinfo -v lists what the device has";
+
+/// What a device cannot do: the test could not run, and has found no fault. The options may have
+/// been given on the other host, or not at all, so the hint names none.
+pub fn refusal(device: &str, what: &str, hint: &str) -> Failure {
+    let message = format!("{device} does not support {what}");
+    Failure::new(Stage::Unsupported, Cause::Unsupported, message, hint)
+        .about(Subject::Device(device.to_owned()))
+}
 
 /// A verb that failed while a connection was being made or used.
 pub fn verb(stage: Stage, local: &PortAddress, error: &sys::Error) -> Failure {
@@ -18,7 +28,7 @@ pub fn verb(stage: Stage, local: &PortAddress, error: &sys::Error) -> Failure {
     }
     let message = format!("{error} on {}", local.port_name());
     let failure = if error.is_unsupported() {
-        Failure::new(Stage::Unsupported, Cause::Unsupported, message, support::SEE_DEVINFO)
+        Failure::new(Stage::Unsupported, Cause::Unsupported, message, SEE_DEVINFO)
     } else {
         Failure::new(stage, error.cause(), message, hint_for_verb(local, error))
     };
@@ -100,6 +110,16 @@ pub fn path(local: &PortAddress, peer: Gid, error: &sys::Error) -> Failure {
     };
     let message = format!("cannot reach {ip} from {port}: {reason} ({error})");
     Failure::new(Stage::Connect, cause, message, hint).about(Subject::Peer(ip.to_string()))
+}
+
+pub(super) fn require_as_many_qps(own: &[QpNumbers], peer: &QpAddress) -> Result<(), Failure> {
+    if peer.qps.len() == own.len() {
+        return Ok(());
+    }
+    let peer_count = text::count(peer.qps.len(), "queue pair");
+    let message = format!("the peer has {peer_count}, and this end has {}", own.len());
+    let hint = "give both ends the same transport and -q";
+    Err(Failure::new(Stage::Connect, Cause::Mismatch, message, hint))
 }
 
 /// Why packets may not arrive.

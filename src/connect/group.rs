@@ -1,23 +1,8 @@
 //! Membership of a multicast group, and the ports that suit one.
 
-use super::{Endpoint, Setup, path, soft, verbs};
-use crate::model::{Failure, Gid, Lid, PortAddress, Protocol};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum MemberKind {
-    Receiver,
-    Sender,
-    /// A sender to which the fabric delivers nothing.
-    SendOnly,
-}
-
-/// An endpoint in a multicast group, which it leaves when dropped.
-pub struct Membership {
-    pub mgid: Gid,
-    pub mlid: Lid,
-    pub udp_port: u16,
-    pub endpoint: Box<dyn Endpoint>,
-}
+use super::explain::refusal;
+use super::{MemberKind, Membership, Setup, path, soft, verbs};
+use crate::model::{Device, Failure, Gid, PortAddress, Protocol};
 
 impl Membership {
     pub fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Self, Failure> {
@@ -42,4 +27,24 @@ pub fn sort_for_group(ports: &mut [PortAddress], group: Gid) {
 pub fn neighbour<'a>(sender: &PortAddress, ports: &'a [PortAddress]) -> Option<&'a PortAddress> {
     let is_near = |port: &PortAddress| port.ip.is_some_and(|ip| path::in_subnet(sender, ip));
     ports.iter().find(|port| port.device != sender.device && is_near(port))
+}
+
+/// Refuses a device that cannot be this kind of member of a multicast group.
+pub fn require_multicast(
+    device: &Device,
+    protocol: Protocol,
+    kind: MemberKind,
+) -> Result<(), Failure> {
+    let groups = device.attributes.as_ref().and_then(|attributes| attributes.max_mcast_grp);
+    let hint = match protocol {
+        Protocol::IWARP | Protocol::EFA => {
+            format!("{} has none; test the link with ibv pingpong", protocol.label())
+        }
+        // A send-only member attaches no queue pair, so it needs no group of the device's.
+        _ if groups == Some(0) && kind != MemberKind::SendOnly => {
+            "it has room for no group (max_mcast_grp is 0); test the link with ibv pingpong".into()
+        }
+        _ => return Ok(()),
+    };
+    Err(refusal(&device.name, "multicast", &hint))
 }

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Setup, Waiting, support};
+use super::explain::refusal;
+use super::{Setup, Waiting};
 use crate::model::{
-    Cause, Evidence, Failure, Mtu, Operation, PortAddress, Protocol, SendFlags, Stage, Transport,
+    Cause, Evidence, Failure, Mtu, Operation, PortAddress, Protocol, SendFlags, Stage, Subject,
+    Transport,
 };
 use crate::sys::cancel::Cancel;
 use crate::sys::verbs::ReadDepth;
@@ -44,13 +46,14 @@ impl ConnectionOptions {
         self.op.unwrap_or(Operation::SEND)
     }
 
-    fn qp_count(&self) -> u32 {
-        if self.transport() == Transport::SRQ { self.qp_count.unwrap_or(16) } else { 1 }
+    pub fn qp_count(&self) -> u32 {
+        self.qp_count.unwrap_or(if self.transport() == Transport::SRQ { 16 } else { 1 })
     }
 
     /// With no spare receive, the next message would find none while this one is read.
     pub fn receive_depth(&self) -> u32 {
-        self.receive_depth.unwrap_or(64).max(self.qp_count() + 1)
+        let sharers = if self.transport() == Transport::SRQ { self.qp_count() } else { 1 };
+        self.receive_depth.unwrap_or(64).max(sharers + 1)
     }
 
     pub fn timeout(&self) -> Duration {
@@ -58,12 +61,9 @@ impl ConnectionOptions {
     }
 
     /// A server follows its client, but for how it waits and for how long.
-    pub fn with_waits_of(self, server: &Self) -> Self {
-        Self {
-            events: self.events || server.events,
-            timeout: server.timeout.or(self.timeout),
-            ..self
-        }
+    pub fn take_waits_of(&mut self, server: &Self) {
+        self.events |= server.events;
+        self.timeout = server.timeout.or(self.timeout);
     }
 
     /// The first option that is out of bounds or does not go with another, in a sentence.
@@ -81,7 +81,7 @@ impl ConnectionOptions {
         } else if self.mtu.is_some_and(|mtu| mtu.bytes().is_none()) {
             Some("--mtu must be 256, 512, 1024, 2048 or 4096".into())
         } else if exceeds(self.qp_count, MOST_QPS) {
-            Some(format!("--num-qp must be from 1 to {MOST_QPS}"))
+            Some(format!("--flows must be from 1 to {MOST_QPS}"))
         } else if exceeds(self.receive_depth, DEEPEST_QUEUE) {
             Some(format!("--rx-depth must be from 1 to {DEEPEST_QUEUE}"))
         } else if self.sl > 15 {
@@ -103,8 +103,8 @@ impl ConnectionOptions {
             Transport::UC => op != Operation::READ,
             _ => true,
         };
-        if self.qp_count.is_some_and(|count| count > 1) && transport != Transport::SRQ {
-            Some(format!("--num-qp applies to SRQ, not to {name}"))
+        if self.qp_count() > 1 && !matches!(transport, Transport::RC | Transport::SRQ) {
+            Some(format!("--flows applies to RC and SRQ, not to {name}"))
         } else if !has_op {
             Some(format!("{name} has no RDMA {op}"))
         } else if self.cm && !matches!(transport, Transport::RC | Transport::UD) {
@@ -120,6 +120,29 @@ impl ConnectionOptions {
         }
     }
 
+    /// Refuses what the port's protocol rules out, whoever made the device.
+    pub fn require_protocol(&self, port: &PortAddress) -> Result<(), Failure> {
+        let device = &port.device;
+        let transport = self.transport();
+        match port.protocol {
+            Protocol::IWARP if transport == Transport::SRQ => {
+                let message =
+                    format!("the SRQ test cannot run on {device}, which is an iWARP device");
+                let hint =
+                    "test RC: the connection manager, which iWARP needs, connects one queue pair";
+                Err(Failure::new(Stage::Unsupported, Cause::Unsupported, message, hint)
+                    .about(Subject::Device(device.clone())))
+            }
+            Protocol::IWARP if transport != Transport::RC => {
+                Err(refusal(device, transport.label(), "test RC, the only transport of iWARP"))
+            }
+            Protocol::EFA if self.cm => {
+                Err(refusal(device, "the connection manager", "EFA sends datagrams without it"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Both sides work this out alike. `path_mtu` is the most that both ports carry. With no
     /// `largest_message`, a message is at most one packet.
     pub fn settle(
@@ -129,7 +152,7 @@ impl ConnectionOptions {
         largest_message: Option<u32>,
         cancel: &Cancel,
     ) -> Result<Setup, Failure> {
-        support::require_protocol(self, local)?;
+        self.require_protocol(local)?;
         let transport = self.transport();
         let mtu = self.mtu.map_or(path_mtu, |asked| asked.min(path_mtu));
         let packet_bytes = mtu.bytes().unwrap_or(256);

@@ -2,8 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use super::group::{self, MemberKind};
-use super::{soft, support};
+use super::{MemberKind, explain, group, soft};
 use crate::advice;
 use crate::host::reader::Reader;
 use crate::host::{self, Machine, Scope};
@@ -269,15 +268,15 @@ fn require_supported(
     constraints: &Constraints,
 ) -> Result<(), Failure> {
     if let Some(kind) = constraints.multicast {
-        support::require_multicast(device, protocol, kind)?;
+        group::require_multicast(device, protocol, kind)?;
     }
     if protocol == Protocol::IWARP && constraints.pkey.is_some() {
         let hint = "iWARP has none: leave out --pkey";
-        return Err(support::refusal(&device.name, "partitions", hint));
+        return Err(explain::refusal(&device.name, "partitions", hint));
     }
     if protocol == Protocol::IWARP && constraints.gid_index.is_some_and(|index| index != 0) {
         let hint = "iWARP finds its peer by IP address: leave out -g";
-        return Err(support::refusal(&device.name, "a choice of GID", hint));
+        return Err(explain::refusal(&device.name, "a choice of GID", hint));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::QpAddress;
-use crate::model::{Mtu, Operation, PortAddress, SendFlags, Transport};
+use crate::model::{GidType, Mtu, Operation, PortAddress, SendFlags, Transport};
 use crate::sys::cancel::Cancel;
 use crate::sys::verbs::{Access, ReadDepth};
 
@@ -75,13 +75,17 @@ impl Setup {
         }
     }
 
-    pub(super) fn announced_read_depth(&self) -> Option<u8> {
-        Some(self.outstanding_reads.responder).filter(|&depth| depth > 1)
+    /// Whether we choose the flow labels. The connection manager chooses its own, a stock tool
+    /// sets none, and not every driver takes one from an address handle.
+    pub(super) fn labels_flows(&self) -> bool {
+        self.local.gid_type == Some(GidType::ROCE_V2)
+            && self.transport != Transport::UD
+            && !(self.cm || self.peer_is_stock)
     }
 
     /// How many of our reads may be in flight toward this peer.
     pub(super) fn reads_with(&self, peer: &QpAddress) -> u8 {
-        self.outstanding_reads.initiator.min(peer.read_depth.unwrap_or(1)).max(1)
+        self.outstanding_reads.initiator.min(peer.read_depth).max(1)
     }
 }
 

@@ -1,23 +1,22 @@
-//! The built-in endpoint: a software queue pair on a UDP socket.
+//! The built-in endpoint: software queue pairs on UDP sockets.
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
-use super::endpoint::OwnCounts;
 use super::explain::{self, Request};
-use super::group::{MemberKind, Membership};
 use super::{
-    Arrival, Connection, ConnectionOptions, Endpoint, PendingConnection, QpAddress, Setup, support,
+    Arrival, ConnectionOptions, Endpoint, MemberKind, Membership, OwnCounts, Pending, QpAddress,
+    Setup,
 };
 use crate::model::{
-    CM_QKEY, Cause, CounterChange, Failure, Gid, GidType, Lid, Mtu, Operation, PINGPONG_QKEY, PKey,
-    PKeyEntry, PortAddress, Protocol, QpNumbers, SOFT, SendFlags, Stage, Transport, same_subnet,
-    text,
+    CM_QKEY, Cause, CounterChange, Failure, FlowLabel, Gid, GidType, Lid, Mtu, Operation,
+    PINGPONG_QKEY, PKey, PKeyEntry, PortAddress, Protocol, QpNumbers, SOFT, SendFlags, Stage,
+    Subject, Transport, same_subnet, text,
 };
 use crate::soft::{Dropped, QpAttributes, QueuePair, RoceSocket};
 use crate::sys::interfaces::{self, InterfaceAddress};
-use crate::wire::roce::{MULTICAST_QPN, NUMBER_MASK, UDP_PORT};
+use crate::wire::roce::{MULTICAST_QPN, NUMBER_MASK, Packet, UDP_PORT};
 
 /// An adapter answers for itself after its program ends. We stay until a peer that missed our
 /// last acknowledgement would have asked again several times.
@@ -28,12 +27,19 @@ const HEADER_BYTES: u32 = 96;
 
 const GROUP: QpNumbers = QpNumbers { qpn: MULTICAST_QPN, psn: 0 };
 
+/// Each flow has a buffer of the largest message each way. This bounds the flows times that size.
+const MAX_BYTES_OF_FLOWS: usize = 256 << 20;
+
+/// Its flows take turns, so that their packets together fit the peer's socket buffer.
 pub struct SoftEndpoint {
     setup: Setup,
+    /// It receives for every flow, and sends for those that have no socket of their own.
     socket: RoceSocket,
-    qp: QueuePair,
-    /// Whether the waiting message has been handed out, and so may be replaced.
-    handed_out: bool,
+    flow_sockets: Vec<RoceSocket>,
+    qps: Vec<QueuePair>,
+    next_qp: usize,
+    /// The queue pair whose waiting message has been handed out, and so may be replaced.
+    handed_out: Option<usize>,
     dropped: [u64; Dropped::NAMES.len()],
 }
 
@@ -61,8 +67,9 @@ fn hint_for_large_packet(mtu: Mtu) -> String {
 
 fn unsupported(what: &str) -> Failure {
     let hint = "it does sends on RC, UC and UD, and multicast to IPv4 groups";
-    let failure = support::refusal(SOFT, what, hint);
-    Failure { message: format!("the soft endpoint does not support {what}"), ..failure }
+    let message = format!("the soft endpoint does not support {what}");
+    Failure::new(Stage::Unsupported, Cause::Unsupported, message, hint)
+        .about(Subject::Device(SOFT.into()))
 }
 
 /// Refuses, by name, what the soft endpoint does not do.
@@ -144,22 +151,40 @@ fn random_numbers() -> QpNumbers {
     QpNumbers { qpn: fastrand::u32(16..MULTICAST_QPN), psn: fastrand::u32(..=NUMBER_MASK) }
 }
 
-pub(super) fn open(setup: &Setup) -> Result<PendingConnection, Failure> {
+/// A socket for each flow, at the port of a label that no other program uses.
+fn bind_flows(setup: &Setup) -> Result<(Vec<FlowLabel>, Vec<RoceSocket>), Failure> {
+    let bound = FlowLabel::fresh()
+        .map(|label| Ok((label, bind(setup, setup.local.gid, label.udp_source_port())?)))
+        .filter(|it| !it.as_ref().is_err_and(|failure: &Failure| failure.cause == Cause::InUse));
+    bound.take(if setup.labels_flows() { setup.qp_count } else { 0 }).collect()
+}
+
+pub(super) fn open(setup: &Setup) -> Result<Pending<SoftEndpoint>, Failure> {
     require_supported(setup.transport, setup.op, setup.cm)?;
-    let mut socket = bind(setup, setup.local.gid, setup.udp_port)?;
-    let own = random_numbers();
+    if setup.largest_message * setup.qp_count > MAX_BYTES_OF_FLOWS {
+        let limit = text::bytes(MAX_BYTES_OF_FLOWS as u64);
+        return Err(unsupported(&format!("flows whose messages add up to more than {limit}")));
+    }
+    let (flow_labels, mut flow_sockets) = bind_flows(setup)?;
+    // An answer from the port that was written to passes a stateful firewall.
+    let of_a_flow = flow_sockets.pop_if(|_| setup.udp_port == 0);
+    let mut socket = of_a_flow.map_or_else(|| bind(setup, setup.local.gid, setup.udp_port), Ok)?;
+    let own: Vec<_> = (0..setup.qp_count).map(|_| random_numbers()).collect();
     let address = QpAddress {
         gid: setup.local.gid,
-        qps: vec![own],
+        qps: own.clone(),
         udp_port: Some(socket.local.port()),
+        flow_labels,
         ..QpAddress::default()
     };
     let setup = setup.clone();
-    Ok(PendingConnection::new(address, move |peer| {
-        socket.peer = socket_address(&setup, peer.gid, peer.udp_port.unwrap_or(UDP_PORT));
-        let peer = peer.qps.first().copied().unwrap_or_default();
-        let endpoint = SoftEndpoint::new(setup, socket, PINGPONG_QKEY, own, peer);
-        Ok(Connection::Soft(Box::new(endpoint)))
+    Ok(Pending::new(address, move |peer| {
+        explain::require_as_many_qps(&own, peer)?;
+        for socket in flow_sockets.iter_mut().chain([&mut socket]) {
+            socket.peer = socket_address(&setup, peer.gid, peer.udp_port.unwrap_or(UDP_PORT));
+        }
+        let endpoint = SoftEndpoint::new(setup, socket, PINGPONG_QKEY, &own, &peer.qps);
+        Ok(SoftEndpoint { flow_sockets, ..endpoint })
     }))
 }
 
@@ -178,52 +203,70 @@ pub(super) fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Member
         (socket, random_numbers())
     };
     let udp_port = socket.peer.port();
-    let endpoint = Box::new(SoftEndpoint::new(setup.clone(), socket, CM_QKEY, own, GROUP));
+    let endpoint = Box::new(SoftEndpoint::new(setup.clone(), socket, CM_QKEY, &[own], &[GROUP]));
     Ok(Membership { mgid: group, mlid: Lid(0), udp_port, endpoint })
 }
 
 impl SoftEndpoint {
-    fn new(setup: Setup, socket: RoceSocket, qkey: u32, own: QpNumbers, peer: QpNumbers) -> Self {
-        let qp = QueuePair::new(QpAttributes {
-            transport: setup.transport,
-            mtu: setup.mtu.bytes().unwrap_or(256) as usize,
-            largest: setup.largest_message,
-            pkey: setup.local.pkeys.first().map_or(PKey::DEFAULT, |entry| entry.pkey),
-            qkey,
-            solicited: setup.flags.contains(SendFlags::SOLICITED),
-            own,
-            peer,
-        });
-        Self { setup, socket, qp, handed_out: false, dropped: Default::default() }
+    fn new(
+        setup: Setup,
+        socket: RoceSocket,
+        qkey: u32,
+        own: &[QpNumbers],
+        peer: &[QpNumbers],
+    ) -> Self {
+        let qp = |(&own, &peer)| {
+            QueuePair::new(QpAttributes {
+                transport: setup.transport,
+                mtu: setup.mtu.bytes().unwrap_or(256) as usize,
+                largest: setup.largest_message,
+                pkey: setup.local.pkeys.first().map_or(PKey::DEFAULT, |entry| entry.pkey),
+                qkey,
+                solicited: setup.flags.contains(SendFlags::SOLICITED),
+                own,
+                peer,
+            })
+        };
+        let qps = own.iter().zip(peer).map(qp).collect();
+        let (flow_sockets, dropped) = Default::default();
+        Self { setup, socket, flow_sockets, qps, next_qp: 0, handed_out: None, dropped }
     }
 
     fn transmit(&mut self, now: Instant) -> Result<(), Failure> {
-        while let Some(packet) = self.qp.transmit(now) {
-            let sent = self.socket.send(&packet);
-            sent.map_err(|error| socket_failure(&self.setup, "send", &error))?;
+        for (qp_index, qp) in self.qps.iter_mut().enumerate() {
+            let socket = self.flow_sockets.get_mut(qp_index).unwrap_or(&mut self.socket);
+            while let Some(packet) = qp.transmit(now) {
+                socket
+                    .send(&packet)
+                    .map_err(|error| socket_failure(&self.setup, "send", &error))?;
+            }
+            if let Some(status) = qp.sender.failure {
+                return Err(explain::completion(&self.setup, Request::Send, status, 0));
+            }
         }
-        match self.qp.sender.failure {
-            Some(status) => Err(explain::completion(&self.setup, Request::Send, status, 0)),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// Runs the protocol until `done` holds. False at the deadline.
     fn run_until(
         &mut self,
         deadline: Instant,
-        done: impl Fn(&QueuePair) -> bool,
+        done: impl Fn(&[QueuePair]) -> bool,
     ) -> Result<bool, Failure> {
-        while !done(&self.qp) {
-            let wake_at = self.qp.sender.timer().map_or(deadline, |timer| timer.min(deadline));
-            let packet = self.socket.receive(wake_at);
+        while !done(&self.qps) {
+            let timers = self.qps.iter().flat_map(|qp| qp.sender.timer());
+            let packet = self.socket.receive(timers.fold(deadline, Instant::min));
             let now = Instant::now();
-            if let Some(Err(why)) = packet.map(|packet| self.qp.handle(&packet?, now)) {
+            let handle = |packet: Packet| {
+                let addressee = self.qps.iter_mut().find(|qp| qp.number() == packet.qpn);
+                addressee.ok_or(Dropped::Foreign)?.handle(&packet, now)
+            };
+            if let Some(Err(why)) = packet.map(|packet| packet.and_then(handle)) {
                 self.dropped[why as usize] += 1;
             }
             self.transmit(now)?;
             if now >= deadline {
-                return Ok(done(&self.qp));
+                return Ok(done(&self.qps));
             }
         }
         Ok(true)
@@ -231,14 +274,14 @@ impl SoftEndpoint {
 
     /// Makes room for the next message, if the last has been handed out.
     fn release(&mut self) {
-        if std::mem::take(&mut self.handed_out) {
-            self.qp.receiver.ready = false;
+        if let Some(qp_index) = self.handed_out.take() {
+            self.qps[qp_index].receiver.ready = false;
         }
     }
 
     fn await_idle(&mut self) -> Result<(), Failure> {
-        let is_idle = |qp: &QueuePair| qp.sender.is_idle();
-        if is_idle(&self.qp) || self.run_until(Instant::now() + self.setup.timeout, is_idle)? {
+        let is_idle = |qps: &[QueuePair]| qps.iter().all(|qp| qp.sender.is_idle());
+        if is_idle(&self.qps) || self.run_until(Instant::now() + self.setup.timeout, is_idle)? {
             return Ok(());
         }
         Err(explain::send_timeout(&self.setup))
@@ -249,35 +292,42 @@ impl Endpoint for SoftEndpoint {
     fn load(&mut self, message: &[u8]) -> Result<(), Failure> {
         self.release();
         self.await_idle()?;
-        message.clone_into(&mut self.qp.sender.message);
+        message.clone_into(&mut self.qps[self.next_qp].sender.message);
         Ok(())
     }
 
     fn send(&mut self) -> Result<(), Failure> {
-        self.qp.sender.start();
+        self.qps[self.next_qp].sender.start();
+        self.next_qp = (self.next_qp + 1) % self.qps.len();
         self.transmit(Instant::now())
     }
 
     fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>, Failure> {
         self.release();
-        self.handed_out = self.run_until(deadline, |qp| qp.receiver.ready)?;
-        Ok(self.handed_out.then(|| Arrival {
-            length: self.qp.receiver.message.len(),
-            source_qpn: self.qp.source_qpn,
+        let ready = |qps: &[QueuePair]| qps.iter().position(|qp| qp.receiver.ready);
+        self.run_until(deadline, |qps| ready(qps).is_some())?;
+        self.handed_out = ready(&self.qps);
+        Ok(self.handed_out.map(|qp_index| Arrival {
+            length: self.qps[qp_index].receiver.message.len(),
+            qp_index,
+            source_qpn: self.qps[qp_index].source_qpn,
             ..Arrival::default()
         }))
     }
 
-    fn echo(&mut self, _: Arrival) -> Result<(), Failure> {
+    fn echo(&mut self, arrival: Arrival) -> Result<(), Failure> {
         self.await_idle()?;
-        std::mem::swap(&mut self.qp.sender.message, &mut self.qp.receiver.message);
+        self.next_qp = arrival.qp_index;
+        let qp = &mut self.qps[self.next_qp];
+        std::mem::swap(&mut qp.sender.message, &mut qp.receiver.message);
         self.release();
         self.send()
     }
 
-    fn read(&self, _: Arrival, into: &mut [u8]) {
-        let length = self.qp.receiver.message.len().min(into.len());
-        into[..length].copy_from_slice(&self.qp.receiver.message[..length]);
+    fn read(&self, arrival: Arrival, into: &mut [u8]) {
+        let message = &self.qps[arrival.qp_index].receiver.message;
+        let length = message.len().min(into.len());
+        into[..length].copy_from_slice(&message[..length]);
     }
 
     fn flush(&mut self) -> Result<(), Failure> {
@@ -293,7 +343,7 @@ impl Endpoint for SoftEndpoint {
     }
 
     fn own_counts(&self) -> OwnCounts {
-        let retransmissions = self.qp.sender.retransmissions;
+        let retransmissions = self.qps.iter().map(|qp| qp.sender.retransmissions).sum();
         let overflowed = self.socket.overflowed();
         let dropped = Dropped::NAMES.iter().map(|name| format!("dropped_{name}")).zip(self.dropped);
         let counters = dropped

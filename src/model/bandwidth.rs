@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CounterChange, Failure, Mtu, Operation, PciLink, PortAddress, Protocol, Stage, packets_of,
+    CounterChange, Failure, Flow, Mtu, Operation, PciLink, PortAddress, Protocol, Stage, packets_of,
 };
 
 /// The least bandwidth that passes.
@@ -54,6 +54,8 @@ pub struct Transfer {
     pub seconds: f64,
     /// The last is the end.
     pub timeline: Vec<Milestone>,
+    /// Each flow's messages, and the time that they took. perftest does not tell them.
+    pub flows: Vec<Milestone>,
     /// The share of its polls' results for which the test had to wait.
     pub waited_share: Option<f64>,
     /// The share of the time for which a thread that never sleeps had a CPU.
@@ -147,6 +149,10 @@ impl Measurement {
         messages_per_second * f64::from(self.size) * 8.0 / 1e9
     }
 
+    pub fn gbps_by_flow(&self, transfer: &Transfer) -> impl Iterator<Item = f64> {
+        transfer.flows.iter().map(|flow| self.gbps_at(per_second(flow.messages, flow.seconds)))
+    }
+
     pub fn gbps(&self) -> f64 {
         self.gbps_at(self.messages_per_second())
     }
@@ -224,7 +230,7 @@ impl BandwidthEnd {
 pub struct BandwidthRun {
     pub op: Option<Operation>,
     pub both_ways: bool,
-    pub qp_count: Option<usize>,
+    pub flows: Vec<Flow>,
     pub mtu: Option<Mtu>,
     pub cm: bool,
     pub local: Option<BandwidthEnd>,

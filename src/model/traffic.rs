@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CounterChange, Failure, Gid, GidType, Lid, Mtu, PKeyEntry, Protocol, Role, Stage, Subject,
+    CounterChange, Failure, Flow, Gid, GidType, Lid, Mtu, PKeyEntry, Protocol, Role, Stage, Subject,
 };
 
 codes! {
@@ -137,14 +137,14 @@ pub struct Tally {
     pub lost: u64,
     pub corrupt: u64,
     /// Of those received, the ones that came after the next message was sent. They are not timed.
-    #[serde(default)]
     pub late: u64,
     /// Further copies of replies that had come already.
-    #[serde(default)]
     pub duplicate: u64,
     /// Null without a timed reply, and on the server of a stock client.
     pub rtt_us: Option<RoundTrips>,
     pub histogram: Vec<Bucket>,
+    /// The times of each of `flows`, which take turns.
+    pub rtt_us_by_flow: Vec<Option<RoundTrips>>,
 }
 
 /// How many packets carry a message.
@@ -175,6 +175,8 @@ pub struct PingpongResult {
     pub local: Option<PortAddress>,
     /// Null for a stock peer, which tells little of itself.
     pub peer: Option<PortAddress>,
+    /// One for each queue pair.
+    pub flows: Vec<Flow>,
     /// One for each size that was tried.
     pub sizes: Vec<Tally>,
     /// How many of the client's messages the server saw.

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::document::Bar;
-use super::pingpong::{describe, write_counters, write_verdict};
+use super::pingpong::{describe, write_counters, write_flows, write_verdict};
 use super::{Block, Cell, Document, Report, Table, Text, Tone, findings};
 use crate::doctor::verdict;
 use crate::model::{
-    BandwidthEnd, BandwidthResult, BandwidthRun, DataCheck, Failure, Finding, GpuRoute,
+    BandwidthEnd, BandwidthResult, BandwidthRun, DataCheck, Failure, Finding, Flow, GpuRoute,
     Measurement, Mtu, Operation, Protocol, Transfer, text,
 };
 
@@ -56,6 +56,8 @@ struct PathFigures<'a> {
     /// Null for perftest, which tells little of itself.
     peer: Option<&'a BandwidthEnd>,
     qps: Option<usize>,
+    /// One for each queue pair.
+    flows: &'a [Flow],
     mtu: Option<Mtu>,
     cm: bool,
     line_rate_gbps: Option<f64>,
@@ -88,6 +90,8 @@ struct SizeFigures {
 struct DirectionFigures {
     gbps: f64,
     timeline: Vec<Stretch>,
+    /// That of each of `flows`. Empty for perftest's direction.
+    gbps_by_flow: Vec<f64>,
 }
 
 #[derive(Serialize)]
@@ -104,6 +108,7 @@ impl SizeFigures {
         let direction = |transfer: &Transfer| DirectionFigures {
             gbps: measurement.gbps_at(transfer.messages_per_second()),
             timeline: transfer.stretches().take(MOST_BARS).map(stretch).collect(),
+            gbps_by_flow: measurement.gbps_by_flow(transfer).collect(),
         };
         Self {
             size: measurement.size,
@@ -125,7 +130,8 @@ impl<'a> PathFigures<'a> {
         Self {
             local: run.local.as_ref(),
             peer: run.peer.as_ref(),
-            qps: run.qp_count,
+            qps: Some(run.flows.len()).filter(|&count| count > 0),
+            flows: &run.flows,
             mtu: run.mtu,
             cm: run.cm,
             line_rate_gbps: run.line_rate_gbps(),
@@ -259,7 +265,7 @@ fn describe_end(end: &BandwidthEnd) -> String {
 
 fn describe_test(run: &BandwidthRun) -> Option<String> {
     let direction = if run.both_ways { "both ways" } else { "one way" };
-    let qps = text::count(run.qp_count?, "queue pair");
+    let qps = text::count(run.flows.len(), "flow");
     let op = run.op.map_or("write or read".to_owned(), |op| op.to_string());
     let mut test = format!("RC {op}, {direction}, {qps}");
     // iWARP leaves the size of packets to TCP.
@@ -302,6 +308,13 @@ fn write_run(document: &mut Document, run: &BandwidthRun) {
     } else if run.stays_in_one_port() {
         document
             .paragraph(Tone::Faint, "Traffic from a port to itself tests PCIe, and not the cable.");
+    }
+    if let Some(last) = run.sizes.last() {
+        let rates: Vec<Vec<_>> =
+            last.transfers().map(|it| last.gbps_by_flow(it).collect()).collect();
+        let gbps =
+            |flow| rates.iter().flat_map(|rates| rates.get(flow)).copied().reduce(|a, b| a + b);
+        write_flows(document, &run.flows, |flow| gbps(flow).map(|it| (it, text::gbps(it))));
     }
     write_plot(document, &run.sizes);
 }

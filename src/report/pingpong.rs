@@ -6,7 +6,7 @@ use super::document::Bar;
 use super::{Block, Cell, Document, Report, Table, Text, Tone};
 use crate::doctor::verdict;
 use crate::model::{
-    Bucket, CounterChange, Failure, GidType, PingpongResult, PortAddress, Protocol, Role,
+    Bucket, CounterChange, Failure, Flow, GidType, PingpongResult, PortAddress, Protocol, Role,
     RoundTrips, Tally, Transport, text,
 };
 
@@ -78,6 +78,25 @@ pub(super) fn write_counters(document: &mut Document, place: &str, counters: &[C
     let rises = counters.iter().map(|counter| format!("{}+{}", counter.name, counter.change));
     let label = Text::new(Tone::Faint, format!("Counters that rose at {place}: "));
     document.labelled(label, Text::plain(text::short_list(rises, 24)));
+}
+
+/// A bar for each flow, where there are several. `figure` gives its length and its words.
+pub(super) fn write_flows(
+    document: &mut Document,
+    flows: &[Flow],
+    figure: impl Fn(usize) -> Option<(f64, String)>,
+) {
+    let bar = |(position, flow): (usize, &Flow)| {
+        let (value, figure) = figure(position)?;
+        let label = flow.flow_label.map(|label| format!(", label {:>5}", label.0));
+        let label = format!("flow {}{}", position + 1, label.unwrap_or_default());
+        Some(Bar { label, value, figure })
+    };
+    let bars: Vec<_> = flows.iter().enumerate().filter_map(bar).collect();
+    if bars.len() > 1 {
+        document.gap();
+        document.push(Block::Bars(bars));
+    }
 }
 
 pub(super) fn write_verdict(document: &mut Document, is_pass: bool, counts: String) {
@@ -174,6 +193,10 @@ impl Pingpong<'_> {
             document
                 .paragraph(Tone::Faint, format!("Times are round trips in microseconds{whose}."));
         }
+        write_flows(document, &self.result.flows, |flow| {
+            let times = self.result.sizes.last()?.rtt_us_by_flow.get(flow)?.as_ref()?;
+            Some((times.p50, format!("p50 {} us, max {}", rounded(times.p50), rounded(times.max))))
+        });
         if let [Tally { histogram, .. }] = &self.result.sizes[..] {
             let bar = |bucket: &Bucket| Bar {
                 label: format!("<= {:>7} us", rounded(bucket.up_to_us)),

@@ -35,6 +35,10 @@ impl QueuePair {
         Self { attributes, sender, receiver: Receiver::new(peer.psn, largest), source_qpn: 0 }
     }
 
+    pub fn number(&self) -> u32 {
+        self.attributes.own.qpn
+    }
+
     pub fn handle(&mut self, packet: &Packet, now: Instant) -> Result<(), Dropped> {
         let QpAttributes { transport, pkey, qkey: own_qkey, own, .. } = self.attributes;
         match (packet.kind, transport) {
@@ -100,7 +104,7 @@ mod tests {
     use super::*;
     use crate::model::WcStatus;
     use crate::wire::payload;
-    use crate::wire::roce::Flow;
+    use crate::wire::roce::UdpEnds;
 
     /// Percentages of packets that are lost, repeated and delayed, and of the time that the
     /// receiving user is slow.
@@ -145,7 +149,7 @@ mod tests {
         let mut ends = [attributes(transport, near, far), attributes(transport, far, near)]
             .map(QueuePair::new);
         let flow =
-            Flow { source: "[::1]:1".parse().unwrap(), destination: "[::1]:2".parse().unwrap() };
+            UdpEnds { source: "[::1]:1".parse().unwrap(), destination: "[::1]:2".parse().unwrap() };
         let (mut dice, mut now) = (fastrand::Rng::with_seed(seed), Instant::now());
         let mut chance = |percent: u8| dice.u8(..100) < percent;
         let mut unsent = messages.iter();

@@ -9,7 +9,7 @@ use socket2::{Domain, SockRef, Socket, Type};
 
 use super::Dropped;
 use crate::sys::{interfaces, wait};
-use crate::wire::roce::{self, Flow, Packet};
+use crate::wire::roce::{self, Packet, UdpEnds};
 
 /// One more than the largest packet, so that a longer datagram is not cut down to a valid one.
 const BUFFER: usize = 4096 + roce::OVERHEAD + 1;
@@ -81,7 +81,7 @@ impl RoceSocket {
 
     /// A full queue loses the packet, as a network would.
     pub fn send(&mut self, packet: &Packet) -> io::Result<()> {
-        packet.emit(Flow { source: self.local, destination: self.peer }, &mut self.outgoing);
+        packet.emit(UdpEnds { source: self.local, destination: self.peer }, &mut self.outgoing);
         match self.socket.send_to(&self.outgoing, self.peer) {
             Err(error)
                 if error.kind() == ErrorKind::WouldBlock
@@ -105,15 +105,13 @@ impl RoceSocket {
 
     fn accept<'a>(&self, bytes: &'a [u8], source: SocketAddr) -> Result<Packet<'a>, Dropped> {
         let packet = Packet::parse(bytes).ok_or(Dropped::Malformed)?;
-        // An adapter sends from any port, and with an IPv4 identification that a socket cannot see.
-        let peer_is_adapter = self.peer.port() == roce::UDP_PORT;
-        let is_from_peer =
-            source.ip() == self.peer.ip() && (peer_is_adapter || source.port() == self.peer.port());
-        if !is_from_peer && !self.local.ip().is_multicast() {
+        // Each flow has a source port of its own.
+        if source.ip() != self.peer.ip() && !self.local.ip().is_multicast() {
             return Err(Dropped::Foreign);
         }
-        let can_check_icrc = source.is_ipv6() || !peer_is_adapter;
-        if can_check_icrc && !(Flow { source, destination: self.local }).vouches_for(bytes) {
+        // An adapter sends with an IPv4 identification, which a socket cannot see.
+        let can_check_icrc = source.is_ipv6() || self.peer.port() != roce::UDP_PORT;
+        if can_check_icrc && !(UdpEnds { source, destination: self.local }).vouches_for(bytes) {
             return Err(Dropped::BadIcrc);
         }
         Ok(packet)

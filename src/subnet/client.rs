@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use super::port::MadPort;
+use super::mad_port::MadPort;
 use super::window::SmpWindow;
 use crate::model::{Cause, Failure, Gid, Lid, LocalPort, PKey, PKeyEntry, Stage};
 use crate::sys;

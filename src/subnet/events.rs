@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use super::administrator::administrator_failed;
 use super::client::{Client, NoAnswer, Request};
-use super::peer::administrator_failed;
 use crate::host::watch;
 use crate::model::{Event, EventKind, Failure, Gid, Stage};
 use crate::wire::mad::sa::{self, Notice};

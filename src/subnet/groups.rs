@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use zerocopy::FromZeros;
 
+use super::administrator::{administrator_failed, table};
 use super::client::{Client, NoAnswer, Request, attribute};
-use super::peer::{administrator_failed, table};
 use crate::model::{CM_QKEY, Cause, Failure, Gid, Group, Guid, Mtu, PKey, Stage, link_gbps};
 use crate::wire::mad::method;
 use crate::wire::mad::sa::{self, Member};

@@ -1,5 +1,6 @@
 //! The subnet, through management datagrams. Only a join or a subscription changes anything.
 
+mod administrator;
 pub mod agent;
 mod client;
 pub mod counters;
@@ -7,6 +8,7 @@ pub mod devices;
 mod events;
 pub mod fabric;
 pub mod groups;
+mod mad_port;
 pub mod peer;
 mod planes;
 mod port;

@@ -2,39 +2,15 @@
 
 use zerocopy::FromZeros;
 
+use super::administrator::{administrator_failed, find_lid, table};
 use super::client::{Client, NoAnswer, Request, attribute};
 use super::fabric;
 use crate::model::{
     Cause, Failure, Gid, Guid, Lid, PKey, PKeyEntry, PeerName, PeerPort, Stage, Target, text,
 };
 use crate::wire::mad::envelope::{Address, Grh};
-use crate::wire::mad::sa::{self, NodeRecord, PathRecord, Table};
+use crate::wire::mad::sa::PathRecord;
 use crate::wire::mad::smp::{NodeDescription, NodeInfo, PKeyBlock};
-use crate::wire::mad::{Attribute, method};
-
-pub(super) fn administrator_failed(client: &Client, doing: &str, cause: &NoAnswer) -> Failure {
-    let lid = client.administrator().lid;
-    let message = format!("cannot {doing} at the subnet administrator (LID {lid}): {cause}");
-    Failure::new(
-        Stage::Administrator,
-        cause.cause(),
-        message,
-        "ibv fabric shows whether a master subnet manager runs",
-    )
-}
-
-pub(super) fn table<A: Attribute>(
-    client: &mut Client,
-    sm_key: u64,
-    components: u64,
-    record: &A,
-) -> Result<Table<A>, NoAnswer> {
-    let request = Request::new(
-        client.administrator(),
-        sa::request(method::GET_TABLE, sm_key, components, record),
-    );
-    sa::table(&client.call(request)?).ok_or(NoAnswer::Malformed)
-}
 
 /// A description is looked for in a sweep: the subnet administrator matches only a whole one.
 pub fn resolve(client: &mut Client, peer: &PeerName) -> Result<Target, Failure> {
@@ -59,27 +35,6 @@ pub(super) fn cannot_read(client: &Client, what: &str, lid: Lid, cause: &NoAnswe
     });
     let message = format!("cannot read {what} of LID {lid}: {cause}");
     Failure::new(Stage::Peer, cause.cause(), message, hint)
-}
-
-/// A GUID may be a port's or a node's. A virtual function has no record of its own here.
-pub(super) fn find_lid(client: &mut Client, target: Target) -> Result<Option<Lid>, Failure> {
-    let guid = match target {
-        Target::Lid(lid) => return Ok(Some(lid)),
-        Target::Guid(guid) => guid,
-        Target::Gid(gid) => gid.interface_id(),
-    };
-    let mut wanted = NodeRecord::new_zeroed();
-    wanted.info.port_guid = guid.0.into();
-    wanted.info.node_guid = guid.0.into();
-    for component in [NodeRecord::PORT_GUID, NodeRecord::NODE_GUID] {
-        let found = table(client, 0, component, &wanted);
-        let found = found
-            .map_err(|cause| administrator_failed(client, &format!("look up {target}"), &cause))?;
-        if let Some(record) = found.records.first() {
-            return Ok(Some(Lid(record.lid.get())));
-        }
-    }
-    Ok(None)
 }
 
 fn not_found(target: Target) -> Failure {

@@ -5,11 +5,12 @@
 
 use std::time::Duration;
 
-use super::port::MadPort;
+use super::mad_port::MadPort;
 use crate::model::{LocalPort, PortState};
 use crate::sys;
 use crate::wire::mad::envelope::{Address, Envelope};
 use crate::wire::mad::{Mad, class};
+
 /// How long to wait on one of the two ports before looking at the other.
 const TURN: Duration = Duration::from_millis(2);
 

@@ -8,8 +8,8 @@ use std::time::Duration;
 use zerocopy::{FromZeros, IntoBytes};
 
 use super::client::{NoAnswer, PER_NODE, Request};
+use super::mad_port::MadPort;
 use super::planes::SplitPort;
-use super::port::MadPort;
 use super::{Client, agent, devices, events, fabric, groups};
 use crate::model::{
     Controller, EventKind, Gid, GidEntry, Guid, Lid, LocalPort, Manager, NodePart, PKey, PKeyEntry,

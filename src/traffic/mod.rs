@@ -2,6 +2,7 @@
 
 pub mod bandwidth;
 mod counters;
+mod ends;
 mod loopback;
 pub mod mcast;
 mod outcome;
@@ -12,6 +13,7 @@ mod simulated;
 mod turn;
 pub mod unused;
 
+pub use ends::{Ends, Mode};
 pub use loopback::cannot_start;
 
 use std::net::SocketAddr;
@@ -29,13 +31,6 @@ const WAIT_FOR_CLIENT: Duration = Duration::from_secs(600);
 
 /// How often a loop attends to what is not its traffic: the peer, Ctrl-C and the progress bar.
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
-
-/// This process's part in a test between two ends.
-pub enum Mode {
-    Client { host: String },
-    Server,
-    Loopback { peer_device: Option<String> },
-}
 
 /// What a test tells its caller while it runs.
 pub enum Progress<'a> {

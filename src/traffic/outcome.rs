@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use crate::connect::Side;
 use crate::connect::rendezvous::ControlChannel;
 use crate::model::{Cause, Failure};
 
@@ -26,13 +25,13 @@ pub fn share_blame(
     error: &mut Option<Failure>,
     peer_error: &mut Option<Failure>,
     theirs: Option<Failure>,
-    peer: Side,
+    control: &ControlChannel,
 ) {
     let explains_ours = is_removal(&theirs) && !is_removal(error);
     if error.is_some() && !explains_ours {
         *peer_error = theirs;
     } else if let Some(failure) = theirs {
-        let message = format!("on the {}: {}", peer.name(), failure.message);
+        let message = format!("on {}: {}", control.peer_name, failure.message);
         *error = Some(Failure { message, ..failure });
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::outcome::is_removal;
-use super::{Mode, Observer, PORT, Progress, WAIT_FOR_CLIENT, bandwidth, pingpong, turn};
+use super::{Observer, bandwidth, pingpong, turn};
 use crate::connect::ConnectionOptions;
 use crate::connect::ports;
 use crate::connect::rendezvous::{Reception, TestPlan};
@@ -45,31 +45,14 @@ fn is_stock_greeting(start: &[u8]) -> Option<bool> {
 
 impl Server {
     pub fn of_bandwidth(mut request: bandwidth::Request) -> Self {
-        fix_timeout(&mut request.plan.connection);
-        let connection = ConnectionOptions::default().with_waits_of(&request.plan.connection);
-        let pingpong = pingpong::Request {
-            mode: Mode::Server,
-            constraints: request.constraints.clone(),
-            port: request.port,
-            stock: false,
-            plan: pingpong::Plan { connection, ..pingpong::Plan::default() },
-        };
+        let mut pingpong = pingpong::Request { ends: request.ends.clone(), ..Default::default() };
+        share_waits(&mut request.plan.connection, &mut pingpong.plan.connection);
         Self { pingpong, bandwidth: request }
     }
 
     pub fn of_pingpong(mut request: pingpong::Request) -> Self {
-        fix_timeout(&mut request.plan.connection);
-        let connection = ConnectionOptions::default().with_waits_of(&request.plan.connection);
-        let bandwidth = bandwidth::Request {
-            mode: Mode::Server,
-            constraints: request.constraints.clone(),
-            port: request.port,
-            stock: false,
-            stock_unit: None,
-            all_ports: false,
-            gpu: None,
-            plan: bandwidth::Plan { connection, ..bandwidth::Plan::default() },
-        };
+        let mut bandwidth = bandwidth::Request { ends: request.ends.clone(), ..Default::default() };
+        share_waits(&mut request.plan.connection, &mut bandwidth.plan.connection);
         Self { pingpong: request, bandwidth }
     }
 
@@ -77,14 +60,9 @@ impl Server {
         let request = &self.bandwidth;
         self.pingpong.plan.check()?;
         request.prepare()?;
-        ports::find(&request.constraints)?;
+        ports::find(&request.ends.constraints)?;
         request.require_gpu()?;
-        let port = request.port.unwrap_or(PORT);
-        let reception = Reception::open(request.constraints.bind, port, WAIT_FOR_CLIENT, cancel)?;
-        if let Some(address) = reception.listener.address() {
-            observer(Progress::Listening(address));
-        }
-        Ok(reception)
+        request.ends.listen(&request.plan.connection, cancel, observer)
     }
 
     /// `None` once the server is cancelled, by a signal or by a device's removal during a run.
@@ -118,7 +96,7 @@ impl Server {
         observer: Observer,
     ) -> Option<Served> {
         // Links and addresses come and go while a server stays.
-        let ports = &ports::find_again(&self.bandwidth.constraints).unwrap_or_default();
+        let ports = &ports::find_again(&self.bandwidth.ends.constraints).unwrap_or_default();
         if is_for_bandwidth(&arrival) {
             let caller = reception.admit(arrival);
             bandwidth::serve(&self.bandwidth, ports, caller, reception, cancel, observer)
@@ -131,8 +109,9 @@ impl Server {
 }
 
 /// A client that has stopped must not hold the server for as long as that client chose.
-fn fix_timeout(connection: &mut ConnectionOptions) {
-    connection.timeout = Some(connection.timeout());
+fn share_waits(given: &mut ConnectionOptions, other: &mut ConnectionOptions) {
+    given.timeout = Some(given.timeout());
+    other.take_waits_of(given);
 }
 
 fn is_for_bandwidth(arrival: &Arrival) -> bool {

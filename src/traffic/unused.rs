@@ -1,6 +1,6 @@
 //! Telling the user of options that changed nothing.
 
-use super::Mode;
+use super::{Ends, Mode};
 use crate::connect::ConnectionOptions;
 use crate::connect::ports::Constraints;
 use crate::model::{PortAddress, text};
@@ -28,16 +28,6 @@ pub fn by_soft_endpoint(constraints: &Constraints) -> Option<String> {
     note(&flags, reason).filter(|_| constraints.is_soft())
 }
 
-/// What the user gave one end of a test between two.
-pub struct Given<'a> {
-    pub mode: &'a Mode,
-    pub constraints: &'a Constraints,
-    pub port: Option<u16>,
-    pub options: &'a ConnectionOptions,
-    /// Those that a server takes from an `ibv` client, with whether each was given.
-    pub test_flags: &'a [(&'a str, bool)],
-}
-
 #[derive(Clone, Copy)]
 pub struct UsedPath<'a> {
     pub local: &'a PortAddress,
@@ -47,10 +37,16 @@ pub struct UsedPath<'a> {
     pub is_ud: bool,
 }
 
-impl Given<'_> {
-    /// With no `path`, the run ended before one was chosen.
-    pub fn notes(&self, path: Option<UsedPath>) -> Vec<String> {
-        let mut notes = Vec::from_iter(by_soft_endpoint(self.constraints));
+impl Ends {
+    /// `own_flags` are those of one test that a server takes from an `ibv` client, with whether
+    /// each was given. With no `path`, the run ended before one was chosen.
+    pub(super) fn unused_options(
+        &self,
+        options: &ConnectionOptions,
+        own_flags: &[(&str, bool)],
+        path: Option<UsedPath>,
+    ) -> Vec<String> {
+        let mut notes = Vec::from_iter(by_soft_endpoint(&self.constraints));
         let Some(path) = path else { return notes };
         if matches!(self.mode, Mode::Loopback { .. }) {
             let is_unbound = self.constraints.bind.is_some_and(|ip| path.local.ip != Some(ip));
@@ -62,12 +58,28 @@ impl Given<'_> {
         }
         notes.extend(note(&[("--pkey", self.constraints.pkey.is_some() && path.cm)], CM_CHOOSES));
         if matches!(self.mode, Mode::Server) && path.peer.is_some() {
-            notes.extend(note(self.test_flags, "a client that is ibv brings its own settings"));
+            let flags = [own_flags, &connection_flags(options)].concat();
+            notes.extend(note(&flags, "a client that is ibv brings its own settings"));
         } else {
-            notes.extend(by_connection(self.options, path));
+            notes.extend(by_connection(options, path));
         }
         notes
     }
+}
+
+fn connection_flags(options: &ConnectionOptions) -> [(&'static str, bool); 10] {
+    [
+        ("--transport", options.transport.is_some()),
+        ("--op", options.op.is_some()),
+        ("--cm", options.cm),
+        ("--mtu", options.mtu.is_some()),
+        ("--flows", options.qp_count.is_some()),
+        ("--rx-depth", options.receive_depth.is_some()),
+        ("--send-flags", options.flags.is_some()),
+        ("--sl", options.sl != 0),
+        ("--tclass", options.traffic_class != 0),
+        ("--hop-limit", options.hop_limit.is_some()),
+    ]
 }
 
 fn by_connection(options: &ConnectionOptions, path: UsedPath) -> Vec<String> {

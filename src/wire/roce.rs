@@ -76,13 +76,13 @@ pub enum Answer {
 
 /// The two ends of the UDP datagram, which the ICRC covers.
 #[derive(Clone, Copy)]
-pub struct Flow {
+pub struct UdpEnds {
     pub source: SocketAddr,
     pub destination: SocketAddr,
 }
 
 impl<'a> Packet<'a> {
-    /// Does not check the ICRC: see [`Flow::vouches_for`].
+    /// Does not check the ICRC: see [`UdpEnds::vouches_for`].
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
         let (header, rest) = BaseHeader::ref_from_prefix(bytes).ok()?;
         let mut rest = rest.split_last_chunk::<ICRC_BYTES>()?.0;
@@ -128,7 +128,7 @@ impl<'a> Packet<'a> {
     }
 
     /// Replaces the contents of `out`.
-    pub fn emit(&self, flow: Flow, out: &mut Vec<u8>) {
+    pub fn emit(&self, flow: UdpEnds, out: &mut Vec<u8>) {
         let (opcode, words) = match self.kind {
             Kind::Send { reliable, first, last } => {
                 let part = [[1, 2], [0, 4]][usize::from(first)][usize::from(last)];
@@ -170,7 +170,7 @@ impl<'a> Packet<'a> {
     }
 }
 
-impl Flow {
+impl UdpEnds {
     /// Over IPv4 this holds only if the sender's identification field was 0, as ours is.
     pub fn vouches_for(self, packet: &[u8]) -> bool {
         packet
@@ -229,8 +229,8 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    fn flow(source: &str, destination: &str) -> Flow {
-        Flow { source: source.parse().unwrap(), destination: destination.parse().unwrap() }
+    fn flow(source: &str, destination: &str) -> UdpEnds {
+        UdpEnds { source: source.parse().unwrap(), destination: destination.parse().unwrap() }
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! The rules of `docs/architecture.md` that a reading of the source can hold.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -22,9 +23,13 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
     files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect()
 }
 
+fn without_tests(source: &str) -> &str {
+    source.split("#[cfg(test)]\nmod tests {").next().unwrap()
+}
+
 /// The layers that a file names against the rules. Its own tests may name any.
 fn forbidden_imports(layer: &str, source: &str) -> Vec<String> {
-    let code = source.split("#[cfg(test)]\nmod tests").next().unwrap();
+    let code = without_tests(source);
     let rank = |name: &str| LAYERS.iter().position(|known| *known == name);
     let is_allowed = |target: &&str| {
         let reaches_a_device = JUDGING.contains(&layer) && DEVICES.contains(target);
@@ -58,6 +63,104 @@ fn an_import_that_points_up_is_seen() {
     assert_eq!(forbidden_imports("host", source), ["cli"]);
     assert_eq!(forbidden_imports("doctor", source), ["sys", "cli"]);
     assert_eq!(forbidden_imports("host", "use crate::{cli, sys};"), [""]);
+}
+
+/// The paths that a file names, with each braced list written out.
+fn paths(source: &str) -> Vec<Vec<String>> {
+    let lines = without_tests(source).lines().map(|line| line.split("//").next().unwrap());
+    let code = lines.collect::<Vec<_>>().join(" ").replace("::{", "::{ ");
+    let (mut found, mut prefixes) = (Vec::new(), Vec::<String>::new());
+    let is_in_path = |letter: char| letter.is_alphanumeric() || "_:".contains(letter);
+    for piece in code.split_inclusive(|letter| !is_in_path(letter)) {
+        let path = prefixes.concat() + piece.trim_end_matches(|letter| !is_in_path(letter));
+        if let Some(prefix) = piece.strip_suffix('{').filter(|prefix| prefix.ends_with("::")) {
+            prefixes.push(prefix.into());
+        } else if path.contains("::") && !path.ends_with(':') {
+            found.push(path.split("::").filter(|name| *name != "self").map(Into::into).collect());
+        }
+        if piece.ends_with('}') {
+            prefixes.pop();
+        }
+    }
+    found
+}
+
+/// Each module, as `host/counters`, with the paths that it names.
+struct Modules(BTreeMap<PathBuf, Vec<Vec<String>>>);
+
+impl Modules {
+    /// The module that defines what a path names, however many others pass it on.
+    fn home(&self, from: &Path, path: &[String]) -> Option<PathBuf> {
+        let mut module = from.to_owned();
+        for (position, name) in path.iter().enumerate() {
+            match &**name {
+                "crate" => module.clear(),
+                "super" => _ = module.pop(),
+                _ if self.0.contains_key(&module.join(name)) => module.push(name),
+                _ if position == 0 => return None,
+                _ => {
+                    let named = self.0.get(&module)?.iter().filter(|_| module != from);
+                    let mut imports = named.filter(|other| other.last() == Some(name));
+                    return imports.find_map(|other| self.home(&module, other)).or(Some(module));
+                }
+            }
+        }
+        Some(module)
+    }
+
+    /// A module may use what stands in the `mod.rs` above it, of which it is a part.
+    fn imports(&self, from: &Path) -> BTreeSet<PathBuf> {
+        let homes = self.0[from].iter().filter_map(|path| self.home(from, path));
+        homes.filter(|home| !from.starts_with(home)).collect()
+    }
+
+    /// For each module that is in a circle, the shortest one.
+    fn circles(&self) -> Vec<Vec<PathBuf>> {
+        let imports: BTreeMap<_, _> = self.0.keys().map(|it| (it, self.imports(it))).collect();
+        let circle_from = |start: &PathBuf| {
+            let (mut chains, mut seen) = (vec![vec![start.clone()]], BTreeSet::new());
+            while !chains.is_empty() {
+                let chain = chains.remove(0);
+                for next in &imports[chain.last().unwrap()] {
+                    if next == start {
+                        return Some(chain);
+                    } else if seen.insert(next) {
+                        chains.push([&chain[..], std::slice::from_ref(next)].concat());
+                    }
+                }
+            }
+            None
+        };
+        self.0.keys().filter_map(circle_from).collect()
+    }
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let root = Path::new(ROOT).join("src");
+    let module = |file: &PathBuf| {
+        let name = file.strip_prefix(&root).unwrap().with_extension("");
+        let name = if name.ends_with("mod") { name.parent().unwrap().to_owned() } else { name };
+        (name, paths(&fs::read_to_string(file).unwrap()))
+    };
+    let circles = Modules(sources(&root).iter().map(module).collect()).circles();
+    let lines: Vec<_> = circles.iter().map(|circle| format!("{circle:?}")).collect();
+    assert!(circles.is_empty(), "{}", lines.join("\n"));
+}
+
+#[test]
+fn a_circle_is_seen_through_a_list_a_re_export_and_a_path_in_the_code() {
+    let circles = |last: &str| {
+        let files = [
+            ("top", "pub use a::A; pub struct Top;"),
+            ("top/a", "use super::{Top, b::{self, B}};"),
+            ("top/b", "fn f() { crate::top::c::g() }"),
+            ("top/c", last),
+        ];
+        Modules(files.map(|(name, source)| (name.into(), paths(source))).into()).circles()
+    };
+    assert_eq!(circles("use super::A;")[0], ["top/a", "top/b", "top/c"].map(PathBuf::from));
+    assert!(circles("use super::Top; // super::A").is_empty());
 }
 
 #[test]

@@ -42,7 +42,7 @@ impl Pairing {
     pub fn call(&self, address: SocketAddr) -> PairFigures {
         match (0..STAGES).map(|stage| self.dial(address, stage)).collect::<Result<Vec<_>, _>>() {
             Ok(sockets) => self.run(sockets.into_iter(), Side::Client),
-            Err(failure) => failed(self.retold(failure, Side::Client)),
+            Err(failure) => failed(self.reported(failure, Side::Client)),
         }
     }
 
@@ -71,11 +71,12 @@ impl Pairing {
         // A device's removal cancels this pair, and no other.
         let cancel = match Cancel::new() {
             Ok(cancel) => cancel,
-            Err(error) => return failed(self.retold(cannot_start(error), side)),
+            Err(error) => return failed(self.reported(cannot_start(error), side)),
         };
         for (stage, socket) in sockets.enumerate() {
             let side = if stage == STAGES - 1 { side.other() } else { side };
-            let control = ControlChannel::new(socket, side.other(), &cancel);
+            let mut control = ControlChannel::new(socket, side.other(), &cancel);
+            control.peer_name.clone_from(&self.partner);
             let failure = match stage.checked_sub(1) {
                 None => {
                     let result = pingpong::over(control, &self.round_trips(), &self.ports, &cancel);
@@ -87,7 +88,7 @@ impl Pairing {
                 }
             };
             if let Some(failure) = failure {
-                figures.error = Some(Box::new(self.retold(failure, side)));
+                figures.error = Some(Box::new(self.reported(failure, side)));
                 break;
             }
         }
@@ -96,21 +97,24 @@ impl Pairing {
 
     fn round_trips(&self) -> pingpong::Plan {
         pingpong::Plan {
-            connection: ConnectionOptions { op: None, ..self.plan.connection.clone() },
+            connection: ConnectionOptions {
+                op: None,
+                qp_count: None,
+                ..self.plan.connection.clone()
+            },
             size: Some(ROUND_TRIP_BYTES),
             sweep: false,
             count: Some(ROUND_TRIPS),
         }
     }
 
-    /// "The server" means nothing to a reader of many hosts.
-    fn retold(&self, failure: Failure, side: Side) -> Failure {
-        let with_names = |words: &str| {
-            let words = words.replace(&format!("the {}", side.other().name()), &self.partner);
-            words.replace(&format!("the {}", side.name()), &self.name)
+    /// The choice of a path speaks of a client and a server, so there the reader is told which.
+    fn reported(&self, failure: Failure, side: Side) -> Failure {
+        let name = match failure.stage {
+            Stage::Path => &format!("{}, as the {} of {},", self.name, side.name(), self.partner),
+            _ => &self.name,
         };
-        let message = format!("{} reports: {}", self.name, with_names(&failure.message));
-        Failure { message, hint: with_names(&failure.hint), ..failure }
+        Failure { message: format!("{name} reports: {failure}"), ..failure }
     }
 }
 

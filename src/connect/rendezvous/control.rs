@@ -19,6 +19,8 @@ use crate::sys::wait;
 pub struct ControlChannel {
     channel: Channel,
     peer: Side,
+    /// What messages call the peer.
+    pub peer_name: String,
     cancel: Cancel,
     peer_outcome: Option<Box<Outcome>>,
 }
@@ -29,7 +31,8 @@ impl ControlChannel {
     }
 
     pub(super) fn over(channel: Channel, peer: Side, cancel: &Cancel) -> Self {
-        Self { channel, peer, cancel: cancel.clone(), peer_outcome: None }
+        let peer_name = format!("the {}", peer.name());
+        Self { channel, peer, peer_name, cancel: cancel.clone(), peer_outcome: None }
     }
 
     /// The client's channel and the server's, for two threads of this process.
@@ -54,9 +57,15 @@ impl ControlChannel {
         self.peer_outcome.is_some()
     }
 
-    /// `what` follows "the client" or "the server".
-    pub fn peer_failure(&self, cause: Cause, what: &str, hint: &str) -> Failure {
-        let message = format!("the {} {what}", self.peer.name());
+    pub fn silence(&self, time: Duration) -> Failure {
+        let what = format!("has sent nothing for {}", humantime::format_duration(time));
+        let hint = "see whether its host is up, and whether its process was stopped";
+        self.peer_failure(Cause::Timeout, &what, hint)
+    }
+
+    /// `what` follows the peer's name.
+    fn peer_failure(&self, cause: Cause, what: &str, hint: &str) -> Failure {
+        let message = format!("{} {what}", self.peer_name);
         let subject = self.route().peer.map(|ip| Subject::Peer(ip.to_string()));
         Failure { subject, ..Failure::new(Stage::Peer, cause, message, hint) }
     }
@@ -131,7 +140,10 @@ impl ControlChannel {
     }
 
     /// For a server that has no listener to do this for it.
-    pub fn receive_hello<P: TestPlan>(&mut self, timeout: Duration) -> Result<Hello<P>, Failure> {
+    pub(super) fn receive_hello<P: TestPlan>(
+        &mut self,
+        timeout: Duration,
+    ) -> Result<Hello<P>, Failure> {
         let poll =
             |own: &mut Self| Greeting::poll(&mut own.channel).map_err(|error| own.broken(&error));
         Hello::read(self.wait_for(timeout, poll)?)

@@ -4,8 +4,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::connect::QpAddress;
 use crate::connect::ports::{MOST_ADDRESSES, MOST_PKEYS};
+use crate::connect::{ConnectionOptions, QpAddress};
 use crate::control::{Greeting, Service};
 use crate::model::{Cause, CounterChange, Failure, PortAddress, Stage, Transport};
 
@@ -13,8 +13,20 @@ use crate::model::{Cause, CounterChange, Failure, PortAddress, Stage, Transport}
 pub trait TestPlan: Serialize + DeserializeOwned {
     const SERVICE: Service;
 
-    /// Refuses what is out of bounds: the plan may have come from anyone.
-    fn check(&self) -> Result<(), Failure>;
+    fn connection(&mut self) -> &mut ConnectionOptions;
+
+    /// What is out of bounds, in a sentence. The plan may have come from anyone.
+    fn problem(&self) -> Option<String>;
+
+    fn check(&self) -> Result<(), Failure> {
+        let hint = format!("see ibv {} --help", Self::SERVICE.name);
+        self.problem().map_or(Ok(()), |problem| Err(Failure::of_arguments(problem, hint)))
+    }
+
+    /// Those of a server's addresses that may serve it.
+    fn narrow(&self, ports: &[PortAddress]) -> Result<Vec<PortAddress>, Failure> {
+        Ok(ports.to_vec())
+    }
 }
 
 /// What follows the greeting, in the order in which it is sent. Either side may skip to `Farewell`,

@@ -3,11 +3,12 @@
 //! The messages carry a test's plan and its result as JSON, and do not look inside either.
 
 mod control;
-pub mod handshake;
+mod meeting;
 mod message;
 mod reception;
 
 pub use control::ControlChannel;
+pub use meeting::Meeting;
 #[cfg(any(test, fuzzing))]
 pub use message::Message;
 pub use message::{Hello, Outcome, TestPlan};

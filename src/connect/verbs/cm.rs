@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 
 use super::queues::{ConnectedQueues, Destination, Queues};
-use crate::connect::{PendingConnection, QpAddress, Setup, Side, explain};
+use crate::connect::{Pending, QpAddress, Setup, Side, explain};
 use crate::model::{CM_QKEY, Cause, CmEventKind, Failure, PortAddress, QpType, Stage, Transport};
 use crate::sys::cm::{CmEvent, CmId, CmOption};
 use crate::sys::verbs::{AddressHandle, Datagram, ReadDepth, RemoteMemory};
@@ -39,7 +39,7 @@ pub(super) fn new_id(setup: &Setup) -> Result<Rc<CmId>, Failure> {
 pub(super) fn queues_for(id: &Rc<CmId>, setup: &Setup) -> Result<Queues, Failure> {
     let (context, _) = id.device().map_err(failed(setup))?;
     let queues = Queues::new(&context, setup, Some(id))?;
-    queues.fill_receive_queue()?;
+    queues.fill_receive_queue(0)?;
     Ok(queues)
 }
 
@@ -50,25 +50,26 @@ pub(super) fn destination(queues: &Queues, event: &CmEvent) -> Result<Destinatio
     Ok(Destination::Known(Datagram { handle, qpn, qkey }))
 }
 
-pub(in crate::connect) fn open(setup: &Setup, side: Side) -> Result<PendingConnection, Failure> {
-    let read_depth = setup.announced_read_depth();
-    let mut address = QpAddress { takes_write_notices: true, read_depth, ..QpAddress::default() };
+pub(in crate::connect) fn open(
+    setup: &Setup,
+    side: Side,
+) -> Result<Pending<ConnectedQueues>, Failure> {
+    let read_depth = setup.outstanding_reads.responder;
+    let mut address = QpAddress { read_depth, ..QpAddress::default() };
     let mut listener = None;
     if side == Side::Server {
         address.listener =
             listener.insert(listen(setup, source_address(&setup.local)?)?).local_address();
     }
     let mut setup = setup.clone();
-    Ok(PendingConnection::new(address, move |peer| {
+    Ok(Pending::new(address, move |peer| {
         // The connection manager gives each side what the other offers, so both offer the lesser.
         let depth = setup.reads_with(peer);
         setup.outstanding_reads = ReadDepth { initiator: depth, responder: depth };
-        let mut connected = match &listener {
-            Some(listener) => accept_all(&setup, listener)?,
-            None => dial_all(&setup, peer.listener.ok_or_else(no_listener)?)?,
-        };
-        connected.peer.takes_write_notices = peer.takes_write_notices;
-        Ok(connected.into())
+        match &listener {
+            Some(listener) => accept_all(&setup, listener),
+            None => dial_all(&setup, peer.listener.ok_or_else(no_listener)?),
+        }
     }))
 }
 

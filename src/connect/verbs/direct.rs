@@ -1,16 +1,16 @@
 //! Connecting queue pairs ourselves, from the two sides' addresses.
 
 use super::queues::{self, ConnectedQueues, Destination, Queues};
-use crate::connect::{PendingConnection, QpAddress, Setup, explain};
+use crate::connect::{Pending, QpAddress, Setup, explain};
 use crate::model::{
-    Cause, Failure, Gid, PINGPONG_QKEY, QpNumbers, QpState, QpType, Stage, Transport, text,
+    Failure, FlowLabel, Gid, PINGPONG_QKEY, QpNumbers, QpState, QpType, Stage, Transport,
 };
 use crate::sys::verbs::{
     AddressHandle, AddressVector, Context, Datagram, GlobalRoute, QpSettings, QueuePair, ReadDepth,
     RnrPolicy,
 };
 
-pub fn open(setup: &Setup) -> Result<PendingConnection, Failure> {
+pub fn open(setup: &Setup) -> Result<Pending<ConnectedQueues>, Failure> {
     let local = &setup.local;
     let failed = |stage| move |error| explain::verb(stage, local, &error);
     let context = Context::open(&local.device).map_err(failed(Stage::OpenDevice))?;
@@ -19,7 +19,7 @@ pub fn open(setup: &Setup) -> Result<PendingConnection, Failure> {
     for qp in &queues.qps {
         qp.advance(QpState::INIT, &settings).map_err(failed(Stage::CreateQueues))?;
     }
-    queues.fill_receive_queue()?;
+    (0..queues.qps.len()).try_for_each(|qp_index| queues.fill_receive_queue(qp_index))?;
 
     let xrc_receiver = queues.qps.iter().find(|qp| qp.shape().kind == QpType::XRC_RECV);
     let srq = match xrc_receiver.and_then(|qp| qp.shape().shared.as_ref()) {
@@ -27,20 +27,21 @@ pub fn open(setup: &Setup) -> Result<PendingConnection, Failure> {
         None => 0,
     };
     let numbers = |qp: &QueuePair| QpNumbers { qpn: qp.number(), psn: fastrand::u32(..1 << 24) };
-    let own: Vec<_> = queues.qps.iter().map(numbers).collect();
+    let labelled = if setup.labels_flows() { setup.qp_count } else { 0 };
     let address = QpAddress {
         lid: local.lid,
         gid: local.gid,
-        qps: own.clone(),
+        qps: queues.qps.iter().map(numbers).collect(),
         memory: queues.shared_memory(),
         srq,
-        read_depth: setup.announced_read_depth(),
+        read_depth: setup.outstanding_reads.responder,
+        flow_labels: FlowLabel::fresh().take(labelled).collect(),
         ..QpAddress::default()
     };
-    Ok(PendingConnection::new(address, move |peer| Ok(connect(queues, &own, peer)?.into())))
+    Ok(Pending::new(address.clone(), move |peer| connect(queues, &address, peer)))
 }
 
-/// All but the numbers, which differ for each queue pair.
+/// All but the numbers and the flow label, which differ for each queue pair.
 fn settings(setup: &Setup, peer: &QpAddress) -> QpSettings {
     let local = &setup.local;
     let grh = GlobalRoute {
@@ -48,6 +49,7 @@ fn settings(setup: &Setup, peer: &QpAddress) -> QpSettings {
         sgid_index: local.gid_index as u8,
         hop_limit: setup.hop_limit,
         traffic_class: setup.traffic_class,
+        flow_label: None,
     };
     let crosses_subnets = peer.gid.prefix() != local.gid.prefix();
     let needs_grh = local.needs_grh || setup.peer_needs_grh || crosses_subnets;
@@ -72,20 +74,11 @@ fn settings(setup: &Setup, peer: &QpAddress) -> QpSettings {
     }
 }
 
-fn connect(
-    queues: Queues,
-    own: &[QpNumbers],
-    peer: &QpAddress,
-) -> Result<ConnectedQueues, Failure> {
+fn connect(queues: Queues, own: &QpAddress, peer: &QpAddress) -> Result<ConnectedQueues, Failure> {
     let setup = &queues.setup;
     let failed = |error| explain::path(&setup.local, peer.gid, &error);
+    explain::require_as_many_qps(&own.qps, peer)?;
     let mut theirs = peer.qps.clone();
-    if theirs.len() != own.len() {
-        let peer_count = text::count(theirs.len(), "queue pair");
-        let message = format!("the peer has {peer_count}, and this end has {}", own.len());
-        let hint = "give both ends the same transport and -q";
-        return Err(Failure::new(Stage::Connect, Cause::Mismatch, message, hint));
-    }
     // Each side's XRC sender goes with the other's receiver.
     if setup.transport == Transport::XRC {
         theirs.reverse();
@@ -94,7 +87,11 @@ fn connect(
     for (index, qp) in queues.qps.iter().enumerate() {
         settings.peer_qpn = theirs[index].qpn;
         settings.receive_psn = theirs[index].psn;
-        settings.send_psn = own[index].psn;
+        settings.send_psn = own.qps[index].psn;
+        if let Some(grh) = &mut settings.path.grh {
+            // XRC's receiver answers in its sender's flow.
+            grh.flow_label = own.flow_labels.get(index).copied().or(grh.flow_label);
+        }
         qp.connect(&settings).map_err(failed)?;
     }
     let mut destination = None;

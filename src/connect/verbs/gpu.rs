@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::payload::{PayloadMemory, relaxed_if_possible};
+use super::limits::relaxed_if_possible;
 use crate::connect::{GpuChoice, GpuRequest};
 use crate::host::Machine;
 use crate::model::{Cause, Distance, Failure, GpuRoute, GpuUse, PortAddress, Stage, text};
@@ -61,17 +61,14 @@ pub(super) fn register(
     request: GpuRequest,
     length: usize,
     access: Access,
-) -> Result<PayloadMemory, Failure> {
+) -> Result<(GpuRegion, GpuUse), Failure> {
     let gpu = choose(request.choice, &local.device)?;
     let buffer = Rc::new(GpuBuffer::new(gpu, length).map_err(failed)?);
-    let memory = |region, route| {
-        let used = GpuUse { index: gpu.index, pci_address: gpu.pci_address(), route };
-        PayloadMemory::Gpu(region, used)
-    };
+    let used = |route| GpuUse { index: gpu.index, pci_address: gpu.pci_address(), route };
 
     let by_dma_buf = |access| GpuRegion::by_dma_buf(domain, &buffer, access);
     let dma_buf = match gpu.has_dma_buf().then(|| relaxed_if_possible(access, by_dma_buf)) {
-        Some(Ok(region)) => return Ok(memory(region, GpuRoute::DMA_BUF)),
+        Some(Ok(region)) => return Ok((region, used(GpuRoute::DMA_BUF))),
         Some(Err(error)) => why_no_dma_buf(&error),
         None => "the GPU or its driver does not offer it".to_owned(),
     };
@@ -85,7 +82,7 @@ pub(super) fn register(
     if !request.only_dma_buf {
         let by_peer_memory = |access| GpuRegion::by_peer_memory(domain, &buffer, access);
         match relaxed_if_possible(access, by_peer_memory) {
-            Ok(region) => return Ok(memory(region, GpuRoute::PEER_MEMORY)),
+            Ok(region) => return Ok((region, used(GpuRoute::PEER_MEMORY))),
             Err(error) => message += &format!(". By peer memory: {}", why_no_peer_memory(&error)),
         }
         hint += "; peer memory needs the adapter vendor's driver package, and then:\n  \

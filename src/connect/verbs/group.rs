@@ -1,8 +1,7 @@
 //! Joining a multicast group. Dropping the endpoint leaves it.
 
-use super::{Channel, ConnectedQueues, cm};
-use crate::connect::group::{MemberKind, Membership};
-use crate::connect::{QpAddress, Setup, support};
+use super::{ConnectedQueues, VerbsEndpoint, cm};
+use crate::connect::{MemberKind, Membership, QpAddress, Setup, explain};
 use crate::model::{CmEventKind, Failure, Gid, PortAddress, Protocol, Stage};
 use crate::sys::cm::Group;
 use crate::sys::{self, interfaces};
@@ -28,14 +27,14 @@ pub fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Membership, F
         mgid: path.grh.map_or(group, |grh| grh.dgid),
         mlid: path.dlid,
         udp_port: setup.udp_port,
-        endpoint: Box::new(Channel::of_group(connected)),
+        endpoint: Box::new(VerbsEndpoint::of_group(connected)),
     })
 }
 
 fn cannot_join(local: &PortAddress, group: Gid, error: &sys::Error) -> Failure {
     if error.is_unsupported() {
         let hint = "test the link with ibv pingpong";
-        return support::refusal(&local.device, &format!("multicast ({error})"), hint);
+        return explain::refusal(&local.device, &format!("multicast ({error})"), hint);
     }
     let hint = match local.protocol {
         Protocol::ROCE if !group.is_ipv4() => "Linux joins only IPv4 groups on RoCE v2",

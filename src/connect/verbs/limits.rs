@@ -1,13 +1,13 @@
-//! Telling a queue pair that a device cannot have from one that it failed to make.
+//! Telling what a device cannot have from what it failed to make.
 
 use std::rc::Rc;
 
-use crate::connect::support::{self, SEE_DEVINFO};
-use crate::connect::{Setup, explain};
+use crate::connect::Setup;
+use crate::connect::explain::{self, SEE_DEVINFO};
 use crate::model::{Failure, PortAddress, QpType, Stage, Transport};
 use crate::sys;
 use crate::sys::verbs::{
-    CompletionQueue, Context, ProtectionDomain, QpShape, QueuePair, ReadDepth,
+    Access, CompletionQueue, Context, ProtectionDomain, QpShape, QueuePair, ReadDepth,
 };
 
 /// No attribute lists a device's transports, so this asks for the smallest queue pair of one.
@@ -34,6 +34,17 @@ pub fn read_depth(port: &PortAddress) -> ReadDepth {
     };
     let depth = most().unwrap_or(1);
     ReadDepth { initiator: depth, responder: depth }
+}
+
+/// A device that lacks relaxed ordering ignores the flag, but libibverbs before 28 cannot pass it.
+pub fn relaxed_if_possible<T>(
+    access: Access,
+    register: impl Fn(Access) -> sys::Result<T>,
+) -> sys::Result<T> {
+    match register(access | Access::RELAXED_ORDERING) {
+        Err(error) if error.is_unsupported() => register(access),
+        outcome => outcome,
+    }
 }
 
 pub fn lacks_rc(port: &PortAddress) -> bool {
@@ -69,10 +80,10 @@ pub fn explain_refused_qp(context: &Rc<Context>, setup: &Setup, error: &sys::Err
             Some(_) => "bandwidth is measured on RC; ibv pingpong tests this device".into(),
             None => format!("choose another transport; {SEE_DEVINFO}"),
         };
-        support::refusal(device, &what, &hint)
+        explain::refusal(device, &what, &hint)
     } else if let Some(deepest) = deepest.filter(|&deepest| deepest < setup.receive_depth) {
         let what = format!("a queue of {} receives", setup.receive_depth);
-        support::refusal(device, &what, &format!("keep at most {deepest} posted"))
+        explain::refusal(device, &what, &format!("keep at most {deepest} posted"))
     } else {
         explain::verb(Stage::CreateQueues, &setup.local, error)
     }

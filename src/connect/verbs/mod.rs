@@ -1,9 +1,9 @@
 //! Connections of a real device. `queues` makes the resources; `direct`, `cm` and `group` connect
-//! them; `channel` moves one message at a time over them.
+//! them; `endpoint` moves one message at a time over them.
 
-mod channel;
 pub mod cm;
 pub(super) mod direct;
+mod endpoint;
 mod gpu;
 pub(super) mod group;
 mod limits;
@@ -12,7 +12,7 @@ mod payload;
 mod queues;
 mod send_queue;
 
-pub(super) use channel::Channel;
+pub(super) use endpoint::VerbsEndpoint;
 pub use gpu::require_gpu;
 pub(super) use limits::lacks_rc;
 pub use limits::read_depth;

@@ -26,7 +26,7 @@ mod tests {
     use super::WriteNotice;
 
     #[test]
-    fn the_bytes_are_those_that_other_releases_expect() {
+    fn a_notice_is_big_endian() {
         let notice = WriteNotice { slot: 1, length: 0x0203 };
         let bytes = [0, 0, 0, 1, 0, 0, 2, 3];
         assert_eq!(notice.to_bytes(), bytes);

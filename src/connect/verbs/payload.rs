@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::gpu;
+use super::limits::relaxed_if_possible;
 use crate::connect::{Setup, Streaming, explain};
 use crate::host;
 use crate::model::{Failure, GpuUse, Stage, text};
@@ -24,7 +25,8 @@ impl PayloadMemory {
         let access = Access::LOCAL_WRITE | streaming.remote_access;
         let length = streaming.payload_bytes;
         if let Some(request) = streaming.gpu {
-            return gpu::register(domain, &setup.local, request, length, access);
+            let (region, gpu) = gpu::register(domain, &setup.local, request, length, access)?;
+            return Ok(Self::Gpu(region, gpu));
         }
         relaxed_if_possible(access, |access| Region::new(domain, length, access))
             .map(Self::Host)
@@ -66,17 +68,6 @@ impl PayloadMemory {
             Self::Gpu(region, _) => region.buffer().read(offset, bytes).map_err(gpu::failed)?,
         }
         Ok(())
-    }
-}
-
-/// A device that lacks relaxed ordering ignores the flag, but libibverbs before 28 cannot pass it.
-pub(super) fn relaxed_if_possible<T>(
-    access: Access,
-    register: impl Fn(Access) -> sys::Result<T>,
-) -> sys::Result<T> {
-    match register(access | Access::RELAXED_ORDERING) {
-        Err(error) if error.is_unsupported() => register(access),
-        outcome => outcome,
     }
 }
 

@@ -11,7 +11,7 @@ use super::limits;
 use super::notice::WriteNotice;
 use super::payload::PayloadMemory;
 use super::send_queue::SEND_DEPTH;
-use crate::connect::{QpAddress, Setup, Waiting, explain, support};
+use crate::connect::{QpAddress, Setup, Waiting, explain};
 use crate::model::{Failure, GRH_BYTES, Operation, Protocol, QpType, SendFlags, Stage, Transport};
 use crate::sys;
 use crate::sys::cm::CmId;
@@ -73,13 +73,14 @@ impl Queues {
         let region =
             Region::new(&domain, length, access(setup)).map_err(failed(Stage::RegisterMemory))?;
         let send_depth = streaming.map_or(SEND_DEPTH, |stream| stream.send_depth);
-        let receive_queues = if streaming.is_some() { setup.qp_count as u32 } else { 1 };
+        let receive_queues =
+            if setup.transport == Transport::RC { setup.qp_count as u32 } else { 1 };
         let entries = setup.receive_depth * receive_queues + send_depth * setup.qp_count as u32;
         let completions =
             CompletionQueue::new(context, entries).map_err(failed(Stage::CreateQueues))?;
         if setup.waiting == Waiting::Sleep && streaming.is_none() && !completions.has_channel() {
             let hint = "its completions can only be polled, which is the default";
-            return Err(support::refusal(device, "completion events", hint));
+            return Err(explain::refusal(device, "completion events", hint));
         }
 
         let shape = QpShape {
@@ -97,7 +98,7 @@ impl Queues {
         if setup.flags.contains(SendFlags::INLINE) && !fits_inline {
             let what = format!("inline sends of {} bytes", setup.largest_message);
             let hint = "send smaller messages, or leave inline out of the send flags";
-            return Err(support::refusal(device, &what, hint));
+            return Err(explain::refusal(device, &what, hint));
         }
         let domain = &qps[0].shape().domain;
         let payload =
@@ -111,6 +112,7 @@ impl Queues {
             .map_err(|error| explain::verb(Stage::CreateQueues, &self.setup.local, &error))?;
         let number = qp.number();
         self.qps.push(qp);
+        self.fill_receive_queue(self.qps.len() - 1)?;
         Ok(number)
     }
 
@@ -168,7 +170,7 @@ impl Queues {
     }
 
     /// The `number`th receive uses slot `number % slots`, and has that for its identifier.
-    pub fn post_receive(&self, number: u64) -> sys::Result<()> {
+    pub fn post_receive(&self, qp_index: usize, number: u64) -> sys::Result<()> {
         let setup = &self.setup;
         let slot = (number % setup.slots as u64) as usize;
         let header = if setup.transport == Transport::UD { GRH_BYTES } else { 0 };
@@ -177,15 +179,18 @@ impl Queues {
         } else {
             self.region.span(self.offset(slot) - header, header + setup.largest_message.max(1))
         };
-        self.qps[self.qps.len() - 1].post_receive(slot as u64, span)
+        // SRQ's queue pairs share one queue, and of XRC's two the last receives.
+        let receiver = if setup.transport == Transport::RC { qp_index } else { self.qps.len() - 1 };
+        self.qps[receiver].post_receive(slot as u64, span)
     }
 
-    pub(super) fn fill_receive_queue(&self) -> Result<(), Failure> {
-        if self.setup.streaming.is_some() {
+    pub(super) fn fill_receive_queue(&self, qp_index: usize) -> Result<(), Failure> {
+        let has_own_queue = qp_index == 0 || self.setup.transport == Transport::RC;
+        if self.setup.streaming.is_some() || !has_own_queue {
             return Ok(());
         }
         for number in 0..self.setup.receive_depth.into() {
-            self.post_receive(number)
+            self.post_receive(qp_index, number)
                 .map_err(|error| explain::verb(Stage::CreateQueues, &self.setup.local, &error))?;
         }
         Ok(())

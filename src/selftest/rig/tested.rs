@@ -76,7 +76,7 @@ impl TestedPort {
             dgid: end.gid,
             sgid_index: end.gid_index as u8,
             hop_limit: 1,
-            traffic_class: 0,
+            ..GlobalRoute::default()
         };
         let full_member = end.pkeys.iter().find(|entry| entry.pkey.is_full());
         let mut access = Access::REMOTE_READ | Access::REMOTE_WRITE;

@@ -6,8 +6,8 @@ use crate::model::{
     Cabling, Cause, Fabric, Failure, Guid, Lid, Link, LinkEnd, NameMap, Node, PeerName, PortState,
     Stage, Target, Trace, TraceEnd, text,
 };
+use crate::subnet::administrator;
 use crate::subnet::client::{Client, NoAnswer, Request, attribute};
-use crate::subnet::peer;
 use crate::wire::mad::Attribute;
 use crate::wire::mad::smp::{
     self, ForwardingBlock, NodeDescription, NodeInfo, PortInfo, SwitchInfo,
@@ -46,7 +46,7 @@ impl Finder<'_> {
 
     fn lid_of(&mut self, wanted: &PeerName) -> Result<Lid, Failure> {
         if let PeerName::Address(target) = wanted
-            && let Ok(Some(lid)) = peer::find_lid(self.client, *target)
+            && let Ok(Some(lid)) = administrator::find_lid(self.client, *target)
         {
             return Ok(lid);
         }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::abi::RawGid;
 use super::{Completion, Context, ProtectionDomain, queue_abi as abi};
-use crate::model::{GRH_BYTES, Gid, Lid, PortFlags};
+use crate::model::{FlowLabel, GRH_BYTES, Gid, Lid, PortFlags};
 use crate::sys::{Error, Result};
 
 const FIRST_MULTICAST_LID: u16 = 0xc000;
@@ -30,6 +30,7 @@ pub struct GlobalRoute {
     pub sgid_index: u8,
     pub hop_limit: u8,
     pub traffic_class: u8,
+    pub flow_label: Option<FlowLabel>,
 }
 
 impl AddressVector {
@@ -77,12 +78,12 @@ impl AddressVector {
 
 impl From<&AddressVector> for abi::AhAttr {
     fn from(vector: &AddressVector) -> Self {
-        let GlobalRoute { dgid, sgid_index, hop_limit, traffic_class } =
+        let GlobalRoute { dgid, sgid_index, hop_limit, traffic_class, flow_label } =
             vector.grh.unwrap_or_default();
         Self {
             grh: abi::GlobalRoute {
                 dgid: RawGid(dgid.0),
-                flow_label: 0,
+                flow_label: flow_label.map_or(0, |label| label.0),
                 sgid_index,
                 hop_limit,
                 traffic_class,
@@ -99,8 +100,10 @@ impl From<&AddressVector> for abi::AhAttr {
 
 impl From<&abi::AhAttr> for AddressVector {
     fn from(raw: &abi::AhAttr) -> Self {
-        let abi::GlobalRoute { dgid, sgid_index, hop_limit, traffic_class, .. } = raw.grh;
-        let grh = GlobalRoute { dgid: Gid(dgid.0), sgid_index, hop_limit, traffic_class };
+        let abi::GlobalRoute { dgid, sgid_index, hop_limit, traffic_class, flow_label } = raw.grh;
+        let flow_label = (flow_label != 0).then_some(FlowLabel(flow_label));
+        let grh =
+            GlobalRoute { dgid: Gid(dgid.0), sgid_index, hop_limit, traffic_class, flow_label };
         Self {
             port: raw.port_num,
             dlid: Lid(raw.dlid),

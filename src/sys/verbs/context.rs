@@ -1,12 +1,12 @@
 //! Listing and opening devices.
 
+use std::any::Any;
 use std::os::fd::BorrowedFd;
 use std::rc::Rc;
 use std::time::Instant;
 
 use super::{abi, queue_abi};
 use crate::model::{EventKind, Guid, TransportType, text};
-use crate::sys::cm::CmId;
 use crate::sys::{Error, Result, wait};
 
 /// The devices that have a provider and a device file. libibverbs drops the others in silence.
@@ -85,7 +85,7 @@ impl ListedDevice<'_> {
 pub struct Context {
     pub(in crate::sys) raw: *mut abi::Context,
     /// librdmacm closes the contexts that it opens, and keeps one while an identifier uses it.
-    pub(in crate::sys) lender: Option<Rc<CmId>>,
+    pub(in crate::sys) lender: Option<Rc<dyn Any>>,
 }
 
 impl Context {

@@ -33,7 +33,7 @@ fn shape(domain: &Rc<ProtectionDomain>, kind: QpType) -> QpShape {
 
 fn path_to_self(domain: &ProtectionDomain) -> AddressVector {
     let dgid = domain.context().query_gid(1, 1).unwrap();
-    let grh = GlobalRoute { dgid, sgid_index: 1, hop_limit: 1, traffic_class: 0 };
+    let grh = GlobalRoute { dgid, sgid_index: 1, hop_limit: 1, ..GlobalRoute::default() };
     AddressVector { port: 1, grh: Some(grh), ..Default::default() }
 }
 

@@ -4,7 +4,6 @@
 //! A receiver has another for each queue pair, whose slots messages fill in turn: an adapter is
 //! slow to write one cache line again and again.
 
-use super::Plan;
 use crate::model::Operation;
 
 const CACHE_LINE: usize = 64;
@@ -28,20 +27,19 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn native(plan: &Plan, is_receiver: bool) -> Self {
-        let largest = (plan.largest_size() as usize).next_multiple_of(CACHE_LINE);
+    pub fn new(largest_size: u32, op: Operation, landing_areas: usize) -> Self {
+        let largest = (largest_size as usize).next_multiple_of(CACHE_LINE);
         let spread = (largest * MOST_SLOTS).min(ROOM_FOR_SLOTS);
         Self {
             area: largest.max(spread).next_multiple_of(PAGE),
-            landing_areas: if is_receiver { plan.qp_count() } else { 0 },
-            least_stride: if plan.op() == Operation::SEND { largest } else { CACHE_LINE },
+            landing_areas,
+            least_stride: if op == Operation::SEND { largest } else { CACHE_LINE },
             spread,
         }
     }
 
-    pub fn with_perftest(plan: &Plan) -> Self {
-        let native = Self::native(plan, true);
-        Self { area: native.area.max(PERFTEST_MOST_CYCLE), spread: PAGE, ..native }
+    pub fn with_perftest(self) -> Self {
+        Self { area: self.area.max(PERFTEST_MOST_CYCLE), spread: PAGE, ..self }
     }
 
     pub fn bytes(self) -> usize {
@@ -67,20 +65,20 @@ impl Layout {
 mod tests {
     use proptest::prelude::*;
 
-    use super::{Layout, Plan};
     use crate::model::Operation;
+    use crate::traffic::bandwidth::Plan;
 
     proptest! {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
         fn slots_are_apart_and_inside_their_area(
-            (largest, op, qps) in (1..1u32 << 20, 0..3u8, 1..9u32),
+            (largest, op, qps) in (1..1u32 << 20, 0..3usize, 1..9u32),
         ) {
-            let (size, qp_count) = (Some(largest), Some(qps));
-            let mut plan = Plan { size, sweep: true, qp_count, ..Plan::default() };
-            plan.connection.op = Some(Operation(op));
-            let (native, stock) = (Layout::native(&plan, true), Layout::with_perftest(&plan));
+            let mut plan = Plan { size: Some(largest), sweep: true, ..Plan::default() };
+            plan.connection.qp_count = Some(qps);
+            plan.connection.op = Some(Operation::KNOWN[op].0);
+            let (native, stock) = (plan.layout(true), plan.layout(true).with_perftest());
             prop_assert_eq!(native.landing_area(qps as usize), native.bytes());
             for size in plan.sizes().into_iter().map(|size| size as usize) {
                 let slots: Vec<_> = native.slots(size).collect();

@@ -15,6 +15,7 @@ pub struct Meter {
     timeline: Vec<Milestone>,
     interval: Duration,
     next_milestone: Instant,
+    pub flows: Vec<Milestone>,
     pub waited_share: Option<f64>,
     pub running_share: Option<f64>,
 }
@@ -28,16 +29,20 @@ impl Meter {
             timeline: Vec::with_capacity(MOST_MILESTONES),
             interval: FIRST_INTERVAL,
             next_milestone: start + FIRST_INTERVAL,
+            flows: Vec::new(),
             waited_share: None,
             running_share: None,
         }
     }
 
     /// Leaves out the time that the preparations have taken.
-    pub fn restart(&mut self, now: Instant) {
+    pub fn restart(&mut self, flows: usize) -> Instant {
+        self.flows = vec![Milestone::default(); flows];
+        let now = Instant::now();
         self.start = now;
         self.last = now;
         self.next_milestone = now + self.interval;
+        now
     }
 
     pub fn messages(&self) -> u64 {
@@ -54,6 +59,17 @@ impl Meter {
         self.last = now;
         if now >= self.next_milestone {
             self.add_milestone();
+        }
+    }
+
+    /// `totals` are each flow's messages at the last count. A flow's time ends with its last one.
+    #[inline]
+    pub fn count_flows(&mut self, totals: impl Iterator<Item = u64>) {
+        let seconds = self.elapsed().as_secs_f64();
+        for (flow, messages) in self.flows.iter_mut().zip(totals) {
+            if messages > flow.messages {
+                *flow = Milestone { seconds, messages };
+            }
         }
     }
 
@@ -84,6 +100,7 @@ impl Meter {
             messages: end.messages,
             seconds: end.seconds,
             timeline: self.timeline,
+            flows: self.flows,
             waited_share: self.waited_share,
             running_share: self.running_share,
         }

@@ -1,7 +1,8 @@
-//! Bandwidth between two hosts. A [`Plan`] says what to measure, `native` and `perftest` agree on
-//! it with each kind of peer, and a `Stream` moves the messages.
+//! Bandwidth between two hosts. A [`Plan`] says what to measure, `native` and `perftest` run it
+//! with each kind of peer, and a `Stream` moves the messages.
 
 mod layout;
+mod measure;
 mod meter;
 mod native;
 mod pace;
@@ -9,34 +10,29 @@ mod peer;
 mod perftest;
 mod placement;
 mod plan;
+mod rail_order;
 mod rails;
 mod run;
 mod soft;
 mod stream;
-mod unused;
 mod verbs;
 mod verify;
 
 pub use plan::Plan;
 
-use super::{Mode, Observer, PORT, Progress, WAIT_FOR_CLIENT, loopback};
-use crate::connect::ports::{self, Constraints};
+use super::unused::UsedPath;
+use super::{Ends, Mode, Observer, Progress, ends, loopback};
 use crate::connect::rendezvous::{Caller, ControlChannel, Reception, TestPlan};
-use crate::connect::{self, GpuRequest, Side, support};
-use crate::control::ServerAddress;
+use crate::connect::{self, GpuRequest, explain, ports};
 use crate::model::{BandwidthResult, BandwidthRun, Failure, PortAddress, SOFT};
 use crate::sys::cancel::Cancel;
 use crate::sys::cuda;
 use crate::wire::perftest::Unit;
 
 /// A test as the user asked for it.
+#[derive(Default)]
 pub struct Request {
-    pub mode: Mode,
-    pub constraints: Constraints,
-    /// The port of the rendezvous, if it is not the usual one.
-    pub port: Option<u16>,
-    /// Whether the peer is perftest.
-    pub stock: bool,
+    pub ends: Ends,
     /// The unit that perftest was told to use, if we know it.
     pub stock_unit: Option<Unit>,
     pub all_ports: bool,
@@ -59,10 +55,10 @@ impl Request {
     /// Refuses what cannot run, before any peer is troubled. The process must have one thread.
     pub(super) fn prepare(&self) -> Result<(), Failure> {
         self.plan.check()?;
-        if self.stock {
+        if self.ends.stock {
             perftest::check(self)?;
         }
-        if self.constraints.is_soft() {
+        if self.ends.constraints.is_soft() {
             connect::soft::check(&self.plan.connection)?;
             require_soft_support(&self.plan, self.gpu)?;
         }
@@ -81,23 +77,34 @@ impl Request {
         Test { plan: &self.plan, ports, gpu: self.gpu, cancel }
     }
 
-    fn resolve(&self, host: &str, cancel: &Cancel) -> Result<ServerAddress, Failure> {
-        let timeout = self.plan.connection.timeout();
-        ServerAddress::resolve(host, self.port.unwrap_or(PORT), timeout, cancel)
+    fn with_notes(&self, mut result: BandwidthResult) -> BandwidthResult {
+        let path = result.runs.first().and_then(|run| {
+            let peer = run.peer.as_ref().map(|peer| &peer.port);
+            Some(UsedPath { local: &run.local.as_ref()?.port, peer, cm: run.cm, is_ud: false })
+        });
+        let plan = &self.plan;
+        let flags = [
+            ("--iters", plan.count.is_some()),
+            ("--duration", plan.duration.is_some()),
+            ("--size", plan.size.is_some()),
+            ("--sweep", plan.sweep),
+            ("--both-ways", plan.both_ways),
+            ("--all-ports", self.all_ports),
+        ];
+        result.notes = self.ends.unused_options(&plan.connection, &flags, path);
+        result
     }
 }
 
 fn require_soft_support(plan: &Plan, gpu: Option<GpuRequest>) -> Result<(), Failure> {
     let lacking = if plan.both_ways {
         "traffic both ways at once"
-    } else if plan.qp_count() > 1 {
-        "several queue pairs"
     } else if gpu.is_some() {
         "a GPU's memory"
     } else {
         return Ok(());
     };
-    Err(support::refusal(SOFT, lacking, "it measures sends one way, on one queue pair"))
+    Err(explain::refusal(SOFT, lacking, "it measures sends one way"))
 }
 
 /// An `Err` is a test that could not start. One that failed on the way says so in its result.
@@ -107,7 +114,7 @@ pub fn run(
     observer: Observer,
 ) -> Result<BandwidthResult, Failure> {
     request.prepare()?;
-    let mut result = match &request.mode {
+    let result = match &request.ends.mode {
         Mode::Server => return server(request, cancel, observer),
         _ if request.all_ports => rails::client(request, cancel, observer),
         Mode::Client { host } => client(request, host, cancel, observer),
@@ -115,25 +122,17 @@ pub fn run(
             in_one_process(request, peer_device.as_deref(), cancel, observer)
         }
     }?;
-    result.notes.extend(unused::notes(request, &result));
-    Ok(result)
+    Ok(request.with_notes(result))
 }
 
 /// One end of a test on a connection that the caller has made. Its peer tells which end this is.
 pub fn over(
-    mut control: ControlChannel,
+    control: ControlChannel,
     plan: &Plan,
     ports: &[PortAddress],
     cancel: &Cancel,
 ) -> BandwidthRun {
-    let test = Test { plan, ports, gpu: None, cancel };
-    if control.peer() == Side::Server {
-        return native::client(&test, control, None, &mut |_| ());
-    }
-    match control.receive_hello(plan.connection.timeout()) {
-        Ok(hello) => native::server(&test, control, hello, &mut |_| ()),
-        Err(failure) => BandwidthRun { error: Some(failure), ..BandwidthRun::default() },
-    }
+    native::run(&Test { plan, ports, gpu: None, cancel }, control, None, None, &mut |_| ())
 }
 
 fn client(
@@ -142,17 +141,16 @@ fn client(
     cancel: &Cancel,
     observer: Observer,
 ) -> Result<BandwidthResult, Failure> {
-    let ports = &ports::find(&request.constraints)?;
-    request.constraints.require_bound(ports)?;
+    let ports = &ports::find(&request.ends.constraints)?;
+    request.ends.constraints.require_bound(ports)?;
     request.require_gpu()?;
     let test = request.test(ports, cancel);
-    let server = request.resolve(host, cancel)?;
-    if request.stock {
+    let timeout = test.plan.connection.timeout();
+    let server = request.ends.resolve(host, timeout, cancel)?;
+    if request.ends.stock {
         return Ok(perftest::client(&test, &server, request.stock_unit, observer)?.into());
     }
-    let stream = server.dial(test.plan.connection.timeout(), cancel)?;
-    let control = ControlChannel::new(stream, Side::Server, cancel);
-    Ok(native::client(&test, control, None, observer).into())
+    Ok(native::run(&test, ends::call(&server, timeout, cancel)?, None, None, observer).into())
 }
 
 fn in_one_process(
@@ -161,13 +159,14 @@ fn in_one_process(
     cancel: &Cancel,
     observer: Observer,
 ) -> Result<BandwidthResult, Failure> {
-    let (clients, servers) = loopback::ports(request.constraints.clone(), peer_device)?;
+    let (clients, servers) = loopback::ports(request.ends.constraints.clone(), peer_device)?;
     request.require_gpu()?;
-    let server = request.test(&servers, cancel);
     let run = loopback::run(
         cancel,
-        |control| native::client(&request.test(&clients, cancel), control, None, observer),
-        |control| native::serve_own_client(&server, control),
+        |control| native::run(&request.test(&clients, cancel), control, None, None, observer),
+        |control| {
+            _ = native::run(&request.test(&servers, cancel), control, None, None, &mut |_| ())
+        },
     )?;
     Ok(run.into())
 }
@@ -177,14 +176,9 @@ fn server(
     cancel: &Cancel,
     observer: Observer,
 ) -> Result<BandwidthResult, Failure> {
-    let ports = &ports::find(&request.constraints)?;
+    let ports = &ports::find(&request.ends.constraints)?;
     request.require_gpu()?;
-    let timeout = request.plan.connection.timeout.unwrap_or(WAIT_FOR_CLIENT);
-    let port = request.port.unwrap_or(PORT);
-    let mut reception = Reception::open(request.constraints.bind, port, timeout, cancel)?;
-    if let Some(address) = reception.listener.address() {
-        observer(Progress::Listening(address));
-    }
+    let mut reception = request.ends.listen(&request.plan.connection, cancel, observer)?;
     loop {
         let caller = reception.next_caller_on(ports)?;
         if let Some(result) = serve(request, ports, caller, &mut reception, cancel, observer) {
@@ -204,11 +198,13 @@ pub(super) fn serve(
     observer: Observer,
 ) -> Option<BandwidthResult> {
     let test = request.test(ports, cancel);
-    let mut result = match caller {
+    let result = match caller {
         Caller::Ibv(control, hello) if hello.plan.rail.is_some() => {
             rails::server(&test, control, hello, reception)
         }
-        Caller::Ibv(control, hello) => native::server(&test, control, hello, observer).into(),
+        Caller::Ibv(control, hello) => {
+            native::run(&test, control, Some(hello), None, observer).into()
+        }
         Caller::Stock(stream) => {
             perftest::server(&test, stream, request.stock_unit, observer).into()
         }
@@ -217,7 +213,5 @@ pub(super) fn serve(
             return None;
         }
     };
-    let notes = unused::notes(request, &result);
-    result.notes.extend(notes);
-    Some(result)
+    Some(request.with_notes(result))
 }

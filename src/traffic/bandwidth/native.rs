@@ -1,221 +1,130 @@
-//! A run between two `ibv`s, from the greeting to the trade of results.
+//! A run between two `ibv`s: meet, connect, warm up, measure, verify, report.
 
-use std::time::Instant;
+use std::time::Duration;
 
-use super::layout::Layout;
-use super::meter::Meter;
+use super::measure::{timed_transfer, warm_up};
 use super::peer::{Peer, Step};
 use super::plan::Figures;
-use super::rails::{self, Turn};
+use super::rail_order::RailOrder;
 use super::run::{Run, blame_dead_peer};
-use super::stream::{Burst, RECEIVING_SLICE, Stream};
+use super::stream::{RECEIVING_SLICE, Stream};
 use super::verify::Pass;
-use super::{Plan, Test, pace};
-use crate::connect::path::{self, Path};
-use crate::connect::rendezvous::{ControlChannel, Hello, Outcome, handshake};
-use crate::connect::{Connection, PendingConnection, Setup, Side};
-use crate::model::{
-    BandwidthEnd, BandwidthRun, EndFacts, Failure, Measurement, Operation, PortAddress, Stage,
-};
+use super::{Plan, Test};
+use crate::connect::rendezvous::{ControlChannel, Hello, Meeting, Outcome};
+use crate::connect::{Connection, Side};
+use crate::model::{BandwidthEnd, BandwidthRun, EndFacts, Failure, Measurement, Operation, Stage};
 use crate::sys::verbs::{Access, RemoteMemory};
 use crate::traffic::Observer;
 use crate::traffic::outcome::{LONGEST_WAIT, cause_and_symptom, is_removal, share_blame};
 
-/// `turn` is this rail's place in a test of all ports.
-pub fn client(
+/// Either end. A server may have read its client's `hello` already. The client of a test of all
+/// ports has an `order` to keep.
+pub fn run(
     test: &Test,
     mut control: ControlChannel,
-    turn: Option<Turn>,
+    hello: Option<Hello<Plan>>,
+    order: Option<RailOrder>,
     observer: Observer,
 ) -> BandwidthRun {
-    let plan = test.plan.completed_for(test.ports);
-    let test = Test { plan: &plan, ..*test };
     let mut run = Run::new(test.cancel);
-    let outcome = dial(&mut run, &test, &mut control).and_then(|(setup, connection)| {
-        let peer = Peer::new(&mut control, setup.timeout, test.cancel);
-        Exchange { plan: &plan, side: Side::Client, peer, observer }.run(&mut run, connection, turn)
-    });
-    trade_outcomes(run, control, outcome, &plan)
+    let outcome = take_part(&mut run, test, &mut control, hello, order, observer);
+    report(run, control, outcome, test.plan.connection.timeout())
 }
 
-fn dial(
+fn take_part(
     run: &mut Run,
     test: &Test,
     control: &mut ControlChannel,
-) -> Result<(Setup, Connection), Failure> {
-    let timeout = test.plan.connection.timeout();
-    let agreement = handshake::propose(control, test.plan, test.ports, timeout)?;
-    let (setup, pending) = open(run, test, &agreement.path, Side::Client)?;
-    let connection = handshake::connect(control, &setup, pending, &agreement.server_address)?;
-    Ok((setup, connection))
-}
-
-/// The client's plan holds, but for how this side waits and for how long.
-pub fn server(
-    test: &Test,
-    mut control: ControlChannel,
-    hello: Hello<Plan>,
+    hello: Option<Hello<Plan>>,
+    order: Option<RailOrder>,
     observer: Observer,
-) -> BandwidthRun {
-    let mut plan = hello.plan;
-    plan.connection = plan.connection.with_waits_of(&test.plan.connection);
-    let test = Test { plan: &plan, ..*test };
-    let mut run = Run::new(test.cancel);
-    let outcome =
-        answer(&mut run, &test, &mut control, &hello.ends).and_then(|(setup, connection)| {
-            let peer = Peer::new(&mut control, setup.timeout, test.cancel);
-            Exchange { plan: &plan, side: Side::Server, peer, observer }
-                .run(&mut run, connection, None)
-        });
-    trade_outcomes(run, control, outcome, &plan)
-}
-
-/// The server of a client in this process, which reports for both.
-pub fn serve_own_client(test: &Test, mut control: ControlChannel) {
-    if let Ok(hello) = control.receive_hello(test.plan.connection.timeout()) {
-        server(test, control, hello, &mut |_| ());
-    }
-}
-
-fn answer(
-    run: &mut Run,
-    test: &Test,
-    control: &mut ControlChannel,
-    client_ports: &[PortAddress],
-) -> Result<(Setup, Connection), Failure> {
-    let own_ports = match test.plan.rail {
-        Some(rail) => &rails::partner(client_ports, test.ports, rail)?,
-        None => test.ports,
-    };
-    let path = path::choose(client_ports, own_ports, control.route(), test.plan.connection.cm)?;
-    let (setup, pending) = open(run, test, &path, Side::Server)?;
-    let connection = handshake::accept(control, &setup, pending, path)?;
-    Ok((setup, connection))
-}
-
-fn open(
-    run: &mut Run,
-    test: &Test,
-    path: &Path,
-    side: Side,
-) -> Result<(Setup, PendingConnection), Failure> {
-    let plan = test.plan;
-    let (local, peer) = path.as_seen_by(side);
+) -> Result<(), Failure> {
+    let meeting = Meeting::hold(control, test.plan.completed_for(test.ports), test.ports, hello)?;
+    let (plan, side) = (&meeting.plan, meeting.side);
+    let (local, peer) = meeting.path.as_seen_by(side);
     run.result.peer = Some(BandwidthEnd { port: peer.clone(), facts: EndFacts::default() });
-    let is_reached = plan.both_ways || side == Side::Server;
-    let remote_access = match plan.op() {
-        Operation::WRITE if is_reached => Access::REMOTE_WRITE,
-        Operation::READ if is_reached => Access::REMOTE_READ,
-        _ => Access::empty(),
-    };
-    let layout = Layout::native(plan, plan.is_receiver(side));
-    let setup = run.settle(test, local, path.mtu(), layout, remote_access)?;
-    let pending = PendingConnection::open(&setup, side)?;
-    Ok((setup, pending))
+
+    let layout = plan.layout(plan.is_receiver(side));
+    let access = remote_access(plan, side);
+    let setup = run.settle(&Test { plan, ..*test }, local, meeting.path.mtu(), layout, access)?;
+    let pending = Connection::open(&setup, side)?;
+    let connection;
+    (connection, run.result.flows) = meeting.connect(control, &setup, pending)?;
+    let (stream, result) = run.open_stream(connection, layout, |buffer| targets(plan, buffer))?;
+
+    let peer = &mut Peer::new(control, setup.timeout, test.cancel);
+    if let Some(order) = &order {
+        order.wait_to_run_alone(peer)?;
+    }
+    for (position, size) in plan.sizes().into_iter().enumerate() {
+        let mut figure = Measurement { size, ..Measurement::default() };
+        let outcome = measure(plan, side, stream, peer, &mut figure, position, observer);
+        result.sizes.push(figure);
+        outcome?;
+    }
+    if let Some(order) = &order {
+        order.wait_to_run_together(peer)?;
+    }
+    if plan.rail.is_some() {
+        let together = Measurement { size: plan.largest_size(), ..Measurement::default() };
+        measure(plan, side, stream, peer, result.together.insert(together), 0, observer)?;
+    }
+    Ok(())
 }
 
-/// The steps that both sides take over a ready connection.
-struct Exchange<'a> {
-    plan: &'a Plan,
+/// Warms up, measures and verifies the size at this `position`, in step with the peer.
+fn measure(
+    plan: &Plan,
     side: Side,
-    peer: Peer<'a>,
-    observer: Observer<'a>,
-}
+    stream: &mut dyn Stream,
+    peer: &mut Peer,
+    figure: &mut Measurement,
+    position: usize,
+    observer: Observer,
+) -> Result<(), Failure> {
+    let size = figure.size as usize;
+    stream.prepare(size)?;
+    peer.trade(&Step::Prepared, None)?;
 
-impl Exchange<'_> {
-    fn run(
-        mut self,
-        run: &mut Run,
-        connection: Connection,
-        turn: Option<Turn>,
-    ) -> Result<(), Failure> {
-        let plan = self.plan;
-        let layout = Layout::native(plan, plan.is_receiver(self.side));
-        let targets = |buffer: RemoteMemory| {
-            let target = |qp_index| match plan.op() {
-                Operation::WRITE => buffer.offset(layout.landing_area(qp_index)),
-                _ => buffer,
-            };
-            (0..plan.qp_count()).map(target).collect()
-        };
-        let (stream, result) = run.open_stream(connection, layout, targets)?;
-
-        if let Some(turn) = &turn {
-            turn.wait_to_run_alone(&mut self.peer)?;
-        }
-        for (position, size) in plan.sizes().into_iter().enumerate() {
-            let mut measurement = Measurement { size, ..Measurement::default() };
-            let outcome = self.measure(stream, &mut measurement, position);
-            result.sizes.push(measurement);
-            outcome?;
-        }
-        if let Some(turn) = &turn {
-            turn.wait_to_run_together(&mut self.peer)?;
-        }
-        if plan.rail.is_some() {
-            let together = Measurement { size: plan.largest_size(), ..Measurement::default() };
-            self.measure(stream, result.together.insert(together), 0)?;
-        }
-        Ok(())
+    let warm_up = || warm_up(stream, size, plan.limit(), &mut |_| peer.attend());
+    let burst = plan.is_active(side).then(warm_up).transpose()?;
+    if plan.both_ways {
+        peer.trade(&Step::WarmedUp, Some((stream, RECEIVING_SLICE)))?;
     }
 
-    fn measure(
-        &mut self,
-        stream: &mut dyn Stream,
-        measurement: &mut Measurement,
-        position: usize,
-    ) -> Result<(), Failure> {
-        let Self { plan, side, peer, observer } = self;
-        let size = measurement.size as usize;
-        let limit = plan.limit();
-        let (own, theirs) = measurement.by_own_side_and_peer(*side == Side::Client);
-        stream.prepare(size)?;
-        peer.trade(&Step::Prepared, None)?;
-
-        let mut pace = None;
-        if plan.is_active(*side) {
-            pace = Some(pace::warm_up(stream, size, limit, &mut |_| peer.attend())?);
-        }
-        if plan.both_ways {
-            peer.trade(&Step::WarmedUp, Some((stream, RECEIVING_SLICE)))?;
-        }
-
-        if let Some(pace) = pace {
-            let burst = Burst { size, limit, pace, drains: true, is_distinct: false };
-            let progress = plan.progress(position);
-            let mut meter = Meter::starting_at(Instant::now());
-            let outcome = stream.transfer(&burst, &mut meter, &mut |meter| {
-                observer(progress(meter));
-                peer.attend()
-            });
-            *own = Some(meter.finish());
-            outcome?;
-        }
-        let receiver = plan.is_receiver(*side).then_some((&mut *stream, RECEIVING_SLICE));
-        if let Step::Sent(transfer) = peer.trade(&Step::Sent(own.clone()), receiver)? {
-            *theirs = transfer;
-        }
-
-        let layout = Layout::native(plan, plan.is_receiver(*side));
-        let check = Pass { plan, side: *side, layout, peer, stream }.run(measurement)?;
-        if let Step::Checked(peers) = peer.trade(&Step::Checked(check), None)? {
-            measurement.check = Some(check.plus(peers));
-        }
-        Ok(())
+    let (own, theirs) = figure.by_own_side_and_peer(side == Side::Client);
+    if let Some(burst) = burst {
+        let progress = plan.progress(position);
+        timed_transfer(stream, &burst, own, &mut |meter| {
+            observer(progress(meter));
+            peer.attend()
+        })?;
     }
+    let receiver = plan.is_receiver(side).then_some((&mut *stream, RECEIVING_SLICE));
+    if let Step::Sent(transfer) = peer.trade(&Step::Sent(own.clone()), receiver)? {
+        *theirs = transfer;
+    }
+
+    let layout = plan.layout(plan.is_receiver(side));
+    let check = Pass { plan, side, layout, peer, stream }.run(figure)?;
+    if let Step::Checked(peers) = peer.trade(&Step::Checked(check), None)? {
+        figure.check = Some(check.plus(peers));
+    }
+    Ok(())
 }
 
-fn trade_outcomes(
+/// Each end tells the other how it fared, so that both have the whole result.
+fn report(
     mut run: Run,
     mut control: ControlChannel,
     outcome: Result<(), Failure>,
-    plan: &Plan,
+    timeout: Duration,
 ) -> BandwidthRun {
     let (own, symptom) = cause_and_symptom(&control, outcome);
     run.close(own);
-    let timeout = plan.connection.timeout().min(LONGEST_WAIT);
+    let timeout = timeout.min(LONGEST_WAIT);
     if let Some(theirs) = control.trade_outcomes(outcome_of(&run.result), timeout) {
-        merge(&mut run.result, theirs, control.peer());
+        merge(&mut run.result, theirs, &control);
     } else if let Some(error) = run.result.error.take() {
         run.result.error = Some(blame_dead_peer(error, || control.require_peer()));
     }
@@ -238,7 +147,7 @@ fn outcome_of(result: &BandwidthRun) -> Outcome {
     outcome
 }
 
-fn merge(result: &mut BandwidthRun, theirs: Outcome, peer: Side) {
+fn merge(result: &mut BandwidthRun, theirs: Outcome, control: &ControlChannel) {
     let Figures { facts, unfinished } = theirs.figures().unwrap_or_default();
     if let Some(end) = &mut result.peer {
         end.facts = facts;
@@ -247,7 +156,7 @@ fn merge(result: &mut BandwidthRun, theirs: Outcome, peer: Side) {
     if let Some((last, mut unfinished)) = last.zip(unfinished)
         && last.size == unfinished.size
     {
-        let is_client = peer == Side::Client;
+        let is_client = control.peer() == Side::Client;
         let known = last.by_own_side_and_peer(is_client).0;
         *known = known.take().or(unfinished.by_own_side_and_peer(is_client).0.take());
     }
@@ -257,9 +166,26 @@ fn merge(result: &mut BandwidthRun, theirs: Outcome, peer: Side) {
         result.error.take_if(|error| error.stage == Stage::Interrupted);
     }
     let their_error = theirs.error.filter(|error| error.stage != Stage::Interrupted);
-    share_blame(&mut result.error, &mut result.peer_error, their_error, peer);
+    share_blame(&mut result.error, &mut result.peer_error, their_error, control);
     // In a loopback run a removal cancels both sides, and that is no doing of the user's.
     if is_removal(&result.error) {
         result.interrupted = false;
     }
+}
+
+fn remote_access(plan: &Plan, side: Side) -> Access {
+    match plan.op() {
+        Operation::WRITE if plan.is_active(side.other()) => Access::REMOTE_WRITE,
+        Operation::READ if plan.is_active(side.other()) => Access::REMOTE_READ,
+        _ => Access::empty(),
+    }
+}
+
+/// Each queue pair writes to an area of its own, and all read from the first.
+fn targets(plan: &Plan, buffer: RemoteMemory) -> Vec<RemoteMemory> {
+    let target = |qp_index| match plan.op() {
+        Operation::WRITE => buffer.offset(plan.layout(true).landing_area(qp_index)),
+        _ => buffer,
+    };
+    (0..plan.qp_count()).map(target).collect()
 }

@@ -3,10 +3,8 @@
 //! A fast link gets the whole send queue. On a slow one that would take minutes to drain, and its
 //! completions would be too rare to show that it is alive.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::meter::Meter;
-use super::stream::{Attend, Burst, Limit, Stream};
 use crate::model::Failure;
 
 const LONGEST_BATCH: u32 = 128;
@@ -25,7 +23,7 @@ pub struct Pace {
 }
 
 impl Pace {
-    fn of_window(window: u32) -> Self {
+    pub fn of_window(window: u32) -> Self {
         Self { window, batch: (window / 4).clamp(1, LONGEST_BATCH) }
     }
 
@@ -36,7 +34,7 @@ impl Pace {
     }
 
     /// Sends rounds of 1, 2, 4 and more messages, until `timed_round` shows that one is enough.
-    fn find(
+    pub fn find(
         most: u32,
         mut timed_round: impl FnMut(u32) -> Result<Duration, Failure>,
     ) -> Result<Self, Failure> {
@@ -60,26 +58,6 @@ impl Pace {
             window = (window * 2).min(most);
         }
     }
-}
-
-pub fn warm_up(
-    stream: &mut dyn Stream,
-    size: usize,
-    limit: Limit,
-    attend: Attend,
-) -> Result<Pace, Failure> {
-    let most = match limit {
-        Limit::Count(count) => count.min(stream.depth().into()) as u32,
-        Limit::Duration(_) => stream.depth(),
-    };
-    Pace::find(most, |window| {
-        let limit = Limit::Count(window.into());
-        let burst =
-            Burst { size, limit, pace: Pace::of_window(window), drains: true, is_distinct: false };
-        let mut meter = Meter::starting_at(Instant::now());
-        stream.transfer(&burst, &mut meter, attend)?;
-        attend(&meter).map(|()| meter.elapsed())
-    })
 }
 
 #[cfg(test)]

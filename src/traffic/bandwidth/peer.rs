@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::stream::Stream;
 use crate::connect::rendezvous::ControlChannel;
-use crate::control::{self};
-use crate::model::{Cause, DataCheck, Failure, Transfer};
+use crate::control;
+use crate::model::{DataCheck, Failure, Transfer};
 use crate::sys::cancel::Cancel;
 use crate::traffic::CHECK_INTERVAL;
 
-/// What the two trade for each size, in this order. The JSON names are fixed.
+/// What the two trade for each size, in this order.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
@@ -60,9 +60,7 @@ impl<'a> Peer<'a> {
         }
         // Heartbeats are an interval apart, which a short timeout must not take for silence.
         if self.control.silent_for() > self.timeout + 2 * CHECK_INTERVAL {
-            let what = format!("has sent nothing for {}", humantime::format_duration(self.timeout));
-            let hint = "see whether its host is up, and whether its process was stopped";
-            return Err(self.control.peer_failure(Cause::Timeout, &what, hint));
+            return Err(self.control.silence(self.timeout));
         }
         Ok(())
     }

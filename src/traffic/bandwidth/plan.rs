@@ -8,9 +8,12 @@ use super::layout::Layout;
 use super::meter::Meter;
 use super::stream::Limit;
 use crate::connect::rendezvous::TestPlan;
-use crate::connect::{ConnectionOptions, Side};
+use crate::connect::{ConnectionOptions, Side, ports};
 use crate::control::Service;
-use crate::model::{EndFacts, Failure, Measurement, Operation, PortAddress, Transport, text};
+use crate::model::{
+    Cause, EndFacts, Failure, Measurement, Operation, PortAddress, RailPort, Stage, Transport,
+    match_rails, text,
+};
 use crate::traffic::Progress;
 use crate::wire::perftest;
 
@@ -24,11 +27,10 @@ const LONGEST_RUN: Duration = Duration::from_secs(24 * 3600);
 /// One queue pair does not fill every fast adapter, nor both members of a bond.
 const QPS_OF_AN_ADAPTER: u32 = 4;
 
-/// `None` leaves a choice to us. A client sends this to its server, so the JSON names are fixed.
+/// `None` leaves a choice to us. A client sends this to its server.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     pub connection: ConnectionOptions,
-    pub qp_count: Option<u32>,
     /// In a sweep, the largest.
     pub size: Option<u32>,
     pub sweep: bool,
@@ -41,10 +43,11 @@ pub struct Plan {
     pub rail: Option<Rail>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rail {
+    /// Among `all` of the client's.
     pub position: usize,
-    pub count: usize,
+    pub all: Vec<RailPort>,
 }
 
 /// What each side tells the other at the end.
@@ -58,39 +61,56 @@ pub struct Figures {
 impl TestPlan for Plan {
     const SERVICE: Service = Service { name: "bw", is_stock_greeting: perftest::is_greeting };
 
-    fn check(&self) -> Result<(), Failure> {
-        match self.problem().or_else(|| self.connection.problem()) {
-            Some(problem) => Err(Failure::of_arguments(problem, "see ibv bw --help")),
-            None => Ok(()),
-        }
+    fn connection(&mut self) -> &mut ConnectionOptions {
+        &mut self.connection
     }
-}
 
-impl Plan {
     fn problem(&self) -> Option<String> {
-        let rails = self.rail.unwrap_or(Rail { position: 0, count: 1 });
+        let (position, rails) = self.rail.as_ref().map_or((0, 1), |it| (it.position, it.all.len()));
         if !(1..=LARGEST_MESSAGE).contains(&self.largest_size()) {
-            Some(format!("--size must be from 1 to {}", text::bytes(LARGEST_MESSAGE.into())))
+            Some(format!(
+                "the size of a message must be from 1 to {}",
+                text::bytes(LARGEST_MESSAGE.into())
+            ))
         } else if !(1..=MOST_QPS as usize).contains(&self.qp_count()) {
-            Some(format!("--num-qp must be from 1 to {MOST_QPS}"))
+            Some(format!("--flows must be from 1 to {MOST_QPS}"))
         } else if self.count == Some(0) {
             Some("--iters is at least 1".into())
         } else if self.duration.is_some_and(|time| time.is_zero() || time > LONGEST_RUN) {
             Some("--duration must be longer than 0s, and at most 24h".into())
         } else if self.connection.transport() != Transport::RC {
             Some("bandwidth is measured on RC".into())
-        } else if rails.count > MOST_RAILS || rails.position >= rails.count {
+        } else if rails > MOST_RAILS || position >= rails {
             Some(format!("--all-ports tests at most {MOST_RAILS} ports"))
         } else {
-            let needed = Layout::native(self, true).bytes() * rails.count;
-            (needed > MOST_MEMORY).then(|| {
-                format!(
-                    "this --size and --num-qp need {} of buffers, and the limit is {}",
-                    text::rough_bytes(needed as u64),
-                    text::bytes(MOST_MEMORY as u64)
-                )
-            })
+            let needed = self.layout(true).bytes() * rails;
+            let (bytes, limit) =
+                (text::rough_bytes(needed as u64), text::bytes(MOST_MEMORY as u64));
+            let problem =
+                format!("this size and --flows need {bytes} of buffers, and the limit is {limit}");
+            (needed > MOST_MEMORY).then_some(problem).or_else(|| self.connection.problem())
         }
+    }
+
+    /// In a test of all ports, those of the one port that goes with the client's rail.
+    fn narrow(&self, addresses: &[PortAddress]) -> Result<Vec<PortAddress>, Failure> {
+        let Some(Rail { position, all }) = &self.rail else { return Ok(addresses.to_vec()) };
+        let own = ports::by_port(&ports::rails_among(addresses));
+        let rails: Vec<_> = own.iter().map(|port| RailPort::of(port)).collect();
+        // With one of the server's rails down, the order would pair two different rails.
+        let partner = match_rails(all, &rails, |_| rails.len() == all.len())[*position];
+        partner.map(|partner| own[partner].clone()).ok_or_else(|| {
+            let message = format!("no active port goes with the client's {}", all[*position].name);
+            let hint =
+                "ibv devices on the server shows its ports; -d on each end tests any one pair";
+            Failure::new(Stage::Path, Cause::NoDevice, message, hint)
+        })
+    }
+}
+
+impl Plan {
+    pub(super) fn layout(&self, is_receiver: bool) -> Layout {
+        Layout::new(self.largest_size(), self.op(), if is_receiver { self.qp_count() } else { 0 })
     }
 
     /// Makes the choices that depend on the client's ports, so that its server need not.
@@ -99,7 +119,7 @@ impl Plan {
         let is_soft = ports.iter().all(PortAddress::is_soft);
         let is_software = ports.iter().all(|port| port.software);
         plan.connection.op.get_or_insert(if is_soft { Operation::SEND } else { Operation::WRITE });
-        plan.qp_count.get_or_insert(if is_software { 1 } else { QPS_OF_AN_ADAPTER });
+        plan.connection.qp_count.get_or_insert(if is_software { 1 } else { QPS_OF_AN_ADAPTER });
         plan.size = Some(self.largest_size());
         if let Limit::Duration(duration) = self.limit() {
             plan.duration = Some(duration);
@@ -112,7 +132,7 @@ impl Plan {
     }
 
     pub fn qp_count(&self) -> usize {
-        self.qp_count.unwrap_or(1) as usize
+        self.connection.qp_count() as usize
     }
 
     pub fn largest_size(&self) -> u32 {
@@ -153,20 +173,43 @@ impl Plan {
 
 #[cfg(test)]
 mod tests {
-    use super::{Plan, Rail};
-    use crate::connect::rendezvous::TestPlan;
-    use crate::traffic::pingpong;
+    use super::{Plan, PortAddress, Rail, RailPort, TestPlan, ports};
+    use crate::model::{SOFT, Selector};
+
+    fn port(device: &str, ip: &str) -> PortAddress {
+        let selector = Selector { device: Some(SOFT.into()), port: None };
+        let any = ports::find(&ports::Constraints { selector, ..Default::default() }).unwrap();
+        let ip: std::net::IpAddr = ip.parse().unwrap();
+        let (device, prefix_len) = (device.into(), Some(24));
+        PortAddress { device, ip: Some(ip), gid: ip.into(), prefix_len, ..any[0].clone() }
+    }
+
+    /// For the last of the client's ports.
+    fn of_rail(client: &[(&str, &str)]) -> Plan {
+        let all = client.iter().map(|(device, ip)| RailPort::of(&[port(device, ip)])).collect();
+        Plan { rail: Some(Rail { position: client.len() - 1, all }), ..Plan::default() }
+    }
+
+    #[test]
+    fn a_partner_is_found_by_subnet_then_by_name_then_by_position() {
+        let own = [port("a", "10.0.1.2"), port("b", "10.0.2.2")];
+        let found = |client: &[_]| Some(of_rail(client).narrow(&own).ok()?[0].device.clone());
+        assert_eq!(found(&[("a", "10.0.2.1")]).unwrap(), "b");
+        assert_eq!(found(&[("b", "10.9.0.1")]).unwrap(), "b");
+        assert_eq!(found(&[("w", "10.8.0.1"), ("x", "10.9.0.1")]).unwrap(), "b");
+        assert_eq!(found(&[("x", "10.9.0.1")]), None);
+    }
 
     #[test]
     fn a_client_cannot_ask_for_more_than_the_limit() {
-        let plan = Plan { size: Some(64 << 20), qp_count: Some(15), ..Plan::default() };
-        assert!(plan.check().is_ok());
-        let more_qps = Plan { qp_count: Some(16), ..plan.clone() };
-        assert!(more_qps.check().unwrap_err().message.ends_with("the limit is 1 GiB"));
-        let more_rails = Plan { rail: Some(Rail { position: 0, count: 2 }), ..plan };
-        assert!(more_rails.check().is_err());
-        let huge = Rail { position: 0, count: usize::MAX };
-        assert!(Plan { rail: Some(huge), ..Plan::default() }.check().is_err());
+        let problem = |qp_count, rails| {
+            let mut plan = Plan { size: Some(64 << 20), ..of_rail(&vec![("a", "::1"); rails]) };
+            plan.connection.qp_count = Some(qp_count);
+            plan.problem()
+        };
+        assert_eq!(problem(15, 1), None);
+        assert!(problem(16, 1).unwrap().ends_with("the limit is 1 GiB"));
+        assert!(problem(15, 2).is_some() && problem(1, 33).is_some());
     }
 
     #[test]
@@ -176,13 +219,5 @@ mod tests {
             [2, 4, 8, 16, 20]
         );
         assert_eq!(Plan::default().sizes(), [65536]);
-    }
-
-    #[test]
-    fn neither_test_takes_the_others_plan_for_its_own() {
-        let ours = serde_json::to_value(Plan::default()).unwrap();
-        let theirs = serde_json::to_value(pingpong::Plan::default()).unwrap();
-        assert!(serde_json::from_value::<pingpong::Plan>(ours).is_err());
-        assert!(serde_json::from_value::<Plan>(theirs).is_err());
     }
 }

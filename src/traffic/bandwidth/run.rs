@@ -12,7 +12,7 @@ use crate::host::counters::{CounterQuery, Wanted};
 use crate::host::reader::Reader;
 use crate::host::{self, Machine, Scope};
 use crate::model::{
-    BandwidthEnd, BandwidthRun, Cause, Device, EndFacts, Failure, Mtu, Operation, Port,
+    BandwidthEnd, BandwidthRun, Cause, Device, EndFacts, Failure, Flow, Mtu, Operation, Port,
     PortAddress, Protocol, Stage,
 };
 use crate::sys::cancel::Cancel;
@@ -54,7 +54,7 @@ impl Run {
         let plan = test.plan;
         self.result.op = Some(plan.op());
         self.result.both_ways = plan.both_ways;
-        self.result.qp_count = Some(plan.qp_count());
+        self.result.flows = vec![Flow::default(); plan.qp_count()];
         self.move_to(local);
         if local.is_soft() {
             require_soft_support(plan, test.gpu)?;
@@ -65,7 +65,6 @@ impl Run {
         let peer = self.result.peer.as_ref().map(|peer| &peer.port);
         setup.take_peer(peer);
         setup.op = plan.op();
-        setup.qp_count = plan.qp_count();
         // A software device moves its packets on the CPU that a waiting thread would take.
         if setup.waiting == Waiting::Yield {
             setup.waiting = Waiting::Sleep;
@@ -128,9 +127,11 @@ impl Run {
                 let targets = targets(connected.peer.memory);
                 Box::new(VerbsStream::new(connected.queues, layout, targets)?)
             }
-            Connection::Soft(endpoint) => {
-                Box::new(SoftStream::new(endpoint, layout.has_landing_areas()))
-            }
+            Connection::Soft(endpoint) => Box::new(SoftStream::new(
+                endpoint,
+                self.result.flows.len(),
+                layout.has_landing_areas(),
+            )),
         };
         if let Some(local) = &mut self.result.local {
             local.facts.gpu = stream.gpu();

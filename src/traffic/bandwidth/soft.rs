@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::meter::{ArrivalMeter, Meter};
-use super::stream::{Attend, Burst, IsDone, Stream};
+use super::stream::{Burst, IsDone, OnProgress, Stream};
 use crate::connect::{Endpoint, OwnCounts};
 use crate::model::Failure;
 use crate::traffic::CHECK_INTERVAL;
@@ -12,15 +12,15 @@ pub struct SoftStream {
     endpoint: Box<dyn Endpoint>,
     is_receiver: bool,
     message: Vec<u8>,
-    /// Where each arrival is copied, as an adapter would place it.
-    landing: Vec<u8>,
+    /// For each flow: where an arrival is copied, as an adapter would place it.
+    landings: Vec<Vec<u8>>,
     arrivals: ArrivalMeter,
 }
 
 impl SoftStream {
-    pub fn new(endpoint: Box<dyn Endpoint>, is_receiver: bool) -> Self {
-        let arrivals = ArrivalMeter::default();
-        Self { endpoint, is_receiver, message: Vec::new(), landing: Vec::new(), arrivals }
+    pub fn new(endpoint: Box<dyn Endpoint>, flows: usize, is_receiver: bool) -> Self {
+        let (message, arrivals) = Default::default();
+        Self { endpoint, is_receiver, message, landings: vec![Vec::new(); flows], arrivals }
     }
 }
 
@@ -39,25 +39,30 @@ impl Stream for SoftStream {
         &mut self,
         burst: &Burst,
         meter: &mut Meter,
-        attend: Attend,
+        attend: OnProgress,
     ) -> Result<(), Failure> {
         self.endpoint.load(&self.message)?;
-        let mut attend_at = Instant::now() + CHECK_INTERVAL;
-        meter.restart(Instant::now());
-        loop {
+        let flows = self.landings.len();
+        let mut start = meter.restart(flows);
+        let mut attend_at = start + CHECK_INTERVAL;
+        // The flows take turns, so each is timed while it has the path to itself.
+        for flow in (0..flows).cycle() {
             self.endpoint.send()?;
             // This waits until the message before has been acknowledged.
             self.endpoint.load(&self.message)?;
             let now = Instant::now();
             meter.count(1, now);
-            if burst.limit.share_done(meter, 1) >= 1.0 {
-                return Ok(());
+            meter.flows[flow].messages += 1;
+            meter.flows[flow].seconds += (now - std::mem::replace(&mut start, now)).as_secs_f64();
+            if flow + 1 == flows && burst.limit.share_done(meter, flows) >= 1.0 {
+                break;
             }
             if now >= attend_at {
                 attend(meter)?;
                 attend_at = now + CHECK_INTERVAL;
             }
         }
+        Ok(())
     }
 
     fn must_receive(&self) -> bool {
@@ -70,8 +75,9 @@ impl Stream for SoftStream {
             let arrival = self.endpoint.receive(deadline)?;
             let now = Instant::now();
             if let Some(arrival) = arrival {
-                self.landing.resize(arrival.length, 0);
-                self.endpoint.read(arrival, &mut self.landing);
+                let landing = &mut self.landings[arrival.qp_index];
+                landing.resize(arrival.length, 0);
+                self.endpoint.read(arrival, landing);
                 self.arrivals.count(1, arrival.length, now);
             }
             if now >= deadline {
@@ -87,9 +93,10 @@ impl Stream for SoftStream {
         &mut self.arrivals
     }
 
-    fn read_landed(&mut self, _: usize, into: &mut [u8]) -> Result<(), Failure> {
-        let length = self.landing.len().min(into.len());
-        into[..length].copy_from_slice(&self.landing[..length]);
+    fn read_landed(&mut self, qp_index: usize, into: &mut [u8]) -> Result<(), Failure> {
+        let landing = &self.landings[qp_index];
+        let length = landing.len().min(into.len());
+        into[..length].copy_from_slice(&landing[..length]);
         Ok(())
     }
 

@@ -37,8 +37,14 @@ pub struct Burst {
     pub is_distinct: bool,
 }
 
+impl Burst {
+    pub fn new(size: usize, limit: Limit, pace: Pace) -> Self {
+        Self { size, limit, pace, drains: true, is_distinct: false }
+    }
+}
+
 /// Called now and then with the work so far, to see to the peer and the user.
-pub type Attend<'a> = &'a mut dyn FnMut(&Meter) -> Result<(), Failure>;
+pub type OnProgress<'a> = &'a mut dyn FnMut(&Meter) -> Result<(), Failure>;
 
 /// It is told how many sends have arrived.
 pub type IsDone<'a> = &'a mut dyn FnMut(u64) -> Result<bool, Failure>;
@@ -59,8 +65,12 @@ pub trait Stream {
     fn depth(&self) -> u32;
 
     /// Sends a burst, and takes what the peer sends meanwhile. Its loop allocates nothing.
-    fn transfer(&mut self, burst: &Burst, meter: &mut Meter, attend: Attend)
-    -> Result<(), Failure>;
+    fn transfer(
+        &mut self,
+        burst: &Burst,
+        meter: &mut Meter,
+        attend: OnProgress,
+    ) -> Result<(), Failure>;
 
     /// Whether the peer's messages need this side's CPU to arrive.
     fn must_receive(&self) -> bool;

@@ -96,13 +96,9 @@ impl Pass<'_, '_> {
         let Self { plan, side, peer, stream, .. } = self;
         if plan.is_active(*side) {
             let messages = round.messages as u32;
-            let burst = Burst {
-                size: round.size,
-                limit: Limit::Count(messages.into()),
-                pace: Pace { window: messages, batch: messages },
-                drains: true,
-                is_distinct: true,
-            };
+            let pace = Pace { window: messages, batch: messages };
+            let burst = Burst::new(round.size, Limit::Count(messages.into()), pace);
+            let burst = Burst { is_distinct: true, ..burst };
             let mut meter = Meter::starting_at(Instant::now());
             stream.transfer(&burst, &mut meter, &mut |_| peer.attend())?;
         }

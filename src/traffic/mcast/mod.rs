@@ -10,9 +10,9 @@ pub use settings::Settings;
 use std::time::{Duration, Instant};
 
 use super::{Observer, Progress, unused};
-use crate::connect::group::{self, MemberKind, Membership};
 use crate::connect::ports::{self, Constraints};
 use crate::connect::{Endpoint, RemovalWatch, Setup, explain};
+use crate::connect::{MemberKind, Membership, group};
 use crate::host;
 use crate::model::{Cause, Failure, McastResult, PortAddress, Protocol, Selector, Stage};
 use crate::sys::cancel::Cancel;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::connect::ConnectionOptions;
-use crate::connect::group::MemberKind;
+use crate::connect::MemberKind;
 use crate::model::{Failure, Gid, Transport};
 use crate::wire::payload::Numbered;
 

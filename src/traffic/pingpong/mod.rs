@@ -10,29 +10,24 @@ mod run;
 mod statistics;
 pub mod stock;
 mod stock_cm;
-mod unused;
 
 #[cfg(any(test, fuzzing))]
 pub use plan::Figures;
 pub use plan::Plan;
 
-use super::{Mode, Observer, PORT, Progress, WAIT_FOR_CLIENT, loopback};
-use crate::connect::ports::{self, Constraints};
-use crate::connect::rendezvous::{Caller, ControlChannel, Reception, TestPlan};
-use crate::connect::{Side, soft, support};
+use super::unused::UsedPath;
+use super::{Ends, Mode, Observer, Progress, WAIT_FOR_CLIENT, ends, loopback};
+use crate::connect::rendezvous::{Caller, ControlChannel, TestPlan};
+use crate::connect::{ports, soft};
 use crate::control::ServerAddress;
 use crate::host;
-use crate::model::{Failure, PingpongResult, PortAddress, Protocol};
+use crate::model::{Failure, PingpongResult, PortAddress, Protocol, Transport};
 use crate::sys::cancel::Cancel;
 
 /// A test as the user asked for it.
+#[derive(Default)]
 pub struct Request {
-    pub mode: Mode,
-    pub constraints: Constraints,
-    /// The port of the rendezvous, if it is not the usual one.
-    pub port: Option<u16>,
-    /// Whether the peer is one of rdma-core's programs.
-    pub stock: bool,
+    pub ends: Ends,
     pub plan: Plan,
 }
 
@@ -51,13 +46,13 @@ pub fn run(
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
     request.plan.check()?;
-    if request.constraints.is_soft() {
+    if request.ends.constraints.is_soft() {
         soft::check(&request.plan.connection)?;
     }
-    if request.stock {
+    if request.ends.stock {
         stock::check(&request.plan)?;
     }
-    let result = match &request.mode {
+    let result = match &request.ends.mode {
         Mode::Client { host } => client(request, host, cancel, observer),
         Mode::Server => return server(request, cancel, observer),
         Mode::Loopback { peer_device } => {
@@ -69,24 +64,25 @@ pub fn run(
 
 /// One end of a test on a connection that the caller has made. Its peer tells which end this is.
 pub fn over(
-    mut control: ControlChannel,
+    control: ControlChannel,
     plan: &Plan,
     ports: &[PortAddress],
     cancel: &Cancel,
 ) -> PingpongResult {
-    let test = Test { plan, ports, cancel };
-    if control.peer() == Side::Server {
-        return native::client(&test, control, &mut |_| ());
-    }
-    match control.receive_hello(plan.connection.timeout()) {
-        Ok(hello) => native::server(&test, control, hello, &mut |_| ()),
-        Err(failure) => PingpongResult { error: Some(failure), ..PingpongResult::default() },
-    }
+    native::run(&Test { plan, ports, cancel }, control, None, &mut |_| ())
 }
 
 fn with_notes(request: &Request, mut result: PingpongResult) -> PingpongResult {
     result.hostname = Some(host::hostname());
-    let unused_options = unused::notes(request, &result);
+    let path = result.local.as_ref().map(|local| UsedPath {
+        local,
+        peer: result.peer.as_ref(),
+        cm: result.cm,
+        is_ud: result.transport == Some(Transport::UD),
+    });
+    let Plan { connection, size, sweep, count } = &request.plan;
+    let flags = [("--iters", count.is_some()), ("--size", size.is_some()), ("--sweep", *sweep)];
+    let unused_options = request.ends.unused_options(connection, &flags, path);
     result.notes.extend(unused_options);
     result
 }
@@ -94,7 +90,7 @@ fn with_notes(request: &Request, mut result: PingpongResult) -> PingpongResult {
 /// Whether the peer is `rping` or `udaddy`, which meet through the connection manager.
 fn has_stock_cm_peer(request: &Request, ports: &[PortAddress]) -> bool {
     let only_iwarp = ports.iter().all(|port| port.protocol == Protocol::IWARP);
-    request.stock && (request.plan.connection.cm || only_iwarp)
+    request.ends.stock && (request.plan.connection.cm || only_iwarp)
 }
 
 fn client(
@@ -103,22 +99,20 @@ fn client(
     cancel: &Cancel,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let ports = &ports::find(&request.constraints)?;
-    request.constraints.require_bound(ports)?;
+    let ports = &ports::find(&request.ends.constraints)?;
+    request.ends.constraints.require_bound(ports)?;
     let test = Test { plan: &request.plan, ports, cancel };
     let timeout = test.plan.connection.timeout();
-    let resolve = |usual_port| {
-        ServerAddress::resolve(host, request.port.unwrap_or(usual_port), timeout, cancel)
-    };
     if has_stock_cm_peer(request, ports) {
-        return stock_cm::client(&test, &resolve(stock_cm::PORT)?, observer);
+        let port = request.ends.port.unwrap_or(stock_cm::PORT);
+        let server = ServerAddress::resolve(host, port, timeout, cancel)?;
+        return stock_cm::client(&test, &server, observer);
     }
-    let server = resolve(PORT)?;
-    if request.stock {
+    let server = request.ends.resolve(host, timeout, cancel)?;
+    if request.ends.stock {
         return stock::client(&test, &server, observer);
     }
-    let control = ControlChannel::new(server.dial(timeout, cancel)?, Side::Server, cancel);
-    Ok(native::client(&test, control, observer))
+    Ok(native::run(&test, ends::call(&server, timeout, cancel)?, None, observer))
 }
 
 fn server(
@@ -126,19 +120,18 @@ fn server(
     cancel: &Cancel,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let ports = &ports::find(&request.constraints)?;
+    let ports = &ports::find(&request.ends.constraints)?;
     let test = Test { plan: &request.plan, ports, cancel };
-    support::require_protocol_of_any(&test.plan.connection, ports)?;
-    let bind = request.constraints.bind;
-    let timeout = test.plan.connection.timeout.unwrap_or(WAIT_FOR_CLIENT);
+    let options = &test.plan.connection;
+    let verdicts = ports.iter().map(|port| options.require_protocol(port));
+    verdicts.min_by_key(Result::is_err).transpose()?;
     if has_stock_cm_peer(request, ports) {
-        let port = request.port.unwrap_or(stock_cm::PORT);
+        let bind = request.ends.constraints.bind;
+        let port = request.ends.port.unwrap_or(stock_cm::PORT);
+        let timeout = options.timeout.unwrap_or(WAIT_FOR_CLIENT);
         return Ok(with_notes(request, stock_cm::server(&test, bind, port, timeout, observer)?));
     }
-    let mut reception = Reception::open(bind, request.port.unwrap_or(PORT), timeout, cancel)?;
-    if let Some(address) = reception.listener.address() {
-        observer(Progress::Listening(address));
-    }
+    let mut reception = request.ends.listen(options, cancel, observer)?;
     loop {
         let caller = reception.next_caller_on(ports)?;
         if let Some(result) = serve(request, ports, caller, cancel, observer) {
@@ -157,7 +150,7 @@ pub(super) fn serve(
 ) -> Option<PingpongResult> {
     let test = Test { plan: &request.plan, ports, cancel };
     let result = match caller {
-        Caller::Ibv(control, hello) => native::server(&test, control, hello, observer),
+        Caller::Ibv(control, hello) => native::run(&test, control, Some(hello), observer),
         Caller::Stock(stream) => stock::serve(&test, stream, None, observer)?,
         Caller::Dropped { address, reason } => {
             observer(Progress::Dropped(address, &reason));
@@ -173,8 +166,8 @@ fn in_one_process(
     cancel: &Cancel,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let (clients, servers) = loopback::ports(request.constraints.clone(), peer_device)?;
+    let (clients, servers) = loopback::ports(request.ends.constraints.clone(), peer_device)?;
     let client = Test { plan: &request.plan, ports: &clients, cancel };
     let serve = |control| _ = over(control, &request.plan, &servers, cancel);
-    loopback::run(cancel, |control| native::client(&client, control, observer), serve)
+    loopback::run(cancel, |control| native::run(&client, control, None, observer), serve)
 }

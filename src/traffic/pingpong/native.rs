@@ -1,4 +1,4 @@
-//! A run between two `ibv`s, from the greeting to the trade of results.
+//! A run between two `ibv`s: meet, connect, measure, report.
 
 use std::time::Duration;
 
@@ -6,65 +6,52 @@ use super::pinger::Pinger;
 use super::plan::Figures;
 use super::run::Run;
 use super::{Plan, Test, echo};
-use crate::connect::path::{self, Path};
-use crate::connect::rendezvous::{ControlChannel, Hello, Outcome, handshake};
-use crate::connect::{PendingConnection, Setup, Side, support};
-use crate::model::{Cause, Failure, Operation, PingpongResult, PortAddress, Tally};
+use crate::connect::rendezvous::{ControlChannel, Hello, Meeting, Outcome};
+use crate::connect::{self, Connection, Side};
+use crate::model::{Failure, Operation, PingpongResult, Tally};
 use crate::traffic::outcome::{LONGEST_WAIT, cause_and_symptom, is_removal, share_blame};
 use crate::traffic::{Observer, Progress};
 use crate::wire::payload::Pattern;
 
-pub fn client(test: &Test, mut control: ControlChannel, observer: Observer) -> PingpongResult {
-    let mut run = Run::new(test.cancel);
-    let outcome = ping(&mut run, test, &mut control, observer);
-    trade_outcomes(run, control, outcome, test.plan)
-}
-
-fn ping(
-    run: &mut Run,
-    test: &Test,
-    control: &mut ControlChannel,
-    observer: Observer,
-) -> Result<(), Failure> {
-    let mut plan = test.plan.clone();
-    let agreement = handshake::propose(control, &plan, test.ports, plan.connection.timeout())?;
-    plan.connection.transport = plan.connection.transport.or(Some(agreement.transport));
-    let (setup, pending) = open(run, &plan, &agreement.path, Side::Client)?;
-    let connection = handshake::connect(control, &setup, pending, &agreement.server_address)?;
-    run.time_over(connection, |endpoint, result| {
-        let pinger = Pinger::new(endpoint, &setup, Pattern::Native, Some(control), observer);
-        pinger.run(&plan.sizes(&setup), plan.count(), &mut result.sizes)
-    })
-}
-
-/// The client's plan holds, but for how this side waits and for how long.
-pub fn server(
+/// Either end. A server may have read its client's `hello` already.
+pub fn run(
     test: &Test,
     mut control: ControlChannel,
-    hello: Hello<Plan>,
+    hello: Option<Hello<Plan>>,
     observer: Observer,
 ) -> PingpongResult {
-    let mut plan = hello.plan;
-    plan.connection = plan.connection.with_waits_of(&test.plan.connection);
-    let test = Test { plan: &plan, ..*test };
     let mut run = Run::new(test.cancel);
-    let outcome = pong(&mut run, &test, &mut control, &hello.ends, observer);
-    trade_outcomes(run, control, outcome, &plan)
+    let outcome = take_part(&mut run, test, &mut control, hello, observer);
+    report(run, control, outcome, test.plan.connection.timeout())
 }
 
-fn pong(
+fn take_part(
     run: &mut Run,
     test: &Test,
     control: &mut ControlChannel,
-    client_ports: &[PortAddress],
+    hello: Option<Hello<Plan>>,
     observer: Observer,
 ) -> Result<(), Failure> {
-    let plan = test.plan;
-    let path = path::choose(client_ports, test.ports, control.route(), plan.connection.cm)?;
-    let (setup, pending) = open(run, plan, &path, Side::Server)?;
-    let connection = handshake::accept(control, &setup, pending, path)?;
-    let total = plan.count().saturating_mul(plan.sizes(&setup).len() as u64);
+    let meeting = Meeting::hold(control, test.plan.clone(), test.ports, hello)?;
+    let Meeting { plan, path, side, .. } = &meeting;
+    let (local, peer) = path.as_seen_by(*side);
+    run.result.peer = Some(peer.clone());
+
+    let (setup, pending) = connect::with_usable_transport(&plan.connection, local, |options| {
+        let setup = run.settle(&plan.with_connection(options.clone()), local, path.mtu())?;
+        Connection::open(&setup, *side).map(|pending| (setup, pending))
+    })?;
+    let connection;
+    (connection, run.result.flows) = meeting.connect(control, &setup, pending)?;
+
+    // The client warms up, times and compares each reply. The server only sends back what it gets.
+    let sizes = plan.sizes(&setup);
     run.time_over(connection, |endpoint, result| {
+        if *side == Side::Client {
+            let pinger = Pinger::new(endpoint, &setup, Pattern::Native, Some(control), observer);
+            return pinger.run(&sizes, plan.count(), &mut result.sizes);
+        }
+        let total = plan.count().saturating_mul(sizes.len() as u64);
         let mut seen = Tally::default();
         let outcome = echo::run(endpoint, test.cancel, None, &mut seen, |state| {
             observer(Progress::Advanced { done: state.received, total });
@@ -84,46 +71,26 @@ fn has_client_finished(
     if let Err(failure) = control.require_peer() {
         return if control.peer_has_finished() { Ok(true) } else { Err(failure) };
     }
-    let silent_for = no_traffic_for.min(control.silent_for());
     // A second more than the client waits, so that its own account comes first.
-    if silent_for > timeout + Duration::from_secs(1) {
-        let what = format!("has sent nothing for {:.0} s", silent_for.as_secs_f64());
-        let hint = "see whether its host is up, and whether its process was stopped";
-        return Err(control.peer_failure(Cause::Timeout, &what, hint));
-    }
-    Ok(false)
+    let limit = timeout + Duration::from_secs(1);
+    let is_silent = no_traffic_for.min(control.silent_for()) > limit;
+    if is_silent { Err(control.silence(limit)) } else { Ok(false) }
 }
 
-fn open(
-    run: &mut Run,
-    plan: &Plan,
-    path: &Path,
-    side: Side,
-) -> Result<(Setup, PendingConnection), Failure> {
-    let (local, peer) = path.as_seen_by(side);
-    run.result.peer = Some(peer.clone());
-    support::with_usable_transport(&plan.connection, local, |options| {
-        let setup = run.settle(&plan.with_connection(options.clone()), local, path.mtu())?;
-        let pending = PendingConnection::open(&setup, side)?;
-        Ok((setup, pending))
-    })
-}
-
-fn trade_outcomes(
+/// Each end tells the other how it fared, so that both have the whole result.
+fn report(
     mut run: Run,
     mut control: ControlChannel,
     outcome: Result<(), Failure>,
-    plan: &Plan,
+    timeout: Duration,
 ) -> PingpongResult {
     let (own, symptom) = cause_and_symptom(&control, outcome);
     run.close(own);
-    let timeout = plan.connection.timeout().min(LONGEST_WAIT);
-    if let Some(theirs) = control.trade_outcomes(outcome_of(&run.result), timeout) {
-        merge(&mut run.result, theirs, control.peer());
+    let result = &mut run.result;
+    if let Some(theirs) = control.trade_outcomes(outcome_of(result), timeout.min(LONGEST_WAIT)) {
+        merge(result, theirs, &control);
     }
-    if run.result.error.is_none() {
-        run.result.error = symptom;
-    }
+    result.error = result.error.take().or(symptom);
     run.into_result()
 }
 
@@ -137,17 +104,17 @@ fn outcome_of(result: &PingpongResult) -> Outcome {
     outcome
 }
 
-fn merge(result: &mut PingpongResult, theirs: Outcome, peer: Side) {
+fn merge(result: &mut PingpongResult, theirs: Outcome, control: &ControlChannel) {
     let figures: Figures = theirs.figures().unwrap_or_default();
     result.server_received = result.server_received.or(figures.server_received);
-    if peer == Side::Client {
+    if control.peer() == Side::Client {
         result.sizes = figures.sizes;
     }
     result.peer_counters = theirs.counters;
     result.peer_retransmissions = theirs.retransmissions;
     result.interrupted |= theirs.interrupted;
 
-    share_blame(&mut result.error, &mut result.peer_error, theirs.error, peer);
+    share_blame(&mut result.error, &mut result.peer_error, theirs.error, control);
     // In a loopback run a removal cancels both sides, and that is no doing of the user's.
     if is_removal(&result.error) {
         result.interrupted = false;

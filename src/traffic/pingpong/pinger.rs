@@ -68,16 +68,21 @@ impl<'a> Pinger<'a> {
             if outcome.is_err() || self.is_cancelled() {
                 break;
             }
-            let mut statistics = Statistics::new();
-            outcome = self.run_round(size, count, &mut statistics);
-            times.push((statistics.summary(), statistics.histogram()));
+            let mut all = Statistics::new();
+            let mut by_flow: Vec<_> = (0..self.setup.qp_count).map(|_| Statistics::new()).collect();
+            outcome = self.run_round(size, count, &mut all, &mut by_flow);
+            times.push((
+                all.summary(),
+                all.histogram(),
+                by_flow.iter().map(Statistics::summary).collect(),
+            ));
         }
         if outcome.is_ok() && self.control.is_none() {
             // The replies prove delivery. A stock server leaves without repeating a lost ACK.
             let _ = self.endpoint.flush();
         }
-        for (tally, (rtt_us, histogram)) in self.replies.into_tallies().zip(times) {
-            tallies.push(Tally { rtt_us, histogram, ..tally });
+        for (tally, (rtt_us, histogram, rtt_us_by_flow)) in self.replies.into_tallies().zip(times) {
+            tallies.push(Tally { rtt_us, histogram, rtt_us_by_flow, ..tally });
         }
         outcome
     }
@@ -91,6 +96,7 @@ impl<'a> Pinger<'a> {
         size: usize,
         count: u64,
         statistics: &mut Statistics,
+        by_flow: &mut [Statistics],
     ) -> Result<(), Failure> {
         self.replies.start_round(size);
         self.reply_wait = LONGEST_REPLY_WAIT;
@@ -99,9 +105,13 @@ impl<'a> Pinger<'a> {
         for number in 0..count {
             if number == warm_up {
                 statistics.clear();
+                by_flow.iter_mut().for_each(Statistics::clear);
             }
+            // An endpoint sends on each queue pair in turn.
+            let flow = self.replies.sequence() as usize % by_flow.len();
             if let Some(time) = self.round_trip(size)? {
                 statistics.add(time);
+                by_flow[flow].add(time);
                 let wait = (time * 10).max(self.reply_wait / 2);
                 self.reply_wait = wait.clamp(SHORTEST_REPLY_WAIT, LONGEST_REPLY_WAIT);
             }

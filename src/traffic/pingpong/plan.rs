@@ -16,10 +16,9 @@ const LARGEST_MESSAGE: u32 = 64 << 20;
 /// The most memory that is spent on giving each receive a buffer of its own.
 const ROOM_FOR_LATE_MESSAGES: u64 = 4 << 20;
 
-/// `None` leaves a choice to us. A client sends this to its server, so the JSON names are fixed.
+/// `None` leaves a choice to us. A client sends this to its server.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
-    #[serde(flatten)]
     pub connection: ConnectionOptions,
     /// In a sweep, the largest.
     pub size: Option<u32>,
@@ -38,17 +37,17 @@ pub struct Figures {
 impl TestPlan for Plan {
     const SERVICE: Service = Service { name: "pingpong", is_stock_greeting };
 
-    fn check(&self) -> Result<(), Failure> {
-        let problem = if self.size.is_some_and(|size| size > LARGEST_MESSAGE) {
+    fn connection(&mut self) -> &mut ConnectionOptions {
+        &mut self.connection
+    }
+
+    fn problem(&self) -> Option<String> {
+        if self.size.is_some_and(|size| size > LARGEST_MESSAGE) {
             Some(format!("--size is at most {}", text::bytes(LARGEST_MESSAGE.into())))
         } else if self.count == Some(0) {
             Some("--iters is at least 1".to_owned())
         } else {
             self.connection.problem()
-        };
-        match problem {
-            Some(problem) => Err(Failure::of_arguments(problem, "see ibv pingpong --help")),
-            None => Ok(()),
         }
     }
 }

@@ -83,7 +83,7 @@ impl Rping {
     fn take_note(&mut self) -> Result<(), Failure> {
         let mut bytes = [0; NOTE_BYTES];
         self.queues.region.buffer().read(self.queues.offset(INCOMING_NOTE_SLOT), &mut bytes);
-        self.queues.post_receive(RECEIVE_ID).map_err(|error| self.failed(error))?;
+        self.queues.post_receive(0, RECEIVE_ID).map_err(|error| self.failed(error))?;
         let length = bytes.last_chunk().copied().map_or(0, u32::from_be_bytes) as usize;
         self.note = RemoteMemory::from_bytes(&bytes).map(|memory| Note { memory, length });
         Ok(())

@@ -6,7 +6,7 @@ use super::Plan;
 use crate::connect::{Connection, Endpoint, RemovalWatch, Setup, explain};
 use crate::host::counters::{CounterQuery, Wanted};
 use crate::host::reader::Reader;
-use crate::model::{Failure, Mtu, PingpongResult, PortAddress};
+use crate::model::{Failure, Flow, Mtu, PingpongResult, PortAddress};
 use crate::sys::cancel::Cancel;
 use crate::traffic::counters::CounterBaseline;
 
@@ -34,6 +34,7 @@ impl Run {
         setup.take_peer(result.peer.as_ref());
         result.transport = Some(setup.transport);
         result.op = Some(setup.op);
+        result.flows = vec![Flow::default(); setup.qp_count];
         result.cm = setup.cm;
         result.mtu = Some(setup.mtu);
         if previous.is_none_or(|previous| previous.subject() != local.subject()) {

@@ -1,4 +1,4 @@
-//! Round-trip times in a fixed amount of memory, to a thousandth of their value.
+//! Round-trip times in a bounded amount of memory, to a thousandth of their value.
 
 use std::time::Duration;
 
@@ -21,9 +21,8 @@ pub struct Statistics {
 
 impl Statistics {
     pub fn new() -> Self {
-        #[expect(clippy::expect_used, reason = "it depends on constants alone")]
-        let histogram = Histogram::new_with_max(LONGEST_NANOSECONDS, SIGNIFICANT_DIGITS)
-            .expect("the bounds are valid");
+        #[expect(clippy::expect_used, reason = "it depends on a constant alone")]
+        let histogram = Histogram::new(SIGNIFICANT_DIGITS).expect("the digits are valid");
         Self { histogram, sum: 0, min: u64::MAX, max: 0 }
     }
 
@@ -33,7 +32,8 @@ impl Statistics {
 
     pub fn add(&mut self, time: Duration) {
         let time = time.as_nanos().min(LONGEST_NANOSECONDS.into()) as u64;
-        self.histogram.saturating_record(time);
+        // It grows to hold any time up to the longest.
+        _ = self.histogram.record(time);
         self.sum += u128::from(time);
         self.min = self.min.min(time);
         self.max = self.max.max(time);

@@ -12,7 +12,7 @@ use crate::connect::path;
 use crate::connect::ports::{self, Constraints};
 use crate::connect::rendezvous::{Caller, Reception, TestPlan};
 use crate::connect::{
-    ConnectionOptions, Endpoint, PendingConnection, QpAddress, Setup, Side, explain, support,
+    self, Connection, ConnectionOptions, Endpoint, Pending, QpAddress, Setup, Side, explain,
 };
 use crate::control::{Limits, ServerAddress, TcpRoute};
 use crate::model::{
@@ -35,6 +35,8 @@ pub(super) fn check(plan: &Plan) -> Result<(), Failure> {
         "--transport xrc"
     } else if plan.connection.op() != Operation::SEND {
         "--op write or read"
+    } else if plan.connection.transport() == Transport::RC && plan.connection.qp_count() > 1 {
+        "--flows on RC"
     } else if plan.sweep {
         "--sweep"
     } else {
@@ -65,7 +67,7 @@ pub fn stand_in(
 pub(super) struct Prepared {
     run: Run,
     setup: Setup,
-    pending: PendingConnection,
+    pending: Pending<Connection>,
 }
 
 fn prepare(
@@ -76,7 +78,7 @@ fn prepare(
 ) -> Result<Prepared, Failure> {
     if local.protocol == Protocol::IWARP {
         let hint = "test against rping: iWARP connects only through the connection manager";
-        return Err(support::refusal(&local.device, "the stock pingpongs", hint));
+        return Err(explain::refusal(&local.device, "the stock pingpongs", hint));
     }
     let mut run = Run::new(test.cancel);
     let open = |options: &ConnectionOptions| {
@@ -84,10 +86,10 @@ fn prepare(
         let mut setup = run.settle(&plan, local, local.mtu)?;
         // With no trade of results, only its completion tells that the last message has left.
         setup.flags |= SendFlags::SIGNALED;
-        let pending = PendingConnection::open(&setup, side)?;
+        let pending = Connection::open(&setup, side)?;
         Ok((setup, pending))
     };
-    let (setup, mut pending) = support::with_usable_transport(&test.plan.connection, local, open)?;
+    let (setup, mut pending) = connect::with_usable_transport(&test.plan.connection, local, open)?;
     if !local.needs_grh {
         pending.address.gid = Gid::default();
     }

@@ -9,7 +9,7 @@ use super::run::Run;
 use super::{Plan, Test, echo};
 use crate::connect::path;
 use crate::connect::verbs::{ConnectedQueues, cm};
-use crate::connect::{Endpoint, Setup, Side, explain};
+use crate::connect::{Connection, Endpoint, Setup, Side, explain};
 use crate::control::{ServerAddress, TcpRoute};
 use crate::model::{
     Cause, CmEventKind, Failure, Operation, PingpongResult, PortAddress, Stage, Tally, Transport,
@@ -164,7 +164,7 @@ fn run_udaddy(
 ) -> Result<(), Failure> {
     let setup = connected.queues.setup.clone();
     let count = plan.count.unwrap_or(UDADDY_COUNT);
-    run.time_over(connected.into(), |endpoint, result| {
+    run.time_over(Connection::Verbs(Box::new(connected)), |endpoint, result| {
         let tally = Tally { size: setup.largest_message as u32, ..Tally::default() };
         let mut udaddy = Udaddy { endpoint, setup: &setup, count, tally };
         let outcome = udaddy.exchange(side);

@@ -1,6 +1,6 @@
 //! The capability lists of `ibv_devinfo -v`, each in its own irregular form.
 
-use super::text::Lines;
+use super::lines::Lines;
 use crate::model::{DeviceAttributes, DeviceCaps, QpTypes, TagMatching};
 
 const INDENT: &str = "\t\t\t\t\t";

@@ -1,6 +1,7 @@
 //! `ibv_devinfo`, which sees only what libibverbs sees.
 
 mod capabilities;
+mod lines;
 mod text;
 
 use super::{Call, Exit, MINUS_ONE};

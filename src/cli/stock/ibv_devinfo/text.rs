@@ -1,32 +1,13 @@
 //! `ibv_devinfo`, as in rdma-core 44.
 
-use std::fmt::Display;
-
 use super::capabilities;
+use super::lines::Lines;
 use crate::cli::stock::format::{gid_as_c, gid_in_full, named, plain};
 use crate::model::text::printable;
 use crate::model::{
     Device, DeviceAttributes, GidEntry, GidType, Mtu, Port, PortAttributes, Speed, TransportType,
     Width, text,
 };
-
-/// Lines of `name:`, tabs up to one column, and a value.
-pub(super) struct Lines {
-    pub out: String,
-    depth: usize,
-}
-
-impl Lines {
-    pub fn field(&mut self, name: &str, value: impl Display) {
-        let column = if self.depth == 1 { 5 } else { 6 };
-        let tabs = column - self.depth - (name.len() + 1) / 8;
-        put!(self.out, "{}{name}:{}{value}", "\t".repeat(self.depth), "\t".repeat(tabs));
-    }
-
-    fn coded(&mut self, name: &str, text: impl Display, code: impl Display) {
-        self.field(name, format_args!("{text} ({code})"));
-    }
-}
 
 /// Decimal fields that go by their own names.
 macro_rules! counts {

@@ -19,7 +19,7 @@ pub fn run(call: &mut Call, op: Operation) -> Result<Exit, Failure> {
         Ok(Parsed::Version) => return call.print_and_exit(Exit::FINE, "Version: 6.06\n"),
         Err(refusal) => return Ok(call.fail(Exit(1), refusal)),
     };
-    let is_server = matches!(request.mode, Mode::Server);
+    let is_server = matches!(request.ends.mode, Mode::Server);
     let mut printed = Ok(());
     let mut print_progress = |progress: Progress| match progress {
         Progress::Listening(_) => printed = call.print(text::WAITING),

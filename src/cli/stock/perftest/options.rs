@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use crate::cli::stock::Call;
-use crate::connect::ports::Constraints;
 use crate::connect::{GpuChoice, GpuRequest};
 use crate::model::{Mtu, Operation, text};
 use crate::sys::getopt::Spec;
-use crate::traffic::Mode;
-use crate::traffic::bandwidth::{Plan, Request};
+use crate::traffic::bandwidth::Request;
+use crate::traffic::{Ends, Mode};
 use crate::wire::perftest::Unit;
 
 // A flag with no short form has a letter beyond ASCII.
@@ -66,19 +65,10 @@ pub fn usage(program: &str) -> String {
 pub fn parse(call: &Call, op: Operation) -> Result<Parsed, String> {
     let specs: Vec<_> = FLAGS.iter().map(|(spec, _)| *spec).collect();
     let mut parsed = call.parse(&specs);
-    let mut plan = Plan::default();
-    plan.connection.op = Some(op);
-    let mode = parsed.operands.pop().map_or(Mode::Server, |host| Mode::Client { host });
-    let mut request = Request {
-        mode,
-        constraints: Constraints::default(),
-        port: None,
-        stock: true,
-        stock_unit: None,
-        all_ports: false,
-        gpu: None,
-        plan,
-    };
+    let mut request = Request::default();
+    request.plan.connection.op = Some(op);
+    request.ends.mode = parsed.operands.pop().map_or(Mode::Server, |host| Mode::Client { host });
+    request.ends.stock = true;
     let mut unit = Unit::Mebibytes;
     let mut only_dma_buf = false;
     for (letter, value) in parsed.options {
@@ -115,7 +105,7 @@ pub fn parse(call: &Call, op: Operation) -> Result<Parsed, String> {
 }
 
 fn apply(request: &mut Request, letter: char, value: &str) -> Result<(), String> {
-    let Request { plan, constraints, .. } = request;
+    let Request { plan, ends: Ends { constraints, port, .. }, .. } = request;
     match letter {
         'a' => plan.sweep = true,
         'b' => plan.both_ways = true,
@@ -130,8 +120,8 @@ fn apply(request: &mut Request, letter: char, value: &str) -> Result<(), String>
             plan.connection.mtu = Some(mtu.ok_or("it must be 256, 512, 1024, 2048 or 4096")?);
         }
         'n' => plan.count = Some(text::number(value)?),
-        'p' => request.port = Some(text::number(value)?),
-        'q' => plan.qp_count = Some(text::number(value)?),
+        'p' => *port = Some(text::number(value)?),
+        'q' => plan.connection.qp_count = Some(text::number(value)?),
         's' => plan.size = Some(text::size(value)?),
         'S' => plan.connection.sl = text::number(value)?,
         'x' => constraints.gid_index = Some(text::number(value)?),

@@ -10,7 +10,7 @@ use std::net::TcpStream;
 use super::layout::Layout;
 use super::run::Run;
 use super::{Plan, Request, Test};
-use crate::connect::{PendingConnection, QpAddress, Setup, Side, path, support};
+use crate::connect::{Connection, QpAddress, Setup, Side, explain, path};
 use crate::control::ServerAddress;
 use crate::host;
 use crate::model::{BandwidthRun, Failure, Mtu, Operation, PortAddress, Protocol};
@@ -59,7 +59,7 @@ fn with_perftest_defaults(plan: &Plan, local: &PortAddress) -> Plan {
 /// A server one way that was told no size allows perftest's largest, if that much may be locked.
 fn with_room_for_any_size(plan: Plan) -> Plan {
     let roomy = Plan { size: plan.size.or(Some(LARGEST_IN_SWEEP)), ..plan.clone() };
-    let needed = Layout::with_perftest(&roomy).bytes() as u64;
+    let needed = roomy.layout(true).with_perftest().bytes() as u64;
     let fits = host::lockable_bytes().is_none_or(|most| needed <= most / 2);
     if fits && !plan.both_ways { roomy } else { plan }
 }
@@ -73,7 +73,7 @@ fn require_direct_connections(local: &PortAddress) -> Result<(), Failure> {
         return Ok(());
     }
     let hint = "run ibv on both ends: on iWARP perftest needs -R, which ibv does not speak";
-    Err(support::refusal(&local.device, "a test against perftest", hint))
+    Err(explain::refusal(&local.device, "a test against perftest", hint))
 }
 
 pub fn client(
@@ -90,8 +90,8 @@ pub fn client(
         Talk::new(server.dial(timeout, test.cancel)?, Side::Client, timeout, test.cancel);
     let mut run = Run::new(test.cancel);
     let outcome = talk.greet(own_mtu(&plan, &local)).and_then(|mtu| {
-        let meeting = Meeting { test: &Test { plan: &plan, ..*test }, talk, unit, observer };
-        meeting.run(&mut run, &local, mtu, None)
+        let handshake = Handshake { test: &Test { plan: &plan, ..*test }, talk, unit, observer };
+        handshake.run(&mut run, &local, mtu, None)
     });
     Ok(finish(run, outcome))
 }
@@ -124,8 +124,8 @@ fn answer(
     let carriers: Vec<_> = test.ports.iter().filter(|port| port.mtu >= mtu).cloned().collect();
     let local =
         path::toward_stock_peer(&carriers, Some(first.gid.unwrap_or_default()), talk.route())?;
-    let meeting = Meeting { test: &Test { plan: &plan, ..*test }, talk, unit, observer };
-    meeting.run(run, &local, mtu, Some(first))
+    let handshake = Handshake { test: &Test { plan: &plan, ..*test }, talk, unit, observer };
+    handshake.run(run, &local, mtu, Some(first))
 }
 
 fn finish(mut run: Run, outcome: Result<(), Failure>) -> BandwidthRun {
@@ -135,14 +135,14 @@ fn finish(mut run: Run, outcome: Result<(), Failure>) -> BandwidthRun {
 }
 
 /// From the greeting to a ready connection.
-struct Meeting<'a> {
+struct Handshake<'a> {
     test: &'a Test<'a>,
     talk: Talk,
     unit: Option<Unit>,
     observer: Observer<'a>,
 }
 
-impl Meeting<'_> {
+impl Handshake<'_> {
     /// A server has read the client's `first` keys already.
     fn run(
         mut self,
@@ -164,10 +164,10 @@ impl Meeting<'_> {
             of_queues.connection.op = Some(Operation::SEND);
             of_queues.connection.events |= plan.connection.op != Some(Operation::SEND);
         }
-        let layout = Layout::with_perftest(&of_queues);
+        let layout = of_queues.layout(true).with_perftest();
         let test = Test { plan: &of_queues, ..*self.test };
         let setup = run.settle(&test, local, mtu, layout, remote_access)?;
-        let pending = PendingConnection::open(&setup, self.talk.side)?;
+        let pending = Connection::open(&setup, self.talk.side)?;
         let sends_gid = first.map_or(local.needs_grh, |first| first.gid.is_some());
         let own = own_keys(&setup, &pending.address, layout, sends_gid);
         let theirs = self.trade_keys(&own, first)?;
@@ -225,7 +225,7 @@ fn address_of(keys: &[Keys]) -> QpAddress {
         lid: first.lid,
         gid: first.gid.unwrap_or_default(),
         qps: keys.iter().map(|keys| keys.qp).collect(),
-        read_depth: Some(first.read_depth.try_into().unwrap_or(u8::MAX)),
+        read_depth: first.read_depth.try_into().unwrap_or(u8::MAX),
         ..QpAddress::default()
     }
 }

@@ -7,8 +7,8 @@ use super::waiting;
 use crate::connect::Side;
 use crate::model::{BandwidthRun, Failure, Measurement, Operation, PortAddress, Transfer};
 use crate::traffic::bandwidth::Plan;
-use crate::traffic::bandwidth::meter::Meter;
-use crate::traffic::bandwidth::pace::{self, Pace};
+use crate::traffic::bandwidth::measure::{timed_transfer, warm_up};
+use crate::traffic::bandwidth::pace::Pace;
 use crate::traffic::bandwidth::run::blame_dead_peer;
 use crate::traffic::bandwidth::stream::{Burst, Limit, RECEIVING_SLICE, Stream};
 use crate::traffic::{CHECK_INTERVAL, Observer};
@@ -121,8 +121,8 @@ impl Steps<'_> {
             return self.each_size(result, Self::both_ways);
         }
         self.each_size(result, |steps, measurement, position| {
-            let pace = steps.warm_up(measurement)?;
-            steps.transfer(measurement, pace, position)
+            let burst = steps.warm_up(measurement)?;
+            steps.transfer(measurement, burst, position)
         })?;
         self.barrier()?;
         // Of a sweep, only the last size is reported.
@@ -130,9 +130,9 @@ impl Steps<'_> {
     }
 
     fn both_ways(&mut self, measurement: &mut Measurement, position: usize) -> Result<(), Failure> {
-        let pace = self.warm_up(measurement)?;
+        let burst = self.warm_up(measurement)?;
         self.barrier()?;
-        self.transfer(measurement, pace, position)?;
+        self.transfer(measurement, burst, position)?;
         if self.plan.sweep {
             self.barrier()?;
         }
@@ -145,7 +145,10 @@ impl Steps<'_> {
         self.stream.prepare(size)?;
         self.barrier()?;
         let start = Instant::now();
-        self.transfer(measurement, Pace::without_warm_up(size, self.stream.depth()), position)?;
+        let burst =
+            Burst::new(size, plan.limit(), Pace::without_warm_up(size, self.stream.depth()));
+        // When its own time is up perftest posts no more receives, so the last sends never end.
+        self.transfer(measurement, Burst { drains: false, ..burst }, position)?;
         match plan.limit() {
             _ if !plan.both_ways => {}
             Limit::Count(_) => self.add_peers_report(measurement)?,
@@ -157,35 +160,24 @@ impl Steps<'_> {
         if plan.sweep { self.barrier() } else { Ok(()) }
     }
 
-    fn warm_up(&mut self, measurement: &Measurement) -> Result<Pace, Failure> {
+    fn warm_up(&mut self, measurement: &Measurement) -> Result<Burst, Failure> {
         let size = measurement.size as usize;
         self.stream.prepare(size)?;
-        pace::warm_up(self.stream, size, self.plan.limit(), &mut |_| self.talk.attend())
+        warm_up(self.stream, size, self.plan.limit(), &mut |_| self.talk.attend())
     }
 
     fn transfer(
         &mut self,
         measurement: &mut Measurement,
-        pace: Pace,
+        burst: Burst,
         position: usize,
     ) -> Result<(), Failure> {
-        // When its own time is up perftest posts no more receives, so the last sends never end.
-        let drains = self.plan.op() != Operation::SEND;
-        let burst = Burst {
-            size: measurement.size as usize,
-            limit: self.plan.limit(),
-            pace,
-            drains,
-            is_distinct: false,
-        };
+        let (own, _) = measurement.by_own_side_and_peer(self.talk.side == Side::Client);
         let progress = self.plan.progress(position);
-        let mut meter = Meter::starting_at(Instant::now());
-        let outcome = self.stream.transfer(&burst, &mut meter, &mut |meter| {
+        timed_transfer(self.stream, &burst, own, &mut |meter| {
             (self.observer)(progress(meter));
             self.talk.attend()
-        });
-        *measurement.by_own_side_and_peer(self.talk.side == Side::Client).0 = Some(meter.finish());
-        outcome
+        })
     }
 
     fn await_peer(&mut self) -> Result<(), Failure> {

@@ -37,6 +37,8 @@ pub struct QpCounts {
     pace: Pace,
     to_post: u64,
     in_flight: u32,
+    /// Since the burst began.
+    pub completed: u64,
     credits: u32,
     receives_used: u32,
     credits_owed: u32,
@@ -57,6 +59,7 @@ impl QpCounts {
             pace: Pace { window: 0, batch: 1 },
             to_post: 0,
             in_flight: 0,
+            completed: 0,
             // The rest of the peer's receives take our own credit messages.
             credits: depths.queue - 2 * depths.receive_batch,
             receives_used: 0,
@@ -67,6 +70,7 @@ impl QpCounts {
     pub fn begin(&mut self, pace: Pace, messages: u64) {
         self.pace = pace;
         self.to_post = messages;
+        self.completed = 0;
     }
 
     pub fn post_no_more(&mut self) {
@@ -98,6 +102,7 @@ impl QpCounts {
     pub fn batch_completed(&mut self) -> u32 {
         let messages = self.in_flight.min(self.pace.batch);
         self.in_flight -= messages;
+        self.completed += u64::from(messages);
         messages
     }
 
@@ -145,7 +150,6 @@ mod tests {
         /// The lengths of the messages that have landed and are not reaped yet.
         landed: VecDeque<usize>,
         batches_in_flight: u32,
-        completed: u64,
     }
 
     impl Model {
@@ -157,7 +161,7 @@ mod tests {
 
         fn turn(&mut self, peer: &mut Self, most_reaped: usize) {
             for _ in 0..std::mem::take(&mut self.batches_in_flight) {
-                self.completed += u64::from(self.counts.batch_completed());
+                self.counts.batch_completed();
             }
             for length in self.landed.drain(..most_reaped.min(self.landed.len())) {
                 self.counts.received(length);
@@ -191,13 +195,13 @@ mod tests {
                 counts.begin(pace, count);
                 let landed = VecDeque::new();
                 let receives_posted = depths.queue;
-                Model { counts, receives_posted, landed, batches_in_flight: 0, completed: 0 }
+                Model { counts, receives_posted, landed, batches_in_flight: 0 }
             });
             let fair_turns = (0..400).map(|turn| (turn % 2 == 0, 64));
             for (is_a, most_reaped) in turns.into_iter().chain(fair_turns) {
                 if is_a { a.turn(&mut b, most_reaped) } else { b.turn(&mut a, most_reaped) }
             }
-            prop_assert_eq!([a.completed, b.completed], messages);
+            prop_assert_eq!([a.counts.completed, b.counts.completed], messages);
             prop_assert!(a.counts.is_done() && b.counts.is_done());
         }
     }

@@ -9,7 +9,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::layout::Layout;
 use super::meter::{ArrivalMeter, Meter};
-use super::stream::{Attend, Burst, IsDone, Limit, Stream};
+use super::stream::{Burst, IsDone, Limit, OnProgress, Stream};
 use crate::connect::verbs::{PayloadMemory, Queues};
 use crate::connect::{Waiting, explain};
 use crate::model::{Cause, Failure, GpuUse, Operation, Protocol, SendFlags, Stage};
@@ -106,7 +106,7 @@ impl Stream for VerbsStream {
         &mut self,
         burst: &Burst,
         meter: &mut Meter,
-        attend: Attend,
+        attend: OnProgress,
     ) -> Result<(), Failure> {
         let Self { queues, payload, layout, targets, counts, arrivals } = self;
         let setup = &queues.setup;
@@ -138,6 +138,8 @@ impl Stream for VerbsStream {
         // On iWARP a write or a send completes when TCP has taken it, which is before it lands.
         if outcome? && setup.local.protocol == Protocol::IWARP && setup.op != Operation::READ {
             meter.count(0, pump.await_placement(targets)?);
+            let seconds = meter.elapsed().as_secs_f64();
+            meter.flows.iter_mut().for_each(|flow| flow.seconds = seconds);
         }
         Ok(())
     }
@@ -185,21 +187,21 @@ fn send_burst(
     lists: &mut [SendList],
     burst: &Burst,
     meter: &mut Meter,
-    attend: Attend,
+    attend: OnProgress,
 ) -> Result<bool, Failure> {
     let setup = pump.setup();
-    let start = Instant::now();
+    let start = meter.restart(lists.len());
     let (count, mut stop_at) = match burst.limit {
         Limit::Count(count) => (count, None),
         Limit::Duration(duration) => (u64::MAX, Some(start + duration)),
     };
     let mut wake_at = next_wake(start, stop_at);
-    meter.restart(start);
     pump.begin(burst.pace, count);
     while pump.post(lists)? {
         let Some(reading) = pump.reap(wake_at)? else { continue };
         if reading.completed > 0 {
             meter.count(reading.completed, reading.now);
+            meter.count_flows(pump.completed_by_flow());
         }
         if reading.now < wake_at {
             continue;
@@ -219,6 +221,7 @@ fn send_burst(
     let last = pump.read_clock();
     if last.completed > 0 {
         meter.count(last.completed, last.now);
+        meter.count_flows(pump.completed_by_flow());
     }
     Ok(true)
 }

@@ -129,6 +129,11 @@ impl<'a> Pump<'a> {
         self.arrivals.messages()
     }
 
+    #[inline]
+    pub fn completed_by_flow(&self) -> impl Iterator<Item = u64> {
+        self.counts.iter().map(|counts| counts.completed)
+    }
+
     pub fn fill_receive_queues(&mut self) -> Result<(), Failure> {
         let Depths { queue, receive_batch } = Depths::of(self.counts.len());
         for list in &mut self.receives {

@@ -8,7 +8,7 @@ use super::notice::WriteNotice;
 use super::queues::{ConnectedQueues, Destination, Queues};
 use super::send_queue::SendQueueCount;
 use crate::connect::explain::{self, Request};
-use crate::connect::{Arrival, Endpoint, QpAddress, Waiting, support};
+use crate::connect::{Arrival, Endpoint, QpAddress, Waiting};
 use crate::model::{
     Failure, GRH_BYTES, Operation, Protocol, SendFlags, Stage, Transport, WcStatus,
 };
@@ -47,7 +47,7 @@ impl SendId {
     }
 }
 
-pub struct Channel {
+pub struct VerbsEndpoint {
     destination: Option<Destination>,
     queues: Queues,
     peer: QpAddress,
@@ -62,11 +62,12 @@ pub struct Channel {
     has_posted: bool,
     receives_posted: u64,
     receives_completed: u64,
-    receives_to_replace: u32,
+    /// The queue pair of the arrival that was last handed out.
+    receive_to_replace: Option<usize>,
     arrivals: VecDeque<Arrival>,
 }
 
-impl Channel {
+impl VerbsEndpoint {
     pub fn new(ConnectedQueues { destination, queues, peer }: ConnectedQueues) -> Self {
         let depth = queues.setup.receive_depth;
         Self {
@@ -80,7 +81,7 @@ impl Channel {
             has_posted: false,
             receives_posted: depth.into(),
             receives_completed: 0,
-            receives_to_replace: 0,
+            receive_to_replace: None,
             arrivals: VecDeque::with_capacity(depth as usize + 1),
             queues,
         }
@@ -95,17 +96,14 @@ impl Channel {
     }
 
     /// A provider answers a flag or an opcode that it lacks with a bare EINVAL.
-    fn post_failed(&self, work: &Work, error: sys::Error) -> Failure {
+    fn post_failed(&self, error: sys::Error) -> Failure {
         let setup = &self.queues.setup;
         let device = &setup.local.device;
         if self.has_posted || !(error.errno() == Some(libc::EINVAL) || error.is_unsupported()) {
             self.failed(error)
-        } else if work.immediate.is_some() && setup.local.protocol == Protocol::IWARP {
-            let hint = "the peer's ibv knows no other write: run this release on both ends";
-            support::refusal(device, "RDMA writes with immediate data", hint)
         } else if setup.exact_flags {
             let hint = "choose other send flags, or none";
-            support::refusal(device, &format!("these send flags ({error})"), hint)
+            explain::refusal(device, &format!("these send flags ({error})"), hint)
         } else {
             self.failed(error)
         }
@@ -114,9 +112,7 @@ impl Channel {
     /// Whether a send follows each write, to tell the peer of it. If not, immediate data does.
     fn sends_notices(&self) -> bool {
         let setup = &self.queues.setup;
-        setup.op == Operation::WRITE
-            && setup.local.protocol == Protocol::IWARP
-            && self.peer.takes_write_notices
+        setup.op == Operation::WRITE && setup.local.protocol == Protocol::IWARP
     }
 
     /// Moves a message by the setup's operation.
@@ -161,7 +157,7 @@ impl Channel {
         length: usize,
     ) -> Result<(), Failure> {
         if self.send_queues[qp_index].is_full() {
-            self.wait_for_sends(|channel| !channel.send_queues[qp_index].is_full())?;
+            self.wait_for_sends(|endpoint| !endpoint.send_queues[qp_index].is_full())?;
         }
         let mut flags = self.flags_for(qp_index, op, length);
         let places_freed = self.send_queues[qp_index].add(flags.contains(SendFlags::SIGNALED));
@@ -187,7 +183,7 @@ impl Channel {
         };
         let work = Work::new(id.to_bits(), action, self.queues.region.span(offset, length));
         let work = Work { flags, immediate, remote_srq: self.peer.srq, ..work };
-        qp.post(&work).map_err(|error| self.post_failed(&work, error))?;
+        qp.post(&work).map_err(|error| self.post_failed(error))?;
         self.has_posted = true;
         Ok(())
     }
@@ -262,12 +258,13 @@ impl Channel {
         Ok(())
     }
 
-    /// Replaces the receives whose arrivals have been handed out.
+    /// Replaces the receive whose arrival has been handed out.
     fn refill(&mut self) -> Result<(), Failure> {
         // Whether the queue ran out shows only before it is refilled.
         while self.is_group && self.reap()? {}
-        for _ in 0..std::mem::take(&mut self.receives_to_replace) {
-            self.queues.post_receive(self.receives_posted).map_err(|error| self.failed(error))?;
+        if let Some(qp_index) = self.receive_to_replace.take() {
+            let posted = self.queues.post_receive(qp_index, self.receives_posted);
+            posted.map_err(|error| self.failed(error))?;
             self.receives_posted += 1;
         }
         Ok(())
@@ -319,7 +316,7 @@ impl Channel {
     }
 }
 
-impl Endpoint for Channel {
+impl Endpoint for VerbsEndpoint {
     fn load(&mut self, message: &[u8]) -> Result<(), Failure> {
         // A datagram is read after it is posted, and nothing but its completion says when.
         let setup = &self.queues.setup;
@@ -347,10 +344,10 @@ impl Endpoint for Channel {
 
     fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>, Failure> {
         self.refill()?;
-        self.wait_until(deadline, |channel| !channel.arrivals.is_empty())?;
+        self.wait_until(deadline, |endpoint| !endpoint.arrivals.is_empty())?;
         let arrival = self.arrivals.pop_front();
-        if arrival.is_some() && self.queues.setup.op != Operation::READ {
-            self.receives_to_replace += 1;
+        if self.queues.setup.op != Operation::READ {
+            self.receive_to_replace = arrival.map(|arrival| arrival.qp_index);
         }
         Ok(arrival)
     }
@@ -365,8 +362,8 @@ impl Endpoint for Channel {
     }
 
     fn flush(&mut self) -> Result<(), Failure> {
-        self.wait_for_sends(|channel| {
-            !channel.send_queues.iter().any(SendQueueCount::awaits_completion)
+        self.wait_for_sends(|endpoint| {
+            !endpoint.send_queues.iter().any(SendQueueCount::awaits_completion)
         })
     }
 
