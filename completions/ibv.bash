@@ -312,7 +312,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__bw)
-            opts="-d -i -g -p -s -D -n -q -b -m -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --turn --stock --all-ports --op --min --size --sweep --duration --iters --num-qp --flows --both-ways --gpu --cm --mtu --sl --tclass --timeout --help"
+            opts="-d -i -g -p -v -s -D -n -q -b -m -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --turn --stock --all-ports --verbose --ignore-rule --op --min --size --sweep --duration --iters --num-qp --flows --both-ways --gpu --cm --mtu --sl --tclass --timeout --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -402,6 +402,10 @@ _ibv() {
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
+                    return 0
+                    ;;
+                --ignore-rule)
+                    COMPREPLY=($(compgen -W "bw.corrupt bw.minimum bw.short bw.untested bw.slower_end bw.pcie bw.retransmissions bw.pauses bw.congestion bw.numa bw.cpu bw.mtu bw.message_size bw.bond bw.shared bw.unexplained" -- "${cur}"))
                     return 0
                     ;;
                 --op)
@@ -532,7 +536,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__cluster)
-            opts="-d -i -g -p -s -D -q -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --rank --size --coordinator --hosts --name --run-id --port --peer-port --rounds --min --message-size --duration --num-qp --flows --sl --tclass --timeout --help $(ibv devinfo --list 2>/dev/null)"
+            opts="-d -i -g -v -p -s -D -q -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --verbose --ignore-rule --rank --size --coordinator --hosts --name --run-id --port --peer-port --rounds --min --message-size --duration --num-qp --flows --sl --tclass --timeout --help $(ibv devinfo --list 2>/dev/null)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -590,6 +594,10 @@ _ibv() {
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
+                    return 0
+                    ;;
+                --ignore-rule)
+                    COMPREPLY=($(compgen -W "cluster.missing cluster.unreachable cluster.corrupt cluster.lossy cluster.slow cluster.path" -- "${cur}"))
                     return 0
                     ;;
                 --rank)
@@ -942,7 +950,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__diff)
-            opts="-h --json --html --wide --sysfs --from --demo --help"
+            opts="-v -h --json --html --wide --sysfs --from --demo --verbose --ignore-rule --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -957,6 +965,10 @@ _ibv() {
                     ;;
                 --from)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore-rule)
+                    COMPREPLY=($(compgen -W "fleet.unread fleet.host_missing fleet.stack fleet.environment fleet.device fleet.firmware fleet.port fleet.identity fleet.counters fabric.no_master_sm fabric.sm_silent fabric.several_masters fabric.duplicate_guid fabric.duplicate_lid fabric.unreached fabric.link_lost fabric.plan_unclear fabric.node_missing fabric.miswired fabric.link_missing fabric.link_new fabric.link_slower fabric.uplinks fabric.link_inactive fabric.no_lid fabric.link_narrow fabric.link_slow fabric.port_errors fabric.congestion fabric.routing_errors fabric.link_limited" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -1217,7 +1229,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__doctor)
-            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --verbose --summary --env --interval --since --expect --expect-ports --expect-rate --expect-link-layer --ignore-rule --ignore-port --help $(ibv devinfo --list 2>/dev/null)"
+            opts="-d -i -v -h --json --html --wide --sysfs --from --demo --device --ib-port --verbose --ignore-rule --summary --env --interval --since --expect --expect-ports --expect-rate --expect-link-layer --ignore-port --help $(ibv devinfo --list 2>/dev/null)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1256,6 +1268,10 @@ _ibv() {
                     fi
                     return 0
                     ;;
+                --ignore-rule)
+                    COMPREPLY=($(compgen -W "stack.devices stack.driver stack.uverbs stack.umad stack.rdma_cm stack.device_files stack.library stack.provider stack.namespace stack.memlock port.none_active port.down port.no_sm port.rate port.firmware port.zero_guid port.pcie port.bond roce.no_gid roce.link_local roce.stale_gid roce.shared_subnet roce.mtu pkey.none_usable pkey.index_0 pkey.ipoib nccl.hca nccl.link_layers nccl.subnets nccl.gid nccl.pkey nccl.timeout nccl.socket nccl.conf ucx.devices ucx.link_layers ucx.subnets ucx.gid ucx.pkey gpu.peer_memory gpu.acs gpu.numa gpu.near_rail qos.nccl_priority qos.rails history.flaps history.module history.power history.firmware history.pcie counters.errors expect.ports expect.unused" -- "${cur}"))
+                    return 0
+                    ;;
                 --interval)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -1292,10 +1308,6 @@ _ibv() {
                     COMPREPLY=($(compgen -W "infiniband ethernet" -- "${cur}"))
                     return 0
                     ;;
-                --ignore-rule)
-                    COMPREPLY=($(compgen -W "stack.devices stack.driver stack.uverbs stack.umad stack.rdma_cm stack.device_files stack.library stack.provider stack.namespace stack.memlock port.none_active port.down port.no_sm port.rate port.firmware port.zero_guid port.pcie port.bond roce.no_gid roce.link_local roce.stale_gid roce.shared_subnet roce.mtu pkey.none_usable pkey.index_0 pkey.ipoib nccl.hca nccl.link_layers nccl.subnets nccl.gid nccl.pkey nccl.timeout nccl.socket nccl.conf ucx.devices ucx.link_layers ucx.subnets ucx.gid ucx.pkey gpu.peer_memory gpu.acs gpu.numa gpu.near_rail qos.nccl_priority qos.rails history.flaps history.module history.power history.firmware history.pcie counters.errors expect.ports expect.unused" -- "${cur}"))
-                    return 0
-                    ;;
                 --ignore-port)
                     COMPREPLY=($(compgen -W "$(ibv devinfo --list 2>/dev/null)" -- "${cur}"))
                     return 0
@@ -1308,7 +1320,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__explain)
-            opts="-h --json --html --wide --sysfs --from --demo --fleet --help"
+            opts="-v -h --json --html --wide --sysfs --from --demo --fleet --verbose --ignore-rule --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1327,6 +1339,10 @@ _ibv() {
                     ;;
                 --fleet)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore-rule)
+                    COMPREPLY=($(compgen -W "log.completion log.call log.event log.connection log.kernel log.setup log.suspicious log.unread" -- "${cur}"))
                     return 0
                     ;;
                 *)

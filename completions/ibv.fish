@@ -102,14 +102,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l sysfs -d 'Read a capt
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s d -l device -d 'A device name, DEV/PORT, a network interface, an IP or PCI address, or a GUID; or several, with commas or by repeating -d' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s i -l ib-port -d 'A port number' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l interval -d 'Read the counters twice, this far apart, and judge their rise' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l since -d 'Look back this far in the kernel\'s log: link flaps, heat, power, firmware and PCIe errors' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect -d 'What this kind of node should have, in TOML; the options below add to it' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-ports -d 'How many ports should be active, or their names' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-rate -d 'The least rate of those ports' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-link-layer -d 'Their link layer: infiniband or ethernet' -r -f -a "infiniband\t''
-ethernet\t''"
-complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-rule -d 'Skip a rule, or a group such as ucx' -r -f -a "stack.devices\t''
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-rule -d 'Skip a rule, or a group: the part of a name before its dot' -r -f -a "stack.devices\t''
 stack.driver\t''
 stack.uverbs\t''
 stack.umad\t''
@@ -162,6 +155,13 @@ history.pcie\t''
 counters.errors\t''
 expect.ports\t''
 expect.unused\t''"
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l interval -d 'Read the counters twice, this far apart, and judge their rise' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l since -d 'Look back this far in the kernel\'s log: link flaps, heat, power, firmware and PCIe errors' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect -d 'What this kind of node should have, in TOML; the options below add to it' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-ports -d 'How many ports should be active, or their names' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-rate -d 'The least rate of those ports' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l expect-link-layer -d 'Their link layer: infiniband or ethernet' -r -f -a "infiniband\t''
+ethernet\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l ignore-port -d 'Leave out a device or a port' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand doctor" -l html -d 'Print a report as one HTML page that needs no network'
@@ -174,10 +174,19 @@ complete -c ibv -n "__fish_ibv_using_subcommand doctor" -s h -l help -d 'Print h
 complete -c ibv -n "__fish_ibv_using_subcommand explain" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand explain" -l from -d 'Read a saved file; - is stdin' -r -F
 complete -c ibv -n "__fish_ibv_using_subcommand explain" -l fleet -d 'Snapshots, or a folder of them, in which to look the peers\' addresses up' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand explain" -l ignore-rule -d 'Skip a rule, or a group: the part of a name before its dot' -r -f -a "log.completion\t''
+log.call\t''
+log.event\t''
+log.connection\t''
+log.kernel\t''
+log.setup\t''
+log.suspicious\t''
+log.unread\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand explain" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand explain" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand explain" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand explain" -l demo -d 'Use a built-in example'
+complete -c ibv -n "__fish_ibv_using_subcommand explain" -s v -l verbose -d 'Also show the rules that passed or were skipped'
 complete -c ibv -n "__fish_ibv_using_subcommand explain" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand topo" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand topo" -l from -d 'Read a saved file; - is stdin' -r -F
@@ -300,6 +309,22 @@ complete -c ibv -n "__fish_ibv_using_subcommand bw" -l bind -d 'The local IP add
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s p -l port -d 'The port of the rendezvous [default: 18515]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l peer-device -d 'The other end\'s device in a loopback run [default: the same]' -r -f -a "(ibv devinfo --list 2>/dev/null)"
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l turn -d 'With --keep, how long a client may run while another waits [default: 1min]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -l ignore-rule -d 'Skip a rule, or a group: the part of a name before its dot' -r -f -a "bw.corrupt\t''
+bw.minimum\t''
+bw.short\t''
+bw.untested\t''
+bw.slower_end\t''
+bw.pcie\t''
+bw.retransmissions\t''
+bw.pauses\t''
+bw.congestion\t''
+bw.numa\t''
+bw.cpu\t''
+bw.mtu\t''
+bw.message_size\t''
+bw.bond\t''
+bw.shared\t''
+bw.unexplained\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l op -d '[default: write; send on the soft endpoint]' -r -f -a "send\t''
 write\t''
 read\t''"
@@ -325,6 +350,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand bw" -l loopback -d 'Run both end
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l keep -d 'Serve one client after another, of pingpong or of bw, until a signal comes'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l stock -d 'The peer is perftest\'s ib_write_bw, ib_read_bw or ib_send_bw, with the same settings'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l all-ports -d 'Test each rail against its partner: one at a time, and then together'
+complete -c ibv -n "__fish_ibv_using_subcommand bw" -s v -l verbose -d 'Also show the rules that passed or were skipped'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l sweep -d 'Try each power of two from 2 up to the size'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -s b -l both-ways -d 'Send both ways at once; the figure is their sum'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l cm -d 'Connect through the connection manager, as iWARP always does'
@@ -335,6 +361,12 @@ complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s d -l device -d 'A de
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s i -l ib-port -d 'A port number' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s g -l gid-idx -d 'The GID index [default: one that can reach the peer]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l pkey -d 'The partition, as a key [default: one that both can use]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l ignore-rule -d 'Skip a rule, or a group: the part of a name before its dot' -r -f -a "cluster.missing\t''
+cluster.unreachable\t''
+cluster.corrupt\t''
+cluster.lossy\t''
+cluster.slow\t''
+cluster.path\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l rank -d 'This process\'s number, from 0' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l size -d 'The number of ranks' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l coordinator -d 'The host of rank 0' -r -f
@@ -355,6 +387,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l json -d 'Print JSON,
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -l demo -d 'Use a built-in example'
+complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s v -l verbose -d 'Also show the rules that passed or were skipped'
 complete -c ibv -n "__fish_ibv_using_subcommand cluster" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand mcast; and not __fish_seen_subcommand_from send recv loopback groups join help" -l from -d 'Read a saved file; - is stdin' -r -F
@@ -469,7 +502,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l expect -d 'Hold it to
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l interval -d 'Sweep and read the counters twice, this far apart, and report what rose and what went' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l window -d 'The most subnet management packets in flight; fewer are used after a loss [default: 8]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l node-name-map -d 'Take nodes\' names from a file in infiniband-diags\' format: 0x0002c90300f9bfa0 "leaf-07"' -r -F
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l ignore-rule -d 'Skip a rule' -r -f -a "fabric.no_master_sm\t''
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l ignore-rule -d 'Skip a rule, or a group: the part of a name before its dot' -r -f -a "fabric.no_master_sm\t''
 fabric.sm_silent\t''
 fabric.several_masters\t''
 fabric.duplicate_guid\t''
@@ -497,7 +530,7 @@ complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l wide -d 'Show every c
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l demo -d 'Use a built-in example'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l errors -d 'Read the error counters at both ends of every link'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l strict -d 'Exit 1 on a suspicion too: old totals of errors, or a link or a leaf that is only unlike the others'
-complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s v -l verbose -d 'Also show the rules that passed, and every link'
+complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s v -l verbose -d 'Also show the rules that passed or were skipped'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l dot -d 'Print a graph for Graphviz'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -l topology -d 'Print the file format of ibnetdiscover'
 complete -c ibv -n "__fish_ibv_using_subcommand fabric" -s h -l help -d 'Print help (see more with \'--help\')'
@@ -567,10 +600,42 @@ complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -l counters -d 'Also r
 complete -c ibv -n "__fish_ibv_using_subcommand snapshot" -s h -l help -d 'Print help'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l from -d 'Read a saved file; - is stdin' -r -F
+complete -c ibv -n "__fish_ibv_using_subcommand diff" -l ignore-rule -d 'Skip a rule, or a group: the part of a name before its dot' -r -f -a "fleet.unread\t''
+fleet.host_missing\t''
+fleet.stack\t''
+fleet.environment\t''
+fleet.device\t''
+fleet.firmware\t''
+fleet.port\t''
+fleet.identity\t''
+fleet.counters\t''
+fabric.no_master_sm\t''
+fabric.sm_silent\t''
+fabric.several_masters\t''
+fabric.duplicate_guid\t''
+fabric.duplicate_lid\t''
+fabric.unreached\t''
+fabric.link_lost\t''
+fabric.plan_unclear\t''
+fabric.node_missing\t''
+fabric.miswired\t''
+fabric.link_missing\t''
+fabric.link_new\t''
+fabric.link_slower\t''
+fabric.uplinks\t''
+fabric.link_inactive\t''
+fabric.no_lid\t''
+fabric.link_narrow\t''
+fabric.link_slow\t''
+fabric.port_errors\t''
+fabric.congestion\t''
+fabric.routing_errors\t''
+fabric.link_limited\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l html -d 'Print a report as one HTML page that needs no network'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l wide -d 'Show every column, whatever the terminal\'s width'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -l demo -d 'Use a built-in example'
+complete -c ibv -n "__fish_ibv_using_subcommand diff" -s v -l verbose -d 'Also show the rules that passed or were skipped'
 complete -c ibv -n "__fish_ibv_using_subcommand diff" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand completions" -l from -d 'Read a saved file; - is stdin' -r -F

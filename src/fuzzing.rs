@@ -5,10 +5,11 @@ use std::time::Instant;
 use crate::connect::path;
 use crate::connect::rendezvous::{Hello, Message};
 use crate::doctor::fleet::Fleet;
-use crate::doctor::host::{Facts, RULES, examine};
+use crate::doctor::host::{Facts, examine};
 use crate::files::{controllers, demo, event_log, expectations, snapshot};
 use crate::model::*;
 use crate::render::{self, html, terminal::Terminal};
+use crate::report::findings::Findings;
 use crate::report::{self, Document, Report};
 use crate::soft::{QpAttributes, QueuePair};
 use crate::sys::cancel::Cancel;
@@ -17,6 +18,10 @@ use crate::wire::mad::performance::Counters;
 use crate::wire::mad::{self, Mad, dm, envelope::Envelope, performance, sa, smp};
 use crate::wire::{payload::Numbered, perftest, roce, stock};
 use crate::{host, subnet};
+
+fn every(all: &[Finding]) -> Findings<'_> {
+    Findings { all, verbose: true }
+}
 
 /// Draws a report, and checks that nothing in it can sway a terminal.
 fn shown(report: &impl Report) {
@@ -52,7 +57,7 @@ pub fn rendezvous(bytes: &[u8]) {
             let by_client = serde_json::from_value(step["sent"].clone()).ok();
             let sizes = vec![Measurement { size: 64, by_client, ..Measurement::default() }];
             let result = BandwidthRun { sizes, ..BandwidthRun::default() }.into();
-            shown(&report::bandwidth::Bandwidth::new(&result, &[]));
+            shown(&report::bandwidth::Bandwidth::new(&result, every(&[])));
         }
         Ok(Message::Farewell(outcome)) => {
             let result = PingpongResult {
@@ -139,7 +144,7 @@ pub fn fabrics(bytes: &[u8]) {
     let names = name_map::parse(&content).unwrap_or_default();
     let show = |fabric: &Fabric, plan: Option<&CablePlan>| {
         let findings = examine(fabric, plan, &[]);
-        shown(&report::fabric::Swept::new(fabric, &findings, true));
+        shown(&report::fabric::Swept::new(fabric, every(&findings)));
         let _ = (render::dot::graph(fabric, &findings), render::topology::file(fabric));
     };
     if let Ok(plan) = parse_plan(&content, &names) {
@@ -151,8 +156,8 @@ pub fn fabrics(bytes: &[u8]) {
         if !fabric.nodes.is_empty() {
             shown(&report::fabric::OneNode::new(&fabric, 0, &[]));
         }
-        let changes = compare(&demo::sound(), &mut fabric);
-        shown(&report::fabric::Changes::new(&fabric, &changes));
+        let changes = compare(&demo::sound(), &mut fabric, &[]);
+        shown(&report::fabric::Changes::new(&fabric, every(&changes)));
     }
 }
 
@@ -171,12 +176,12 @@ pub fn snapshots(bytes: &[u8]) {
     shown(&report::ps::Processes::new(&host, true));
     let since = Some(std::time::Duration::from_secs(3600));
     let findings = examine(&Facts { since, ..Facts::of(&host, &Expectations::default()) });
-    shown(&report::doctor::Diagnosis::new(&host, None, &findings, true));
+    shown(&report::doctor::Diagnosis::new(&host, None, every(&findings)));
     _ = crate::doctor::settings::for_host(&host);
     let mut fleet = Fleet::default();
     fleet.add(0, String::new(), host.clone());
     fleet.add(1, String::new(), host);
-    assert_eq!(fleet.compare().differences, []);
+    assert_eq!(fleet.compare(&[], &[]).0.differences, []);
 }
 
 /// What a rank says to its coordinator, a list of hosts, and a saved test of a cluster.
@@ -188,7 +193,8 @@ pub fn clusters(bytes: &[u8]) {
     }
     if let Ok(run) = crate::files::cluster::parse(&content) {
         let evidence = crate::doctor::cluster::Evidence::of(&run);
-        shown(&report::cluster::Cluster::new(&evidence, &crate::doctor::cluster::judge(&evidence)));
+        let judgement = crate::doctor::cluster::judge(&evidence, &[]);
+        shown(&report::cluster::Cluster::new(&evidence, &judgement, true));
     }
 }
 
@@ -199,7 +205,8 @@ pub fn logs(bytes: &[u8]) {
     crate::wire::log::lookup(&content).into_iter().for_each(|it| analysis.add_lookup(it));
     content.lines().for_each(|line| analysis.add_line(None, 1, line));
     analysis.suspects.finder()(&demo::host());
-    shown(&report::explain::Explained::new(&analysis, 2, Vec::new()));
+    analysis.lines = 2;
+    shown(&report::explain::Explained::new(&analysis, every(&analysis.examine()), Vec::new()));
     let _ = crate::wire::log::kernel::Record::parse(&content);
     let _ = host::netlink::dcb::parse(bytes).map(|qos| qos.settings().count());
     let entries = [bytes.to_vec()];
@@ -229,8 +236,7 @@ pub fn addresses(bytes: &[u8]) {
     );
     let _ =
         host::narrow(&mut demo::host(), &Selector { device: Some(typed.to_string()), port: None });
-    let _ =
-        (controllers::parse(&typed), expectations::parse(&typed, |name| RULES.check_name(name)));
+    let _ = (controllers::parse(&typed), expectations::parse(&typed, |name| Ok(name.into())));
 }
 
 #[cfg(test)]

@@ -59,17 +59,14 @@ impl Args {
         }
         let events = LiveEvents::start(&self.device, self.subnet, self.duration, &cancel)?;
         for failure in &events.not_watched {
-            warn(console, &failure.message);
+            console.tell(Tone::Warning, &failure.message);
         }
         let sources = events.sources();
         match &events.no_device {
             Some(reason) if sources.is_empty() => {
-                warn(console, &format!("Watching for a device to appear; {reason}."));
+                console.tell(Tone::Warning, format!("Watching for a device to appear; {reason}."));
             }
-            _ => console.aside(|document| {
-                let sources = text::short_list(&sources, 32);
-                document.paragraph(Tone::Faint, format!("Watching {sources}."));
-            }),
+            _ => console.tell(Tone::Faint, format!("Watching {}.", text::short_list(&sources, 32))),
         }
         let tally = self.show_each(events, console)?;
         Ok(Summary::new(watch::now(), Some(host::hostname()), &tally))
@@ -81,7 +78,7 @@ impl Args {
         if let Some(line) = log.cut_at {
             let text =
                 format!("The log stops in the middle of line {line}; later events are lost.");
-            warn(console, &text);
+            console.tell(Tone::Warning, text);
             summary.cut_short = true;
         }
         Ok(summary)
@@ -94,7 +91,7 @@ impl Args {
         console: &mut Console,
     ) -> Result<FlapTally, Failure> {
         if self.duration.is_some() || self.subnet {
-            warn(console, "--duration and --subnet have no effect on a replay.");
+            console.tell(Tone::Warning, "--duration and --subnet have no effect on a replay.");
         }
         let mut unseen = self.device.clone();
         let is_wanted = |event: &Result<Event, Failure>| {
@@ -105,7 +102,8 @@ impl Args {
         let tally = self.show_each(events.filter(is_wanted), console)?;
         let is_whole = self.count.is_none_or(|count| tally.events < count as u64);
         if is_whole && !unseen.is_empty() {
-            warn(console, &format!("The log has no event of {}.", text::list(&unseen)));
+            console
+                .tell(Tone::Warning, format!("The log has no event of {}.", text::list(&unseen)));
         }
         Ok(tally)
     }
@@ -126,8 +124,4 @@ impl Args {
         }
         Ok(tally)
     }
-}
-
-fn warn(console: &Console, text: &str) {
-    console.aside(|document| document.paragraph(Tone::Warning, text));
 }

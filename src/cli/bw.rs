@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use super::options::{code, duration, mtu};
 use super::path::PathArgs;
+use super::rules::RuleArgs;
 use super::{Console, Global, Outcome, keep, progress};
 use crate::connect::{ConnectionOptions, GpuChoice, GpuRequest};
 use crate::doctor::{self, verdict};
@@ -39,6 +40,8 @@ pub struct Args {
     /// Test each rail against its partner: one at a time, and then together
     #[arg(long, conflicts_with_all = ["sweep", "peer_device"])]
     all_ports: bool,
+    #[command(flatten)]
+    rules: RuleArgs,
     #[command(flatten)]
     test: Test,
 }
@@ -137,19 +140,14 @@ impl Args {
             plan: self.test.plan(),
         };
         if let Some(turn) = turn {
-            return keep::serve(
-                global,
-                console,
-                &Server::of_bandwidth(request),
-                turn,
-                self.test.min,
-            );
+            let server = Server::of_bandwidth(request);
+            return keep::serve(global, console, &server, turn, self.test.min, &self.rules);
         }
         let cancel = Cancel::on_signals()?;
         let mut result = bandwidth::run(&request, &cancel, &mut progress::narrator(console))?;
         result.notes.extend(notes);
-        let findings = doctor::bandwidth::examine(&result, self.test.min);
-        console.show(&Bandwidth::new(&result, &findings))?;
+        let findings = doctor::bandwidth::examine(&result, self.test.min, &self.rules.ignored);
+        console.show(&Bandwidth::new(&result, self.rules.shown(&findings)))?;
         Ok(verdict::bandwidth(&result, &findings).into())
     }
 }

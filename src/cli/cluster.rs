@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use super::options::{Choices, duration};
 use super::progress::Bar;
+use super::rules::RuleArgs;
 use super::{Console, Exit, Global, Outcome};
 use crate::cluster::launcher::Hints;
 use crate::cluster::simulation::Simulation;
@@ -51,6 +52,8 @@ pub struct Args {
     /// The partition, as a key [default: one that both can use]
     #[arg(long)]
     pkey: Option<PKey>,
+    #[command(flatten)]
+    rules: RuleArgs,
     #[command(flatten)]
     place: PlaceArgs,
     #[command(flatten)]
@@ -157,14 +160,12 @@ impl PlaceArgs {
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         if global.demo {
-            return show(&self.demo(console)?, console);
+            return self.show(&self.demo(console)?, console);
         }
         if let Some(path) = &global.from {
             let saved = files::cluster::load(path)?;
-            return show(
-                &ClusterRun { minimum: self.test.min.or(saved.minimum), ..saved },
-                console,
-            );
+            return self
+                .show(&ClusterRun { minimum: self.test.min.or(saved.minimum), ..saved }, console);
         }
         global.require_live("cluster")?;
         let request = Request {
@@ -180,7 +181,7 @@ impl Args {
         if request.place.rank == 0 {
             let mut coordinator = cluster::Coordinator::start(&request, inventory, &cancel)?;
             let run = coordinator.run(&mut narrator(console))?;
-            return show(&run, console);
+            return self.show(&run, console);
         }
         // The launcher joins every rank's stdout, and that must hold rank 0's report alone.
         let Err(failure) = cluster::take_part(&request, inventory, &cancel) else {
@@ -216,13 +217,13 @@ impl Args {
             Err(failure) => Inventory::failed(failure),
         }
     }
-}
 
-fn show(run: &ClusterRun, console: &mut Console) -> Outcome {
-    let evidence = Evidence::of(run);
-    let judgement = judge(&evidence);
-    console.show_line(&Cluster::new(&evidence, &judgement))?;
-    Ok(verdict::cluster(&judgement).into())
+    fn show(&self, run: &ClusterRun, console: &mut Console) -> Outcome {
+        let evidence = Evidence::of(run);
+        let judgement = judge(&evidence, &self.rules.ignored);
+        console.show_line(&Cluster::new(&evidence, &judgement, self.rules.verbose))?;
+        Ok(verdict::cluster(&judgement).into())
+    }
 }
 
 fn narrator(console: &Console) -> impl FnMut(Progress) {
@@ -238,7 +239,7 @@ fn narrator(console: &Console) -> impl FnMut(Progress) {
             drops += 1;
             if drops <= MOST_DROPS_TOLD {
                 let line = format!("Dropped the connection from {address}: {why}.");
-                console.aside(|document| document.paragraph(Tone::Faint, line));
+                console.tell(Tone::Faint, line);
             }
         }
     }

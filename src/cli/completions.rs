@@ -1,8 +1,7 @@
 use clap::{Arg, Command, ValueHint};
 use clap_complete::Shell;
 
-use super::{Console, Exit, Global, Outcome};
-use crate::doctor;
+use super::{Console, Exit, Global, Outcome, rules};
 use crate::selftest;
 
 /// Print a shell's completion script
@@ -21,13 +20,10 @@ const ASK: &str = "ibv devinfo --list 2>/dev/null";
 
 /// Gives each argument its own values. Only a path is left to complete as a file's name.
 fn with_values(command: Command) -> Command {
-    let rules: Vec<_> = match command.get_name() {
-        "fabric" => doctor::fabric::RULES.names().collect(),
-        _ => doctor::host::RULES.names().collect(),
-    };
+    let rules = rules::names(command.get_name());
     let offer = |arg: Arg| match arg.get_id().as_str() {
         "device" | "devices" | "peer_device" | "ignore_port" => arg.value_parser([DEVICES]),
-        "ignore_rule" => arg.value_parser(rules.clone()),
+        "ignored" => arg.value_parser(rules.clone()),
         "checks" => arg.value_parser(selftest::names()),
         "mtu" => arg.value_parser(["256", "512", "1024", "2048", "4096"]),
         "expect_link_layer" => arg.value_parser(["infiniband", "ethernet"]),

@@ -1,5 +1,6 @@
 //! The standard streams: text, JSON or HTML; width and colour; and what a closed pipe means.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::time::SystemTime;
@@ -8,7 +9,7 @@ use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
 
-use super::{Exit, Global, Outcome};
+use super::{Exit, Outcome};
 use crate::advice;
 use crate::model::{Cause, Failure, Host, Source, Stage, text};
 use crate::render::html::{self, Heading};
@@ -46,15 +47,13 @@ struct WithError<'a, R> {
 
 impl Console {
     /// `command` names the subcommand in the title of a page.
-    pub fn new(global: &Global, command: &str) -> Self {
-        let source = global.source();
+    pub fn new(format: Format, source: Source, wide: bool, command: &str) -> Self {
         let mut heading = Heading { command: format!("ibv {command}"), hostname: None, time: None };
-        if source == Source::LIVE && global.html {
+        if source == Source::LIVE && format == Format::Html {
             heading.hostname = Some(crate::host::hostname());
             heading.time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
         }
-        let format = global.format();
-        Self { format, source, wide: global.wide, heading, demo_pending: None, closed: false }
+        Self { format, source, wide, heading, demo_pending: None, closed: false }
     }
 
     pub fn is_json(&self) -> bool {
@@ -172,10 +171,13 @@ impl Console {
         let _ = io::stderr().write_all(self.terminal(&io::stderr()).draw(&document).as_bytes());
     }
 
+    pub fn tell(&self, tone: Tone, words: impl Display) {
+        self.aside(|document| document.paragraph(tone, words));
+    }
+
     /// For what the user gave to no effect. The first release accepted it, so it is no error.
     pub fn warn_unused(&self, flags: &str, usage: &str) {
-        let words = format!("{usage} makes no use of {flags}.");
-        self.aside(|document| document.paragraph(Tone::Warning, words));
+        self.tell(Tone::Warning, format!("{usage} makes no use of {flags}."));
     }
 
     pub fn fail(&mut self, failure: &Failure) {

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use super::{Console, Exit, Outcome};
+use super::rules::RuleArgs;
+use super::{Console, Outcome};
 use crate::doctor::fleet::Fleet;
 use crate::doctor::{fabric, verdict};
 use crate::files;
@@ -27,6 +28,8 @@ pub struct Args {
     /// Snapshots, folders of them, or - for stdin; a file may hold one a line
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    rules: RuleArgs,
 }
 
 impl Args {
@@ -50,9 +53,10 @@ impl Args {
         if fleet.count() < 2 {
             return Err(too_few(fleet.count(), &unreadable).into());
         }
-        let report = Diff { comparison: fleet.compare(), unreadable };
-        console.show(&report)?;
-        Ok(verdict::comparison(&report.comparison.differences, report.unreadable.len()).into())
+        let origins: Vec<_> = unreadable.iter().map(|unread| unread.origin.as_str()).collect();
+        let (comparison, findings) = fleet.compare(&origins, &self.rules.ignored);
+        console.show(&Diff { comparison, unreadable, findings: self.rules.shown(&findings) })?;
+        Ok(verdict::of_findings(&findings).into())
     }
 
     fn compare_fabrics(&self, console: &mut Console) -> Outcome {
@@ -62,9 +66,9 @@ impl Args {
         };
         let load = |path| files::fabric::load(path, &NameMap::new());
         let (earlier, mut later) = (load(earlier)?, load(later)?);
-        let findings = fabric::compare(&earlier, &mut later);
-        console.show(&Changes::new(&later, &findings))?;
-        Ok(Exit::passed(findings.is_empty()))
+        let findings = fabric::compare(&earlier, &mut later, &self.rules.ignored);
+        console.show(&Changes::new(&later, self.rules.shown(&findings)))?;
+        Ok(verdict::of_findings(&findings).into())
     }
 }
 

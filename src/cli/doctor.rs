@@ -2,8 +2,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::options::{Choices, duration};
+use super::rules::{self, RuleArgs};
 use super::{Console, Exit, Global, Outcome, interval};
-use crate::doctor::host::{self as rules, Facts, RULES};
+use crate::doctor::host::{Facts, drop_ignored, examine};
 use crate::doctor::middleware::{Library, variables};
 use crate::doctor::settings::{self, MOONCAKE_VERSION, NVSHMEM_VERSION};
 use crate::doctor::verdict;
@@ -44,9 +45,8 @@ pub const COULD_NOT_RUN: Exit = Exit(3);
 pub struct Args {
     #[command(flatten)]
     choice: Choices,
-    /// Also show the rules that passed or were skipped
-    #[arg(short, long)]
-    verbose: bool,
+    #[command(flatten)]
+    rules: RuleArgs,
     /// Print the summary line alone
     #[arg(long)]
     summary: bool,
@@ -71,9 +71,6 @@ pub struct Args {
     /// Their link layer: infiniband or ethernet
     #[arg(long, value_name = "LAYER", value_parser = expectations::link_layer)]
     expect_link_layer: Option<LinkLayer>,
-    /// Skip a rule, or a group such as ucx
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_name)]
-    ignore_rule: Vec<String>,
     /// Leave out a device or a port
     #[arg(long, value_name = "PORT", value_delimiter = ',')]
     ignore_port: Vec<String>,
@@ -84,10 +81,6 @@ fn expected_ports(text: &str) -> Result<ExpectedPorts, String> {
         |_| ExpectedPorts::Named(text.split(',').map(str::to_owned).collect()),
         ExpectedPorts::AtLeast,
     ))
-}
-
-fn rule_name(text: &str) -> Result<String, String> {
-    RULES.check_name(text)
 }
 
 fn rate(text: &str) -> Result<f64, String> {
@@ -102,46 +95,54 @@ impl Args {
         let expects_ports = self.expect_ports.is_some()
             || self.expect_rate.is_some()
             || self.expect_link_layer.is_some();
-        if self.env && (expects_ports || !self.ignore_rule.is_empty()) {
+        if self.env && (expects_ports || !self.rules.ignored.is_empty()) {
             let flags = "--expect-ports, --expect-rate, --expect-link-layer or --ignore-rule";
             console.warn_unused(flags, "--env");
         }
         let file = match &self.expect {
-            Some(path) => expectations::load(path, rule_name)?,
+            Some(path) => expectations::load(path, |name| rules::check_name("doctor", name))?,
             None => Expectations::default(),
         };
         let expected = Expectations {
             ports: self.expect_ports.or(file.ports),
             rate_gbps: self.expect_rate.or(file.rate_gbps),
             link_layer: self.expect_link_layer.or(file.link_layer),
-            ignore_rules: [file.ignore_rules, self.ignore_rule].concat(),
+            ignore_rules: [file.ignore_rules, self.rules.ignored.clone()].concat(),
             ignore_ports: [file.ignore_ports, self.ignore_port].concat(),
             thresholds: file.thresholds,
         };
         let scope = Scope {
-            counters: expectations::names_a_rare_counter(&expected),
+            counters: self.interval.is_some() || expectations::names_a_rare_counter(&expected),
             kernel_log: self.since.is_some(),
             link_downs: self.since.is_some(),
             ..Scope::ALL
         };
-        let (mut host, earlier) =
-            interval::read(scope, self.interval, &self.choice, global, console)?;
+        let mut whole = Host::default();
+        let read = |console: &mut Console| {
+            whole = global.host(scope, &Choices::default(), console)?;
+            let mut host = whole.clone();
+            self.choice.narrow(&mut host).map(|()| host)
+        };
+        let (mut host, earlier) = interval::read_with(read, self.interval, global, console)?;
+        let is_narrowed = !host.left_out.is_empty();
         if let Some(path) = &self.expect {
             expectations::check_counters(path, &expected, &host)?;
         }
-        let unmatched = &rules::drop_ignored(&mut host, &expected.ignore_ports);
+        let unmatched = &drop_ignored(&mut whole, &expected.ignore_ports);
+        drop_ignored(&mut host, &expected.ignore_ports);
         if self.env {
             return print_settings(&host, unmatched, console);
         }
         let earlier = earlier.as_ref();
-        let findings = rules::examine(&Facts {
+        let findings = examine(&Facts {
             host: &host,
+            whole: is_narrowed.then_some(&whole),
             expected: &expected,
             unmatched,
             earlier,
             since: self.since,
         });
-        let diagnosis = Diagnosis::new(&host, earlier, &findings, self.verbose);
+        let diagnosis = Diagnosis::new(&host, earlier, self.rules.shown(&findings));
         if self.summary && !console.is_json() {
             console.write(&format!("{}\n", diagnosis.summary))?;
         } else {

@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 
-use super::{Console, Exit, Global, Outcome};
+use super::rules::RuleArgs;
+use super::{Console, Global, Outcome};
 use crate::doctor::logs::LogAnalysis;
+use crate::doctor::verdict;
+use crate::files::input::FileKind;
 use crate::files::job_log::{Searcher, Sign};
 use crate::files::{self, demo, input, snapshot};
-use crate::model::{Cause, Failure, Host, LogVerdict, Source, Stage, Subject, Symptom, text};
+use crate::model::{Cause, Failure, Host, Source, Stage, Symptom, text};
 use crate::report::explain::Explained;
 use crate::sys::cancel::Cancel;
 use crate::wire::log;
@@ -37,13 +40,14 @@ pub struct Args {
     /// Snapshots, or a folder of them, in which to look the peers' addresses up
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     fleet: Vec<PathBuf>,
+    #[command(flatten)]
+    rules: RuleArgs,
 }
 
 struct Reading {
     searcher: Searcher,
     cancel: Cancel,
     analysis: LogAnalysis,
-    lines: u64,
     notes: Vec<String>,
 }
 
@@ -54,8 +58,7 @@ impl Args {
         let mut reading = Reading {
             searcher: Searcher::new()?,
             cancel: Cancel::on_signals()?,
-            analysis: LogAnalysis::default(),
-            lines: 0,
+            analysis: LogAnalysis::ignoring(&self.rules.ignored),
             notes: Vec::new(),
         };
         let typed =
@@ -82,8 +85,10 @@ impl Args {
         self.fleet.extend(global.from.clone().filter(|_| !self.input.is_empty()));
         reading.look_in(&self.fleet, global.demo.then(demo::host))?;
 
-        console.show(&Explained::new(&reading.analysis, reading.lines, reading.notes))?;
-        Ok(Exit::passed(reading.analysis.verdict().is_none_or(|it| it == LogVerdict::Sound)))
+        let Reading { analysis, notes, .. } = reading;
+        let findings = analysis.examine();
+        console.show(&Explained::new(&analysis, self.rules.shown(&findings), notes))?;
+        Ok(verdict::of_findings(&findings).into())
     }
 
     /// A mistyped path must not pass as a text that has no error.
@@ -114,7 +119,8 @@ impl Reading {
             Sign::OfRdma => self.analysis.add_line(file, number, line),
             Sign::OfAnyFailure => self.analysis.add_suspicious(file, number, line),
         };
-        self.lines += self.searcher.search(log, take)?;
+        let lines = self.searcher.search(log, take)?;
+        self.analysis.lines += lines;
         Ok(())
     }
 
@@ -142,7 +148,7 @@ impl Reading {
         for path in paths {
             if path.is_dir() { self.read_folder(path) } else { self.read_file(path) }?;
         }
-        if self.lines == 0 && self.analysis.unread.is_empty() {
+        if self.analysis.lines == 0 && self.analysis.unread.is_empty() {
             self.analysis.unread.push("any line, since what was given is empty".into());
         }
         Ok(())
@@ -208,9 +214,8 @@ impl Reading {
 }
 
 fn cannot_read(path: &Path, error: &io::Error) -> Failure {
-    let message = format!("cannot read the log {}: {}", path.display(), text::cause(error));
     let hint = "give a log as text; put a pasted line in quotes";
-    Failure::new(Stage::ReadLog, Cause::of_io(error), message, hint).about(Subject::file(path))
+    FileKind { stage: Stage::ReadLog, action: "read the log", hint }.failed(path, error)
 }
 
 fn no_input() -> Failure {

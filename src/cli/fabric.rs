@@ -5,8 +5,9 @@ use clap::ValueHint;
 
 use super::options::{Choice, NodeNames, duration};
 use super::progress::Bar;
+use super::rules::RuleArgs;
 use super::{Console, Global, Outcome, interval};
-use crate::doctor::fabric::{RULES, examine};
+use crate::doctor::fabric::examine;
 use crate::doctor::verdict;
 use crate::files;
 use crate::model::{Fabric, Failure, Finding, Link, NameMap, PeerName};
@@ -20,7 +21,8 @@ use crate::sys::cancel::Cancel;
 /// Sweep the InfiniBand subnet for its nodes, links and faults
 ///
 /// It only reads, and works with no subnet manager. --from judges what ibv fabric --json or
-/// ibnetdiscover saved. --html has a picture, and the list of cables for a technician.
+/// ibnetdiscover saved. --html has a picture, and the list of cables for a technician. -v also
+/// lists every link.
 #[derive(clap::Args)]
 #[command(after_help = examples!("
   ibv fabric --json > accepted.json
@@ -58,22 +60,14 @@ pub struct Args {
     window: Option<u8>,
     #[command(flatten)]
     names: NodeNames,
-    /// Also show the rules that passed, and every link
-    #[arg(short, long)]
-    verbose: bool,
-    /// Skip a rule
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_name)]
-    ignore_rule: Vec<String>,
+    #[command(flatten)]
+    rules: RuleArgs,
     /// Print a graph for Graphviz
     #[arg(long, conflicts_with = "topology")]
     dot: bool,
     /// Print the file format of ibnetdiscover
     #[arg(long)]
     topology: bool,
-}
-
-fn rule_name(text: &str) -> Result<String, String> {
-    RULES.check_name(text)
 }
 
 impl Args {
@@ -83,7 +77,7 @@ impl Args {
         let plan = self.expect.as_ref().map(|path| files::fabric::load_plan(path, &names));
         let plan = plan.transpose()?;
         let fabric = self.fabric(&names, global, console)?;
-        let mut found = examine(&fabric, plan.as_ref(), &self.ignore_rule);
+        let mut found = examine(&fabric, plan.as_ref(), &self.rules.ignored);
         if let Some(wanted) = &self.node {
             let node = fabric.find_node(wanted)?;
             let guid = Some(fabric.nodes[node].guid);
@@ -97,7 +91,7 @@ impl Args {
             let problems = found.iter().filter(|finding| finding.is_problem());
             console.aside(|document| findings::write(document, problems));
         } else {
-            console.show_line(&Swept::new(&fabric, &found, self.verbose))?;
+            console.show_line(&Swept::new(&fabric, self.rules.shown(&found)))?;
         }
         Ok(verdict::fabric(&found, self.strict).into())
     }

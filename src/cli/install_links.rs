@@ -2,7 +2,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::{Console, Exit, Outcome, stock};
-use crate::model::{Cause, Failure, Stage, text};
+use crate::files::input::FileKind;
+use crate::model::{Stage, text};
 use crate::report::saved::{Link, Links};
 
 /// Link the stock tools' names to this program
@@ -21,16 +22,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: &mut Console) -> Outcome {
         let program = std::fs::create_dir_all(&self.folder).and_then(|()| std::env::current_exe());
-        let program = program.map_err(|error| {
-            let message =
-                format!("cannot link into {}: {}", self.folder.display(), text::cause(&error));
-            Failure::new(
-                Stage::Write,
-                Cause::of_io(&error),
-                message,
-                "choose a folder that you can write in",
-            )
-        })?;
+        let hint = "choose a folder that you can write in";
+        let kind = FileKind { stage: Stage::Write, action: "link into", hint };
+        let program = program.map_err(|error| kind.failed(&self.folder, &error))?;
         let links: Vec<_> =
             stock::names().map(|name| link(&program, &self.folder.join(name))).collect();
         let all = links.iter().all(|link| link.installed);

@@ -54,7 +54,7 @@ pub fn read_with(
 pub fn announce(interval: Duration, console: &Console) {
     let length = humantime::format_duration(interval);
     let notice = format!("Watching the counters for {length}; Ctrl-C ends it early.");
-    console.aside(|document| document.paragraph(Tone::Faint, notice));
+    console.tell(Tone::Faint, notice);
 }
 
 pub fn check(interval: Duration, global: &Global) -> Result<(), Failure> {

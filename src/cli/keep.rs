@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::rules::RuleArgs;
 use super::{Console, Exit, Global, Outcome, progress};
 use crate::doctor;
 use crate::model::Minimum;
@@ -17,6 +18,7 @@ pub fn serve(
     server: &Server,
     turn: Duration,
     minimum: Option<Minimum>,
+    rules: &RuleArgs,
 ) -> Outcome {
     global.refuse_html("--keep")?;
     let cancel = Cancel::on_signals()?;
@@ -28,8 +30,8 @@ pub fn serve(
         match &served {
             Served::Pingpong(result) => console.show_line(&Pingpong::new(result))?,
             Served::Bandwidth(result) => {
-                let findings = doctor::bandwidth::examine(result, minimum);
-                console.show_line(&Bandwidth::new(result, &findings))?;
+                let findings = doctor::bandwidth::examine(result, minimum, &rules.ignored);
+                console.show_line(&Bandwidth::new(result, rules.shown(&findings)))?;
             }
         }
         if served.lost_device() && cancel.is_requested() {

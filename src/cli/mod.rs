@@ -41,6 +41,7 @@ mod pkey;
 mod progress;
 mod ps;
 mod qos;
+mod rules;
 mod screen;
 mod selftest;
 mod snapshot;
@@ -167,7 +168,7 @@ fn run(arguments: &[OsString]) -> Exit {
         Command::Doctor(_) => doctor::COULD_NOT_RUN,
         _ => Exit::COULD_NOT_RUN,
     };
-    let mut console = Console::new(&cli.global, &name);
+    let mut console = cli.global.console(&name);
     let outcome = command.run(&cli.global, &mut console);
     console.finish(outcome).unwrap_or(could_not_run)
 }
@@ -234,12 +235,12 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> Exit {
         let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let message = message.split_whitespace().collect::<Vec<_>>().join(" ");
         let global = Global { json: true, demo: has("--demo"), ..Global::default() };
-        Console::new(&global, "").fail(&Failure::of_arguments(message, "see ibv --help"));
+        global.console("").fail(&Failure::of_arguments(message, "see ibv --help"));
     } else if let Err(why) = error.print()
         && why.kind() != std::io::ErrorKind::BrokenPipe
         && !error.use_stderr()
     {
-        Console::new(&Global::default(), "").fail(&console::cannot_write(&why));
+        Global::default().console("").fail(&console::cannot_write(&why));
         return Exit::COULD_NOT_RUN;
     }
     if !error.use_stderr() {

@@ -68,7 +68,11 @@ impl Global {
         Ok(())
     }
 
-    pub fn format(&self) -> Format {
+    pub fn console(&self, command: &str) -> Console {
+        Console::new(self.format(), self.source(), self.wide, command)
+    }
+
+    fn format(&self) -> Format {
         match self {
             Self { json: true, .. } => Format::Json,
             Self { html: true, .. } => Format::Html,

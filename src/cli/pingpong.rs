@@ -152,7 +152,8 @@ impl Args {
         let ends = self.path.settle(global, "pingpong", self.stock, &mut notes)?;
         let request = Request { ends, plan: self.test.plan() };
         if let Some(turn) = turn {
-            return keep::serve(global, console, &Server::of_pingpong(request), turn, None);
+            let server = Server::of_pingpong(request);
+            return keep::serve(global, console, &server, turn, None, &Default::default());
         }
         let cancel = Cancel::on_signals()?;
         let mut result = pingpong::run(&request, &cancel, &mut progress::narrator(console))?;

@@ -65,6 +65,6 @@ pub fn narrator(console: &Console) -> impl FnMut(Progress) {
             | Progress::PeerAddress(_)
             | Progress::PerftestKeys { .. } => return,
         };
-        console.aside(|document| document.paragraph(Tone::Faint, line));
+        console.tell(Tone::Faint, line);
     }
 }

@@ -183,6 +183,7 @@ pub(super) fn open(setup: &Setup) -> Result<Pending<SoftEndpoint>, Failure> {
         for socket in flow_sockets.iter_mut().chain([&mut socket]) {
             socket.peer = socket_address(&setup, peer.gid, peer.udp_port.unwrap_or(UDP_PORT));
         }
+        socket.peer_flows.extend(peer.flow_labels.iter().take(own.len()));
         let endpoint = SoftEndpoint::new(setup, socket, PINGPONG_QKEY, &own, &peer.qps);
         Ok(SoftEndpoint { flow_sockets, ..endpoint })
     }))

@@ -1,7 +1,7 @@
 //! The one rule engine: it runs a table of rules, and turns their outcomes into findings.
 
-use super::outcome::{Outcome, Outcomes, skipped};
-use crate::model::{Finding, Status, Subject};
+use super::outcome::{Outcome, Outcomes};
+use crate::model::{Finding, Status, Subject, grouped};
 
 /// `Check` is a function of whatever facts the table's rules share.
 pub struct Rule<Check> {
@@ -24,94 +24,77 @@ pub struct Rules<Check: 'static> {
     pub table: &'static [Rule<Check>],
     /// What a rule is about when it has no subject of its own.
     pub whole: Subject,
-    /// The command that shows every rule.
-    pub listed_by: &'static str,
 }
 
 impl<Check> Rules<Check> {
-    /// Each rule's findings, in the order of the table. A rule always has at least one.
-    pub fn run(&self, ignored: &[String], check: impl Fn(&Check) -> Outcomes) -> Vec<Finding> {
+    /// The problems, then the notes, then the rest; each in the order of the table. A rule always
+    /// has at least one finding.
+    pub fn run(
+        &self,
+        ignored: &[String],
+        check: impl Fn(&Rule<Check>) -> Outcomes,
+    ) -> Vec<Finding> {
         let mut findings = Vec::new();
         for rule in self.table {
-            let is_ignored = ignored.iter().any(|pattern| covers(pattern, rule.name));
-            let mut outcomes = if is_ignored { Vec::new() } else { check(&rule.check) };
+            let skip = |reason: &str| {
+                Finding::new(rule.name, Status::SKIPPED, self.whole.clone(), reason.into())
+            };
+            if is_ignored(rule.name, ignored) {
+                findings.push(Finding { is_ignored: true, ..skip("it is ignored, as asked") });
+                continue;
+            }
+            let outcomes = check(rule);
             if outcomes.is_empty() {
-                let reason = if is_ignored {
-                    "it is ignored, as asked"
-                } else {
-                    "there is nothing here that it applies to"
-                };
-                outcomes.push((self.whole.clone(), skipped(reason)));
+                findings.push(skip("there is nothing here that it applies to"));
             }
             findings.extend(rule.findings(outcomes));
         }
+        findings.sort_by_key(|finding| (!finding.is_problem(), !finding.is_note));
         findings
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<Check> {
-        self.table.iter().map(|rule| rule.name)
-    }
-
-    /// Refuses a name to ignore that is no rule's, since the rule that was meant would still fire.
-    pub fn check_name(&self, pattern: &str) -> Result<String, String> {
-        if self.names().any(|rule| covers(pattern.trim(), rule)) {
-            Ok(pattern.trim().to_owned())
-        } else {
-            Err(format!("no rule is called '{pattern}'; {} lists them", self.listed_by))
-        }
+    pub fn names(&self) -> Vec<&'static str> {
+        self.table.iter().map(|rule| rule.name).collect()
     }
 }
 
 /// A pattern is a rule's name, or the part before its dot.
-fn covers(pattern: &str, rule: &str) -> bool {
+pub fn covers(pattern: &str, rule: &str) -> bool {
     pattern.eq_ignore_ascii_case(rule)
         || rule.split('.').next().is_some_and(|group| pattern.eq_ignore_ascii_case(group))
+}
+
+pub fn is_ignored(rule: &str, patterns: &[String]) -> bool {
+    patterns.iter().any(|pattern| covers(pattern, rule))
 }
 
 impl<Check> Rule<Check> {
     fn findings(&self, outcomes: Outcomes) -> Vec<Finding> {
         let has_problem = outcomes.iter().any(|(_, outcome)| outcome.is_problem());
-        let finding = |status, subject, message| Finding {
-            rule: self.name,
-            status,
-            subject,
-            message,
-            fix: None,
-            is_note: false,
-            is_unchecked: false,
-            is_suspicion: false,
-        };
+        let finding = |status, subject, message| Finding::new(self.name, status, subject, message);
         let mut findings = Vec::new();
-        // Subjects that passed or were skipped for one reason share a finding.
-        let mut shared: Vec<((Status, bool, String), Vec<Subject>)> = Vec::new();
+        let mut others = Vec::new();
         for (subject, outcome) in outcomes {
-            let key = match outcome {
+            match outcome {
                 Outcome::Problem { status, evidence, fix, is_suspicion } => {
-                    findings.push(Finding {
-                        fix: Some(fix),
-                        is_suspicion,
-                        ..finding(status, subject, evidence)
-                    });
-                    continue;
+                    let problem = finding(status, subject, evidence);
+                    findings.push(Finding { fix: Some(fix), is_suspicion, ..problem });
                 }
                 Outcome::Note(note) => {
                     findings.push(Finding { is_note: true, ..finding(Status::OK, subject, note) });
-                    continue;
                 }
-                Outcome::Passed(_) if has_problem => continue,
+                Outcome::Passed(_) if has_problem => {}
                 Outcome::Passed(remark) => {
-                    (Status::OK, false, remark.unwrap_or(self.when_passed.into()))
+                    let words = remark.unwrap_or(self.when_passed.into());
+                    others.push(((Status::OK, false, words), subject));
                 }
-                Outcome::Skipped(reason) => (Status::SKIPPED, false, reason),
-                Outcome::Unchecked(reason) => (Status::SKIPPED, true, reason),
-            };
-            match shared.iter_mut().find(|(known, _)| *known == key) {
-                Some((_, subjects)) if subjects.last() == Some(&subject) => {}
-                Some((_, subjects)) => subjects.push(subject),
-                None => shared.push((key, vec![subject])),
+                Outcome::Skipped(why) => others.push(((Status::SKIPPED, false, why), subject)),
+                Outcome::Unchecked(why) => others.push(((Status::SKIPPED, true, why), subject)),
             }
         }
-        for ((status, is_unchecked, message), subjects) in shared {
+        // Subjects that passed or were skipped for one reason share a finding.
+        for ((status, is_unchecked, message), mut subjects) in grouped(others) {
+            subjects.dedup();
             let subject = Subject::Several(subjects);
             findings.push(Finding { is_unchecked, ..finding(status, subject, message) });
         }

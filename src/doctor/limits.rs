@@ -18,3 +18,12 @@ pub fn is_material_loss(retransmissions: u64, packets: u64) -> bool {
     retransmissions > MOST_STRAY_RETRANSMISSIONS
         && retransmissions as f64 >= packets as f64 * MATERIAL_LOSS
 }
+
+pub const FEWEST_THAT_SHARE: usize = 3;
+/// This many are no chance in a cluster of any size.
+const ALWAYS_MANY: usize = 16;
+
+/// Whether so many have one fault that the culprit is what they share.
+pub fn is_many(count: usize, total: usize) -> bool {
+    count >= ALWAYS_MANY || (count >= FEWEST_THAT_SHARE && count * 3 >= total)
+}

@@ -3,7 +3,7 @@
 
 pub mod bandwidth;
 pub mod cluster;
-mod engine;
+pub mod engine;
 pub mod fabric;
 pub mod fleet;
 pub mod host;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::cluster::Judgement;
 use super::limits::is_material_loss;
 use crate::model::{
-    Agent, BandwidthResult, BandwidthRun, Cause, CheckStatus, Difference, Finding, McastResult,
+    Agent, BandwidthResult, BandwidthRun, Cause, CheckStatus, Finding, LogVerdict, McastResult,
     PKeyEntry, PingpongResult, SelftestResult, Status, Transport,
 };
 
@@ -29,6 +29,10 @@ impl Verdict {
 /// The status of the worst problem. Rules that were skipped count for nothing.
 pub fn worst_status(findings: &[Finding]) -> Status {
     findings.iter().map(|finding| finding.status).fold(Status::OK, Status::max)
+}
+
+pub fn of_findings(findings: &[Finding]) -> Verdict {
+    Verdict::passed_if(worst_status(findings) < Status::WARNING)
 }
 
 /// A warning that is only a suspicion fails a sweep if it is `strict`.
@@ -57,16 +61,24 @@ pub fn bandwidth(result: &BandwidthResult, findings: &[Finding]) -> Verdict {
         return Verdict::CouldNotRun;
     }
     let has_figure = |run: &BandwidthRun| run.error.is_none() && !run.sizes.is_empty();
-    Verdict::passed_if(
-        result.runs.iter().all(has_figure) && worst_status(findings) < Status::WARNING,
-    )
+    Verdict::passed_if(result.runs.iter().all(has_figure) && of_findings(findings).is_pass())
 }
 
 /// What did badly and could not be explained is a failure, though it has no culprit.
 pub fn cluster(judgement: &Judgement) -> Verdict {
-    match judgement.error {
-        Some(_) if judgement.culprits.is_empty() => Verdict::CouldNotRun,
-        _ => Verdict::passed_if(judgement.culprits.is_empty() && judgement.doubts.is_empty()),
+    match worst_status(&judgement.findings) {
+        Status::CRITICAL => Verdict::Failed,
+        _ if judgement.error.is_some() => Verdict::CouldNotRun,
+        status => Verdict::passed_if(status < Status::WARNING),
+    }
+}
+
+/// Only an RDMA error is critical in a log.
+pub fn log(findings: &[Finding]) -> LogVerdict {
+    match worst_status(findings) {
+        Status::CRITICAL => LogVerdict::Rdma,
+        Status::WARNING => LogVerdict::Unexplained,
+        _ => LogVerdict::Sound,
     }
 }
 
@@ -96,8 +108,4 @@ pub fn partitions(own: &[PKeyEntry], peer: &[PKeyEntry]) -> Verdict {
 
 pub fn discovery(reached_every_port: bool, agents: &[Agent]) -> Verdict {
     Verdict::passed_if(reached_every_port && agents.iter().all(|agent| agent.error.is_none()))
-}
-
-pub fn comparison(differences: &[Difference], unread_snapshots: usize) -> Verdict {
-    Verdict::passed_if(differences.is_empty() && unread_snapshots == 0)
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{input, json_file};
+use super::input::FileKind;
+use super::json_file;
 use crate::model::{
-    Cause, ClusterHost, ClusterRun, Failure, MOST_CLUSTER_PORTS, MOST_RANKS, Pair, PairFigures,
-    Phase, PortId, SCHEMA_VERSION, Stage, Subject, host_list, text,
+    ClusterHost, ClusterRun, Failure, MOST_CLUSTER_PORTS, MOST_RANKS, Pair, PairFigures, Phase,
+    PortId, Stage, host_list,
 };
 
 const MOST_BYTES: u64 = 512 << 20;
@@ -47,23 +48,16 @@ struct SavedEnd {
 }
 
 pub fn load(path: &Path) -> Result<ClusterRun, Failure> {
-    let refuse = |cause, reason: String| {
-        let message = format!("cannot read the cluster test {}: {reason}", path.display());
-        let hint = "save one with: ibv cluster --json > FILE";
-        Failure::new(Stage::ReadSnapshot, cause, message, hint).about(Subject::file(path))
-    };
-    let content = input::read(path, MOST_BYTES)
-        .map_err(|error| refuse(Cause::of_io(&error), text::cause(&error)))?;
-    parse(&content).map_err(|reason| refuse(Cause::BadInput, reason))
+    let hint = "save one with: ibv cluster --json > FILE";
+    let kind = FileKind { stage: Stage::ReadSnapshot, action: "read the cluster test", hint };
+    kind.load(path, MOST_BYTES, parse)
 }
 
 pub fn parse(content: &str) -> Result<ClusterRun, String> {
     let content = without_label(content);
     let describe = |error| json_file::describe(&error, content);
     let version = serde_json::from_str::<Version>(content).map_err(describe)?.schema_version;
-    if version > SCHEMA_VERSION.into() {
-        return Err(format!("its version, {version}, is newer than {SCHEMA_VERSION}"));
-    }
+    json_file::check_version(version)?;
     let saved: Saved = serde_json::from_str(content).map_err(describe)?;
     let is_too_large = |host: &ClusterHost| {
         host.ports.len() > MOST_CLUSTER_PORTS || host.ports.iter().any(|it| it.rail >= MOST_RAILS)

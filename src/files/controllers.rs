@@ -64,7 +64,7 @@ impl Wide {
 }
 
 pub fn load(path: &Path) -> Result<Vec<Controller>, Failure> {
-    toml_file::load(path, "ibv dm serve --help shows the format", parse)
+    toml_file::kind("ibv dm serve --help shows the format").load(path, toml_file::MOST_BYTES, parse)
 }
 
 pub fn parse(content: &str) -> Result<Vec<Controller>, String> {

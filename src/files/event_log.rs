@@ -6,9 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::input;
-use crate::model::{Cause, Event, EventKind, Failure, SCHEMA_VERSION, Stage, Subject, text};
+use super::input::{self, FileKind};
+use crate::model::{Cause, Event, EventKind, Failure, SCHEMA_VERSION, Stage};
 
+const KIND: FileKind = FileKind {
+    stage: Stage::ReadLog,
+    action: "read the event log",
+    hint: "save one with: ibv asyncwatch --json > FILE",
+};
 const LONGEST_LINE: u64 = 1 << 20;
 
 #[derive(Deserialize)]
@@ -67,21 +72,14 @@ impl EventLog {
             Self { path: path.to_owned(), lines: lines.peekable(), has_begun: false, cut_at: None };
         // Even a run that saw no event leaves its summary.
         if log.lines.peek().is_none() {
-            return Err(log.refusal(Cause::BadInput, "it is empty"));
+            return Err(KIND.refusal(path, Cause::BadInput, "it is empty"));
         }
         Ok(log)
     }
 
-    fn refusal(&self, cause: Cause, reason: &str) -> Failure {
-        let message = format!("cannot read the event log {}: {reason}", self.path.display());
-        let hint = "save one with: ibv asyncwatch --json > FILE";
-        Failure::new(Stage::ReadLog, cause, message, hint).about(Subject::file(&self.path))
-    }
-
     fn next_event(&mut self) -> Result<Option<Event>, Failure> {
         while let Some(line) = self.lines.next() {
-            let (number, line) =
-                line.map_err(|error| self.refusal(Cause::of_io(&error), &text::cause(&error)))?;
+            let (number, line) = line.map_err(|error| KIND.failed(&self.path, &error))?;
             let follows_an_event = std::mem::replace(&mut self.has_begun, true);
             match parse(&line) {
                 Ok(event) if event.event == EventKind::SUMMARY => {}
@@ -92,7 +90,7 @@ impl EventLog {
                 Err(bad) => {
                     let is_too_new = matches!(bad, BadLine::TooNew(_));
                     let cause = if is_too_new { Cause::TooNew } else { Cause::BadInput };
-                    return Err(self.refusal(cause, &format!("line {number} {bad}")));
+                    return Err(KIND.refusal(&self.path, cause, &format!("line {number} {bad}")));
                 }
             }
         }

@@ -34,7 +34,8 @@ const TOP_KEYS: &[&str] =
 pub type CheckRule = fn(&str) -> Result<String, String>;
 
 pub fn load(path: &Path, check_rule: CheckRule) -> Result<Expectations, Failure> {
-    toml_file::load(path, "ibv doctor --help shows the format", |text| parse(text, check_rule))
+    let kind = toml_file::kind("ibv doctor --help shows the format");
+    kind.load(path, toml_file::MOST_BYTES, |text| parse(text, check_rule))
 }
 
 pub fn link_layer(name: &str) -> Result<LinkLayer, String> {
@@ -119,5 +120,5 @@ pub fn check_counters(path: &Path, expected: &Expectations, host: &Host) -> Resu
     };
     let reason = format!("line {}: no counter is called '{}'", unknown.line, unknown.counter);
     let hint = "ibv counters --all lists this host's";
-    Err(toml_file::refusal(path, Cause::BadInput, &reason, hint))
+    Err(toml_file::kind(hint).refusal(path, Cause::BadInput, &reason))
 }

@@ -4,6 +4,37 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use crate::model::{Cause, Failure, Stage, Subject, text};
+
+/// A kind of file, with the words for one that cannot be used.
+pub struct FileKind<'a> {
+    pub stage: Stage,
+    /// It stands between "cannot" and the file's name.
+    pub action: &'a str,
+    pub hint: &'a str,
+}
+
+impl FileKind<'_> {
+    pub fn refusal(&self, path: &Path, cause: Cause, reason: &str) -> Failure {
+        let message = format!("cannot {} {}: {reason}", self.action, path.display());
+        Failure::new(self.stage, cause, message, self.hint).about(Subject::file(path))
+    }
+
+    pub fn failed(&self, path: &Path, error: &io::Error) -> Failure {
+        self.refusal(path, Cause::of_io(error), &text::cause(error))
+    }
+
+    pub fn load<T>(
+        &self,
+        path: &Path,
+        most_bytes: u64,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<T, Failure> {
+        let content = read(path, most_bytes).map_err(|error| self.failed(path, &error))?;
+        parse(&content).map_err(|reason| self.refusal(path, Cause::BadInput, &reason))
+    }
+}
+
 /// A file, or stdin for `-`, as UTF-8.
 pub fn open(path: &Path) -> io::Result<impl Read + use<>> {
     let bytes: Box<dyn Read> = match path.to_str() {

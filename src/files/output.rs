@@ -5,15 +5,14 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::model::{Cause, Failure, Stage, Subject, text};
+use super::input::FileKind;
+use crate::model::{Failure, Stage};
 
 /// Replaces `path` whole or not at all. A link is followed, and a device or pipe is written to.
 pub fn save(path: &Path, content: &str) -> Result<(), Failure> {
-    replace(path, content.as_bytes()).map_err(|error| {
-        let message = format!("cannot write {}: {}", path.display(), text::cause(&error));
-        let hint = "choose a folder that exists, with room to write in it";
-        Failure::new(Stage::Write, Cause::of_io(&error), message, hint).about(Subject::file(path))
-    })
+    let hint = "choose a folder that exists, with room to write in it";
+    let kind = FileKind { stage: Stage::Write, action: "write", hint };
+    replace(path, content.as_bytes()).map_err(|error| kind.failed(path, &error))
 }
 
 fn replace(path: &Path, content: &[u8]) -> io::Result<()> {

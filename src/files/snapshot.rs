@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{input, json_file};
-use crate::model::{Cause, Failure, Host, ReadFault, SCHEMA_VERSION, Source, Stage, Subject, text};
+use super::input::{self, FileKind};
+use super::json_file;
+use crate::model::{Cause, Failure, Host, ReadFault, SCHEMA_VERSION, Source, Stage, text};
 
 pub const MOST_BYTES: u64 = 256 << 20;
 
@@ -56,8 +57,8 @@ pub fn load(path: &Path) -> Result<Snapshot, Failure> {
             Refusal::Unreadable(error) => (Cause::of_io(error), SAVE_ONE),
             _ => (Cause::BadInput, SAVE_ONE),
         };
-        let message = format!("cannot read the snapshot {}: {refusal}", path.display());
-        Failure::new(Stage::ReadSnapshot, cause, message, hint).about(Subject::file(path))
+        let kind = FileKind { stage: Stage::ReadSnapshot, action: "read the snapshot", hint };
+        kind.refusal(path, cause, &refusal.to_string())
     })
 }
 

@@ -241,6 +241,7 @@ codes! {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Culprit {
+    pub rule: &'static str,
     pub kind: CulpritKind,
     pub hosts: Vec<String>,
     /// Null if it is about a whole host, or about ports of different names.
@@ -255,12 +256,16 @@ pub struct Culprit {
     pub fix: String,
     /// What `doctor` found on the culprit itself.
     pub findings: Vec<HostFinding>,
+    /// The position of the one among them that the message gives as the cause.
+    #[serde(skip)]
+    pub cause: Option<usize>,
 }
 
 /// Something that did badly, on evidence that is too weak to name a culprit.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Doubt {
+    pub rule: &'static str,
     pub message: String,
     /// What would settle it.
     pub fix: String,

@@ -21,6 +21,7 @@ pub struct Comparison {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Difference {
+    pub rule: &'static str,
     pub host: String,
     /// `host`, `environment`, a device, or `DEV/PORT`.
     pub subject: String,
@@ -48,6 +49,7 @@ pub enum Basis {
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Split {
+    pub rule: &'static str,
     pub subject: String,
     pub field: String,
     /// The commonest first.

@@ -84,14 +84,20 @@ pub use usage::*;
 
 /// The value that most have; of two that tie, the one that came first.
 pub fn commonest<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Option<T> {
-    let mut counts: Vec<(T, usize)> = Vec::new();
-    for value in values {
-        match counts.iter_mut().find(|(known, _)| *known == value) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((value, 1)),
+    let groups = grouped(values.into_iter().map(|value| (value, ())));
+    groups.into_iter().rev().max_by_key(|(_, all)| all.len()).map(|(value, _)| value)
+}
+
+/// The values of each key, with the keys in the order in which they first come.
+pub fn grouped<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let mut groups: Vec<(K, Vec<V>)> = Vec::new();
+    for (key, value) in pairs {
+        match groups.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, values)) => values.push(value),
+            None => groups.push((key, vec![value])),
         }
     }
-    counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(value, _)| value)
+    groups
 }
 
 /// Settings for property tests: seeded, so that a failure repeats.

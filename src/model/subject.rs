@@ -22,6 +22,12 @@ pub enum Subject {
     File(String),
     /// The subnet as a whole.
     Subnet,
+    /// All the hosts of a test.
+    Cluster,
+    /// All the snapshots that are compared.
+    Fleet,
+    /// All the text that was searched for errors.
+    Log,
     Cable(Box<[FabricPort; 2]>),
     /// A part of a subnet, such as a switch or a LID, with the ports that are concerned.
     Ports {
@@ -61,6 +67,13 @@ impl Subject {
         Self::File(path.display().to_string())
     }
 
+    pub fn includes(&self, part: &Self) -> bool {
+        match (self, part) {
+            (Self::Several(all), Self::Several(parts)) => parts.iter().all(|it| all.contains(it)),
+            _ => self == part,
+        }
+    }
+
     pub fn fabric_ports(&self) -> &[FabricPort] {
         match self {
             Self::Ports { ports, .. } => ports,
@@ -88,6 +101,9 @@ impl fmt::Display for Subject {
         match self {
             Self::Host => f.write_str("host"),
             Self::Subnet => f.write_str("subnet"),
+            Self::Cluster => f.write_str("cluster"),
+            Self::Fleet => f.write_str("fleet"),
+            Self::Log => f.write_str("log"),
             Self::Device(name)
             | Self::Pci(name)
             | Self::Interface(name)

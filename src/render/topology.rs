@@ -44,7 +44,10 @@ fn write_cable(out: &mut String, fabric: &Fabric, Cable { near, far, link }: &Ca
     let peer = &fabric.nodes[far.node];
     let peer_lid = fabric.lid_of(far).unwrap_or_default();
     let address = near.lid.map(|lid| format!("lid {lid} lmc {} ", near.lmc)).unwrap_or_default();
-    let rate = link.label().replacen("X ", "x", 1);
+    let rate = match link.width.lanes().zip(link.speed.name()) {
+        Some((lanes, speed)) => format!("{lanes}x{speed}"),
+        None => link.label(),
+    };
     let _ = writeln!(
         out,
         "{}\t{}{}\t\t# {address}{} lid {peer_lid} {rate}",

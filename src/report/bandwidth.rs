@@ -3,12 +3,13 @@
 use serde::Serialize;
 
 use super::document::Bar;
+use super::findings::Findings;
 use super::pingpong::{describe, write_counters, write_flows, write_verdict};
-use super::{Block, Cell, Document, Report, Table, Text, Tone, findings};
+use super::{Block, Cell, Document, Report, Table, Text, Tone};
 use crate::doctor::verdict;
 use crate::model::{
-    BandwidthEnd, BandwidthResult, BandwidthRun, DataCheck, Failure, Finding, Flow, GpuRoute,
-    Measurement, Mtu, Operation, Protocol, Transfer, text,
+    BandwidthEnd, BandwidthResult, BandwidthRun, DataCheck, Failure, Flow, GpuRoute, Measurement,
+    Mtu, Operation, Protocol, Transfer, text,
 };
 
 /// A peer's timeline may be of any length.
@@ -41,7 +42,7 @@ pub struct Bandwidth<'a> {
     interrupted: bool,
     /// One, or in a test of all ports one for each rail.
     paths: Vec<PathFigures<'a>>,
-    findings: &'a [Finding],
+    findings: Findings<'a>,
     notes: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a Failure>,
@@ -144,7 +145,7 @@ impl<'a> PathFigures<'a> {
 }
 
 impl<'a> Bandwidth<'a> {
-    pub fn new(result: &'a BandwidthResult, findings: &'a [Finding]) -> Self {
+    pub fn new(result: &'a BandwidthResult, findings: Findings<'a>) -> Self {
         let runs = &result.runs;
         let headline = |run: &'a BandwidthRun| {
             if result.all_ports { run.together.as_ref() } else { run.sizes.last() }
@@ -156,7 +157,7 @@ impl<'a> Bandwidth<'a> {
         let line_rate_gbps = line_rate.filter(|&gbps| gbps > 0.0);
         let ends = || runs.iter().flat_map(BandwidthRun::ends);
         Self {
-            ok: verdict::bandwidth(result, findings).is_pass(),
+            ok: verdict::bandwidth(result, findings.all).is_pass(),
             hostname: ends().next().and_then(|end| end.facts.hostname.as_deref()),
             op: runs.iter().find_map(|run| run.op),
             both_ways: runs.iter().any(|run| run.both_ways),
@@ -188,8 +189,8 @@ impl Report for Bandwidth<'_> {
         }
         if self.size.is_some() {
             document.gap();
-            write_verdict(document, self.ok, self.summary());
-            findings::write_unchecked(document, self.findings);
+            write_verdict(document, self.ok, self.findings.headline(self.summary()));
+            self.findings.write_unchecked(document);
         }
         for note in self.notes {
             document.paragraph(Tone::Faint, note);
@@ -197,8 +198,7 @@ impl Report for Bandwidth<'_> {
         for run in &self.result.runs {
             self.write_trouble(document, run);
         }
-        let is_shown = |finding: &&Finding| finding.is_problem() || finding.is_note;
-        findings::write(document, self.findings.iter().filter(is_shown));
+        self.findings.write(document);
     }
 
     fn failure(&self) -> Option<&Failure> {

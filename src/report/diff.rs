@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+use super::findings::Findings;
 use super::{Document, Report, Text, Tone};
 use crate::model::{Basis, Comparison, Difference, NodeKind, SharedValue, Split, text};
 
@@ -11,10 +12,12 @@ const MOST_HOSTS: usize = 12;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
-pub struct Diff {
+pub struct Diff<'a> {
     #[serde(flatten)]
     pub comparison: Comparison,
     pub unreadable: Vec<Unread>,
+    /// Of every rule. One finding sums up all the differences of its rule.
+    pub findings: Findings<'a>,
 }
 
 #[derive(Serialize)]
@@ -25,11 +28,9 @@ pub struct Unread {
     pub cause: String,
 }
 
-impl Report for Diff {
+impl Report for Diff<'_> {
     fn write(&self, document: &mut Document) {
-        if !self.comparison.repeated.is_empty() && !self.comparison.compared_counters {
-            document.unchecked("flaps and errors, which need two snapshots saved with --counters");
-        }
+        self.findings.write_unchecked(document);
         self.write_differences(document);
         for split in &self.comparison.splits {
             write_split(document, split);
@@ -38,13 +39,14 @@ impl Report for Diff {
             let label = Text::new(Tone::Bad, "not read: ");
             document.labelled(label, Text::plain(format!("{origin}: {cause}")));
         }
+        self.findings.write_if_verbose(document);
         document.gap();
         self.write_method(document);
-        document.paragraph(Tone::Plain, self.summary());
+        document.paragraph(Tone::Plain, self.findings.headline(self.summary()) + ".");
     }
 }
 
-impl Diff {
+impl Diff<'_> {
     fn write_differences(&self, document: &mut Document) {
         fn identity(found: &Difference) -> impl Ord {
             (&found.field, found.basis, &found.expected, &found.value)
@@ -100,11 +102,11 @@ impl Diff {
             _ => String::new(),
         };
         let found = text::count(differences.len(), "difference");
-        format!("{} compared, with {found}{place}.", text::count(*compared, "snapshot"))
+        format!("{} compared, with {found}{place}", text::count(*compared, "snapshot"))
     }
 }
 
-fn write_split(document: &mut Document, Split { subject, field, values }: &Split) {
+fn write_split(document: &mut Document, Split { subject, field, values, .. }: &Split) {
     document.labelled(
         Text::new(Tone::Strong, format!("{subject} {field}: ")),
         Text::new(Tone::Warning, "no value has a majority"),
@@ -114,8 +116,5 @@ fn write_split(document: &mut Document, Split { subject, field, values }: &Split
         let holders = format!("{value} on {count}: {}", text::short_list(hosts, MOST_HOSTS));
         document.labelled(Text::plain("  "), Text::plain(holders));
     }
-    if let Some(more @ 1..) = values.len().checked_sub(MOST_HOSTS) {
-        let rest = format!("  --json has {}.", text::count(more, "other value"));
-        document.line(Tone::Faint, rest);
-    }
+    document.more(values.len(), MOST_HOSTS);
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::devices::Devices;
-use super::{Document, Report, Tone, findings};
+use super::findings::{self, Findings};
+use super::{Document, Report, Tone};
 use crate::doctor::middleware::Library;
 use crate::doctor::verdict;
 use crate::model::{EarlierReading, Finding, Host, Status, text};
@@ -21,28 +22,21 @@ pub struct Diagnosis<'a> {
     interval_s: Option<f64>,
     /// Whether a signal cut that short.
     interrupted: bool,
-    findings: &'a [Finding],
+    findings: Findings<'a>,
     #[serde(skip)]
     host: &'a Host,
-    #[serde(skip)]
-    verbose: bool,
 }
 
 impl<'a> Diagnosis<'a> {
     /// `findings` are sorted, the worst first.
-    pub fn new(
-        host: &'a Host,
-        earlier: Option<&EarlierReading>,
-        findings: &'a [Finding],
-        verbose: bool,
-    ) -> Self {
-        let status = verdict::worst_status(findings);
+    pub fn new(host: &'a Host, earlier: Option<&EarlierReading>, findings: Findings<'a>) -> Self {
+        let status = verdict::worst_status(findings.all);
         let word = status.name().unwrap_or_default();
         let summary = format!("{word}: {}", text::printable(&headline(findings)));
         let modelled = [("nccl", Library::Nccl.version()), ("ucx", Library::Ucx.version())].into();
         let interval_s = earlier.map(|earlier| earlier.elapsed.as_secs_f64());
         let interrupted = earlier.is_some_and(|earlier| earlier.interrupted);
-        Self { status, summary, modelled, interval_s, interrupted, findings, host, verbose }
+        Self { status, summary, modelled, interval_s, interrupted, findings, host }
     }
 
     fn write_footer(&self, document: &mut Document, shows_every_rule: bool) {
@@ -67,14 +61,15 @@ impl<'a> Diagnosis<'a> {
 }
 
 /// The worst problem, short enough for a scheduler's drain reason.
-fn headline(findings: &[Finding]) -> String {
+fn headline(findings: Findings) -> String {
     const LONGEST: usize = 160;
-    let mut problems = findings.iter().filter(|finding| finding.is_problem());
+    let mut problems = findings.all.iter().filter(|finding| finding.is_problem());
     let Some(Finding { rule, subject, message, .. }) = problems.next() else {
         let passed = text::count(rules_with(findings, Status::OK), "check");
-        return match text::short_list(findings::unchecked_rules(findings), 3) {
-            unchecked if unchecked.is_empty() => format!("{passed} passed"),
-            unchecked => format!("{passed} passed; not checked: {unchecked}"),
+        let passed = findings.headline(format!("{passed} passed"));
+        return match text::short_list(findings.rules_with(|it| it.is_unchecked), 3) {
+            unchecked if unchecked.is_empty() => passed,
+            unchecked => format!("{passed}; not checked: {unchecked}"),
         };
     };
     let cut = if message.chars().count() > LONGEST { "..." } else { "" };
@@ -85,28 +80,24 @@ fn headline(findings: &[Finding]) -> String {
     }
 }
 
-fn rules_with(findings: &[Finding], status: Status) -> usize {
-    findings
-        .chunk_by(|a, b| (a.rule, a.status) == (b.rule, b.status))
-        .filter(|group| group[0].status == status)
-        .count()
+fn rules_with(findings: Findings, status: Status) -> usize {
+    findings.rules_with(|finding| finding.status == status).len()
 }
 
 impl Report for Diagnosis<'_> {
     fn write(&self, document: &mut Document) {
         document.verdict(Tone::of(self.status), &self.summary, "");
-        findings::write_unchecked(document, self.findings);
-        let is_shown = |finding: &&Finding| self.verbose || finding.is_problem() || finding.is_note;
-        findings::write(document, self.findings.iter().filter(is_shown));
-        self.write_footer(document, self.verbose);
+        self.findings.write_unchecked(document);
+        self.findings.write(document);
+        self.write_footer(document, self.findings.verbose);
     }
 
     /// Whoever reads a ticket cannot run another command, so the page has the ports and every rule.
     fn write_page(&self, document: &mut Document) {
         let (problems, others): (Vec<_>, Vec<_>) =
-            self.findings.iter().partition(|finding| finding.is_problem() || finding.is_note);
+            self.findings.all.iter().partition(|finding| finding.is_notable());
         document.verdict(Tone::of(self.status), &self.summary, "");
-        findings::write_unchecked(document, self.findings);
+        self.findings.write_unchecked(document);
         findings::write(document, problems);
         if !self.host.devices.is_empty() {
             document.section("Ports", |section| Devices::new(self.host).write(section));

@@ -5,31 +5,10 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use super::Tone;
 use super::heat_map::HeatMap;
 use super::picture::Picture;
-use crate::model::Status;
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Tone {
-    #[default]
-    Plain,
-    Good,
-    Warning,
-    Bad,
-    Strong,
-    Faint,
-}
-
-impl Tone {
-    pub fn of(status: Status) -> Self {
-        match status {
-            Status::CRITICAL => Self::Bad,
-            Status::WARNING => Self::Warning,
-            Status::OK => Self::Good,
-            _ => Self::Faint,
-        }
-    }
-}
+use crate::model::{Status, text};
 
 #[derive(Clone, Default)]
 pub struct Text {
@@ -193,6 +172,14 @@ impl Document {
     /// What a verdict does not cover. It belongs right below that verdict.
     pub fn unchecked(&mut self, what: impl Display) {
         self.labelled(Text::new(Tone::Faint, "not checked: "), Text::plain(what));
+    }
+
+    /// Follows a list of `total` items, of which at most `most` were shown.
+    pub fn more(&mut self, total: usize, most: usize) {
+        if total > most {
+            let others = text::count(total - most, "other");
+            self.line(Tone::Faint, format!("and {others}; --json has them all"));
+        }
     }
 
     pub fn section(&mut self, title: impl Display, write: impl FnOnce(&mut Self)) {

@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 
+use super::findings::Findings;
 use super::{Cell, Document, Report, Table, Text, Tone};
 use crate::advice::errors::{self, Explanation};
-use crate::doctor::logs::{LogAnalysis, Occurrence, Suspect, Tally};
+use crate::doctor::logs::{FIND_THE_CAUSE, LogAnalysis, Occurrence, Suspect, Tally};
+use crate::doctor::verdict;
 use crate::model::{Gid, LogVerdict, Symptom, Verb, text};
 use crate::wire::log::errno_name;
 
@@ -27,6 +29,8 @@ pub struct Explained<'a> {
     /// The most blamed first.
     suspects: Vec<SuspectRow<'a>>,
     notes: Vec<String>,
+    /// Of every rule.
+    findings: Findings<'a>,
 }
 
 #[derive(Serialize)]
@@ -92,27 +96,22 @@ struct SuspectRow<'a> {
 fn names(symptom: Symptom) -> (&'static str, String, Option<i64>, String) {
     let errno =
         |code| errno_name(code).map_or(format!("errno {code}"), |name| format!("{name} ({code})"));
-    let plain = |kind, name: String| (kind, name.clone(), None, name.replace('_', " "));
+    let setup = |name: &str, title: &str| ("setup", name.into(), None, title.into());
     match symptom {
         Symptom::Completion(status) => {
             let title = format!("status {}, {}", status.0, status.words());
             ("completion", status.to_string(), Some(status.0.into()), title)
         }
         Symptom::Call(verb, code) => {
-            let name = match verb {
-                Verb::OpenDevice => "open_device",
-                Verb::RegisterMemory => "register_memory",
-                Verb::CreateQueue => "create_queue",
-                Verb::Connect => "connect",
-                Verb::Other => "call_a_verb",
+            let (name, action) = match verb {
+                Verb::OpenDevice => ("open_device", "open device"),
+                Verb::RegisterMemory => ("register_memory", "register memory"),
+                Verb::CreateQueue => ("create_queue", "create queue"),
+                Verb::Connect => ("connect", "connect"),
+                Verb::Other => ("call_a_verb", "call a verb"),
             };
             let reason = code.map(|code| format!(": {}", errno(code))).unwrap_or_default();
-            (
-                "call",
-                name.into(),
-                code.map(i64::from),
-                format!("cannot {}{reason}", name.replace('_', " ")),
-            )
+            ("call", name.into(), code.map(i64::from), format!("cannot {action}{reason}"))
         }
         Symptom::Errno(code) => (
             "errno",
@@ -125,10 +124,10 @@ fn names(symptom: Symptom) -> (&'static str, String, Option<i64>, String) {
             ("connection", kind.to_string(), None, format!("connection manager: {kind}"))
         }
         Symptom::Kernel(event) => ("kernel", event.to_string(), None, format!("kernel: {event}")),
-        Symptom::NoDevice => plain("setup", "no_device".into()),
-        Symptom::PortDown => plain("setup", "port_down".into()),
-        Symptom::BadGid => plain("setup", "bad_gid".into()),
-        Symptom::Memlock => plain("setup", "memlock_limit".into()),
+        Symptom::NoDevice => setup("no_device", "no device"),
+        Symptom::PortDown => setup("port_down", "port down"),
+        Symptom::BadGid => setup("bad_gid", "bad gid"),
+        Symptom::Memlock => setup("memlock_limit", "memlock limit"),
     }
 }
 
@@ -198,7 +197,7 @@ impl<'a> ErrorRow<'a> {
 }
 
 impl<'a> Explained<'a> {
-    pub fn new(analysis: &'a LogAnalysis, lines: u64, mut notes: Vec<String>) -> Self {
+    pub fn new(analysis: &'a LogAnalysis, findings: Findings<'a>, mut notes: Vec<String>) -> Self {
         let suspects = analysis.suspects.ranked();
         for shared in suspects.iter().take(MOST_SUSPECTS_SHOWN).filter(|it| it.matches.len() > 1) {
             let hosts = text::list(shared.matches.iter().map(|(host, _)| host));
@@ -228,39 +227,34 @@ impl<'a> Explained<'a> {
         };
         let errors = analysis.errors().into_iter().map(ErrorRow::new).collect();
         Self {
-            verdict: analysis.verdict(),
-            lines,
+            verdict: (!analysis.is_lookup()).then(|| verdict::log(findings.all)),
+            lines: analysis.lines,
             unread: &analysis.unread,
             suspicious: analysis.suspicious().map(LineRow::of).collect(),
             errors,
             suspects: suspects.into_iter().map(row).collect(),
             notes,
+            findings,
         }
     }
 
     fn write_first(&self, document: &mut Document, error: &ErrorRow, first: &LineRow) {
         let host = first.host.map(|host| format!(", on {host}")).unwrap_or_default();
         let verdict = if error.consequence { "only consequences" } else { "first error" };
-        document.verdict(
-            Tone::Bad,
-            verdict,
-            format!("{}{host}, in {}", error.title, first.place()),
-        );
+        let detail = format!("{}{host}, in {}", error.title, first.place());
+        document.verdict(Tone::Bad, verdict, self.findings.headline(detail));
         document.line(Tone::Faint, first.text);
     }
 
     fn write_without_errors(&self, document: &mut Document) {
         let lines = text::count(self.lines as usize, "line");
         if self.verdict == Some(LogVerdict::Sound) {
-            document.verdict(
-                Tone::Good,
-                "sound",
-                format!("nothing in {lines} looks like a failure"),
-            );
+            let detail = format!("nothing in {lines} looks like a failure");
+            document.verdict(Tone::Good, "sound", self.findings.headline(detail));
         } else {
             let detail =
                 format!("ibv knows the wording of no error in {lines}, so it may be RDMA or not");
-            document.verdict(Tone::Warning, "unexplained", detail);
+            document.verdict(Tone::Warning, "unexplained", self.findings.headline(detail));
         }
     }
 
@@ -269,9 +263,7 @@ impl<'a> Explained<'a> {
             document.line(Tone::Faint, format!("{}:", line.place()));
             document.line(Tone::Plain, format!("  {}", line.text));
         }
-        let next = "run ibv doctor --since 12h on those hosts, and the job again with \
-                    NCCL_DEBUG=WARN, so that NCCL says what failed";
-        document.advice("next", next);
+        document.advice("next", FIND_THE_CAUSE);
     }
 
     fn write_suspects(&self, document: &mut Document) {
@@ -290,12 +282,7 @@ impl<'a> Explained<'a> {
         let titles = ["PEER", "GID", "HOST", "PORT", "BLAMED BY", "LINES"];
         let rows = self.suspects.iter().take(MOST_SUSPECTS_SHOWN).map(row);
         document.table(Table::new(titles, rows).optional(&["GID", "PORT", "HOST"]));
-        if let Some(more @ 1..) = self.suspects.len().checked_sub(MOST_SUSPECTS_SHOWN) {
-            document.line(
-                Tone::Faint,
-                format!("and {}; --json has them all", text::count(more, "other")),
-            );
-        }
+        document.more(self.suspects.len(), MOST_SUSPECTS_SHOWN);
     }
 }
 
@@ -311,9 +298,7 @@ impl Report for Explained<'_> {
         for what in self.unread.iter().take(MOST_ERRORS_SHOWN) {
             document.labelled(Text::new(Tone::Warning, "not read: "), Text::plain(what));
         }
-        if let Some(more @ 1..) = self.unread.len().checked_sub(MOST_ERRORS_SHOWN) {
-            document.line(Tone::Warning, format!("and {more} more; --json has them all"));
-        }
+        document.more(self.unread.len(), MOST_ERRORS_SHOWN);
         if !self.suspicious.is_empty() {
             document.section("What looks like the failure", |it| self.write_suspicious(it));
         }
@@ -337,5 +322,6 @@ impl Report for Explained<'_> {
             document.gap();
         }
         self.notes.iter().for_each(|note| document.paragraph(Tone::Warning, note));
+        self.findings.write_if_verbose(document);
     }
 }

@@ -1,27 +1,54 @@
-//! A list of findings, as `doctor` and `fabric` show it.
+//! What the rules made of a run, as every report with rules shows it.
+
+use serde::Serialize;
 
 use super::document::{Advice, FindingGroup};
 use super::{Block, Document};
-use crate::model::{Finding, text};
+use crate::model::{Finding, grouped, text};
 
-pub fn unchecked_rules(findings: &[Finding]) -> Vec<&str> {
-    let mut rules: Vec<_> =
-        findings.iter().filter(|it| it.is_unchecked).map(|it| it.rule).collect();
-    rules.dedup();
-    rules
+#[derive(Clone, Copy, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema), schemars(inline))]
+#[serde(transparent)]
+pub struct Findings<'a> {
+    pub all: &'a [Finding],
+    /// Whether the text shows the rules that passed or were skipped too. JSON always has them.
+    #[serde(skip)]
+    pub verbose: bool,
 }
 
-/// The rules that could not look, by their reason. They belong right below the verdict.
-pub fn write_unchecked(document: &mut Document, findings: &[Finding]) {
-    let mut by_reason: Vec<(&str, Vec<&str>)> = Vec::new();
-    for Finding { rule, message, .. } in findings.iter().filter(|finding| finding.is_unchecked) {
-        match by_reason.iter_mut().find(|(reason, _)| reason == message) {
-            Some((_, rules)) => rules.push(rule),
-            None => by_reason.push((message, vec![rule])),
+impl Findings<'_> {
+    /// The rules that have such a finding, each once.
+    pub fn rules_with(self, holds: impl Fn(&Finding) -> bool) -> Vec<&'static str> {
+        let mut rules: Vec<_> = self.all.iter().filter(|it| holds(it)).map(|it| it.rule).collect();
+        rules.dedup();
+        rules
+    }
+
+    /// A verdict must not be read without knowing that it leaves rules out.
+    pub fn headline(self, words: String) -> String {
+        match self.rules_with(|finding| finding.is_ignored).len() {
+            0 => words,
+            count => format!("{words}; {} ignored", text::count(count, "rule")),
         }
     }
-    for (reason, rules) in by_reason {
-        document.unchecked(format!("{}: {reason}", text::list(rules)));
+
+    /// The rules that could not look, by their reason. They belong right below the verdict.
+    pub fn write_unchecked(self, document: &mut Document) {
+        let unchecked = self.all.iter().filter(|finding| finding.is_unchecked);
+        for (reason, rules) in grouped(unchecked.map(|it| (&it.message, it.rule))) {
+            document.unchecked(format!("{}: {reason}", text::list(rules)));
+        }
+    }
+
+    pub fn write(self, document: &mut Document) {
+        write(document, self.all.iter().filter(|finding| self.verbose || finding.is_notable()));
+    }
+
+    /// For a report that tells of its problems in a form of its own.
+    pub fn write_if_verbose(self, document: &mut Document) {
+        if self.verbose {
+            write(document, self.all);
+        }
     }
 }
 

@@ -3,7 +3,6 @@
 use super::Tone;
 
 pub struct HeatMap {
-    /// As many are written as there is room for.
     pub columns: Vec<String>,
     pub rows: Vec<(String, Vec<HeatCell>)>,
 }
@@ -33,6 +32,10 @@ pub enum Heat {
 impl Heat {
     pub const KEY: [Self; 6] =
         [Self::Good, Self::Fair, Self::Slow, Self::Lossy, Self::Unreachable, Self::Missing];
+
+    pub fn is_fault(self) -> bool {
+        self > Self::Fair
+    }
 
     pub fn words(self) -> &'static str {
         match self {

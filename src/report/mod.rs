@@ -27,11 +27,13 @@ pub mod qos;
 pub mod saved;
 pub mod selftest;
 mod slots;
+mod tone;
 pub mod top;
 pub mod topo;
 
 use crate::model::Failure;
-pub use document::{Block, Cell, Document, Table, Text, Tone};
+pub use document::{Block, Cell, Document, Table, Text};
+pub use tone::Tone;
 
 pub trait Report: serde::Serialize {
     fn write(&self, document: &mut Document);

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone};
 use crate::doctor::middleware::nccl;
-use crate::model::{Host, PortRef, Qos, Role, priority_list, text};
+use crate::model::{Host, PortRef, Qos, Role, grouped, priority_list, text};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -41,14 +41,8 @@ impl<'a> Priorities<'a> {
 
     /// Each remark once, after the ports that it is true of.
     fn write_remarks(&self, document: &mut Document, remark: impl Fn(&Qos) -> Option<String>) {
-        let mut remarks: Vec<(String, Vec<String>)> = Vec::new();
-        for (words, row) in self.ports.iter().filter_map(|row| Some((remark(&row.qos)?, row))) {
-            match remarks.iter_mut().find(|(known, _)| *known == words) {
-                Some((_, ports)) => ports.push(row.name()),
-                None => remarks.push((words, vec![row.name()])),
-            }
-        }
-        for (words, ports) in remarks {
+        let remarks = self.ports.iter().filter_map(|row| Some((remark(&row.qos)?, row.name())));
+        for (words, ports) in grouped(remarks) {
             document.paragraph(Tone::Plain, format!("{}: {words}", text::short_list(ports, 8)));
         }
     }

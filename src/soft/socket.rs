@@ -8,6 +8,7 @@ use rustix::net::sockopt::{self, Ipv4PathMtuDiscovery, Ipv6PathMtuDiscovery};
 use socket2::{Domain, SockRef, Socket, Type};
 
 use super::Dropped;
+use crate::model::FlowLabel;
 use crate::sys::{interfaces, wait};
 use crate::wire::roce::{self, Packet, UdpEnds};
 
@@ -18,6 +19,7 @@ pub struct RoceSocket {
     socket: UdpSocket,
     pub local: SocketAddr,
     pub peer: SocketAddr,
+    pub peer_flows: Vec<FlowLabel>,
     last_source: Option<IpAddr>,
     incoming: Vec<u8>,
     outgoing: Vec<u8>,
@@ -64,6 +66,7 @@ impl RoceSocket {
             socket,
             local,
             peer: local,
+            peer_flows: Vec::new(),
             last_source: None,
             incoming: vec![0; BUFFER],
             outgoing: Vec::with_capacity(BUFFER),
@@ -105,12 +108,16 @@ impl RoceSocket {
 
     fn accept<'a>(&self, bytes: &'a [u8], source: SocketAddr) -> Result<Packet<'a>, Dropped> {
         let packet = Packet::parse(bytes).ok_or(Dropped::Malformed)?;
-        // Each flow has a source port of its own.
-        if source.ip() != self.peer.ip() && !self.local.ip().is_multicast() {
+        // An adapter sends from any port, and with an IPv4 identification that a socket cannot see.
+        let peer_is_adapter = self.peer.port() == roce::UDP_PORT;
+        let is_of_flow = |label: &FlowLabel| label.udp_source_port() == source.port();
+        let is_peers_port =
+            source.port() == self.peer.port() || self.peer_flows.iter().any(is_of_flow);
+        let is_from_peer = source.ip() == self.peer.ip() && (peer_is_adapter || is_peers_port);
+        if !is_from_peer && !self.local.ip().is_multicast() {
             return Err(Dropped::Foreign);
         }
-        // An adapter sends with an IPv4 identification, which a socket cannot see.
-        let can_check_icrc = source.is_ipv6() || self.peer.port() != roce::UDP_PORT;
+        let can_check_icrc = source.is_ipv6() || !peer_is_adapter;
         if can_check_icrc && !(UdpEnds { source, destination: self.local }).vouches_for(bytes) {
             return Err(Dropped::BadIcrc);
         }

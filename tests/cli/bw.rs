@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
@@ -9,8 +10,8 @@ use crate::common::*;
 #[test]
 fn what_cannot_run_is_refused_by_name() {
     for (arguments, refusal) in [
-        ("-s 0", "--size must be from 1 to 64 MiB"),
-        ("-q 65", "--num-qp must be from 1 to 64"),
+        ("-s 0", "-s must be from 1 to 64 MiB"),
+        ("-q 65", "--flows must be from 1 to 64"),
         ("-s 64M -q 16", "the limit is 1 GiB"),
         ("-n 0", "--iters is at least 1"),
         ("-D 0", "--duration must be longer than 0s"),
@@ -22,7 +23,6 @@ fn what_cannot_run_is_refused_by_name() {
         ("--stock --sweep -s 1M", "a sweep that does not end at 8 MiB"),
         ("-d soft --op read", "the soft endpoint does not support RDMA read"),
         ("-d soft -b", "does not support traffic both ways"),
-        ("-d soft -q 2", "does not support several queue pairs"),
     ] {
         ibv(&format!("bw 127.0.0.1 --json {arguments}")).run().exits(2).says(refusal).json();
     }
@@ -42,6 +42,32 @@ fn the_soft_endpoint_gives_a_checked_figure_and_min_sets_the_status() {
     assert!((figure("mpps") * figure("seconds") / 20e-6 - 1.0).abs() < 1e-9);
     assert_eq!(run("--min 9000").exits(1).json()["findings"][0]["rule"], "bw.minimum");
     run("--min 90%").exits(1).says("no line rate to take a share of");
+}
+
+#[test]
+fn each_flow_has_a_label_of_its_own_a_figure_and_its_data_compared() {
+    let run = |flags| ibv(&format!("bw -d soft --loopback -n 20 -s 9000 {flags}")).run();
+    let json = run("--flows 3 --json").ok().json();
+    assert_has(&json, json!({"bytes": 3 * 20 * 9000, "corrupt": 0}));
+    assert_eq!(json["verified_bytes"].as_u64().unwrap() % (3 * 9000), 0);
+    let path = &json["paths"][0];
+    let labels = ["flow_label", "peer_flow_label"].map(|key| column(&path["flows"], key));
+    let labels = labels.iter().flat_map(|list| list.as_array().unwrap()).flat_map(Value::as_u64);
+    assert_eq!(labels.collect::<HashSet<_>>().len(), 6, "{path}");
+    let figures = path["sizes"][0]["by_client"]["gbps_by_flow"].as_array().unwrap();
+    assert!(figures.len() == 3 && figures.iter().all(|gbps| gbps.as_f64() > Some(0.0)));
+    run("--num-qp 2").ok().says("one way, 2 flows").says("flow 2, label");
+}
+
+#[test]
+fn the_flows_of_a_pingpong_take_turns_and_each_has_its_times() {
+    let json = ibv("pingpong -d soft --loopback -n 9 --flows 4 --json").run().ok().json();
+    assert_has(&json, json!({"received": 9, "corrupt": 0}));
+    let times = column(&json["sizes"][0]["rtt_us_by_flow"], "max");
+    let slowest = times.as_array().unwrap().iter().map(|it| it.as_f64().unwrap());
+    assert_eq!(slowest.clone().count(), 4);
+    assert_eq!(slowest.reduce(f64::max), json["rtt_us"]["max"].as_f64());
+    ibv("pingpong -d soft --loopback -s 64M --flows 5").run().exits(2).says("more than 256 MiB");
 }
 
 #[test]
@@ -143,9 +169,9 @@ fn a_peer_of_another_version_is_refused_at_once_with_both_versions() {
 fn a_greeting_beyond_the_limits_is_refused_before_anything_is_allocated() {
     let (server, port) = soft_server("bw");
     let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
-    let connection =
-        json!({"cm": false, "events": false, "sl": 0, "traffic_class": 0, "on_demand": false});
-    let plan = json!({"connection": connection, "size": 64 << 20, "qp_count": 64, "sweep": false, "both_ways": false});
+    let connection = json!({"qp_count": 64, "cm": false, "events": false, "sl": 0, "traffic_class": 0, "on_demand": false});
+    let plan =
+        json!({"connection": connection, "size": 64 << 20, "sweep": false, "both_ways": false});
     writeln!(
         stream,
         "{}",

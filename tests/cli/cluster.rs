@@ -218,3 +218,40 @@ fn a_host_called_all_is_never_in_the_line_for_slurm() {
     let renamed = "$IBV --demo cluster --json | sed s/gpu-013/All/g | $IBV cluster --from -";
     shell(renamed).run().exits(1).says("All mlx5_2 is lossy").says("NodeName='gpu-[039,057]'");
 }
+
+#[test]
+fn the_map_of_a_large_cluster_names_each_host_with_a_fault() {
+    let run = |flags| ibv(&format!("--demo cluster --size 1000 {flags}")).run().exits(1);
+    let culprits = column(&run("--json").json()["culprits"], "hosts");
+    let mut hosts: Vec<_> =
+        culprits.as_array().unwrap().iter().map(|hosts| hosts[0].as_str().unwrap()).collect();
+    hosts.sort_unstable();
+
+    let text = run("").says("gpu-0617 . . . . . S . .").stdout;
+    let mut map = text.split("Each port at its best\n").nth(1).unwrap().lines().map(squeezed);
+    assert_eq!(map.next().unwrap(), "mlx5_0 mlx5_1 mlx5_2 mlx5_3 mlx5_4 mlx5_5 mlx5_6 mlx5_7");
+    let page = run("--html").stdout;
+    for host in &hosts {
+        assert!(map.next().unwrap().starts_with(host), "{text}");
+        assert!(page.contains(&format!("<tr><th>{host}</th>")), "{host}");
+    }
+    assert!(map.next().unwrap().starts_with("996 others"), "{text}");
+
+    let narrow = ibv("--demo cluster --size 1000").env("COLUMNS", "45").run();
+    narrow.says("mlx5_4 mlx5_5 mlx5_6 mlx5_7").says("gpu-0617 . S . .");
+}
+
+#[test]
+fn the_map_of_pairs_names_both_ends_of_a_bad_path_among_many_hosts() {
+    let mut run = ibv("--demo cluster --size 300 --json").run().json();
+    let pair = &mut run["pairs"][0];
+    pair["corrupt"] = 1.into();
+    let ends = ["a", "b"].map(|end| pair[end]["host"].as_str().unwrap().to_owned());
+    let saved = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&saved, run.to_string()).unwrap();
+    let text = ibv("cluster --from").arg(saved.path()).run().exits(1).stdout;
+    let map = text.split("Each pair of hosts at its worst").nth(1).unwrap();
+    for host in ends {
+        assert!(map.lines().any(|row| row.contains(&host) && row.contains('L')), "{map}");
+    }
+}

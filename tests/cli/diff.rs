@@ -33,7 +33,7 @@ fn addresses_count_only_on_one_host() {
     assert_eq!(
         diff(&[&node(1, |_| ()), &indented], "a b --json").exits(1).json()["differences"],
         json!([{"host": "gpu-1 (b)", "subject": "mlx5_0/1", "field": "lid", 
-            "value": "99", "expected": "10", "basis": "earlier"}])
+            "value": "99", "expected": "10", "basis": "earlier", "rule": "fleet.identity"}])
     );
 }
 
@@ -115,7 +115,7 @@ fn a_fleet_before_and_after_a_job_is_compared_host_by_host() {
     assert_eq!(
         diff(&[&after, &before], ". --json").exits(1).json()["differences"],
         json!([{"host": "gpu-2 (./a, line 2)", "subject": "mlx5_0/1", "field": "link_downed",
-            "value": "7", "expected": "3", "basis": "earlier"}])
+            "value": "7", "expected": "3", "basis": "earlier", "rule": "fleet.counters"}])
     );
 }
 

@@ -325,3 +325,15 @@ fn a_tie_is_no_majority() {
     tree.roce(3, &["10.0.3.1"]);
     tree.ibv("doctor").run().exits(1).says("eth1 has MTU 1500, and most of its siblings have 9000");
 }
+
+#[test]
+fn a_chosen_port_is_still_held_to_its_siblings() {
+    let rates = |device: &str| {
+        let json = ibv(&format!("--demo doctor --json -d {device}")).run().json();
+        let findings = json["findings"].as_array().unwrap().iter();
+        let rates = findings.filter(|finding| finding["rule"] == "port.rate");
+        rates.map(|it| format!("{} {}", it["status"], it["subject"])).collect::<Vec<_>>()
+    };
+    assert_eq!(rates("mlx5_2"), [r#""warning" "mlx5_2/1""#]);
+    assert_eq!(rates("mlx5_0"), [r#""ok" "mlx5_0/1""#]);
+}

@@ -92,9 +92,7 @@ fn man_pages_are_fresh() {
 #[test]
 fn the_manual_shows_real_output() {
     const START: &str = "```console\n$ ibv --demo ";
-    for page in ["README.md", "docs/cluster.md"] {
-        let path = Path::new(ROOT).join(page);
-        let text = fs::read_to_string(&path).unwrap();
+    for (path, text) in crate::manual::pages().into_iter().filter(|(_, it)| it.contains(START)) {
         let mut pieces = text.split(START);
         let mut fresh = pieces.next().unwrap().to_owned();
         for piece in pieces {
@@ -103,10 +101,9 @@ fn the_manual_shows_real_output() {
             fresh += &format!("{START}{arguments}\n{output}{}", &rest[rest.find("```").unwrap()..]);
         }
         if updating() {
-            fs::write(path, &fresh).unwrap();
+            fs::write(&path, &fresh).unwrap();
         }
-        let is_fresh = text.contains(START) && (updating() || text == fresh);
-        assert!(is_fresh, "{page} is stale: UPDATE=1 cargo test generated");
+        assert!(updating() || text == fresh, "{path:?} is stale: UPDATE=1 cargo test generated");
     }
 }
 

@@ -31,6 +31,7 @@ mod ps;
 mod qos;
 mod recipes;
 mod released;
+mod rules;
 mod selftest;
 mod snapshot;
 mod stock;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::common::*;
 
-fn pages() -> Vec<(PathBuf, String)> {
+pub fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(ROOT);
     let docs = fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path());
     let paths = docs.chain(["README.md", "CONTRIBUTING.md"].map(|name| root.join(name)));

@@ -71,5 +71,5 @@ fn a_host_that_the_later_set_lacks_is_named() {
         assert_has(&report["differences"][0], json!({"field": "present", "value": "no"}));
     }
     let same = ibv("diff before before").current_dir(tree.path("")).run();
-    same.ok().says("not checked: flaps and errors");
+    same.ok().says("not checked: fleet.counters: flaps and errors");
 }

@@ -25,7 +25,7 @@ pub fn assert_fits(command_line: &str, json: &Value) {
     };
     let is_form = |form: &str| match form {
         "node" => json.get("node").is_some(),
-        "fabric" => json.get("findings").is_some(),
+        "fabric" => json.get("rules").is_some(),
         _ => has(form) || json["event"] == form || (form == "groups" && has("join")),
     };
     let applies = |name: &str| match name.split_once('.') {

@@ -60,6 +60,15 @@ fn a_lossy_link_fails() {
         .says("the path loses packets");
 }
 
+#[test]
+#[ignore = "lab"]
+fn the_flows_across_a_slow_uplink_stand_out_from_the_others() {
+    let report = bandwidth("routed-hosts slow leaf1-spine2 5mbit", "--flows 48 --json").json();
+    let figures = report["paths"][0]["sizes"][0]["by_client"]["gbps_by_flow"].as_array().unwrap();
+    let slow = figures.iter().filter(|gbps| gbps.as_f64().unwrap() < 0.01).count();
+    assert!((1..36).contains(&slow), "{figures:?}");
+}
+
 fn cluster(fault: &str, flags: &str) -> Value {
     let rank = format!("$IBV cluster -d soft --hosts 'host[1-8]' --json {flags}");
     let script = format!(

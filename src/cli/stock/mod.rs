@@ -59,7 +59,7 @@ pub fn run(arguments: &[OsString]) -> Option<Exit> {
         let (_, tool) = TOOLS.iter().find(|(name, _)| called == *name)?;
         Some((tool, &arguments[skip..]))
     })?;
-    let mut call = Call { arguments, console: Console::new(&Global::default(), "") };
+    let mut call = Call { arguments, console: Global::default().console("") };
     Some(tool(&mut call).unwrap_or_else(|failure| call.fail(Exit(1), failure)))
 }
 

@@ -25,7 +25,7 @@ fn cluster(hosts: usize, rails: usize, faults: &[(usize, usize, Fault)]) -> Simu
 }
 
 fn judged(run: &ClusterRun) -> Judgement {
-    judge(&Evidence::of(run))
+    judge(&Evidence::of(run), &[])
 }
 
 fn played(simulation: Simulation, rounds: Rounds) -> Judgement {

@@ -10,37 +10,38 @@ mod rails;
 #[cfg(test)]
 mod tests;
 
-use super::engine::{Rule, Rules, rule};
+use super::engine::{Rule, Rules, is_ignored, rule};
 use super::limits::{LEAST_SHARE, is_material_loss};
-use super::outcome::{Outcome, Outcomes, PASSED, critical, skipped, unchecked, warning};
+use super::outcome::{Outcome, Outcomes, PASSED, critical, skipped, unchecked, unknown, warning};
 use crate::model::{
-    BandwidthResult, BandwidthRun, Failure, Finding, Measurement, Minimum, Subject, text,
+    BandwidthResult, BandwidthRun, EndFacts, Failure, Finding, Measurement, Minimum, Subject, text,
 };
 
 /// A sound link gives at least this share of its rate, whatever its MTU.
 const FULL_SHARE: f64 = 0.9;
 
-struct Facts<'a> {
+pub struct Facts<'a> {
     result: &'a BandwidthResult,
     minimum: Option<Minimum>,
+    /// Whether the rule that holds the figure to a standard is ignored.
+    accepts_any_figure: bool,
 }
 
 type Check = fn(&Facts) -> Outcomes;
 
-const RULES: Rules<Check> =
-    Rules { table: TABLE, whole: Subject::Host, listed_by: "ibv bw --json" };
+pub const RULES: Rules<Check> = Rules { table: TABLE, whole: Subject::Host };
 
 const TABLE: &[Rule<Check>] = &[
     rule("bw.corrupt", corrupt, "each byte that was compared is right"),
-    rule("bw.minimum", minimum, "the bandwidth reaches the minimum"),
-    rule("bw.short", short, "the bandwidth is near what the hardware allows"),
+    rule(MINIMUM, minimum, "the bandwidth reaches the minimum"),
+    rule(SHORT, short, "the bandwidth is near what the hardware allows"),
     rule("bw.untested", untested, "every rail took part"),
     rule("bw.slower_end", slower_end, "both ends have one rate"),
-    rule("bw.pcie", |facts| facts.explained_by(causes::pcie), NO_SIGN),
+    rule("bw.pcie", |facts| facts.seen_in(PCIE, causes::pcie), NO_SIGN),
     rule("bw.retransmissions", retransmissions, "no packet was sent again"),
-    rule("bw.pauses", |facts| facts.explained_by(causes::pauses), NO_SIGN),
-    rule("bw.congestion", |facts| facts.explained_by(causes::congestion), NO_SIGN),
-    rule("bw.numa", |facts| facts.explained_by(causes::numa), NO_SIGN),
+    rule("bw.pauses", |facts| facts.seen_in(COUNTERS, causes::pauses), NO_SIGN),
+    rule("bw.congestion", |facts| facts.seen_in(COUNTERS, causes::congestion), NO_SIGN),
+    rule("bw.numa", |facts| facts.seen_in(NUMA, causes::numa), NO_SIGN),
     rule("bw.cpu", |facts| facts.explained_by(causes::cpu), NO_SIGN),
     rule("bw.mtu", |facts| facts.explained_by(causes::mtu), NO_SIGN),
     rule("bw.message_size", |facts| facts.explained_by(causes::message_size), NO_SIGN),
@@ -57,15 +58,26 @@ const TABLE: &[Rule<Check>] = &[
     ),
 ];
 
+const MINIMUM: &str = "bw.minimum";
+const SHORT: &str = "bw.short";
 const NO_SIGN: &str = "nothing points to it";
 const SEE_THE_CAUSES: &str =
     "see what the other findings point to, and run ibv doctor on both hosts";
 
-/// Problems come first, then notes, then the rules that passed or were skipped.
-pub fn examine(result: &BandwidthResult, minimum: Option<Minimum>) -> Vec<Finding> {
-    let mut findings = RULES.run(&[], |check| check(&Facts { result, minimum }));
-    findings.sort_by_key(|finding| (!finding.is_problem(), !finding.is_note));
-    findings
+/// What an end must have read for a cause to be ruled out: its name, and whether it has it.
+type Reading = (&'static str, fn(&EndFacts) -> bool);
+
+const PCIE: Reading = ("the PCIe links", |end| !end.pcie.is_empty());
+const COUNTERS: Reading = ("the ports' counters", |end| end.retransmissions.is_some());
+const NUMA: Reading = ("the NUMA nodes", |end| end.on_adapters_node.is_some());
+
+pub fn examine(
+    result: &BandwidthResult,
+    minimum: Option<Minimum>,
+    ignored: &[String],
+) -> Vec<Finding> {
+    let accepts_any_figure = is_ignored(if minimum.is_some() { MINIMUM } else { SHORT }, ignored);
+    RULES.run(ignored, |rule| (rule.check)(&Facts { result, minimum, accepts_any_figure }))
 }
 
 impl Facts<'_> {
@@ -91,18 +103,29 @@ impl Facts<'_> {
     /// `--min` takes the place of the hardware's own standard.
     fn fails(&self, run: &BandwidthRun, figure: &Measurement) -> bool {
         match self.minimum {
+            _ if self.accepts_any_figure => false,
             Some(_) => self.least_gbps(run).is_some_and(|least| figure.gbps() < least),
             None => ceiling::of(run, figure)
                 .is_ok_and(|ceiling| figure.gbps_of_slower_way() < ceiling * LEAST_SHARE),
         }
     }
 
+    /// For a cause that the run's own figures and settings show.
     fn explained_by(&self, cause: causes::Cause) -> Outcomes {
+        self.seen_in(("the ends", |_| true), cause)
+    }
+
+    fn seen_in(&self, (what, has_read): Reading, cause: causes::Cause) -> Outcomes {
         self.each(|run, figure| {
             let fails = self.fails(run, figure);
             let is_short = run.share_of_line_rate(figure).is_some_and(|share| share < FULL_SHARE);
-            let found = (fails || is_short).then(|| cause(run, figure)).flatten();
-            Some(found.map_or(PASSED, |found| if fails { found } else { found.into_note() }))
+            Some(match cause(run, figure) {
+                _ if !fails && !is_short => skipped("no shortfall is known, so no cause is sought"),
+                Some(found) if fails => found,
+                Some(found) => found.into_note(),
+                None if run.ends().any(|end| has_read(&end.facts)) => PASSED,
+                None => unknown(what),
+            })
         })
     }
 }

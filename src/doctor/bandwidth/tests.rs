@@ -59,8 +59,8 @@ fn run(gbps: f64) -> BandwidthRun {
 }
 
 fn shown(result: &BandwidthResult, minimum: Option<Minimum>) -> Vec<String> {
-    let findings = examine(result, minimum).into_iter();
-    let shown = findings.filter(|finding| finding.is_problem() || finding.is_note);
+    let findings = examine(result, minimum, &[]).into_iter();
+    let shown = findings.filter(|finding| finding.is_notable());
     shown
         .map(|finding| format!("{} {}: {}", finding.status, finding.rule, finding.message))
         .collect()
@@ -151,7 +151,7 @@ fn a_figure_passes_only_near_what_the_link_and_its_slot_allow_and_with_no_materi
         let mut run = run(*gbps);
         change(&mut run);
         let result = run.into();
-        let verdict = crate::doctor::verdict::bandwidth(&result, &examine(&result, None));
+        let verdict = crate::doctor::verdict::bandwidth(&result, &examine(&result, None, &[]));
         assert_eq!(verdict.is_pass(), *passes, "{number}: {:#?}", shown(&result, None));
     }
     let is_problem = |finding: &String| !finding.starts_with("ok");
@@ -196,4 +196,24 @@ fn two_rails_behind_one_pcie_link_are_named() {
             .ends_with("a mlx5_0/1, a mlx5_1/1 share the PCIe link at 0000:10:00.0, 32 GT/s x16")
     );
     assert!(shown(&result, Some(Minimum::Gbps(380.0)))[0].contains("with the other rails running"));
+}
+
+#[test]
+fn the_causes_of_a_shortfall_that_is_ignored_fail_nothing() {
+    let mut run = run(200.0);
+    count(&mut run, "rx_prio3_pause");
+    let findings = examine(&run.into(), None, &["bw.short".into()]);
+    assert!(findings[0].rule == "bw.pauses" && findings[0].is_note, "{findings:#?}");
+}
+
+#[test]
+fn a_cause_is_ruled_out_only_where_it_was_sought_and_could_be_seen() {
+    let status = |gbps, rule| {
+        let findings = examine(&run(gbps).into(), None, &[]);
+        let finding = findings.iter().find(|finding| finding.rule == rule).unwrap();
+        format!("{} {}", finding.status, finding.is_unchecked)
+    };
+    assert_eq!(status(390.0, "bw.pcie"), "skipped false");
+    assert_eq!(status(100.0, "bw.pcie"), "ok false");
+    assert_eq!(status(100.0, "bw.numa"), "skipped true");
 }

@@ -6,21 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::hosts::{findings_about, is_telling};
 use super::words::{self, Symptom, folded, host_names};
 use super::{Evidence, Grade, Judgement};
+use crate::doctor::limits::is_many;
 use crate::model::{
     Cause, Culprit, CulpritKind, Failure, HostFinding, Pair, PairStatus, PortId, text,
 };
 
-pub const FEWEST_THAT_SHARE: usize = 3;
-/// This many are no chance in a cluster of any size.
-const ALWAYS_MANY: usize = 16;
 /// Neighbours in rank mostly hang on one switch.
 const FEWEST_NEIGHBOURS: usize = 4;
 
 const LINK_FIX: &str = "reseat or replace the cable, and check the switch port's settings";
-
-pub fn is_many(count: usize, total: usize) -> bool {
-    count >= ALWAYS_MANY || (count >= FEWEST_THAT_SHARE && count * 3 >= total)
-}
 
 pub struct Fault<'a> {
     pub host: usize,
@@ -107,12 +101,16 @@ pub fn blame(evidence: &Evidence, faults: Vec<Fault>, judgement: &mut Judgement)
     }
 }
 
+fn symptom_of<'a>(faults: &[&Fault<'a>]) -> Symptom<'a> {
+    Symptom::of(faults.iter().flat_map(|fault| fault.pairs()).copied())
+}
+
 /// A culprit made of these faults, still without its words.
 fn culprit(evidence: &Evidence, faults: &[&Fault]) -> Culprit {
     let run = evidence.run;
     let ports: Vec<_> = faults.iter().map(|fault| fault.port).collect();
     let hosts = host_names(run, faults.iter().map(|fault| fault.host));
-    Culprit { hosts, ..words::culprit(run, faults[0].kind(), &ports) }
+    Culprit { hosts, ..words::culprit(run, faults[0].kind(), symptom_of(faults).status, &ports) }
 }
 
 /// What `doctor` found on the first fault's host.
@@ -128,6 +126,8 @@ fn of_one_host(evidence: &Evidence, faults: &[&Fault]) -> Culprit {
     let Fault { host, port, proof } = faults[0];
     let name = run.port_name(*port);
     let findings = findings_of(evidence, faults);
+    let is_measured = matches!(proof, Proof::Measured(_));
+    let cause = findings.iter().position(|finding| is_measured && is_telling(run, finding));
     let (message, fix) = match proof {
         Proof::Absent => (
             format!(
@@ -143,9 +143,9 @@ fn of_one_host(evidence: &Evidence, faults: &[&Fault]) -> Culprit {
         Proof::TrainedLow { rate_gbps, expected_gbps } => {
             (format!("{name} is slow: {}", low_rate(*rate_gbps, *expected_gbps)), LINK_FIX.into())
         }
-        Proof::Measured(_) => measured(evidence, faults, &findings),
+        Proof::Measured(_) => measured(evidence, faults, cause.map(|at| &findings[at])),
     };
-    Culprit { located: true, message, fix, findings, ..culprit(evidence, faults) }
+    Culprit { located: true, message, fix, findings, cause, ..culprit(evidence, faults) }
 }
 
 fn low_rate(rate_gbps: f64, expected_gbps: f64) -> String {
@@ -153,10 +153,14 @@ fn low_rate(rate_gbps: f64, expected_gbps: f64) -> String {
     format!("the link runs at {rate}, and that model can do {expected}")
 }
 
-fn measured(evidence: &Evidence, faults: &[&Fault], findings: &[HostFinding]) -> (String, String) {
+fn measured(
+    evidence: &Evidence,
+    faults: &[&Fault],
+    cause: Option<&HostFinding>,
+) -> (String, String) {
     let run = evidence.run;
     let port = faults[0].port;
-    let symptom = Symptom::of(faults.iter().flat_map(|fault| fault.pairs()).copied());
+    let symptom = symptom_of(faults);
     let ends = symptom.pairs.iter().flat_map(|pair| pair.ends);
     let partners: BTreeSet<_> =
         ends.map(|end| end.host).filter(|&host| host != port.host).collect();
@@ -170,7 +174,7 @@ fn measured(evidence: &Evidence, faults: &[&Fault], findings: &[HostFinding]) ->
     };
     let figures = symptom.describe(evidence, &whom);
     let message = format!("{name} is {}{scope}: {figures}", symptom.adjective());
-    match findings.iter().find(|finding| is_telling(run, finding)) {
+    match cause {
         Some(finding) => (
             format!("{message}; doctor finds that {}", finding.message),
             finding.fix.clone().unwrap_or_else(|| symptom.fix()),
@@ -219,7 +223,7 @@ fn of_many(evidence: &Evidence, faults: &[&Fault]) -> Culprit {
             ),
         ),
         Proof::Measured(_) => {
-            let symptom = Symptom::of(faults.iter().flat_map(|fault| fault.pairs()).copied());
+            let symptom = symptom_of(faults);
             let fix = format!("{SWITCH}; ibv doctor on one of them shows a cause of its own");
             (symptom.adjective(), symptom.describe(evidence, " with sound partners"), fix)
         }

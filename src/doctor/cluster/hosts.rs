@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::faults::is_many;
-use super::words::{folded, host_names};
+use super::words::{self, folded, host_names};
 use super::{Evidence, Judgement};
+use crate::doctor::limits::is_many;
 use crate::model::{
-    ClusterHost, ClusterRun, Culprit, CulpritKind, Failure, HostFinding, HostState, PortId, text,
+    ClusterHost, ClusterRun, Culprit, CulpritKind, Failure, HostFinding, HostState, PairStatus,
+    PortId, text,
 };
 
 /// Why a host took no part.
@@ -46,15 +47,12 @@ pub fn judge(evidence: &Evidence, judgement: &mut Judgement) {
 fn one_host(run: &ClusterRun, position: usize, absence: &Absence) -> Culprit {
     let host = &run.hosts[position];
     Culprit {
-        kind: absence.kind,
         hosts: vec![host.host.clone()],
-        device: None,
-        port: None,
-        groups: Vec::new(),
         located: true,
         message: format!("{} {}", host.host, absence.what),
         fix: absence.fix.clone(),
         findings: host.findings.clone(),
+        ..words::culprit(run, absence.kind, PairStatus::UNREACHABLE, &[])
     }
 }
 

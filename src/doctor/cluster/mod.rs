@@ -4,7 +4,7 @@
 //! A port with one good pair is sound. `rails` finds the ports that are down or absent, `ports`
 //! those that are bad with everyone, and `faults` words them, one by one or as what many share.
 //! What still fails between sound ports is judged in `paths`. The schedule asks the same evidence
-//! what to try again.
+//! what to try again. `rules` makes findings of it all.
 
 mod coverage;
 mod evidence;
@@ -14,6 +14,7 @@ mod hosts;
 mod paths;
 mod ports;
 mod rails;
+mod rules;
 mod standards;
 mod words;
 
@@ -22,11 +23,15 @@ use std::collections::HashSet;
 pub use evidence::{Evidence, Grade};
 pub use paths::{Path, find as paths};
 pub use ports::is_guilty;
+pub use rules::RULES;
 
-use crate::model::{Cause, Culprit, CulpritKind, Doubt, Failure, Minimum, PortId, Stage};
+use super::engine::is_ignored;
+use crate::model::{Cause, Culprit, CulpritKind, Doubt, Failure, Finding, Minimum, PortId, Stage};
 
 #[derive(Default)]
 pub struct Judgement {
+    pub findings: Vec<Finding>,
+    /// These and the doubts are only of the rules that are not ignored.
     pub culprits: Vec<Culprit>,
     /// The ports that are known to be bad.
     pub blamed_ports: Vec<(PortId, CulpritKind)>,
@@ -39,17 +44,20 @@ pub struct Judgement {
     pub error: Option<Failure>,
 }
 
-pub fn judge(evidence: &Evidence) -> Judgement {
+pub fn judge(evidence: &Evidence, ignored: &[String]) -> Judgement {
     let mut judgement = Judgement::default();
     hosts::judge(evidence, &mut judgement);
     let mut found = rails::judge(evidence, &mut judgement);
     found.extend(ports::judge(evidence, &mut judgement));
     faults::blame(evidence, found, &mut judgement);
     paths::judge(evidence, &mut judgement);
+    judgement.culprits.retain(|culprit| !is_ignored(culprit.rule, ignored));
+    judgement.doubts.retain(|doubt| !is_ignored(doubt.rule, ignored));
     judgement.culprits.sort_by_key(|culprit| (culprit.kind, !culprit.located));
     withhold_a_mass_drain(evidence, &mut judgement);
     judgement.unchecked.extend(coverage::gaps(evidence));
-    judgement.error = shortcoming(evidence);
+    judgement.error = shortcoming(evidence, ignored);
+    judgement.findings = rules::examine(evidence, &judgement.culprits, &judgement.doubts, ignored);
     judgement
 }
 
@@ -58,7 +66,7 @@ fn withhold_a_mass_drain(evidence: &Evidence, judgement: &mut Judgement) {
     let run = evidence.run;
     let located = judgement.culprits.iter().filter(|culprit| culprit.located);
     let named = located.flat_map(|culprit| &culprit.hosts).collect::<HashSet<_>>().len();
-    let is_most = named >= faults::FEWEST_THAT_SHARE && named * 2 > run.host_count();
+    let is_most = named >= super::limits::FEWEST_THAT_SHARE && named * 2 > run.host_count();
     if is_most {
         judgement.notes.push("Most hosts have a fault, so none is offered for draining.".into());
     }
@@ -67,13 +75,13 @@ fn withhold_a_mass_drain(evidence: &Evidence, judgement: &mut Judgement) {
     }
 }
 
-fn shortcoming(evidence: &Evidence) -> Option<Failure> {
+fn shortcoming(evidence: &Evidence, ignored: &[String]) -> Option<Failure> {
     let run = evidence.run;
     let lacks_figures = run.pairs.iter().any(|pair| pair.figures.lacks_bandwidth_test());
     let mut measured = run.ports().filter(|(id, _)| evidence.pairs_of(*id).next().is_some());
     let unsupported =
         |message, hint| Some(Failure::new(Stage::Unsupported, Cause::Unsupported, message, hint));
-    match run.minimum {
+    match run.minimum.filter(|_| !is_ignored(rules::SLOW, ignored)) {
         _ if run.interrupted => {
             let message = "the test was interrupted, so it shows only what had been measured";
             Some(Failure::new(Stage::Interrupted, Cause::Interrupted, message, "run it again"))

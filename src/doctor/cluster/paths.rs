@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::groups::Graph;
 use super::ports::is_innocent;
 use super::words::{self, Symptom, folded, host_names, on_rail};
-use super::{Evidence, Grade, Judgement};
+use super::{Evidence, Grade, Judgement, rules};
 use crate::model::{
     Culprit, CulpritKind, Doubt, Pair, PairStatus, Phase, PortId, Protocol, commonest, text,
 };
@@ -288,7 +288,7 @@ fn doubt(evidence: &Evidence, paths: &[&Path]) -> Doubt {
              names a cable whose errors rise"
         }
     };
-    Doubt { message, fix: fix.to_owned() }
+    Doubt { rule: rules::of(CulpritKind::PATH, symptom.status), message, fix: fix.to_owned() }
 }
 
 fn blame(evidence: &Evidence, path: &Path) -> Culprit {
@@ -297,7 +297,7 @@ fn blame(evidence: &Evidence, path: &Path) -> Culprit {
     let is_telling = path.worst_status() != PairStatus::CORRUPT;
     let symptom = Symptom::of(if is_telling { &path.retries } else { &path.bad }.iter().copied());
     let ports: Vec<_> = path.bad.iter().flat_map(|(pair, _)| pair.ends).collect();
-    let culprit = words::culprit(run, CulpritKind::PATH, &ports);
+    let culprit = words::culprit(run, CulpritKind::PATH, symptom.status, &ports);
     let what = format!("{}{}", symptom.adjective(), on_rail(run, &culprit));
     let measured = symptom.describe(evidence, "");
     let groups = path.sides.clone().map(|side| host_names(run, side));

@@ -129,27 +129,25 @@ fn doubt(evidence: &Evidence, ports: &[PortId]) -> Doubt {
     let symptom = symptom_of(evidence, ports);
     let names = text::short_list(ports.iter().map(|&port| evidence.run.port_name(port)), 6);
     let hosts = folded(&host_names(evidence.run, ports.iter().map(|port| port.host)));
-    Doubt {
-        message: format!(
-            "every pair of {names} was {} ({}), but too few had a sound partner to tell which end \
-             is at fault",
-            symptom.adjective(),
-            symptom.describe(evidence, "")
-        ),
-        fix: format!("test {hosts} again, among as many sound hosts and with --rounds all"),
-    }
+    let message = format!(
+        "every pair of {names} was {} ({}), but too few had a sound partner to tell which end is \
+         at fault",
+        symptom.adjective(),
+        symptom.describe(evidence, "")
+    );
+    let fix = format!("test {hosts} again, among as many sound hosts and with --rounds all");
+    symptom.doubt(message, fix)
 }
 
 fn doubt_of_scatter(evidence: &Evidence, ports: &[PortId]) -> Doubt {
     let symptom = symptom_of(evidence, ports);
     let names = text::short_list(ports.iter().map(|&port| evidence.run.port_name(port)), 6);
-    Doubt {
-        message: format!(
-            "{names} did badly in each retest ({}), but sound ports got such figures too",
-            symptom.describe(evidence, "")
-        ),
-        fix: "run this again with a longer -D, when the hosts and the fabric are idle".to_owned(),
-    }
+    let message = format!(
+        "{names} did badly in each retest ({}), but sound ports got such figures too",
+        symptom.describe(evidence, "")
+    );
+    let fix = "run this again with a longer -D, when the hosts and the fabric are idle";
+    symptom.doubt(message, fix)
 }
 
 /// A kind of port that agrees on a figure, and that figure is too low.
@@ -171,7 +169,7 @@ fn slow_everywhere(evidence: &Evidence, kind: usize) -> Option<Culprit> {
 /// Its hosts are where the fault showed. Any of them may be sound.
 fn unlocated(evidence: &Evidence, ports: &[PortId], symptom: &Symptom) -> Culprit {
     let run = evidence.run;
-    let mut culprit = words::culprit(run, symptom.kind(), ports);
+    let mut culprit = words::culprit(run, symptom.kind(), symptom.status, ports);
     let adjective = symptom.adjective();
     let rail = on_rail(run, &culprit);
     let measured = symptom.describe(evidence, "");

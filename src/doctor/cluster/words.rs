@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::standards::median;
-use super::{Evidence, Grade};
+use super::{Evidence, Grade, rules};
 use crate::model::{
-    ClusterHost, ClusterRun, Culprit, CulpritKind, HostFinding, Pair, PairStatus, PortId,
+    ClusterHost, ClusterRun, Culprit, CulpritKind, Doubt, HostFinding, Pair, PairStatus, PortId,
     commonest, host_list, text,
 };
 
 /// What several bad pairs have in common.
 pub struct Symptom<'a> {
     pub status: PairStatus,
+    /// The worst that any of them had.
+    worst: PairStatus,
     /// Those that have that status.
     pub pairs: Vec<&'a Pair>,
 }
@@ -24,18 +26,20 @@ impl<'a> Symptom<'a> {
         graded.retain(|(_, status)| *status != PairStatus::OK);
         graded.sort_by_key(|(_, status)| std::cmp::Reverse(*status));
         let mut statuses = graded.iter().map(|(_, status)| *status).peekable();
+        let worst = statuses.peek().copied().unwrap_or(PairStatus::SLOW);
         let corrupt = statuses.next_if_eq(&PairStatus::CORRUPT);
         let status = corrupt.or_else(|| commonest(statuses)).unwrap_or(PairStatus::SLOW);
         let alike = graded.into_iter().filter(|(_, own)| *own == status);
-        Self { status, pairs: alike.map(|(pair, _)| pair).collect() }
+        Self { status, worst, pairs: alike.map(|(pair, _)| pair).collect() }
     }
 
     pub fn kind(&self) -> CulpritKind {
-        match self.status {
-            PairStatus::UNREACHABLE => CulpritKind::UNREACHABLE,
-            PairStatus::SLOW => CulpritKind::SLOW,
-            _ => CulpritKind::LOSSY,
-        }
+        kind_of(self.status)
+    }
+
+    /// A doubt may join pairs of several kinds, and ignoring a mild one must not hide a worse.
+    pub fn doubt(&self, message: String, fix: impl Into<String>) -> Doubt {
+        Doubt { rule: rules::of(kind_of(self.worst), self.worst), message, fix: fix.into() }
     }
 
     /// It follows "is".
@@ -95,6 +99,14 @@ impl<'a> Symptom<'a> {
     }
 }
 
+fn kind_of(status: PairStatus) -> CulpritKind {
+    match status {
+        PairStatus::UNREACHABLE => CulpritKind::UNREACHABLE,
+        PairStatus::SLOW => CulpritKind::SLOW,
+        _ => CulpritKind::LOSSY,
+    }
+}
+
 pub fn host_names(run: &ClusterRun, hosts: impl IntoIterator<Item = usize>) -> Vec<String> {
     let mut hosts: Vec<_> = hosts.into_iter().collect();
     hosts.sort_unstable();
@@ -110,11 +122,17 @@ pub fn folded(names: &[String]) -> String {
 }
 
 /// A culprit made of these ports, still without its words.
-pub fn culprit(run: &ClusterRun, kind: CulpritKind, ports: &[PortId]) -> Culprit {
+pub fn culprit(
+    run: &ClusterRun,
+    kind: CulpritKind,
+    status: PairStatus,
+    ports: &[PortId],
+) -> Culprit {
     let name = |&id: &PortId| (&run.port(id).device, run.port(id).port);
     let first = ports.first().map(name);
     let shared = first.filter(|&first| ports.iter().all(|port| name(port) == first));
     Culprit {
+        rule: rules::of(kind, status),
         kind,
         hosts: host_names(run, ports.iter().map(|port| port.host)),
         device: shared.map(|(device, _)| device.clone()),
@@ -124,6 +142,7 @@ pub fn culprit(run: &ClusterRun, kind: CulpritKind, ports: &[PortId]) -> Culprit
         message: String::new(),
         fix: String::new(),
         findings: Vec::new(),
+        cause: None,
     }
 }
 

@@ -30,8 +30,7 @@ pub struct Facts<'a> {
 
 type Check = fn(&Facts) -> Outcomes;
 
-pub const RULES: Rules<Check> =
-    Rules { table: TABLE, whole: Subject::Subnet, listed_by: "ibv fabric -v" };
+pub const RULES: Rules<Check> = Rules { table: TABLE, whole: Subject::Subnet };
 
 const TABLE: &[Rule<Check>] = &[
     rule("fabric.no_master_sm", managers::no_master, "a master subnet manager runs"),
@@ -65,18 +64,15 @@ const LINK_NARROW: Rule<Check> =
 const LINK_SLOW: Rule<Check> =
     rule("fabric.link_slow", |facts| rates::check(facts, Slow), "no link is slow");
 
-/// Problems come first, then notes, then the rules that passed or were skipped.
 pub fn examine(fabric: &Fabric, plan: Option<&CablePlan>, ignored: &[String]) -> Vec<Finding> {
     let cabling = Cabling::of(fabric);
     let comparison = plan.map(|plan| Comparison::new(plan, fabric, &cabling));
     let facts = Facts { fabric, cabling: &cabling, comparison };
-    let mut findings = RULES.run(ignored, |check| check(&facts));
-    findings.sort_by_key(|finding| (!finding.is_problem(), !finding.is_note));
-    findings
+    RULES.run(ignored, |rule| (rule.check)(&facts))
 }
 
 /// What changed between two sweeps: the cables, the faults that are new, and the errors that rose.
-pub fn compare(earlier: &Fabric, later: &mut Fabric) -> Vec<Finding> {
+pub fn compare(earlier: &Fabric, later: &mut Fabric, ignored: &[String]) -> Vec<Finding> {
     let identity = |finding: &Finding| (finding.rule, finding.subject.to_string());
     let old = examine(earlier, None, &[]);
     let old: HashSet<_> = old.iter().filter(|it| it.is_problem()).map(identity).collect();
@@ -84,11 +80,11 @@ pub fn compare(earlier: &Fabric, later: &mut Fabric) -> Vec<Finding> {
     // Totals that were there before are no change.
     later.links.iter_mut().flat_map(|link| &mut link.ends).for_each(|end| end.counts = None);
     // `fabric.link_slower` speaks for the rates, and drops come of any busy job.
-    let ignored = [LINK_NARROW, LINK_SLOW, errors::CONGESTION, errors::OF_ROUTING];
-    let ignored = ignored.map(|rule| rule.name.to_owned());
-    let mut findings = examine(later, Some(&CablePlan::of(earlier)), &ignored);
+    let unwanted = [LINK_NARROW, LINK_SLOW, errors::CONGESTION, errors::OF_ROUTING];
+    let mut findings = examine(later, Some(&CablePlan::of(earlier)), ignored);
+    findings.retain(|it| !it.is_note && unwanted.iter().all(|rule| rule.name != it.rule));
     let is_always_told = |it: &Finding| [UNREACHED.name, errors::OF_CABLES.name].contains(&it.rule);
-    findings.retain(|it| it.is_problem() && (is_always_told(it) || !old.contains(&identity(it))));
+    findings.retain(|it| !it.is_problem() || is_always_told(it) || !old.contains(&identity(it)));
     findings
 }
 

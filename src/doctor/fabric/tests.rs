@@ -7,7 +7,7 @@ use crate::model::{
 
 fn judge(fabric: &Fabric) -> Vec<Finding> {
     let mut findings = examine(fabric, None, &[]);
-    findings.retain(|finding| finding.is_problem() || finding.is_note);
+    findings.retain(|finding| finding.is_notable());
     findings
 }
 

@@ -7,15 +7,13 @@ use crate::model::{Cabling, Finding, PhysState, Status, Subject, Trace, TraceEnd
 const OF_ITS_CABLES: Rules<super::Check> = Rules {
     table: &[LINK_NARROW, LINK_SLOW, errors::OF_CABLES, errors::CONGESTION, errors::OF_ROUTING],
     whole: Subject::Subnet,
-    listed_by: "ibv fabric -v",
 };
 
 /// The problems and the notes, with what ended the path first.
 pub fn examine(trace: &Trace) -> Vec<Finding> {
     let facts = Facts { fabric: &trace.path, cabling: &Cabling::of(&trace.path), comparison: None };
-    let of_cables = OF_ITS_CABLES.run(&[], |check| check(&facts));
-    let shown = of_cables.into_iter().filter(|finding| finding.is_problem() || finding.is_note);
-    end(trace).into_iter().chain(shown).collect()
+    let of_cables = OF_ITS_CABLES.run(&[], |rule| (rule.check)(&facts));
+    end(trace).into_iter().chain(of_cables).filter(Finding::is_notable).collect()
 }
 
 fn end(trace: &Trace) -> Option<Finding> {
@@ -85,14 +83,5 @@ fn end(trace: &Trace) -> Option<Finding> {
     };
     let node = trace.last_node();
     let subject = named(&trace.path, trace.path.nodes[node].name(), [(node, port)]);
-    Some(Finding {
-        rule,
-        status: Status::CRITICAL,
-        subject,
-        message,
-        fix: Some(fix),
-        is_note: false,
-        is_unchecked: false,
-        is_suspicion: false,
-    })
+    Some(Finding { fix: Some(fix), ..Finding::new(rule, Status::CRITICAL, subject, message) })
 }

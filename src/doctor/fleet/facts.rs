@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::rules::Topic;
 use crate::model::{
     CounterKind, Device, Gid, GidEntry, Host, IdleAdapter, KernelEvent, KernelMessage, Memlock,
     PciLink, Port, User, text,
@@ -10,8 +11,8 @@ use crate::model::{
 pub const PRESENT: &str = "present";
 
 /// What a host that lacks a fact is taken to have, where that is known.
-pub fn when_absent(subject: &str, field: &str) -> Option<&'static str> {
-    (field == PRESENT).then_some("no").or((subject == "environment").then_some("unset"))
+pub fn when_absent(topic: Topic, field: &str) -> Option<&'static str> {
+    (field == PRESENT).then_some("no").or((topic == Topic::Environment).then_some("unset"))
 }
 
 /// Between which snapshots a fact is compared.
@@ -23,40 +24,45 @@ pub enum Reach {
     Own,
 }
 
-/// `take` is given each fact's reach, subject, field and value.
-pub fn each(host: &Host, mut take: impl FnMut(Reach, &str, &str, String)) {
-    of_stack(host, Facts { subject: "host", take: &mut take });
+/// `take` is given each fact's reach, topic, subject, field and value.
+pub fn each(host: &Host, mut take: impl FnMut(Reach, Topic, &str, &str, String)) {
+    let take = &mut take;
+    of_stack(host, Facts { topic: Topic::Stack, subject: "host", take });
     for (name, value) in &host.environment {
-        take(Reach::Shared, "environment", name, value.clone());
+        take(Reach::Shared, Topic::Environment, "environment", name, value.clone());
     }
     for device in &host.devices {
-        of_device(device, Facts { subject: &device.name, take: &mut take });
-        of_locality(host, device, Facts { subject: &device.name, take: &mut take });
-        of_history(host, device, Facts { subject: &device.name, take: &mut take });
+        let mut facts = Facts { topic: Topic::Device, subject: &device.name, take };
+        of_device(device, &mut facts);
+        of_locality(host, device, &mut facts);
+        of_history(host, device, &mut facts);
         for port in &device.ports {
-            of_port(device, port, Facts { subject: &device.port_name(port), take: &mut take });
+            let subject = &device.port_name(port);
+            of_port(device, port, Facts { topic: Topic::Port, subject, take });
         }
     }
 }
 
 /// The facts of one subject.
 struct Facts<'a> {
+    /// That of most of them.
+    topic: Topic,
     subject: &'a str,
-    take: &'a mut dyn FnMut(Reach, &str, &str, String),
+    take: &'a mut dyn FnMut(Reach, Topic, &str, &str, String),
 }
 
 impl Facts<'_> {
     fn add(&mut self, field: &str, value: Option<impl ToString>) {
-        self.add_with(Reach::Shared, field, value);
+        self.add_with(Reach::Shared, self.topic, field, value);
     }
 
-    fn add_own(&mut self, field: &str, value: Option<impl ToString>) {
-        self.add_with(Reach::Own, field, value);
+    fn add_identity(&mut self, field: &str, value: Option<impl ToString>) {
+        self.add_with(Reach::Own, Topic::Identity, field, value);
     }
 
-    fn add_with(&mut self, reach: Reach, field: &str, value: Option<impl ToString>) {
+    fn add_with(&mut self, reach: Reach, topic: Topic, field: &str, value: Option<impl ToString>) {
         if let Some(value) = value {
-            (self.take)(reach, self.subject, field, value.to_string());
+            (self.take)(reach, topic, self.subject, field, value.to_string());
         }
     }
 }
@@ -76,11 +82,11 @@ fn of_stack(host: &Host, mut facts: Facts) {
     facts.add("peer_memory", stack.gpus.as_ref().and_then(|gpus| gpus.peer_memory));
 }
 
-fn of_device(device: &Device, mut facts: Facts) {
+fn of_device(device: &Device, facts: &mut Facts) {
     facts.add(PRESENT, Some("yes"));
     facts.add("read_fault", Some(device.read_fault.map_or("none".into(), |it| it.to_string())));
     facts.add("ports", Some(device.ports.len()));
-    facts.add("fw_ver", device.fw_ver.as_ref());
+    facts.add_with(Reach::Shared, Topic::Firmware, "fw_ver", device.fw_ver.as_ref());
     facts.add("board_id", device.board_id.as_ref());
     facts.add("hca_type", device.hca_type.as_ref());
     facts.add("driver", device.driver.as_ref());
@@ -94,20 +100,20 @@ fn of_device(device: &Device, mut facts: Facts) {
         or_none(text::list(names))
     };
     facts.add("kernel_users", device.users.as_ref().map(modules));
-    facts.add_own("node_guid", device.node_guid);
-    facts.add_own("pci_address", device.pci_address.as_ref());
-    facts.add_own("node_desc", device.node_desc.as_ref());
+    facts.add_identity("node_guid", device.node_guid);
+    facts.add_identity("pci_address", device.pci_address.as_ref());
+    facts.add_identity("node_desc", device.node_desc.as_ref());
 }
 
 /// It is the device's fact, not the GPU's, so that a missing device is one difference.
-fn of_locality(host: &Host, device: &Device, mut facts: Facts) {
+fn of_locality(host: &Host, device: &Device, facts: &mut Facts) {
     let gpus = host.gpus().iter().filter(|gpu| gpu.vendor.is_some());
     let distances = device.place().map(|own| gpus.map(move |gpu| gpu.place().distance_to(&own)));
     facts.add("gpu_distance", distances.and_then(Iterator::min));
 }
 
 /// The kinds of fault that the kernel has logged. Links and PCIe have small ones now and then.
-fn of_history(host: &Host, device: &Device, mut facts: Facts) {
+fn of_history(host: &Host, device: &Device, facts: &mut Facts) {
     let Some(log) = host.kernel_log.as_ref().filter(|log| log.unreadable.is_none()) else { return };
     let is_own =
         |it: &&KernelMessage| device.pci_address.as_ref().is_some_and(|own| it.is_from(own));
@@ -129,21 +135,22 @@ fn of_port(device: &Device, port: &Port, mut facts: Facts) {
     // A name that begins "enx" is made of the MAC address.
     let netdev = port.netdev_name().unwrap_or("none");
     let reach = if netdev.starts_with("enx") { Reach::Own } else { Reach::Shared };
-    facts.add_with(reach, "netdev", Some(netdev));
+    facts.add_with(reach, Topic::Port, "netdev", Some(netdev));
     facts.add("netdev_mtu", port.netdev.as_ref().and_then(|netdev| netdev.mtu));
     facts.add("gids", table(&port.gids, |entry| gid_slot(entry, family(entry.gid))));
-    facts.add_own("gids", table(&port.gids, |entry| gid_slot(entry, entry.gid.ip())));
+    let addresses = table(&port.gids, |entry| gid_slot(entry, entry.gid.ip()));
+    facts.add_with(Reach::Own, Topic::Port, "gids", addresses);
     facts.add("pkeys", table(&port.pkeys, |entry| format!("{}: {}", entry.index, entry.pkey)));
     let bond = port.bond.as_ref().zip(port.link_rate_gbps());
     facts.add("bond_gbps", bond.map(|(bond, own)| bond.joint_gbps(own)));
     for (name, value) in port.qos.iter().flat_map(|qos| qos.settings()) {
         facts.add(name, Some(value));
     }
-    facts.add_own("lid", port.lid);
-    facts.add_own("sm_lid", port.sm_lid);
+    facts.add_identity("lid", port.lid);
+    facts.add_identity("sm_lid", port.sm_lid);
     for counter in device.counters.iter().flatten() {
         if counter.port == port.port && CounterKind::of(&counter.name).is_some() {
-            facts.add_own(&counter.name, counter.value);
+            facts.add_with(Reach::Own, Topic::Counters, &counter.name, counter.value);
         }
     }
 }

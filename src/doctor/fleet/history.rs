@@ -8,8 +8,8 @@ use crate::model::Guid;
 pub(super) struct History<'a> {
     /// The earliest first.
     pub snapshots: Vec<&'a Snapshot>,
-    /// Whether it is in the earlier of two sets alone.
-    pub is_gone: bool,
+    /// Whether it is in the earlier of two sets alone. `None` if there are no two sets.
+    pub is_gone: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,8 +62,7 @@ pub(super) fn sort(snapshots: &[Snapshot]) -> Vec<History<'_>> {
         count => returns.min().filter(|_| count * 2 > positions.len()),
     };
     let history = |positions: Vec<usize>| {
-        let is_gone =
-            later_set.is_some_and(|start| matches!(positions[..], [only] if only < start));
+        let is_gone = later_set.map(|start| matches!(positions[..], [only] if only < start));
         let mut own: Vec<_> = positions.into_iter().map(|position| &snapshots[position]).collect();
         // Of just two, the first is what is expected.
         if snapshots.len() > 2 {

@@ -70,6 +70,7 @@ fn split(kind: &[&Member], key: Key, groups: &[Group], words: &Words) -> Split {
         hosts: hosts.iter().map(|&host| kind[host].name.clone()).collect(),
     };
     Split {
+        rule: key.topic.rule(),
         subject: words.text(key.subject).to_owned(),
         field: words.text(key.field).to_owned(),
         values: groups.iter().map(shared).collect(),

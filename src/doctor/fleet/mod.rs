@@ -6,20 +6,25 @@ mod facts;
 mod history;
 mod kinds;
 mod majority;
+mod rules;
 mod words;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use crate::model::{Basis, Comparison, CounterKind, Difference, Guid, Host, NodeKind};
+use super::engine::is_ignored;
+use crate::model::{Basis, Comparison, Difference, Finding, Guid, Host, NodeKind};
 use facts::Reach;
 use history::History;
 use kinds::Hardware;
+pub use rules::RULES;
+use rules::Topic;
 use words::{Word, Words};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Key {
     subject: Word,
     field: Word,
+    topic: Topic,
 }
 
 /// Values in the order of their keys.
@@ -50,7 +55,8 @@ struct Snapshot {
     /// The position of the argument that it came from.
     source: usize,
     time: Option<String>,
-    has_counters: bool,
+    /// Those of which it has some fact.
+    topics: Vec<Topic>,
     /// With the name, it tells one machine from another: a fleet may all be `localhost`.
     lowest_guid: Option<Guid>,
     hardware: Hardware,
@@ -85,9 +91,14 @@ impl Fleet {
     pub fn add(&mut self, source: usize, origin: String, host: Host) {
         let mut shared = Facts::default();
         let mut own = Facts::default();
+        // A variable that is not set is known too.
+        let mut topics = vec![Topic::Environment];
         let words = &mut self.words;
-        facts::each(&host, |reach, subject, field, value| {
-            let key = Key { subject: words.add(subject), field: words.add(field) };
+        facts::each(&host, |reach, topic, subject, field, value| {
+            if !topics.contains(&topic) {
+                topics.push(topic);
+            }
+            let key = Key { subject: words.add(subject), field: words.add(field), topic };
             let facts = if reach == Reach::Shared { &mut shared } else { &mut own };
             facts.0.push((key, words.add(&value)));
         });
@@ -97,7 +108,7 @@ impl Fleet {
         self.snapshots.push(Snapshot {
             lowest_guid: guids.filter(|guid| guid.0 != 0).min(),
             hardware: Hardware::of(&host, words),
-            has_counters: host.devices.iter().any(|device| device.counters.is_some()),
+            topics,
             source,
             hostname: host.hostname,
             time: host.time,
@@ -111,17 +122,21 @@ impl Fleet {
         self.snapshots.len()
     }
 
-    pub fn compare(&self) -> Comparison {
+    /// `unread` are the origins of what was no snapshot.
+    pub fn compare(&self, unread: &[&str], ignored: &[String]) -> (Comparison, Vec<Finding>) {
+        let mut compared = HashSet::new();
         let mut comparison = Comparison { compared: self.count(), ..Comparison::default() };
         let histories = history::sort(&self.snapshots);
         let members = name_members(&histories);
         for (history, member) in histories.iter().zip(&members) {
+            compared.extend(history.is_gone.and(Some(Topic::Presence)));
             if let [first, .., last] = history.snapshots[..] {
                 comparison.repeated.push(member.name.clone());
                 comparison.differences.extend(self.changes(first, last));
-                comparison.compared_counters |= first.has_counters && last.has_counters;
-            } else if history.is_gone {
+                compared.extend(first.topics.iter().filter(|it| last.topics.contains(it)));
+            } else if history.is_gone == Some(true) {
                 comparison.differences.push(Difference {
+                    rule: Topic::Presence.rule(),
                     host: member.name.clone(),
                     subject: "host".into(),
                     field: facts::PRESENT.into(),
@@ -133,12 +148,19 @@ impl Fleet {
         }
         for kind in kinds::sort(&members) {
             majority::compare(&kind, members.len() == 2, &self.words, &mut comparison);
+            let mut seen = HashSet::new();
+            let topics = kind.iter().flat_map(|member| &member.snapshot.topics);
+            compared.extend(topics.filter(|topic| topic.is_shared() && !seen.insert(*topic)));
             comparison.kinds.push(NodeKind {
                 adapters: kinds::describe(&kind, &self.words),
                 hosts: kind.iter().map(|member| member.name.clone()).collect(),
             });
         }
-        comparison
+        comparison.compared_counters = compared.contains(&Topic::Counters);
+        comparison.differences.retain(|difference| !is_ignored(difference.rule, ignored));
+        comparison.splits.retain(|split| !is_ignored(split.rule, ignored));
+        let findings = rules::examine(&comparison, &compared, unread, ignored);
+        (comparison, findings)
     }
 
     /// What one host has changed. A counter that was reset has changed only if it has counted
@@ -153,8 +175,7 @@ impl Fleet {
                 self.words.value(key, snapshot.own.get(key).or(snapshot.shared.get(key)))
             };
             let (old, new) = value_in(before).zip(value_in(after))?;
-            let is_counter = CounterKind::of(self.words.text(key.field)).is_some();
-            let has_changed = new != old && !(is_counter && new == "0");
+            let has_changed = new != old && !(key.topic == Topic::Counters && new == "0");
             has_changed.then(|| {
                 self.words.difference(after.name_and_origin(), key, new, old, Basis::Earlier)
             })

@@ -35,7 +35,7 @@ impl Words {
     pub(super) fn value(&self, key: Key, saved: Option<Word>) -> Option<&str> {
         match saved {
             Some(word) => Some(self.text(word)),
-            None => facts::when_absent(self.text(key.subject), self.text(key.field)),
+            None => facts::when_absent(key.topic, self.text(key.field)),
         }
     }
 
@@ -48,6 +48,7 @@ impl Words {
         basis: Basis,
     ) -> Difference {
         Difference {
+            rule: key.topic.rule(),
             host,
             subject: self.text(key.subject).to_owned(),
             field: self.text(key.field).to_owned(),

@@ -7,7 +7,7 @@ use crate::advice::errors::kernel::fix;
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, of_host, remark, skipped, unchecked, warning,
 };
-use crate::model::{Device, KernelEvent, KernelLog, KernelMessage, Port, Subject, text};
+use crate::model::{Device, KernelEvent, KernelLog, KernelMessage, Port, Subject, grouped, text};
 
 /// A host sets its interfaces up, and so resets their links, in its first minutes.
 const START_UP: Duration = Duration::from_secs(180);
@@ -160,15 +160,9 @@ pub fn messages(facts: &Facts, kinds: &[KernelEvent]) -> Outcomes {
         Ok(window) => window,
         Err(skipped) => return skipped,
     };
-    let mut by_subject: Vec<(Subject, Vec<&KernelMessage>)> = Vec::new();
     let wanted =
         window.log.messages.iter().filter(|it| kinds.contains(&it.kind) && window.has(&it.time));
-    for (subject, message) in wanted.filter_map(|it| Some((subject_of(facts, it)?, it))) {
-        match by_subject.iter_mut().find(|(known, _)| *known == subject) {
-            Some((_, messages)) => messages.push(message),
-            None => by_subject.push((subject, vec![message])),
-        }
-    }
+    let by_subject = grouped(wanted.filter_map(|it| Some((subject_of(facts, it)?, it))));
     if by_subject.is_empty() {
         return of_host(window.passed());
     }

@@ -8,7 +8,7 @@ use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, critical, of_host, remark, skipped, unknown, warning,
 };
 use crate::doctor::settings::job::list_advice;
-use crate::model::{Device, Host, Port, PortRef, Protocol, Role, Subject, text};
+use crate::model::{Device, Host, Port, PortRef, Protocol, Role, Subject, grouped, text};
 
 pub fn devices(library: Library, facts: &Facts) -> Outcomes {
     let host = facts.host;
@@ -204,16 +204,9 @@ fn describe_groups<K: PartialEq + std::fmt::Display>(
     ports: &[PortRef],
     key: impl Fn(&Device, &Port) -> Option<K>,
 ) -> Vec<String> {
-    let mut groups: Vec<(K, Vec<&str>)> = Vec::new();
-    for (device, port) in ports {
-        let Some(key) = key(device, port) else { continue };
-        match groups.iter_mut().find(|(known, _)| *known == key) {
-            Some((_, names)) => names.push(&device.name),
-            None => groups.push((key, vec![&device.name])),
-        }
-    }
+    let named = ports.iter().filter_map(|(device, port)| Some((key(device, port)?, &device.name)));
     let describe = |(key, names)| format!("{key} ({})", text::short_list(names, 4));
-    groups.into_iter().map(describe).collect()
+    grouped(named).into_iter().map(describe).collect()
 }
 
 /// For a RoCE port that a library takes, and that has no address to send from.

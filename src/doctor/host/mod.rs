@@ -28,6 +28,8 @@ pub use rules::RULES;
 
 pub struct Facts<'a> {
     pub host: &'a Host,
+    /// With the devices too that `-d` has left out of `host`, if it left out any.
+    pub whole: Option<&'a Host>,
     pub expected: &'a Expectations,
     /// The names of ports to ignore that the host does not have.
     pub unmatched: &'a [String],
@@ -39,7 +41,20 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     /// A host that was read once.
     pub fn of(host: &'a Host, expected: &'a Expectations) -> Self {
-        Self { host, expected, unmatched: &[], earlier: None, since: None }
+        Self { host, whole: None, expected, unmatched: &[], earlier: None, since: None }
+    }
+
+    /// For a rule that holds a port or a card to its siblings. Those that were left out are still
+    /// evidence, though nothing is reported of them.
+    fn among_siblings(&self, check: fn(&Facts) -> Outcomes) -> Outcomes {
+        let own = check(self);
+        let Some(host) = self.whole else { return own };
+        let mut of_whole = check(&Facts { host, ..*self });
+        let better = |(subject, outcome): (Subject, Outcome)| {
+            let found = of_whole.iter().position(|(other, _)| other.includes(&subject));
+            found.map_or((subject, outcome), |at| of_whole.swap_remove(at))
+        };
+        own.into_iter().map(better).collect()
     }
 
     /// `judge` gives `None` for a port that its rule does not apply to.
@@ -73,14 +88,13 @@ impl<'a> Facts<'a> {
 /// Drops the ports that are not to be judged, and chooses the rails among the rest. Gives the
 /// names that matched nothing.
 pub fn drop_ignored(host: &mut Host, ignored: &[String]) -> Vec<String> {
-    // A name may be that of a device which -d has left out.
     let is_unmatched = |name: &&String| {
         let names = |device: &Device| Named::on(device, name.trim());
         let exists = |device: &Device| match names(device) {
             Some(Named::Port(number)) => device.port(number).is_some(),
             named => named.is_some(),
         };
-        host.left_out.is_empty() && !host.devices.iter().any(exists)
+        !host.devices.iter().any(exists)
     };
     let unmatched = ignored.iter().filter(is_unmatched).cloned().collect();
     host.leave_out(|device, port| match port {
@@ -93,7 +107,7 @@ pub fn drop_ignored(host: &mut Host, ignored: &[String]) -> Vec<String> {
 
 /// Problems come first, the worst of them first.
 pub fn examine(facts: &Facts) -> Vec<Finding> {
-    let mut findings = RULES.run(&facts.expected.ignore_rules, |check| check(facts));
+    let mut findings = RULES.run(&facts.expected.ignore_rules, |rule| (rule.check)(facts));
     findings.sort_by_key(|finding| Reverse((finding.status, finding.is_note)));
     findings
 }

@@ -11,8 +11,7 @@ use crate::model::{KernelEvent, Subject};
 
 type Check = fn(&Facts) -> Outcomes;
 
-pub const RULES: Rules<Check> =
-    Rules { table: TABLE, whole: Subject::Host, listed_by: "ibv doctor -v" };
+pub const RULES: Rules<Check> = Rules { table: TABLE, whole: Subject::Host };
 
 const TABLE: &[Rule<Check>] = &[
     rule("stack.devices", stack::devices, "the kernel lists it, and it answers"),
@@ -32,16 +31,28 @@ const TABLE: &[Rule<Check>] = &[
     rule("port.none_active", ports::none_active, "a port is active"),
     rule("port.down", ports::down, "its link is up"),
     rule("port.no_sm", ports::no_manager, "a subnet manager has configured it"),
-    rule("port.rate", ports::rate, "it is as fast as its siblings"),
-    rule("port.firmware", ports::firmware, "its firmware is that of its siblings"),
+    rule("port.rate", |facts| facts.among_siblings(ports::rate), "it is as fast as its siblings"),
+    rule(
+        "port.firmware",
+        |facts| facts.among_siblings(ports::firmware),
+        "its firmware is that of its siblings",
+    ),
     rule("port.zero_guid", ports::zero_guid, "it has a GUID"),
-    rule("port.pcie", pcie::check, "PCIe carries all that the card's ports do"),
+    rule(
+        "port.pcie",
+        |facts| facts.among_siblings(pcie::check),
+        "PCIe carries all that the card's ports do",
+    ),
     rule("port.bond", bonds::check, "one RDMA device has all of the bond"),
     rule("roce.no_gid", roce::no_gid, "it has a GID"),
     rule("roce.link_local", roce::link_local, "it has an IP address"),
     rule("roce.stale_gid", roce::stale_gid, "its default GID matches its MAC address"),
-    rule("roce.shared_subnet", roce::shared_subnet, "its packets leave by its own interface"),
-    rule("roce.mtu", roce::mtu, "its MTU is that of its siblings"),
+    rule(
+        "roce.shared_subnet",
+        |facts| facts.among_siblings(roce::shared_subnet),
+        "its packets leave by its own interface",
+    ),
+    rule("roce.mtu", |facts| facts.among_siblings(roce::mtu), "its MTU is that of its siblings"),
     rule("pkey.none_usable", partitions::none_usable, "it is a full member of a partition"),
     rule("pkey.index_0", partitions::index_0, "the key that programs take is a full member's"),
     rule("pkey.ipoib", partitions::ipoib, "its interface's partition is in its table"),
@@ -71,7 +82,11 @@ const TABLE: &[Rule<Check>] = &[
     rule("gpu.numa", gpu::numa, "an active rail shares its NUMA node"),
     rule("gpu.near_rail", gpu::near_rail, "its nearest rail is up and in use"),
     rule("qos.nccl_priority", qos::nccl_priority, "NCCL's traffic has a priority with PFC"),
-    rule("qos.rails", qos::rails, "its priorities are set as those of the other rails"),
+    rule(
+        "qos.rails",
+        |facts| facts.among_siblings(qos::rails),
+        "its priorities are set as those of the other rails",
+    ),
     rule("history.flaps", history::flaps, "its link has stayed up"),
     rule(
         "history.module",

@@ -1,12 +1,16 @@
 //! The errors of a log, added up: which came first, and whom they blame.
 
+mod rules;
 mod suspects;
 mod suspicious;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::model::{LogVerdict, LoggedError, LoggedTime, Symptom};
+use super::engine::is_ignored;
+use super::outcome::skipped;
+use crate::model::{Finding, LoggedError, LoggedTime, Subject, Symptom};
 use crate::wire::log::{self, alarms, origin};
+pub use rules::{FIND_THE_CAUSE, RULES};
 pub use suspects::{Suspect, Suspects};
 use suspicious::SuspiciousLines;
 
@@ -57,6 +61,11 @@ struct Unblamed {
 
 #[derive(Default)]
 pub struct LogAnalysis {
+    /// The lines of these rules are passed over as they come, so that they blame no peer and hide
+    /// no other line.
+    ignored: Vec<String>,
+    /// How many were read.
+    pub lines: u64,
     /// In the order in which they were met.
     tallies: Vec<Tally>,
     positions: HashMap<Symptom, usize>,
@@ -68,12 +77,19 @@ pub struct LogAnalysis {
 }
 
 impl LogAnalysis {
+    pub fn ignoring(rules: &[String]) -> Self {
+        Self { ignored: rules.to_vec(), ..Self::default() }
+    }
+
     pub fn add_lookup(&mut self, symptom: Symptom) {
         self.tally(symptom).into_iter().for_each(|tally| tally.count += 1);
     }
 
     pub fn add_line(&mut self, file: Option<&str>, number: u64, line: &str) {
         let Some(error) = log::error_in(line) else { return self.add_peer(number, line) };
+        if is_ignored(rules::of(error.symptom), &self.ignored) {
+            return;
+        }
         let writer = origin::host(line);
         let host = writer.or(file);
         let LoggedError { symptom, vendor_code, device, peer } = error;
@@ -97,24 +113,31 @@ impl LogAnalysis {
 
     /// A line that looks like a failure. It matters only while no RDMA error has been found.
     pub fn add_suspicious(&mut self, file: Option<&str>, number: u64, line: &str) {
-        if self.tallies.is_empty() && !alarms::is_chatter(line) {
+        if self.tallies.is_empty() && !alarms::is_chatter(line) && !self.ignores(line) {
             self.suspicious.add(line, || Occurrence::new(file, number, line));
         }
+    }
+
+    /// For a line that is in no tally: if it has a known error, that error's rule is ignored.
+    fn ignores(&self, line: &str) -> bool {
+        is_ignored(rules::SUSPICIOUS, &self.ignored)
+            || (!self.ignored.is_empty() && log::error_in(line).is_some())
     }
 
     pub fn suspicious(&self) -> impl Iterator<Item = &Occurrence> {
         self.suspicious.lines().filter(|_| self.tallies.is_empty())
     }
 
-    /// `None` for a status or an errno that was only looked up.
-    pub fn verdict(&self) -> Option<LogVerdict> {
-        match self.tallies.first() {
-            Some(tally) => tally.first.as_ref().map(|_| LogVerdict::Rdma),
-            None if self.suspicious().next().is_some() || !self.unread.is_empty() => {
-                Some(LogVerdict::Unexplained)
-            }
-            None => Some(LogVerdict::Sound),
-        }
+    /// Whether a status or an errno was asked about, and no log read.
+    pub fn is_lookup(&self) -> bool {
+        self.tallies.first().is_some_and(|tally| tally.first.is_none())
+    }
+
+    pub fn examine(&self) -> Vec<Finding> {
+        RULES.run(&self.ignored, |rule| match self.is_lookup() {
+            true => vec![(Subject::Log, skipped("no log was given"))],
+            false => (rule.check)(self, rule.name),
+        })
     }
 
     fn add_peer(&mut self, number: u64, line: &str) {

@@ -3,6 +3,7 @@
 pub mod job;
 mod libraries;
 
+use crate::doctor::engine::covers;
 use crate::doctor::host::{Facts, examine};
 use crate::doctor::middleware::variables::{self, VARIABLES};
 use crate::model::{Cause, Expectations, Failure, Finding, Host, Protocol, Stage, text};
@@ -59,7 +60,7 @@ fn library_problems(host: &Host) -> Vec<Finding> {
     let mut findings = examine(&Facts::of(host, &Expectations::default()));
     // A line that NCCL passes over does no harm to settings that come from the environment.
     let is_of_library =
-        |rule: &str| matches!(rule.split('.').next(), Some("nccl" | "ucx")) && rule != "nccl.conf";
+        |rule: &str| (covers("nccl", rule) || covers("ucx", rule)) && rule != "nccl.conf";
     findings.retain(|finding| finding.is_problem() && is_of_library(finding.rule));
     findings
 }

@@ -11,20 +11,23 @@ mod topology;
 use std::io::Read;
 use std::path::Path;
 
-use super::input;
-use crate::model::{CablePlan, Cause, Fabric, Failure, MOST_NODES, NameMap, Stage, Subject, text};
+use super::input::{self, FileKind};
+use super::json_file;
+use crate::model::{CablePlan, Fabric, Failure, MOST_NODES, NameMap, Stage};
 
 const MOST_BYTES: u64 = 256 << 20;
 
 pub fn load(path: &Path, names: &NameMap) -> Result<Fabric, Failure> {
     let hint = "save one with ibv fabric --json, or with ibnetdiscover";
-    read(path, Stage::ReadSnapshot, "the fabric", hint, |content| parse(content, names))
+    let kind = FileKind { stage: Stage::ReadSnapshot, action: "read the fabric", hint };
+    kind.load(path, MOST_BYTES, |content| parse(content, names))
 }
 
 pub fn load_plan(path: &Path, names: &NameMap) -> Result<CablePlan, Failure> {
     let hint = "give what ibv fabric --json or ibnetdiscover saved, or a CSV file with the columns \
                 from, from_port, to and to_port";
-    read(path, Stage::ReadConfig, "the plan", hint, |content| parse_plan(content, names))
+    let kind = FileKind { stage: Stage::ReadConfig, action: "read the plan", hint };
+    kind.load(path, MOST_BYTES, |content| parse_plan(content, names))
 }
 
 /// A fabric as `ibv fabric --json` or `ibnetdiscover` prints it.
@@ -53,14 +56,17 @@ pub fn parse_plan(content: &str, names: &NameMap) -> Result<CablePlan, String> {
 
 /// Whether a file holds a fabric and no snapshot. A pipe cannot be read twice, so is not looked at.
 pub fn is_saved_in(path: &Path) -> bool {
-    let mut start = Vec::new();
-    if path.is_file() {
-        // Whoever reads it next reports any error.
-        let _ = input::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut start));
+    // Whoever reads it next reports any error.
+    let open = || path.is_file().then(|| input::open(path).ok()).flatten();
+    let Some(file) = open() else { return false };
+    if let Some(key) =
+        json_file::first_of_keys(file, &["master_sm_lid", "links", "devices", "kind"])
+    {
+        return matches!(key, "master_sm_lid" | "links");
     }
-    let start = String::from_utf8_lossy(&start);
-    let has_its_keys = start.contains("\"master_sm_lid\":") || start.contains("\"ends\":");
-    if is_json(&start) { has_its_keys } else { topology::is_one(&start) }
+    let mut start = Vec::new();
+    let _ = open().map(|file| file.take(64 << 10).read_to_end(&mut start));
+    topology::is_one(&String::from_utf8_lossy(&start))
 }
 
 fn is_json(content: &str) -> bool {
@@ -72,20 +78,4 @@ fn check_node_count(count: usize) -> Result<(), String> {
         return Err(format!("it has more than {MOST_NODES} nodes, which no subnet has"));
     }
     Ok(())
-}
-
-fn read<T>(
-    path: &Path,
-    stage: Stage,
-    what: &str,
-    hint: &str,
-    parse: impl FnOnce(&str) -> Result<T, String>,
-) -> Result<T, Failure> {
-    let refuse = |cause, reason: String| {
-        let message = format!("cannot read {what} {}: {reason}", path.display());
-        Failure::new(stage, cause, message, hint).about(Subject::file(path))
-    };
-    let content = input::read(path, MOST_BYTES)
-        .map_err(|error| refuse(Cause::of_io(&error), text::cause(&error)))?;
-    parse(&content).map_err(|reason| refuse(Cause::BadInput, reason))
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::files::json_file;
 use crate::model::{
     Fabric, Guid, Lid, Link, LinkEnd, Manager, ManagerPort, ManagerState, Node, NodePort,
-    PortCounts, PortError, SCHEMA_VERSION, Speed, Width,
+    PortCounts, PortError, Speed, Width,
 };
 
 #[derive(Deserialize)]
@@ -67,10 +67,7 @@ struct SavedEnd {
 pub fn parse(content: &str) -> Result<Fabric, String> {
     let mut saved: Saved =
         serde_json::from_str(content).map_err(|error| json_file::describe(&error, content))?;
-    if saved.schema_version > SCHEMA_VERSION.into() {
-        let version = saved.schema_version;
-        return Err(format!("its version, {version}, is newer than {SCHEMA_VERSION}"));
-    }
+    json_file::check_version(saved.schema_version)?;
     super::check_node_count(saved.nodes.len())?;
     Ok(Fabric {
         links: links(std::mem::take(&mut saved.links), &saved.nodes)?,

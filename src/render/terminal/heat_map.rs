@@ -7,50 +7,41 @@ use crate::model::text::{self, printable};
 use crate::report::heat_map::{Heat, HeatMap};
 use crate::report::{Text, Tone};
 
-/// The cells of a map with more columns touch.
-const MOST_SPACED_COLUMNS: usize = 24;
-
 impl Page {
+    /// Every column has its name, so a map that is too wide is drawn in bands.
     pub(super) fn heat_map(&mut self, map: &HeatMap) {
-        let widest = map.rows.iter().map(|(label, _)| printable(label).width()).max().unwrap_or(0);
-        let cell_width = if map.columns.len() <= MOST_SPACED_COLUMNS { 3 } else { 1 };
-        let heading = heading(&map.columns, cell_width);
-        self.line(&Text::new(Tone::Faint, format!("{:widest$}  {heading}", "")));
-        for (label, cells) in &map.rows {
-            self.spaces(self.indent);
-            self.put(Tone::Plain, label);
-            let mut owed_spaces = widest - printable(label).width() + 2;
-            for cell in cells {
-                if cell.heat != Heat::Untested {
-                    self.spaces(std::mem::take(&mut owed_spaces));
-                    self.put(cell.heat.tone(), &cell.heat.mark().to_string());
-                    owed_spaces += cell_width - 1;
-                } else {
-                    owed_spaces += cell_width;
-                }
+        let width = |name: &String| printable(name).width();
+        let label_width = map.rows.iter().map(|(label, _)| width(label)).max().unwrap_or(0) + 2;
+        let cell_width = map.columns.iter().map(width).fold(2, usize::max) + 1;
+        let room = self.terminal.width.saturating_sub(self.indent + label_width);
+        let band_length = (room / cell_width).max(1);
+        for (band, names) in map.columns.chunks(band_length).enumerate() {
+            let heading = names.iter().map(|name| (Text::new(Tone::Faint, name), cell_width));
+            self.aligned([(Text::default(), label_width)].into_iter().chain(heading));
+            for (label, cells) in &map.rows {
+                let cells = cells.iter().skip(band * band_length).take(band_length);
+                let marks = cells.map(|it| (Text::new(it.heat.tone(), it.heat.mark()), cell_width));
+                self.aligned([(Text::plain(label), label_width)].into_iter().chain(marks));
             }
-            self.text.push('\n');
         }
+    }
+
+    /// A line of texts, each in a column of its width. It ends with no spaces.
+    fn aligned(&mut self, texts: impl Iterator<Item = (Text, usize)>) {
+        let mut owed_spaces = self.indent;
+        for (Text { tone, words }, width) in texts {
+            let words = words.trim_end();
+            if !words.is_empty() {
+                self.spaces(std::mem::take(&mut owed_spaces));
+                self.put(tone, words);
+            }
+            owed_spaces += width - printable(words).width();
+        }
+        self.text.push('\n');
     }
 
     pub(super) fn heat_key(&mut self) {
         let key = Heat::KEY.map(|heat| format!("{} {}", heat.mark(), heat.words()));
         self.paragraph(&Text::default(), &Text::new(Tone::Faint, text::list(key)));
     }
-}
-
-/// Each name begins above its column. One is left out if the name before it is in the way.
-fn heading(columns: &[String], cell_width: usize) -> String {
-    let mut heading = String::new();
-    for (position, name) in columns.iter().enumerate() {
-        let start = position * cell_width;
-        let name = printable(name);
-        let has_room =
-            start > heading.width() && start + name.width() <= columns.len() * cell_width;
-        if position == 0 || has_room {
-            heading += &" ".repeat(start - heading.width());
-            heading += &name;
-        }
-    }
-    heading
 }

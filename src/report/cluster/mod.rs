@@ -6,6 +6,8 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+use super::findings::Findings;
+use super::heat_map::HeatMap;
 use super::{Block, Cell, Document, Report, Table, Text, Tone};
 use crate::doctor::cluster::{Evidence, Judgement};
 use crate::doctor::verdict;
@@ -38,6 +40,8 @@ pub struct Cluster<'a> {
     /// What the run says nothing of.
     unchecked: &'a [String],
     notes: &'a [String],
+    /// Of every rule. A culprit is critical, and what is unsure is a warning.
+    findings: Findings<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a Failure>,
     hosts: &'a [ClusterHost],
@@ -71,7 +75,7 @@ struct End<'a> {
 }
 
 impl<'a> Cluster<'a> {
-    pub fn new(evidence: &'a Evidence<'a>, judgement: &'a Judgement) -> Self {
+    pub fn new(evidence: &'a Evidence<'a>, judgement: &'a Judgement, verbose: bool) -> Self {
         let run = evidence.run;
         let end = |id: PortId| {
             let port = run.port(id);
@@ -98,6 +102,7 @@ impl<'a> Cluster<'a> {
             unsure: &judgement.doubts,
             unchecked: &judgement.unchecked,
             notes: &judgement.notes,
+            findings: Findings { all: &judgement.findings, verbose },
             error: judgement.error.as_ref(),
             hosts: &run.hosts,
             pairs: pairs.collect(),
@@ -121,6 +126,7 @@ impl<'a> Cluster<'a> {
         if !usual.is_empty() {
             detail += &format!("; the usual pair has {}", usual.join(" and "));
         }
+        let detail = self.findings.headline(detail);
         match self.culprits.len() {
             0 if self.ok => document.verdict(Tone::Good, "ok", detail),
             0 if self.error.is_none() => document.verdict(Tone::Warning, "unsure", detail),
@@ -140,20 +146,15 @@ impl<'a> Cluster<'a> {
             for culprit in alike {
                 document.paragraph(Tone::Bad, &culprit.message);
             }
-            for finding in
-                alike[0].findings.iter().filter(|it| !alike[0].message.contains(&it.message))
-            {
+            let numbered = alike[0].findings.iter().enumerate();
+            for (_, finding) in numbered.filter(|(at, _)| alike[0].cause != Some(*at)) {
                 let words = format!("{}: {}", finding.rule, finding.message);
                 document.labelled(Text::new(Tone::Faint, "doctor: "), Text::plain(words));
             }
             document.advice("fix", &alike[0].fix);
         }
-        if let more @ 1.. = self.culprits.len() - shown.len() {
-            let others = text::count(more, "other");
-            document
-                .paragraph(Tone::Faint, format!("and {others}; --json and --html have them all"));
-        }
-        for Doubt { message, fix } in self.unsure {
+        document.more(self.culprits.len(), most);
+        for Doubt { message, fix, .. } in self.unsure {
             document.gap();
             document.labelled(Text::new(Tone::Warning, "unsure: "), Text::plain(message));
             document.advice("to settle it", fix);
@@ -173,6 +174,7 @@ impl<'a> Cluster<'a> {
         for note in self.notes {
             document.paragraph(Tone::Faint, note);
         }
+        self.findings.write_if_verbose(document);
     }
 
     fn has_bad_path(&self) -> bool {
@@ -199,9 +201,7 @@ impl<'a> Cluster<'a> {
         let titles = ["ROUND", "A", "B", "STATUS", "A TO B, Gb/s", "B TO A, Gb/s", "RESENT"];
         document.section("Bad pairs", |section| {
             section.table(Table::new(titles, bad.iter().take(MOST_BAD_PAIRS_ON_A_PAGE).map(row)));
-            if let Some(more @ 1..) = bad.len().checked_sub(MOST_BAD_PAIRS_ON_A_PAGE) {
-                section.paragraph(Tone::Faint, format!("and {more} more; --json has them all"));
-            }
+            section.more(bad.len(), MOST_BAD_PAIRS_ON_A_PAGE);
         });
     }
 }
@@ -218,6 +218,12 @@ fn bad_hosts(hosts: &[ClusterHost], culprits: &[Culprit]) -> String {
     )
 }
 
+fn write_maps(document: &mut Document, maps: [Option<(String, HeatMap)>; 2]) {
+    for (title, map) in maps.into_iter().flatten() {
+        document.section(title, |section| section.push(Block::HeatMap(map)));
+    }
+}
+
 impl Report for Cluster<'_> {
     fn write(&self, document: &mut Document) {
         self.write_verdict(document);
@@ -225,15 +231,11 @@ impl Report for Cluster<'_> {
         if self.pairs.is_empty() {
             return;
         }
-        let shows_pairs = self.hosts.len() <= 16 || self.has_bad_path();
-        if !shows_pairs || self.evidence.run.rail_count() > 1 {
-            let (title, maps) = maps::ports(self.evidence, self.judgement, 64, 1);
-            document.section(title, |section| section.blocks.extend(maps.map(Block::HeatMap)));
-        }
-        if shows_pairs {
-            let (title, map) = maps::pairs(self.evidence, 24);
-            document.section(title, |section| section.push(Block::HeatMap(map)));
-        }
+        let shows_pairs = self.hosts.len() <= maps::FEW_HOSTS || self.has_bad_path();
+        let shows_ports = !shows_pairs || self.evidence.run.rail_count() > 1;
+        let ports = shows_ports.then(|| maps::ports(self.evidence, self.judgement, 40));
+        let pairs = shows_pairs.then(|| maps::pairs(self.evidence, self.judgement, 20));
+        write_maps(document, [ports, pairs.flatten()]);
         document.gap();
         document.push(Block::HeatKey);
     }
@@ -245,10 +247,8 @@ impl Report for Cluster<'_> {
             return;
         }
         document.push(Block::HeatKey);
-        let (title, maps) = maps::ports(self.evidence, self.judgement, 100, usize::MAX);
-        document.section(title, |section| section.blocks.extend(maps.map(Block::HeatMap)));
-        let (title, map) = maps::pairs(self.evidence, 100);
-        document.section(title, |section| section.push(Block::HeatMap(map)));
+        let ports = maps::ports(self.evidence, self.judgement, 1000);
+        write_maps(document, [Some(ports), maps::pairs(self.evidence, self.judgement, 64)]);
         self.write_bad_pairs(document);
     }
 

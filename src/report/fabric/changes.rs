@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::rows::FindingRow;
-use crate::model::{Fabric, Finding, text};
-use crate::report::{Document, Report, Tone, findings};
+use crate::model::{Fabric, text};
+use crate::report::findings::Findings;
+use crate::report::{Document, Report, Tone};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -13,12 +14,14 @@ pub struct Changes<'a> {
     findings: Vec<FindingRow<'a>>,
     /// Whether both have counters, without which no flap or error can be seen.
     compared_counters: bool,
+    /// Those that passed or were skipped too.
+    rules: Findings<'a>,
 }
 
 impl<'a> Changes<'a> {
-    pub fn new(later: &Fabric, findings: &'a [Finding]) -> Self {
+    pub fn new(later: &Fabric, rules: Findings<'a>) -> Self {
         let compared_counters = later.ends().any(|end| end.rise.is_some());
-        Self { findings: FindingRow::all(findings), compared_counters }
+        Self { findings: FindingRow::all(rules.all), compared_counters, rules }
     }
 }
 
@@ -28,12 +31,10 @@ impl Report for Changes<'_> {
             document
                 .unchecked("flaps and errors, which need two files of ibv fabric --errors --json");
         }
-        findings::write(document, self.findings.iter().map(|row| row.finding));
+        self.rules.write(document);
         document.gap();
         let found = text::count(self.findings.len(), "difference");
-        document.paragraph(
-            Tone::Plain,
-            format!("With the first fabric as its plan, the second has {found}."),
-        );
+        let summary = format!("With the first fabric as its plan, the second has {found}");
+        document.paragraph(Tone::Plain, self.rules.headline(summary) + ".");
     }
 }

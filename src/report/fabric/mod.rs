@@ -15,11 +15,12 @@ pub use changes::Changes;
 pub use node::OneNode;
 pub use trace::Traced;
 
-use super::{Block, Cell, Document, Report, Table, Tone, findings};
+use super::findings::Findings;
+use super::{Block, Cell, Document, Report, Table, Tone};
 use crate::doctor::fabric::errors::harmless_totals;
 use crate::model::{
-    Fabric, Finding, Lid, Link, Manager, ManagerPort, ManagerState, Node, NodeType, PortError,
-    PortState, text,
+    Fabric, Lid, Link, Manager, ManagerPort, ManagerState, Node, NodeType, PortError, PortState,
+    text,
 };
 use rows::{FindingRow, LinkRow};
 use work::WorkList;
@@ -41,28 +42,25 @@ pub struct Swept<'a> {
     nodes: &'a [Node],
     links: Vec<LinkRow<'a>>,
     #[serde(skip)]
-    every_finding: &'a [Finding],
+    rules: Findings<'a>,
     #[serde(skip)]
     fabric: &'a Fabric,
-    #[serde(skip)]
-    verbose: bool,
 }
 
 impl<'a> Swept<'a> {
-    pub fn new(fabric: &'a Fabric, findings: &'a [Finding], verbose: bool) -> Self {
+    pub fn new(fabric: &'a Fabric, rules: Findings<'a>) -> Self {
         Self {
             complete: fabric.is_complete(),
             master_sm_lid: fabric.manager.lid(),
             master_sm: fabric.manager.state(),
             managers: &fabric.managers,
             interval_s: fabric.interval_s,
-            findings: FindingRow::all(findings),
-            unchecked: findings::unchecked_rules(findings),
+            findings: FindingRow::all(rules.all),
+            unchecked: rules.rules_with(|finding| finding.is_unchecked),
             nodes: &fabric.nodes,
             links: fabric.links.iter().map(|link| LinkRow::new(fabric, link)).collect(),
-            every_finding: findings,
+            rules,
             fabric,
-            verbose,
         }
     }
 
@@ -75,7 +73,7 @@ impl<'a> Swept<'a> {
         if notes > 0 {
             parts.push(text::count(notes, "note"));
         }
-        parts.join(", ")
+        self.rules.headline(parts.join(", "))
     }
 
     fn write_summary(&self, document: &mut Document) {
@@ -89,16 +87,14 @@ impl<'a> Swept<'a> {
             ("counters", background(fabric).or(Some("not read; --errors reads them".into()))),
             ("sweep", Some(self.summary())),
         ]);
-        findings::write_unchecked(document, self.every_finding);
+        self.rules.write_unchecked(document);
     }
 
     fn write_findings(&self, document: &mut Document) {
-        if self.verbose {
-            findings::write(document, self.every_finding);
+        self.rules.write(document);
+        if self.rules.verbose {
             document.gap();
             document.table(link_table(self.fabric));
-        } else {
-            findings::write(document, self.findings.iter().map(|row| row.finding));
         }
     }
 }
@@ -111,12 +107,12 @@ impl Report for Swept<'_> {
 
     fn write_page(&self, document: &mut Document) {
         self.write_summary(document);
-        let work = WorkList::new(self.fabric, self.every_finding);
+        let work = WorkList::new(self.fabric, self.rules.all);
         document.push(Block::Picture(tiers::picture(self.fabric, &work)));
         if !work.jobs.is_empty() {
             document.section("Cables to see to", |section| section.table(work.table(self.fabric)));
         }
-        if self.verbose || !self.findings.is_empty() {
+        if self.rules.verbose || !self.findings.is_empty() {
             document.section("Findings", |section| self.write_findings(section));
         }
     }

@@ -28,8 +28,7 @@ struct PortRow {
 impl<'a> FindingRow<'a> {
     /// Of the problems and the notes.
     pub fn all(findings: &'a [Finding]) -> Vec<Self> {
-        let shown = findings.iter().filter(|finding| finding.is_problem() || finding.is_note);
-        shown.map(Self::new).collect()
+        findings.iter().filter(|finding| finding.is_notable()).map(Self::new).collect()
     }
 
     fn new(finding: &'a Finding) -> Self {

@@ -68,10 +68,7 @@ impl TestPlan for Plan {
     fn problem(&self) -> Option<String> {
         let (position, rails) = self.rail.as_ref().map_or((0, 1), |it| (it.position, it.all.len()));
         if !(1..=LARGEST_MESSAGE).contains(&self.largest_size()) {
-            Some(format!(
-                "the size of a message must be from 1 to {}",
-                text::bytes(LARGEST_MESSAGE.into())
-            ))
+            Some(format!("-s must be from 1 to {}", text::bytes(LARGEST_MESSAGE.into())))
         } else if !(1..=MOST_QPS as usize).contains(&self.qp_count()) {
             Some(format!("--flows must be from 1 to {MOST_QPS}"))
         } else if self.count == Some(0) {
@@ -87,7 +84,7 @@ impl TestPlan for Plan {
             let (bytes, limit) =
                 (text::rough_bytes(needed as u64), text::bytes(MOST_MEMORY as u64));
             let problem =
-                format!("this size and --flows need {bytes} of buffers, and the limit is {limit}");
+                format!("this -s and --flows need {bytes} of buffers, and the limit is {limit}");
             (needed > MOST_MEMORY).then_some(problem).or_else(|| self.connection.problem())
         }
     }

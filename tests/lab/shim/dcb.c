@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0
 // A kernel module with one interface, dcb0, that keeps the DCB and pause settings that it is given.
-// The kernel itself keeps the table of applications, as it does for mlx5. Two of mlx5's statistics
+// The kernel itself keeps the table of applications, as it does for mlx5. Three of mlx5's statistics
 // show the module's parameters of the same names.
 #include <linux/etherdevice.h>
 #include <linux/ethtool.h>
@@ -27,25 +27,28 @@ static void get_pause(struct net_device *dev, struct ethtool_pauseparam *out)
 	out->rx_pause = 1;
 }
 
-static unsigned long rx_crc_errors_phy, rx_corrected_bits_phy;
+static unsigned long rx_crc_errors_phy, rx_corrected_bits_phy, rx_pause_ctrl_phy;
 module_param(rx_crc_errors_phy, ulong, 0644);
 module_param(rx_corrected_bits_phy, ulong, 0644);
+module_param(rx_pause_ctrl_phy, ulong, 0644);
 
 static int count_statistics(struct net_device *dev, int set)
 {
-	return set == ETH_SS_STATS ? 2 : -EOPNOTSUPP;
+	return set == ETH_SS_STATS ? 3 : -EOPNOTSUPP;
 }
 
 static void name_statistics(struct net_device *dev, u32 set, u8 *names)
 {
 	ethtool_puts(&names, "rx_crc_errors_phy");
 	ethtool_puts(&names, "rx_corrected_bits_phy");
+	ethtool_puts(&names, "rx_pause_ctrl_phy");
 }
 
 static void get_statistics(struct net_device *dev, struct ethtool_stats *request, u64 *values)
 {
 	values[0] = rx_crc_errors_phy;
 	values[1] = rx_corrected_bits_phy;
+	values[2] = rx_pause_ctrl_phy;
 }
 
 static netdev_tx_t drop(struct sk_buff *packet, struct net_device *dev)

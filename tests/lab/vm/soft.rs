@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 
 /// rxe2 is on near0; far0 is in the namespace.
-fn far_host() -> Change {
+pub fn far_host() -> Change {
     let host = change(
         "ip netns add far
         ip netns exec far sysctl -qw net.ipv6.conf.default.accept_dad=0
@@ -22,7 +22,7 @@ fn far_host() -> Change {
     host
 }
 
-fn far(arguments: &str) -> Command {
+pub fn far(arguments: &str) -> Command {
     command("nsenter", &format!("--net=/run/netns/far -S 65534 -G 65534 {IBV} {arguments} -d soft"))
 }
 
