@@ -7,7 +7,7 @@ use crate::connect::rendezvous::{Hello, Message};
 use crate::doctor::fleet::Fleet;
 use crate::doctor::host::{Facts, examine};
 use crate::files::{controllers, demo, event_log, expectations, snapshot};
-use crate::model::*;
+use crate::model::{fabric::*, host::*, traffic::*, *};
 use crate::render::{self, html, terminal::Terminal};
 use crate::report::findings::Findings;
 use crate::report::{self, Document, Report};
@@ -28,7 +28,7 @@ fn shown(report: &impl Report) {
     let mut document = Document::default();
     report.write_page(&mut document);
     let heading = html::Heading { command: String::new(), hostname: None, time: None };
-    let json = render::json::object(Source::FILE, report, render::json::Layout::OneLine);
+    let json = render::json::object(Source::File, report, render::json::Layout::OneLine);
     let terminal = Terminal { width: 80, colour: false };
     for form in
         [terminal.draw(&document), html::page(&heading, &document), json.unwrap_or_default()]
@@ -97,7 +97,7 @@ pub fn mads(bytes: &[u8]) {
 
 /// The input is a series of packets, each after its length.
 pub fn roce_packets(bytes: &[u8]) {
-    for transport in [Transport::RC, Transport::UC, Transport::UD] {
+    for transport in [Transport::Rc, Transport::Uc, Transport::Ud] {
         let mut pair = QueuePair::new(QpAttributes {
             transport,
             mtu: 256,

@@ -1,6 +1,7 @@
 //! Why a port is not active.
 
-use crate::model::{Cause, Failure, PhysState, Port, PortState, Role, Stage, Subject};
+use crate::model::host::{Port, Role};
+use crate::model::{Cause, Failure, PhysState, PortState, Stage, Subject};
 
 pub struct Inactive {
     /// The words follow the port's name.
@@ -27,7 +28,7 @@ pub fn why_inactive(port: &Port) -> Inactive {
         return why_ethernet_is_down(port);
     }
     let (problem, fix) = match (port.state, port.phys_state) {
-        _ if awaits_manager(port) && port.role == Role::NVLINK_MANAGEMENT => (
+        _ if awaits_manager(port) && port.role == Role::NvlinkManagement => (
             "manages NVLink, and NVIDIA's fabric manager has not configured it",
             START_FABRIC_MANAGER,
         ),
@@ -84,7 +85,8 @@ pub fn inactive(device: &str, port: &Port) -> Failure {
 #[cfg(test)]
 mod tests {
     use super::why_inactive;
-    use crate::model::{LinkLayer, Netdev, Port, PortState};
+    use crate::model::host::{Netdev, Port};
+    use crate::model::{LinkLayer, PortState};
 
     #[test]
     fn only_an_interface_that_is_switched_off_is_to_be_brought_up() {

@@ -1,6 +1,7 @@
 //! Why there is no device, or why programs cannot open one.
 
-use crate::model::{Cause, Device, Failure, Host, IdleAdapter, Stage, Subject, VerbsState};
+use crate::model::host::{Device, Host, IdleAdapter, VerbsState};
+use crate::model::{Cause, Failure, Stage, Subject};
 
 const SOFT_ROCE: &str = "Soft-RoCE makes a device of any interface:\n  \
                          modprobe rdma_rxe && rdma link add rxe0 type rxe netdev eth0";
@@ -80,13 +81,13 @@ pub fn idle_fix(adapter: &IdleAdapter) -> String {
 pub fn require_usable(device: &Device) -> Result<(), Failure> {
     let Some(fault) = device.verbs_fault() else { return Ok(()) };
     let cause = match fault.state {
-        VerbsState::NO_UVERBS | VerbsState::NO_DEVICE_FILE => Cause::NotFound,
-        VerbsState::DENIED => Cause::Denied,
-        VerbsState::NO_LIBRARY | VerbsState::NO_PROVIDER | VerbsState::WRONG_ABI => {
+        VerbsState::NoUverbs | VerbsState::NoDeviceFile => Cause::NotFound,
+        VerbsState::Denied => Cause::Denied,
+        VerbsState::NoLibrary | VerbsState::NoProvider | VerbsState::WrongAbi => {
             Cause::LibraryMissing
         }
-        VerbsState::CRASHED => Cause::Crash,
-        VerbsState::HUNG => Cause::Hang,
+        VerbsState::Crashed => Cause::Crash,
+        VerbsState::Hung => Cause::Hang,
         _ => Cause::System,
     };
     let detail = fault.detail.as_deref().unwrap_or_default();
@@ -97,25 +98,25 @@ pub fn require_usable(device: &Device) -> Result<(), Failure> {
 
 pub fn verbs_fix(state: VerbsState) -> &'static str {
     match state {
-        VerbsState::NO_UVERBS => "on the host:\n  modprobe ib_uverbs",
-        VerbsState::NO_DEVICE_FILE => {
+        VerbsState::NoUverbs => "on the host:\n  modprobe ib_uverbs",
+        VerbsState::NoDeviceFile => {
             "pass the files into the container (docker run --device /dev/infiniband, or request \
              the pod's RDMA resource); on a host: udevadm trigger"
         }
-        VerbsState::DENIED => {
+        VerbsState::Denied => {
             "ls -l /dev/infiniband shows who may open the files, and a container's device cgroup \
              must allow them too. If every user is meant to use RDMA:\n  \
              chmod a+rw /dev/infiniband/uverbs*"
         }
-        VerbsState::NO_LIBRARY => {
+        VerbsState::NoLibrary => {
             "apt install libibverbs1 ibverbs-providers, or dnf install libibverbs"
         }
-        VerbsState::NO_PROVIDER => "apt install ibverbs-providers, or dnf install libibverbs",
-        VerbsState::WRONG_ABI => {
+        VerbsState::NoProvider => "apt install ibverbs-providers, or dnf install libibverbs",
+        VerbsState::WrongAbi => {
             "mount the host's provider into the container, or install the vendor's user-space \
              package that matches the host's driver"
         }
-        VerbsState::CRASHED => "reinstall libibverbs and its providers from one release",
+        VerbsState::Crashed => "reinstall libibverbs and its providers from one release",
         _ => "look for driver or firmware errors: dmesg | tail",
     }
 }

@@ -1,12 +1,13 @@
 use std::time::Duration;
 
-use super::options::{code, duration, mtu};
+use super::options::{duration, mtu};
 use super::path::PathArgs;
 use super::rules::RuleArgs;
 use super::{Console, Global, Outcome, keep, progress};
 use crate::connect::{ConnectionOptions, GpuChoice, GpuRequest};
 use crate::doctor::{self, verdict};
-use crate::model::{Minimum, Mtu, Operation, text};
+use crate::model::traffic::{Minimum, Operation};
+use crate::model::{Mtu, text};
 use crate::report::bandwidth::Bandwidth;
 use crate::sys::cancel::Cancel;
 use crate::traffic::bandwidth::{self, Plan, Request};
@@ -50,7 +51,7 @@ pub struct Args {
 #[command(next_help_heading = "The test")]
 struct Test {
     /// [default: write; send on the soft endpoint]
-    #[arg(long, ignore_case = true, value_parser = code(Operation::KNOWN))]
+    #[arg(long, ignore_case = true)]
     op: Option<Operation>,
     /// The least that passes: Gb/s, such as 380, or a share of the line rate, such as 90%
     /// [default: 80% of what the hardware allows]

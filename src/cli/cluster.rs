@@ -14,7 +14,10 @@ use crate::doctor::cluster::{Evidence, judge};
 use crate::doctor::verdict;
 use crate::files;
 use crate::host::{self, Scope};
-use crate::model::{ClusterRun, Failure, MOST_RANKS, Minimum, PKey, Phase, SOFT, Selector, text};
+use crate::model::cluster::{ClusterRun, MAX_RANKS, Phase};
+use crate::model::host::Selector;
+use crate::model::traffic::{Minimum, SOFT};
+use crate::model::{Failure, PKey, text};
 use crate::report::cluster::Cluster;
 use crate::report::{Tone, write_failure};
 use crate::sys::cancel::Cancel;
@@ -23,7 +26,7 @@ use crate::traffic::bandwidth::Plan;
 const HOSTS_OF_THE_DEMO: usize = 64;
 
 /// A scanner of ports must not fill the terminal.
-const MOST_DROPS_TOLD: usize = 10;
+const MAX_DROPS_TOLD: usize = 10;
 
 /// Find the bad ports, hosts and paths among many hosts
 ///
@@ -127,7 +130,7 @@ impl Test {
             qp_count: self.flows,
             sl: self.sl,
             traffic_class: self.tclass,
-            timeout: Some(Request::patience(self.timeout)),
+            timeout: Some(Request::silence_timeout(self.timeout)),
             ..ConnectionOptions::default()
         };
         let plan = Plan {
@@ -193,8 +196,8 @@ impl Args {
 
     fn demo(&self, console: &mut Console) -> Result<ClusterRun, Failure> {
         let size = self.place.size.unwrap_or(HOSTS_OF_THE_DEMO);
-        if !(2..=MOST_RANKS).contains(&size) {
-            let message = format!("the demo has from 2 to {MOST_RANKS} hosts");
+        if !(2..=MAX_RANKS).contains(&size) {
+            let message = format!("the demo has from 2 to {MAX_RANKS} hosts");
             return Err(Failure::of_arguments(message, "give another --size"));
         }
         console.announce_demo_of("cluster");
@@ -237,7 +240,7 @@ fn narrator(console: &Console) -> impl FnMut(Progress) {
         Progress::Round { number, .. } => bar.show_step("retests", number - 1, number),
         Progress::Dropped(address, why) => {
             drops += 1;
-            if drops <= MOST_DROPS_TOLD {
+            if drops <= MAX_DROPS_TOLD {
                 let line = format!("Dropped the connection from {address}: {why}.");
                 console.tell(Tone::Faint, line);
             }

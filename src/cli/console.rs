@@ -11,7 +11,8 @@ use serde::Serialize;
 
 use super::{Exit, Outcome};
 use crate::advice;
-use crate::model::{Cause, Failure, Host, Source, Stage, text};
+use crate::model::host::{Host, Source};
+use crate::model::{Cause, Failure, Stage, text};
 use crate::render::html::{self, Heading};
 use crate::render::json::{self, Failed, Layout};
 use crate::render::terminal::Terminal;
@@ -49,7 +50,7 @@ impl Console {
     /// `command` names the subcommand in the title of a page.
     pub fn new(format: Format, source: Source, wide: bool, command: &str) -> Self {
         let mut heading = Heading { command: format!("ibv {command}"), hostname: None, time: None };
-        if source == Source::LIVE && format == Format::Html {
+        if source == Source::Live && format == Format::Html {
             heading.hostname = Some(crate::host::hostname());
             heading.time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
         }

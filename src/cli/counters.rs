@@ -5,7 +5,9 @@ use super::options::{Choices, duration};
 use super::{Console, Exit, Global, Outcome, interval};
 use crate::files::output;
 use crate::host::Scope;
-use crate::model::{Cause, Device, Failure, Host, PeerPortName, Source, Stage};
+use crate::model::fabric::PeerPortName;
+use crate::model::host::{Device, Host, Source};
+use crate::model::{Cause, Failure, Stage};
 use crate::render::prometheus;
 use crate::report::counters::Counters;
 use crate::subnet::Need;
@@ -49,7 +51,7 @@ impl Args {
             Some(peer) => self.read_peer(peer, global, console)?,
             None => interval::read(scope, self.interval, &self.choice, global, console)?,
         };
-        if global.source() == Source::FILE
+        if global.source() == Source::File
             && host.devices.iter().any(|device| device.counters.is_none())
         {
             Err(Failure::new(

@@ -5,7 +5,9 @@ use super::{Console, Outcome};
 use crate::doctor::fleet::Fleet;
 use crate::doctor::{fabric, verdict};
 use crate::files;
-use crate::model::{Cause, Failure, NameMap, Source, Stage, text};
+use crate::model::fabric::NameMap;
+use crate::model::host::Source;
+use crate::model::{Cause, Failure, Stage, text};
 use crate::report::diff::{Diff, Unread};
 use crate::report::fabric::Changes;
 
@@ -35,8 +37,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: &mut Console) -> Outcome {
         /// Past this many, the input is not snapshots at all.
-        const MOST_UNREAD: usize = 100_000;
-        console.source = Source::FILE;
+        const MAX_UNREAD: usize = 100_000;
+        console.source = Source::File;
         console.set_origin(None, None);
         if self.files.iter().take(2).any(|path| files::fabric::is_saved_in(path)) {
             return self.compare_fabrics(console);
@@ -46,7 +48,7 @@ impl Args {
         for (source, path) in self.files.iter().enumerate() {
             files::fleet::read(path, &mut |origin, host| match host {
                 Ok(host) => fleet.add(source, origin, host),
-                Err(_) if unreadable.len() == MOST_UNREAD => {}
+                Err(_) if unreadable.len() == MAX_UNREAD => {}
                 Err(cause) => unreadable.push(Unread { origin, cause }),
             });
         }

@@ -10,7 +10,8 @@ use crate::doctor::settings::{self, MOONCAKE_VERSION, NVSHMEM_VERSION};
 use crate::doctor::verdict;
 use crate::files::expectations;
 use crate::host::Scope;
-use crate::model::{Expectations, ExpectedPorts, Host, LinkLayer, Status, text};
+use crate::model::host::{Expectations, ExpectedPorts, Host};
+use crate::model::{LinkLayer, Status, text};
 use crate::render::json::Layout;
 use crate::report::doctor::{Diagnosis, Settings};
 
@@ -149,8 +150,8 @@ impl Args {
             console.show(&diagnosis)?;
         }
         Ok(match verdict::worst_status(&findings) {
-            Status::CRITICAL => CRITICAL,
-            Status::WARNING => WARNING,
+            Status::Critical => CRITICAL,
+            Status::Warning => WARNING,
             _ => Exit::FINE,
         })
     }

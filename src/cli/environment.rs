@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::doctor::middleware::variables::{self, VARIABLES};
 use crate::files::library_settings::{self, nccl_settings, ucx_settings};
-use crate::model::{Host, SettingFault, SettingFaultKind, text};
+use crate::model::host::{Host, SettingFault, SettingFaultKind};
+use crate::model::text;
 
 /// Lays the present variables over the host's, so that a setting can be tried on a snapshot. The
 /// libraries' own files come first, as they do in the libraries.
@@ -50,7 +51,7 @@ fn apply_nccl_file(host: &mut Host, path: &Path, is_named: bool) {
             }
         }
         Err(error) if is_named || path.exists() => {
-            host.setting_faults.push(fault(None, SettingFaultKind::UNREADABLE, text::cause(&error)))
+            host.setting_faults.push(fault(None, SettingFaultKind::Unreadable, text::cause(&error)))
         }
         Err(_) => {}
     }

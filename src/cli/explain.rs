@@ -12,7 +12,9 @@ use crate::doctor::verdict;
 use crate::files::input::FileKind;
 use crate::files::job_log::{Searcher, Sign};
 use crate::files::{self, demo, input, snapshot};
-use crate::model::{Cause, Failure, Host, Source, Stage, Symptom, text};
+use crate::model::host::{Host, Source};
+use crate::model::log::Symptom;
+use crate::model::{Cause, Failure, Stage, text};
 use crate::report::explain::Explained;
 use crate::sys::cancel::Cancel;
 use crate::wire::log;
@@ -53,7 +55,7 @@ struct Reading {
 
 impl Args {
     pub fn run(mut self, global: &Global, console: &mut Console) -> Outcome {
-        console.source = if global.demo { Source::DEMO } else { Source::FILE };
+        console.source = if global.demo { Source::Demo } else { Source::File };
         console.set_origin(None, None);
         let mut reading = Reading {
             searcher: Searcher::new()?,
@@ -173,7 +175,7 @@ impl Reading {
     /// A snapshot has the kernel's messages. Any other file is a log.
     fn read_saved(&mut self, path: &Path) -> anyhow::Result<()> {
         let is_json = |start: String| start.trim_start().starts_with('{');
-        let first_line = path.is_file().then(|| input::lines(path, snapshot::MOST_BYTES).next());
+        let first_line = path.is_file().then(|| input::lines(path, snapshot::MAX_BYTES).next());
         let could_be_one =
             first_line.flatten().is_some_and(|it| it.is_ok_and(|(_, line)| is_json(line)));
         let Some(saved) = could_be_one.then(|| snapshot::load(path).ok()).flatten() else {

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use super::options::Choices;
 use super::{Console, Global};
 use crate::host::Scope;
-use crate::model::{Cause, EarlierReading, Failure, Host, Source, Stage, text};
+use crate::model::host::{EarlierReading, Host, Source};
+use crate::model::{Cause, Failure, Stage, text};
 use crate::report::Tone;
 use crate::sys::cancel::Cancel;
 
@@ -58,7 +59,7 @@ pub fn announce(interval: Duration, console: &Console) {
 }
 
 pub fn check(interval: Duration, global: &Global) -> Result<(), Failure> {
-    if global.source() == Source::FILE {
+    if global.source() == Source::File {
         Err(Failure::of_arguments(
             "--interval needs two readings, and a snapshot has one",
             "run it on the host, or give ibv diff two snapshots saved with --counters",

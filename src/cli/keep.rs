@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::rules::RuleArgs;
 use super::{Console, Exit, Global, Outcome, progress};
 use crate::doctor;
-use crate::model::Minimum;
+use crate::model::traffic::Minimum;
 use crate::report::bandwidth::Bandwidth;
 use crate::report::pingpong::Pingpong;
 use crate::sys::cancel::Cancel;

@@ -1,18 +1,18 @@
 //! The options that commands share: where facts come from, and which device is meant.
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::time::Duration;
 
 use clap::ValueHint;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::Console;
 use super::console::Format;
 use crate::files::fabric::name_map;
 use crate::files::{demo, snapshot};
 use crate::host::{self, Machine, Scope};
-use crate::model::{Failure, Host, Mtu, NameMap, PKey, Selector, Source, text};
+use crate::model::fabric::NameMap;
+use crate::model::host::{Host, Selector, Source};
+use crate::model::{Failure, Mtu, PKey, text};
 use crate::subnet::{self, Client, Need};
 use crate::sys::cancel::Cancel;
 
@@ -88,15 +88,15 @@ impl Global {
 
     pub fn source(&self) -> Source {
         match self {
-            Self { demo: true, .. } => Source::DEMO,
-            Self { from: Some(_), .. } => Source::FILE,
-            _ if self.sysfs_tree().is_some() => Source::SYSFS,
-            _ => Source::LIVE,
+            Self { demo: true, .. } => Source::Demo,
+            Self { from: Some(_), .. } => Source::File,
+            _ if self.sysfs_tree().is_some() => Source::Sysfs,
+            _ => Source::Live,
         }
     }
 
     pub fn require_live(&self, command: &str) -> Result<(), Failure> {
-        if self.source() == Source::LIVE {
+        if self.source() == Source::Live {
             return Ok(());
         }
         let message = format!("{command} needs this host's own devices");
@@ -132,7 +132,7 @@ impl Global {
         console.set_origin(host.hostname.clone(), host.time.clone());
         choice.narrow(&mut host)?;
         if scope.gids {
-            super::environment::apply(&mut host, self.source() == Source::LIVE);
+            super::environment::apply(&mut host, self.source() == Source::Live);
         }
         Ok(host)
     }
@@ -238,15 +238,6 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     (parsed.as_secs() <= 366 * 86400)
         .then_some(parsed)
         .ok_or_else(|| "the longest duration is a year".into())
-}
-
-/// One of a code's names, which help and completion then list.
-pub fn code<T>(known: &[(T, &str)]) -> impl TypedValueParser<Value = T> + use<T>
-where
-    T: FromStr<Err = String> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(known.iter().map(|(_, name)| name.to_lowercase()))
-        .try_map(|name| name.parse())
 }
 
 pub fn mtu(text: &str) -> Result<Mtu, String> {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::Global;
 use super::options::{Choice, duration};
 use crate::connect::ports::Constraints;
-use crate::model::{Failure, PKey, SOFT, text};
+use crate::model::traffic::SOFT;
+use crate::model::{Failure, PKey, text};
 use crate::traffic::{Ends, Mode, unused};
 
 #[derive(clap::Args)]

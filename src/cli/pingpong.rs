@@ -2,12 +2,13 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 
-use super::options::{code, duration, mtu};
+use super::options::{duration, mtu};
 use super::path::PathArgs;
 use super::{Console, Global, Outcome, keep, progress};
 use crate::connect::ConnectionOptions;
 use crate::doctor::verdict;
-use crate::model::{Mtu, Operation, SendFlags, Transport, text};
+use crate::model::traffic::{Operation, Transport};
+use crate::model::{Mtu, SendFlags, text};
 use crate::report::pingpong::Pingpong;
 use crate::sys::cancel::Cancel;
 use crate::traffic::pingpong::{self, Plan, Request};
@@ -47,10 +48,10 @@ pub struct Args {
 #[command(next_help_heading = "The test")]
 struct Test {
     /// [default: rc; ud on a device that has no RC, such as EFA]
-    #[arg(long, ignore_case = true, value_parser = code(Transport::KNOWN))]
+    #[arg(long, ignore_case = true)]
     transport: Option<Transport>,
     /// [default: send]
-    #[arg(long, ignore_case = true, value_parser = code(Operation::KNOWN))]
+    #[arg(long, ignore_case = true)]
     op: Option<Operation>,
     /// Connect through the connection manager, as iWARP always does
     #[arg(long)]

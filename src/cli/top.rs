@@ -6,12 +6,13 @@ use super::{Console, Exit, Global, Outcome};
 use crate::files::demo;
 use crate::host::Scope;
 use crate::host::load::LoadMeter;
-use crate::model::{Failure, Host, PortLoad, PortRef, Role, Source, text};
+use crate::model::host::{Host, PortLoad, PortRef, Role, Source};
+use crate::model::{Failure, text};
 use crate::report::Tone;
 use crate::report::top::{Sample, Screen};
 use crate::sys::cancel::Cancel;
 
-const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
+const MIN_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Watch each port's traffic, retransmissions, pauses and errors
 ///
@@ -39,15 +40,15 @@ type Sampler<'a> = &'a mut dyn FnMut() -> Result<Sample, Failure>;
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         global.refuse_html("top")?;
-        if self.interval < SHORTEST_INTERVAL || self.count == Some(0) {
+        if self.interval < MIN_INTERVAL || self.count == Some(0) {
             let message = "--interval must be at least 10ms, and --count at least 1";
             return Err(Failure::of_arguments(message, "see ibv top --help").into());
         }
         let host = global.host(Scope::LISTING, &self.choice, console)?;
-        let is_shown = |(_, port): &PortRef| !matches!(port.role, Role::SMI | Role::REPRESENTOR);
+        let is_shown = |(_, port): &PortRef| !matches!(port.role, Role::Smi | Role::Representor);
         let ports: Vec<_> =
             host.ports().filter(|it| self.choice.names_a_device() || is_shown(it)).collect();
-        if host.devices.is_empty() || global.source() == Source::FILE {
+        if host.devices.is_empty() || global.source() == Source::File {
             return show_without_rates(&host, &ports, console);
         }
 

@@ -2,7 +2,7 @@ use super::options::{Choice, NodeNames};
 use super::{Console, Global, Outcome};
 use crate::doctor::fabric::trace::examine;
 use crate::doctor::verdict;
-use crate::model::PeerName;
+use crate::model::fabric::PeerName;
 use crate::report::fabric::Traced;
 use crate::subnet::Need;
 use crate::subnet::fabric::{Meter, trace};

@@ -3,7 +3,8 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use super::PORT;
-use crate::model::{Failure, MOST_RANKS, host_list, text};
+use crate::model::cluster::MAX_RANKS;
+use crate::model::{Failure, host_list, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
@@ -156,7 +157,7 @@ impl Place {
 }
 
 fn expand(list: &str) -> Result<Vec<String>, Failure> {
-    host_list::expand(list, MOST_RANKS).map_err(|why| {
+    host_list::expand(list, MAX_RANKS).map_err(|why| {
         let hint = "a list looks like gpu-[001-064],login";
         Failure::of_arguments(format!("cannot read the list of hosts: {why}"), hint)
     })
@@ -186,8 +187,8 @@ fn position_in(nodes: &[String], name: &str) -> Result<usize, Failure> {
 }
 
 fn check_rank(rank: usize, size: usize) -> Result<(), Failure> {
-    if !(2..=MOST_RANKS).contains(&size) {
-        let message = format!("a run has from 2 to {MOST_RANKS} ranks, and this one has {size}");
+    if !(2..=MAX_RANKS).contains(&size) {
+        let message = format!("a run has from 2 to {MAX_RANKS} ranks, and this one has {size}");
         return Err(Failure::of_arguments(message, "ibv bw --loopback tests one host"));
     }
     if rank >= size {

@@ -6,12 +6,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::control::Service;
-use crate::model::{ClusterPort, Failure, Gid, HostFinding, PairFigures};
+use crate::model::cluster::{ClusterPort, HostFinding, PairFigures};
+use crate::model::{Failure, Gid};
 use crate::traffic::bandwidth;
 
 pub const SERVICE: Service = Service { name: "cluster", is_stock_greeting: |_| Some(false) };
 
-pub const MOST_FINDINGS: usize = 16;
+pub const MAX_FINDINGS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

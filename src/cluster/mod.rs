@@ -23,7 +23,8 @@ pub use message::FromRank;
 pub use rank::{Inventory, take_part};
 pub use schedule::Rounds;
 
-use crate::model::{Minimum, Phase};
+use crate::model::cluster::Phase;
+use crate::model::traffic::Minimum;
 use crate::traffic::bandwidth;
 
 /// The usual TCP port of the coordinator. The next lower one is `pingpong`'s.
@@ -44,7 +45,7 @@ pub struct Request {
 
 impl Request {
     /// The longest wait for a rank that has arrived, and within a pair.
-    pub fn patience(timeout: Duration) -> Duration {
+    pub fn silence_timeout(timeout: Duration) -> Duration {
         timeout.min(Duration::from_secs(10)).max(timeout / 3)
     }
 }

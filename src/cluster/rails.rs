@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::model::{ClusterHost, ClusterPort, RailPort, match_rails};
+use crate::model::cluster::{ClusterHost, ClusterPort};
+use crate::model::traffic::{RailPort, match_rails};
 
 /// The commonest kind of host comes first, and the others are fitted to it.
 pub fn assign(hosts: &mut [ClusterHost]) {
@@ -41,7 +42,8 @@ fn rail_port(port: &ClusterPort) -> RailPort {
 #[cfg(test)]
 mod tests {
     use super::assign;
-    use crate::model::{ClusterHost, ClusterPort, Protocol};
+    use crate::model::Protocol;
+    use crate::model::cluster::{ClusterHost, ClusterPort};
 
     /// A host is a list of `NAME` or `NAME@IP`. A name that begins with `ib` is InfiniBand.
     fn rails(hosts: &[&str]) -> Vec<Vec<usize>> {
@@ -50,7 +52,7 @@ mod tests {
             let is_infiniband = device.starts_with("ib");
             ClusterPort {
                 device: device.into(),
-                protocol: Some(if is_infiniband { Protocol::INFINIBAND } else { Protocol::ROCE }),
+                protocol: Some(if is_infiniband { Protocol::Infiniband } else { Protocol::Roce }),
                 ip: ip.parse().ok(),
                 prefix_len: Some(24),
                 ..ClusterPort::default()

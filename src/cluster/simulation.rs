@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::schedule::{Round, Schedule};
 use super::{Rounds, rails};
-use crate::model::{
-    Cause, ClusterHost, ClusterPort, ClusterRun, Failure, HostFinding, HostState, PairFigures,
-    PortId, Protocol, Stage, Status,
+use crate::model::cluster::{
+    ClusterHost, ClusterPort, ClusterRun, HostFinding, HostState, PairFigures, PortId,
 };
+use crate::model::{Cause, Failure, Protocol, Stage, Status};
 
 const LINE_RATE_GBPS: f64 = 400.0;
 const SOUND_GBPS: f64 = 392.0;
@@ -47,14 +47,14 @@ impl Simulation {
         let port = |rail| ClusterPort {
             device: format!("mlx5_{rail}"),
             port: 1,
-            protocol: Some(Protocol::INFINIBAND),
+            protocol: Some(Protocol::Infiniband),
             model: Some("15b3:1021 MT_0000000838".into()),
             rate_gbps: Some(LINE_RATE_GBPS),
             ..ClusterPort::default()
         };
         let digits = host_count.to_string().len().max(3);
         let host = |rank| ClusterHost {
-            state: HostState::PRESENT,
+            state: HostState::Present,
             ports: (0..rail_count).map(port).collect(),
             ..ClusterHost::absent(rank, Some(format!("gpu-{:0digits$}", rank + 1)))
         };
@@ -78,7 +78,7 @@ impl Simulation {
         demo.bad_ports.insert(slow, Fault::Slow(190.0));
         demo.run.hosts[slow.host].findings.push(HostFinding {
             rule: "port.pcie".into(),
-            status: Status::WARNING,
+            status: Status::Warning,
             devices: vec!["mlx5_5".into()],
             message: "PCIe runs at 32 GT/s x8 at 0000:9a:00.0, and both ends can do x16".into(),
             fix: Some("reseat the card, and check its riser".into()),

@@ -4,7 +4,8 @@ use super::explain::refusal;
 use super::soft::{self, SoftEndpoint};
 use super::verbs::{self, VerbsEndpoint};
 use super::{ConnectionOptions, Endpoint, Pending, Setup, Side};
-use crate::model::{Failure, PortAddress, Stage, Transport};
+use crate::model::traffic::{PortAddress, Transport};
+use crate::model::{Failure, Stage};
 
 /// Ready for traffic, with its receives posted.
 pub enum Connection {
@@ -43,7 +44,7 @@ pub fn with_usable_transport<T>(
     if !(is_refused && is_ours_to_choose && verbs::lacks_rc(port)) {
         return outcome;
     }
-    let on_datagrams = ConnectionOptions { transport: Some(Transport::UD), ..options.clone() };
+    let on_datagrams = ConnectionOptions { transport: Some(Transport::Ud), ..options.clone() };
     if let Some(problem) = on_datagrams.problem() {
         let hint = "test plain sends, which are all that UD has";
         return Err(refusal(&port.device, &format!("RC, and {problem}"), hint));

@@ -3,7 +3,8 @@
 use std::net::IpAddr;
 use std::time::Instant;
 
-use crate::model::{CounterChange, Failure, Gid, Lid};
+use crate::model::host::CounterChange;
+use crate::model::{Failure, Gid, Lid};
 
 /// A message in one of an endpoint's buffers. It stays there until the next `receive`.
 #[derive(Clone, Copy, Debug, Default)]

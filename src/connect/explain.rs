@@ -5,9 +5,8 @@ use rustix::process::{Resource, getrlimit};
 use super::{QpAddress, Setup, removal};
 use crate::advice::port::{Inactive, why_inactive};
 use crate::host::reader::Reader;
-use crate::model::{
-    Cause, Evidence, Failure, Gid, PortAddress, Protocol, QpNumbers, Stage, Subject, WcStatus, text,
-};
+use crate::model::traffic::{PortAddress, QpNumbers};
+use crate::model::{Cause, Evidence, Failure, Gid, Protocol, Stage, Subject, WcStatus, text};
 use crate::sys;
 
 pub const SEE_DEVINFO: &str = "ibv devinfo -v lists what the device has";
@@ -50,7 +49,7 @@ fn hint_for_verb(local: &PortAddress, error: &sys::Error) -> String {
             "load rdma_ucm, and pass /dev/infiniband/rdma_cm into the container".into()
         }
         (Some("rdma_connect" | "rdma_listen" | "rdma_accept"), Cause::Timeout) => {
-            if local.protocol == Protocol::IWARP {
+            if local.protocol == Protocol::Iwarp {
                 return silence.into();
             }
             format!(
@@ -83,13 +82,13 @@ pub fn path(local: &PortAddress, peer: Gid, error: &sys::Error) -> Failure {
         return Failure::new(Stage::Gid, Cause::Mismatch, message, "give the peer -g and an index")
             .about(local.subject());
     }
-    if !matches!(local.protocol, Protocol::ROCE | Protocol::IWARP) {
+    if !matches!(local.protocol, Protocol::Roce | Protocol::Iwarp) {
         return verb(Stage::Connect, local, error);
     }
     let ip = peer.ip();
     let source = local.ip.unwrap_or(local.gid.ip());
     let netdev = local.netdev.as_deref().unwrap_or("its interface");
-    let families_differ = local.protocol == Protocol::ROCE && local.gid.is_ipv4() != peer.is_ipv4();
+    let families_differ = local.protocol == Protocol::Roce && local.gid.is_ipv4() != peer.is_ipv4();
     let (cause, reason, hint) = match error.errno() {
         _ if families_differ => (
             Cause::Mismatch,
@@ -125,15 +124,15 @@ pub(super) fn require_as_many_qps(own: &[QpNumbers], peer: &QpAddress) -> Result
 /// Why packets may not arrive.
 pub fn silence(local: &PortAddress) -> &'static str {
     match local.protocol {
-        Protocol::ROCE => {
+        Protocol::Roce => {
             "check that the peer is alive and both ports are up, that the path passes UDP port \
              4791, and that every hop carries the MTU (ibv pingpong --sweep finds its limit)"
         }
-        Protocol::IWARP => {
+        Protocol::Iwarp => {
             "check that the peer is alive and both ports are up, and that the path passes TCP \
              between the two addresses"
         }
-        Protocol::EFA => {
+        Protocol::Efa => {
             "check that the peer is alive and in the same availability zone, and that the security \
              group allows all traffic to and from itself"
         }

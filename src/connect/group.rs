@@ -2,7 +2,9 @@
 
 use super::explain::refusal;
 use super::{MemberKind, Membership, Setup, path, soft, verbs};
-use crate::model::{Device, Failure, Gid, PortAddress, Protocol};
+use crate::model::host::Device;
+use crate::model::traffic::PortAddress;
+use crate::model::{Failure, Gid, Protocol};
 
 impl Membership {
     pub fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Self, Failure> {
@@ -17,7 +19,7 @@ impl Membership {
 /// Puts first the ports that have an IP address, and of those the ones of the group's family.
 pub fn sort_for_group(ports: &mut [PortAddress], group: Gid) {
     let is_of_other_family = |port: &PortAddress| {
-        port.protocol == Protocol::ROCE && port.gid.is_ipv4() != group.is_ipv4()
+        port.protocol == Protocol::Roce && port.gid.is_ipv4() != group.is_ipv4()
     };
     ports.sort_by_key(is_of_other_family);
     ports.sort_by_key(|port| port.ip.is_none());
@@ -37,7 +39,7 @@ pub fn require_multicast(
 ) -> Result<(), Failure> {
     let groups = device.attributes.as_ref().and_then(|attributes| attributes.max_mcast_grp);
     let hint = match protocol {
-        Protocol::IWARP | Protocol::EFA => {
+        Protocol::Iwarp | Protocol::Efa => {
             format!("{} has none; test the link with ibv pingpong", protocol.label())
         }
         // A send-only member attaches no queue pair, so it needs no group of the device's.

@@ -6,18 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use super::explain::refusal;
 use super::{Setup, Waiting};
-use crate::model::{
-    Cause, Evidence, Failure, Mtu, Operation, PortAddress, Protocol, SendFlags, Stage, Subject,
-    Transport,
-};
+use crate::model::traffic::{Operation, PortAddress, Transport};
+use crate::model::{Cause, Evidence, Failure, Mtu, Protocol, SendFlags, Stage, Subject};
 use crate::sys::cancel::Cancel;
 use crate::sys::verbs::ReadDepth;
 use crate::wire::roce;
 
 /// These bound what a client can make a server allocate.
-const MOST_QPS: u32 = 255;
-const DEEPEST_QUEUE: u32 = 16384;
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
+const MAX_QPS: u32 = 255;
+const MAX_QUEUE_DEPTH: u32 = 16384;
+const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// `None` leaves a choice to us. A client sends these to its server.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -39,20 +37,20 @@ pub struct ConnectionOptions {
 
 impl ConnectionOptions {
     pub fn transport(&self) -> Transport {
-        self.transport.unwrap_or(Transport::RC)
+        self.transport.unwrap_or(Transport::Rc)
     }
 
     pub fn op(&self) -> Operation {
-        self.op.unwrap_or(Operation::SEND)
+        self.op.unwrap_or(Operation::Send)
     }
 
     pub fn qp_count(&self) -> u32 {
-        self.qp_count.unwrap_or(if self.transport() == Transport::SRQ { 16 } else { 1 })
+        self.qp_count.unwrap_or(if self.transport() == Transport::Srq { 16 } else { 1 })
     }
 
     /// With no spare receive, the next message would find none while this one is read.
     pub fn receive_depth(&self) -> u32 {
-        let sharers = if self.transport() == Transport::SRQ { self.qp_count() } else { 1 };
+        let sharers = if self.transport() == Transport::Srq { self.qp_count() } else { 1 };
         self.receive_depth.unwrap_or(64).max(sharers + 1)
     }
 
@@ -73,20 +71,17 @@ impl ConnectionOptions {
 
     fn value_out_of_bounds(&self) -> Option<String> {
         let exceeds = |value: Option<u32>, most| value.is_some_and(|n| n == 0 || n > most);
-        let is_known = self.transport().name().is_some()
-            && self.op().name().is_some()
-            && SendFlags::all().contains(self.flags.unwrap_or_default());
-        if !is_known {
-            Some("the transport, the operation or a send flag is unknown to this release".into())
+        if !SendFlags::all().contains(self.flags.unwrap_or_default()) {
+            Some("a send flag is unknown to this release".into())
         } else if self.mtu.is_some_and(|mtu| mtu.bytes().is_none()) {
             Some("--mtu must be 256, 512, 1024, 2048 or 4096".into())
-        } else if exceeds(self.qp_count, MOST_QPS) {
-            Some(format!("--flows must be from 1 to {MOST_QPS}"))
-        } else if exceeds(self.receive_depth, DEEPEST_QUEUE) {
-            Some(format!("--rx-depth must be from 1 to {DEEPEST_QUEUE}"))
+        } else if exceeds(self.qp_count, MAX_QPS) {
+            Some(format!("--flows must be from 1 to {MAX_QPS}"))
+        } else if exceeds(self.receive_depth, MAX_QUEUE_DEPTH) {
+            Some(format!("--rx-depth must be from 1 to {MAX_QUEUE_DEPTH}"))
         } else if self.sl > 15 {
             Some(format!("--sl must be from 0 to 15, not {}", self.sl))
-        } else if self.timeout().is_zero() || self.timeout() > LONGEST_TIMEOUT {
+        } else if self.timeout().is_zero() || self.timeout() > MAX_TIMEOUT {
             Some("--timeout must be longer than 0s, and at most 1h".into())
         } else {
             None
@@ -99,19 +94,19 @@ impl ConnectionOptions {
         let op = self.op();
         let flags = self.flags.unwrap_or_default();
         let has_op = match transport {
-            Transport::UD => op == Operation::SEND,
-            Transport::UC => op != Operation::READ,
+            Transport::Ud => op == Operation::Send,
+            Transport::Uc => op != Operation::Read,
             _ => true,
         };
-        if self.qp_count() > 1 && !matches!(transport, Transport::RC | Transport::SRQ) {
+        if self.qp_count() > 1 && !matches!(transport, Transport::Rc | Transport::Srq) {
             Some(format!("--flows applies to RC and SRQ, not to {name}"))
         } else if !has_op {
             Some(format!("{name} has no RDMA {op}"))
-        } else if self.cm && !matches!(transport, Transport::RC | Transport::UD) {
+        } else if self.cm && !matches!(transport, Transport::Rc | Transport::Ud) {
             Some(format!("--cm connects RC and UD, not {name}"))
         } else if flags.contains(SendFlags::FENCE) && !transport.is_reliable() {
             Some(format!("the send flag fence applies to RC, not to {name}"))
-        } else if op == Operation::READ {
+        } else if op == Operation::Read {
             let not_for_reads = flags & (SendFlags::INLINE | SendFlags::SOLICITED);
             let flag = not_for_reads.iter_names().next()?.0.to_lowercase();
             Some(format!("the send flag {flag} applies to send and write, not to read"))
@@ -125,7 +120,7 @@ impl ConnectionOptions {
         let device = &port.device;
         let transport = self.transport();
         match port.protocol {
-            Protocol::IWARP if transport == Transport::SRQ => {
+            Protocol::Iwarp if transport == Transport::Srq => {
                 let message =
                     format!("the SRQ test cannot run on {device}, which is an iWARP device");
                 let hint =
@@ -133,10 +128,10 @@ impl ConnectionOptions {
                 Err(Failure::new(Stage::Unsupported, Cause::Unsupported, message, hint)
                     .about(Subject::Device(device.clone())))
             }
-            Protocol::IWARP if transport != Transport::RC => {
-                Err(refusal(device, transport.label(), "test RC, the only transport of iWARP"))
+            Protocol::Iwarp if transport != Transport::Rc => {
+                Err(refusal(device, &transport.label(), "test RC, the only transport of iWARP"))
             }
-            Protocol::EFA if self.cm => {
+            Protocol::Efa if self.cm => {
                 Err(refusal(device, "the connection manager", "EFA sends datagrams without it"))
             }
             _ => Ok(()),
@@ -157,19 +152,19 @@ impl ConnectionOptions {
         let mtu = self.mtu.map_or(path_mtu, |asked| asked.min(path_mtu));
         let packet_bytes = mtu.bytes().unwrap_or(256);
         let largest_message = largest_message.unwrap_or(packet_bytes);
-        if transport == Transport::UD && largest_message > packet_bytes {
+        if transport == Transport::Ud && largest_message > packet_bytes {
             return Err(datagram_too_large(largest_message, packet_bytes).about(local.subject()));
         }
         // EFA, which has only UD, refuses a send that does not report its completion.
         let usual_flags =
-            if transport == Transport::UD { SendFlags::SIGNALED } else { SendFlags::empty() };
+            if transport == Transport::Ud { SendFlags::SIGNALED } else { SendFlags::empty() };
         Ok(Setup {
             local: local.clone(),
             peer_needs_grh: false,
             peer_is_stock: false,
             transport,
             op: self.op(),
-            cm: self.cm || local.protocol == Protocol::IWARP,
+            cm: self.cm || local.protocol == Protocol::Iwarp,
             mtu,
             largest_message: largest_message as usize,
             qp_count: self.qp_count() as usize,

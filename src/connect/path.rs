@@ -5,10 +5,9 @@ use std::net::IpAddr;
 
 use super::Side;
 use crate::control::TcpRoute;
-use crate::model::{
-    Cause, Failure, Gid, GidType, Mtu, PKeyEntry, PortAddress, Protocol, Role, Stage, same_subnet,
-    text,
-};
+use crate::model::host::{PKeyEntry, Role};
+use crate::model::traffic::PortAddress;
+use crate::model::{Cause, Failure, Gid, GidType, Mtu, Protocol, Stage, same_subnet, text};
 
 /// Each address is left with the one key that it will use.
 pub struct Path {
@@ -36,7 +35,7 @@ pub fn in_subnet(port: &PortAddress, ip: IpAddr) -> bool {
 }
 
 fn is_roce(port: &PortAddress) -> bool {
-    port.protocol == Protocol::ROCE
+    port.protocol == Protocol::Roce
 }
 
 fn has_ip(port: &PortAddress, ip: Option<IpAddr>) -> bool {
@@ -63,8 +62,8 @@ enum Obstacle {
 
 fn obstacle(a: &PortAddress, b: &PortAddress, cm: bool) -> Option<Obstacle> {
     // EFA has no connection manager, and to say so is of more use than to ask for an address.
-    let cm = cm && a.protocol != Protocol::EFA;
-    let needs_ip = cm || matches!(a.protocol, Protocol::ROCE | Protocol::IWARP);
+    let cm = cm && a.protocol != Protocol::Efa;
+    let needs_ip = cm || matches!(a.protocol, Protocol::Roce | Protocol::Iwarp);
     let both_have_keys = !a.pkeys.is_empty() && !b.pkeys.is_empty();
     if a.protocol != b.protocol {
         Some(Obstacle::Protocol)
@@ -106,9 +105,9 @@ impl PairMerit {
             soft_follows_route: (client_met_here || !client.is_soft())
                 && (server_met_here || !server.is_soft()),
             routable_addresses: is_routable(client) + is_routable(server),
-            are_rails: client.role() == Role::RAIL && server.role() == Role::RAIL,
+            are_rails: client.role() == Role::Rail && server.role() == Role::Rail,
             share_a_subnet: match client.protocol {
-                Protocol::ROCE | Protocol::IWARP => {
+                Protocol::Roce | Protocol::Iwarp => {
                     server.ip.is_some_and(|ip| in_subnet(client, ip))
                 }
                 _ => client.gid.prefix() == server.gid.prefix(),
@@ -233,7 +232,7 @@ impl LocalMerit {
         let peer_is_link_local = peer.is_some_and(Gid::is_ipv6_link_local);
         Self {
             has_peers_scope: !is_roce(port) || port.gid.is_ipv6_link_local() == peer_is_link_local,
-            is_rail: port.role() == Role::RAIL,
+            is_rail: port.role() == Role::Rail,
             is_not_roce_v1: port.gid_type != Some(GidType::ROCE_V1),
             in_subnet_of_peers_gid: is_near(peer.and_then(ip_of)),
             in_subnet_of_our_tcp_address: is_near(route.local),
@@ -298,7 +297,7 @@ mod tests {
         PortAddress {
             device: "mlx5_0".into(),
             port: 1,
-            protocol: Protocol::ROCE,
+            protocol: Protocol::Roce,
             role: None,
             software: false,
             rate_gbps: Some(100.0),
@@ -326,7 +325,7 @@ mod tests {
             .map(|(&key, index)| PKeyEntry { index, pkey: PKey(key) })
             .collect();
         [PortAddress {
-            protocol: Protocol::INFINIBAND,
+            protocol: Protocol::Infiniband,
             ip: None,
             pkeys,
             ..roce("fe80::1", GidType::IB)
@@ -352,8 +351,8 @@ mod tests {
     fn rails_come_before_a_management_network_that_is_one_subnet() {
         let host = |management, rail| {
             let mut ports = v2(&[management, rail]);
-            ports[0].role = Some(Role::OTHER);
-            ports[1].role = Some(Role::RAIL);
+            ports[0].role = Some(Role::Other);
+            ports[1].role = Some(Role::Rail);
             ports
         };
         let (client, server) = (host("10.0.0.1", "10.1.0.1"), host("10.0.0.2", "10.2.0.2"));

@@ -4,7 +4,8 @@ use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Failure, FlowLabel, Gid, Lid, QpNumbers};
+use crate::model::traffic::{FlowLabel, QpNumbers};
+use crate::model::{Failure, Gid, Lid};
 use crate::sys::verbs::RemoteMemory;
 
 /// What a peer must know to connect to us.

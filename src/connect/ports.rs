@@ -6,15 +6,16 @@ use super::{MemberKind, explain, group, soft};
 use crate::advice;
 use crate::host::reader::Reader;
 use crate::host::{self, Machine, Scope};
-use crate::model::{
-    Cause, Device, Failure, Gid, GidEntry, GidType, Host, PKey, PKeyEntry, Port, PortAddress,
-    PortFlags, PortRef, Protocol, Role, SOFT, Selector, Stage, Subject, text,
+use crate::model::host::{
+    Device, GidEntry, Host, PKeyEntry, Port, PortFlags, PortRef, Role, Selector,
 };
+use crate::model::traffic::{PortAddress, SOFT};
+use crate::model::{Cause, Failure, Gid, GidType, PKey, Protocol, Stage, Subject, text};
 use crate::sys::interfaces::{self, InterfaceAddress};
 
 /// The most addresses that are offered, and the most keys with each.
-pub const MOST_ADDRESSES: usize = 128;
-pub const MOST_PKEYS: usize = 128;
+pub const MAX_ADDRESSES: usize = 128;
+pub const MAX_PKEYS: usize = 128;
 
 const SCOPE: Scope = Scope { stack: false, ..Scope::ALL };
 
@@ -69,7 +70,7 @@ struct Drawbacks {
 impl Drawbacks {
     fn of(port: &PortAddress) -> Self {
         Self {
-            is_link_local: port.protocol == Protocol::ROCE && port.gid.is_ipv6_link_local(),
+            is_link_local: port.protocol == Protocol::Roce && port.gid.is_ipv6_link_local(),
             role: port.role(),
             is_roce_v1: port.gid_type == Some(GidType::ROCE_V1),
         }
@@ -99,7 +100,7 @@ fn find_with(
     } else {
         find_on_devices(read(constraints.selector.device.as_deref())?, constraints)?.0
     };
-    found.truncate(MOST_ADDRESSES);
+    found.truncate(MAX_ADDRESSES);
     Ok(found)
 }
 
@@ -115,7 +116,7 @@ pub fn find_rails(constraints: &Constraints) -> Result<(Vec<PortAddress>, Vec<Fa
 
 /// Where no port is a rail, any will do.
 pub fn rails_among(addresses: &[PortAddress]) -> Vec<PortAddress> {
-    let is_rail = |address: &&PortAddress| address.role() == Role::RAIL;
+    let is_rail = |address: &&PortAddress| address.role() == Role::Rail;
     let rails: Vec<_> = addresses.iter().filter(is_rail).cloned().collect();
     if rails.is_empty() { addresses.to_vec() } else { rails }
 }
@@ -125,7 +126,7 @@ pub fn by_port(addresses: &[PortAddress]) -> Vec<Vec<PortAddress>> {
     let mut sorted = addresses.to_vec();
     sorted.sort_by(|a, b| text::natural_order(&a.port_name(), &b.port_name()));
     let ports = sorted.chunk_by(|a, b| a.subject() == b.subject());
-    ports.map(|port| port.iter().take(MOST_ADDRESSES).cloned().collect()).collect()
+    ports.map(|port| port.iter().take(MAX_ADDRESSES).cloned().collect()).collect()
 }
 
 fn find_on_devices(
@@ -141,7 +142,7 @@ fn find_on_devices(
         match addresses_of(device, port, &ip_addresses, constraints) {
             Ok(addresses) => found.extend(addresses),
             Err(failure) => {
-                unusable_rails.extend((port.role == Role::RAIL).then(|| failure.clone()));
+                unusable_rails.extend((port.role == Role::Rail).then(|| failure.clone()));
                 first_failure = first_failure.or(Some(failure));
             }
         }
@@ -185,7 +186,7 @@ pub fn of_port(
 ) -> Result<Vec<PortAddress>, Failure> {
     let mut found = addresses_of(device, port, &interfaces::addresses(), constraints)?;
     found.sort_by_key(Drawbacks::of);
-    found.truncate(MOST_ADDRESSES);
+    found.truncate(MAX_ADDRESSES);
     Ok(found)
 }
 
@@ -220,12 +221,12 @@ fn addresses_of(
     };
     require_supported(device, protocol, constraints)?;
     let pkeys = allowed_pkeys(device, port, constraints.pkey)?;
-    let has_lid = matches!(protocol, Protocol::INFINIBAND | Protocol::OMNI_PATH);
+    let has_lid = matches!(protocol, Protocol::Infiniband | Protocol::OmniPath);
     let grh_required = attributes.flags.unwrap_or_default().contains(PortFlags::GRH_REQUIRED);
 
     let address = |entry: &GidEntry| {
         let netdev = entry.netdev.as_deref().or(port.netdev_name());
-        let roce_ip = (protocol == Protocol::ROCE).then(|| entry.gid.ip());
+        let roce_ip = (protocol == Protocol::Roce).then(|| entry.gid.ip());
         let on_interface = interface_address(ip_addresses, netdev, roce_ip, constraints.bind);
         PortAddress {
             device: device.name.clone(),
@@ -248,7 +249,7 @@ fn addresses_of(
     };
     // An iWARP port's one GID is a MAC address, which can look like an empty slot.
     let iwarp_gids = [GidEntry { index: 0, gid: Gid::default(), kind: None, netdev: None }];
-    let gids = if protocol == Protocol::IWARP { &iwarp_gids[..] } else { port.gids() };
+    let gids = if protocol == Protocol::Iwarp { &iwarp_gids[..] } else { port.gids() };
     let addresses: Vec<_> = gids
         .iter()
         .filter(|entry| constraints.gid_index.is_none_or(|index| index == entry.index))
@@ -270,11 +271,11 @@ fn require_supported(
     if let Some(kind) = constraints.multicast {
         group::require_multicast(device, protocol, kind)?;
     }
-    if protocol == Protocol::IWARP && constraints.pkey.is_some() {
+    if protocol == Protocol::Iwarp && constraints.pkey.is_some() {
         let hint = "iWARP has none: leave out --pkey";
         return Err(explain::refusal(&device.name, "partitions", hint));
     }
-    if protocol == Protocol::IWARP && constraints.gid_index.is_some_and(|index| index != 0) {
+    if protocol == Protocol::Iwarp && constraints.gid_index.is_some_and(|index| index != 0) {
         let hint = "iWARP finds its peer by IP address: leave out -g";
         return Err(explain::refusal(&device.name, "a choice of GID", hint));
     }
@@ -288,7 +289,7 @@ fn allowed_pkeys(
 ) -> Result<Vec<PKeyEntry>, Failure> {
     let is_allowed =
         |entry: &PKeyEntry| wanted.is_none_or(|key| key.partition() == entry.pkey.partition());
-    let pkeys: Vec<_> = port.pkeys().iter().copied().filter(is_allowed).take(MOST_PKEYS).collect();
+    let pkeys: Vec<_> = port.pkeys().iter().copied().filter(is_allowed).take(MAX_PKEYS).collect();
     match wanted {
         Some(key) if pkeys.is_empty() => {
             let subject = Subject::port(device, port);
@@ -345,14 +346,14 @@ fn no_gid(device: &Device, port: &Port, wanted_index: Option<u32>) -> Failure {
 mod tests {
     use super::candidates;
     use crate::files::demo;
-    use crate::model::{Role, Selector};
+    use crate::model::host::{Role, Selector};
 
     #[test]
     fn a_rail_comes_first_and_an_nvlink_port_only_by_name() {
         let mut host = demo::host();
         host.devices.truncate(3);
-        host.devices[0].ports[0].role = Role::NVLINK_MANAGEMENT;
-        host.devices[1].ports[0].role = Role::OTHER;
+        host.devices[0].ports[0].role = Role::NvlinkManagement;
+        host.devices[1].ports[0].role = Role::Other;
         let ports = candidates(&host, &Selector::default()).unwrap();
         let names: Vec<_> = ports.iter().map(|(device, _)| device.name.as_str()).collect();
         assert_eq!(names, ["mlx5_2", "mlx5_1"]);

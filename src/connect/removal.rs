@@ -6,7 +6,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use crate::host::{Machine, UverbsFolder};
-use crate::model::{Cause, Failure, PortAddress, Stage, Subject, text};
+use crate::model::traffic::PortAddress;
+use crate::model::{Cause, Failure, Stage, Subject, text};
 use crate::sys::cancel::Cancel;
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(200);

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::QpAddress;
-use crate::model::{GidType, Mtu, Operation, PortAddress, SendFlags, Transport};
+use crate::model::traffic::{Operation, PortAddress, Transport};
+use crate::model::{GidType, Mtu, SendFlags};
 use crate::sys::cancel::Cancel;
 use crate::sys::verbs::{Access, ReadDepth};
 
@@ -79,7 +80,7 @@ impl Setup {
     /// sets none, and not every driver takes one from an address handle.
     pub(super) fn labels_flows(&self) -> bool {
         self.local.gid_type == Some(GidType::ROCE_V2)
-            && self.transport != Transport::UD
+            && self.transport != Transport::Ud
             && !(self.cm || self.peer_is_stock)
     }
 

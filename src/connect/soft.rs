@@ -9,10 +9,11 @@ use super::{
     Arrival, ConnectionOptions, Endpoint, MemberKind, Membership, OwnCounts, Pending, QpAddress,
     Setup,
 };
+use crate::model::host::{CounterChange, PKeyEntry};
+use crate::model::traffic::{FlowLabel, Operation, PortAddress, QpNumbers, SOFT, Transport};
 use crate::model::{
-    CM_QKEY, Cause, CounterChange, Failure, FlowLabel, Gid, GidType, Lid, Mtu, Operation,
-    PINGPONG_QKEY, PKey, PKeyEntry, PortAddress, Protocol, QpNumbers, SOFT, SendFlags, Stage,
-    Subject, Transport, same_subnet, text,
+    CM_QKEY, Cause, Failure, Gid, GidType, Lid, Mtu, PINGPONG_QKEY, PKey, Protocol, SendFlags,
+    Stage, Subject, same_subnet, text,
 };
 use crate::soft::{Dropped, QpAttributes, QueuePair, RoceSocket};
 use crate::sys::interfaces::{self, InterfaceAddress};
@@ -78,9 +79,9 @@ pub fn check(options: &ConnectionOptions) -> Result<(), Failure> {
 }
 
 fn require_supported(transport: Transport, op: Operation, cm: bool) -> Result<(), Failure> {
-    if matches!(transport, Transport::SRQ | Transport::XRC) {
-        Err(unsupported(transport.label()))
-    } else if op != Operation::SEND {
+    if matches!(transport, Transport::Srq | Transport::Xrc) {
+        Err(unsupported(&transport.label()))
+    } else if op != Operation::Send {
         Err(unsupported(&format!("RDMA {op}")))
     } else if cm {
         Err(unsupported("the connection manager"))
@@ -120,7 +121,7 @@ fn address_on(listed: InterfaceAddress, bind: Option<IpAddr>, pkey: PKey) -> Opt
     Some(PortAddress {
         device: SOFT.into(),
         port: 1,
-        protocol: Protocol::ROCE,
+        protocol: Protocol::Roce,
         software: true,
         rate_gbps: None,
         mtu: (1..=5).map(Mtu).rfind(|mtu| mtu.bytes() <= Some(room)).unwrap_or(Mtu(1)),

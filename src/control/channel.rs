@@ -20,7 +20,7 @@ const CHUNK: usize = 4096;
 pub struct Channel {
     pub(super) socket: Socket,
     route: TcpRoute,
-    longest_message: usize,
+    max_message_bytes: usize,
     unread: Vec<u8>,
     last_heard: Instant,
 }
@@ -59,13 +59,13 @@ impl Channel {
         let socket = socket.into();
         // A pair of local sockets has no such option, and needs none.
         let _ = socket.set_tcp_nodelay(true);
-        let _ = socket.set_write_timeout(Some(limits.longest_write));
+        let _ = socket.set_write_timeout(Some(limits.write_timeout));
         let ip =
             |address: io::Result<SockAddr>| Some(address.ok()?.as_socket()?.ip().to_canonical());
         Self {
             route: TcpRoute { local: ip(socket.local_addr()), peer: ip(socket.peer_addr()) },
             socket,
-            longest_message: limits.longest_message,
+            max_message_bytes: limits.max_message_bytes,
             unread: Vec::with_capacity(CHUNK),
             last_heard: Instant::now(),
         }
@@ -99,7 +99,7 @@ impl Channel {
     pub fn poll<T: DeserializeOwned>(&mut self) -> Result<Option<T>, ChannelError> {
         let mut chunk = [0; CHUNK];
         // Bounded, so that a peer that never stops talking cannot keep us here.
-        for _ in 0..=self.longest_message / CHUNK {
+        for _ in 0..=self.max_message_bytes / CHUNK {
             if let Some(message) = self.take_message()? {
                 return Ok(Some(message));
             }
@@ -118,8 +118,8 @@ impl Channel {
         let heartbeats = self.unread.iter().take_while(|&&byte| byte == b'\n').count();
         self.unread.drain(..heartbeats);
         let line_end = self.unread.iter().position(|&byte| byte == b'\n');
-        if line_end.unwrap_or(self.unread.len()) > self.longest_message {
-            return Err(ChannelError::TooLong(self.longest_message));
+        if line_end.unwrap_or(self.unread.len()) > self.max_message_bytes {
+            return Err(ChannelError::TooLong(self.max_message_bytes));
         }
         let Some(length) = line_end else { return Ok(None) };
         let parsed = serde_json::from_slice(self.unread.drain(..=length).as_slice());

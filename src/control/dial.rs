@@ -9,7 +9,7 @@ use super::TcpRoute;
 use crate::model::{Cause, Evidence, Failure, Stage, Subject, text};
 use crate::sys::cancel::Cancel;
 
-const LONGEST_ATTEMPT: Duration = Duration::from_secs(3);
+const MAX_ATTEMPT_TIME: Duration = Duration::from_secs(3);
 const RETRY_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct ServerAddress {
@@ -66,7 +66,7 @@ impl ServerAddress {
     pub fn dial(&self, timeout: Duration, cancel: &Cancel) -> Result<TcpStream, Failure> {
         let deadline = Instant::now() + timeout;
         let attempt = timeout / self.addresses.len() as u32;
-        let attempt = attempt.clamp(Duration::from_millis(1), LONGEST_ATTEMPT);
+        let attempt = attempt.clamp(Duration::from_millis(1), MAX_ATTEMPT_TIME);
         loop {
             let error = match self.try_each_address(attempt) {
                 Ok(stream) => return Ok(stream),

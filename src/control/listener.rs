@@ -95,15 +95,15 @@ impl Listener {
         std::iter::from_fn(move || {
             loop {
                 if let Some(caller) = self.waiting.get_mut(position) {
-                    match caller.listen(service, self.limits.time_to_greet) {
+                    match caller.listen(service, self.limits.greeting_timeout) {
                         Some(heard) => return Some(self.waiting.remove(position).arrive(heard)),
                         None => position += 1,
                     }
-                } else if self.waiting.len() > self.limits.most_waiting {
-                    let reason = format!("{} later callers are waiting", self.limits.most_waiting);
+                } else if self.waiting.len() > self.limits.max_waiting {
+                    let reason = format!("{} later callers are waiting", self.limits.max_waiting);
                     position -= 1;
                     return Some(self.waiting.remove(0).arrive(Heard::Refused(reason)));
-                } else if accepted < self.limits.most_waiting && self.accept() {
+                } else if accepted < self.limits.max_waiting && self.accept() {
                     accepted += 1;
                 } else {
                     return None;
@@ -125,7 +125,7 @@ impl Listener {
     /// Whether a caller has spoken, and has not given up since. A probe of the port is none.
     pub fn has_waiting_caller(&mut self) -> bool {
         self.waiting.retain(|caller| !wait::has_hung_up(&caller.channel));
-        if self.waiting.len() < self.limits.most_waiting {
+        if self.waiting.len() < self.limits.max_waiting {
             self.accept();
         }
         let mut channels = self.waiting.iter().map(|caller| &caller.channel);
@@ -149,10 +149,10 @@ impl AsFd for Listener {
 
 impl Waiting {
     /// `None` while there is more to wait for.
-    fn listen(&mut self, service: Service, time_to_greet: Duration) -> Option<Heard> {
+    fn listen(&mut self, service: Service, greeting_timeout: Duration) -> Option<Heard> {
         self.heard_so_far(service).or_else(|| {
-            let waited = humantime::format_duration(time_to_greet);
-            let is_late = self.since.elapsed() > time_to_greet;
+            let waited = humantime::format_duration(greeting_timeout);
+            let is_late = self.since.elapsed() > greeting_timeout;
             is_late.then(|| Heard::Refused(format!("it sent no greeting in {waited}")))
         })
     }

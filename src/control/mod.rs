@@ -18,29 +18,29 @@ use crate::model::{Cause, Failure, Stage};
 /// What a peer can make this end hold, and for how long.
 #[derive(Clone, Copy)]
 pub struct Limits {
-    pub longest_message: usize,
+    pub max_message_bytes: usize,
     /// The kernel's buffer takes a message at once, unless the peer has long stopped reading.
-    pub longest_write: Duration,
+    pub write_timeout: Duration,
     /// Callers that have not yet greeted. The oldest makes room for the next.
-    pub most_waiting: usize,
-    pub time_to_greet: Duration,
+    pub max_waiting: usize,
+    pub greeting_timeout: Duration,
 }
 
 impl Limits {
     /// For two ends that have only each other to attend to.
     pub const PAIR: Self = Self {
-        longest_message: 1 << 20,
-        longest_write: Duration::from_secs(5),
-        most_waiting: 16,
-        time_to_greet: Duration::from_secs(5),
+        max_message_bytes: 1 << 20,
+        write_timeout: Duration::from_secs(5),
+        max_waiting: 16,
+        greeting_timeout: Duration::from_secs(5),
     };
 
     /// For one thread that serves thousands of peers.
     pub const CROWD: Self = Self {
-        longest_message: 64 << 10,
-        longest_write: Duration::from_secs(1),
-        most_waiting: 256,
-        time_to_greet: Duration::from_secs(10),
+        max_message_bytes: 64 << 10,
+        write_timeout: Duration::from_secs(1),
+        max_waiting: 256,
+        greeting_timeout: Duration::from_secs(10),
     };
 }
 

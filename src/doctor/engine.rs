@@ -37,7 +37,7 @@ impl<Check> Rules<Check> {
         let mut findings = Vec::new();
         for rule in self.table {
             let skip = |reason: &str| {
-                Finding::new(rule.name, Status::SKIPPED, self.whole.clone(), reason.into())
+                Finding::new(rule.name, Status::Skipped, self.whole.clone(), reason.into())
             };
             if is_ignored(rule.name, ignored) {
                 findings.push(Finding { is_ignored: true, ..skip("it is ignored, as asked") });
@@ -81,15 +81,15 @@ impl<Check> Rule<Check> {
                     findings.push(Finding { fix: Some(fix), is_suspicion, ..problem });
                 }
                 Outcome::Note(note) => {
-                    findings.push(Finding { is_note: true, ..finding(Status::OK, subject, note) });
+                    findings.push(Finding { is_note: true, ..finding(Status::Ok, subject, note) });
                 }
                 Outcome::Passed(_) if has_problem => {}
                 Outcome::Passed(remark) => {
                     let words = remark.unwrap_or(self.when_passed.into());
-                    others.push(((Status::OK, false, words), subject));
+                    others.push(((Status::Ok, false, words), subject));
                 }
-                Outcome::Skipped(why) => others.push(((Status::SKIPPED, false, why), subject)),
-                Outcome::Unchecked(why) => others.push(((Status::SKIPPED, true, why), subject)),
+                Outcome::Skipped(why) => others.push(((Status::Skipped, false, why), subject)),
+                Outcome::Unchecked(why) => others.push(((Status::Skipped, true, why), subject)),
             }
         }
         // Subjects that passed or were skipped for one reason share a finding.

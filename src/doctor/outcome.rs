@@ -61,17 +61,17 @@ pub fn problem(status: Status, evidence: impl ToString, fix: impl ToString) -> O
 }
 
 pub fn warning(evidence: impl ToString, fix: impl ToString) -> Outcome {
-    problem(Status::WARNING, evidence, fix)
+    problem(Status::Warning, evidence, fix)
 }
 
 /// A warning that rests only on what may be by design, or long past.
 pub fn suspicion(evidence: impl ToString, fix: impl ToString) -> Outcome {
     let (evidence, fix) = (evidence.to_string(), fix.to_string());
-    Outcome::Problem { status: Status::WARNING, evidence, fix, is_suspicion: true }
+    Outcome::Problem { status: Status::Warning, evidence, fix, is_suspicion: true }
 }
 
 pub fn critical(evidence: impl ToString, fix: impl ToString) -> Outcome {
-    problem(Status::CRITICAL, evidence, fix)
+    problem(Status::Critical, evidence, fix)
 }
 
 /// For a rule about the whole host.

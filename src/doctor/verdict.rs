@@ -4,10 +4,14 @@ use std::collections::BTreeSet;
 
 use super::cluster::Judgement;
 use super::limits::is_material_loss;
-use crate::model::{
-    Agent, BandwidthResult, BandwidthRun, Cause, CheckStatus, Finding, LogVerdict, McastResult,
-    PKeyEntry, PingpongResult, SelftestResult, Status, Transport,
+use crate::model::fabric::Agent;
+use crate::model::host::PKeyEntry;
+use crate::model::log::LogVerdict;
+use crate::model::traffic::{
+    BandwidthResult, BandwidthRun, CheckStatus, McastResult, PingpongResult, SelftestResult,
+    Transport,
 };
+use crate::model::{Cause, Finding, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verdict {
@@ -28,11 +32,11 @@ impl Verdict {
 
 /// The status of the worst problem. Rules that were skipped count for nothing.
 pub fn worst_status(findings: &[Finding]) -> Status {
-    findings.iter().map(|finding| finding.status).fold(Status::OK, Status::max)
+    findings.iter().map(|finding| finding.status).fold(Status::Ok, Status::max)
 }
 
 pub fn of_findings(findings: &[Finding]) -> Verdict {
-    Verdict::passed_if(worst_status(findings) < Status::WARNING)
+    Verdict::passed_if(worst_status(findings) < Status::Warning)
 }
 
 /// A warning that is only a suspicion fails a sweep if it is `strict`.
@@ -67,17 +71,17 @@ pub fn bandwidth(result: &BandwidthResult, findings: &[Finding]) -> Verdict {
 /// What did badly and could not be explained is a failure, though it has no culprit.
 pub fn cluster(judgement: &Judgement) -> Verdict {
     match worst_status(&judgement.findings) {
-        Status::CRITICAL => Verdict::Failed,
+        Status::Critical => Verdict::Failed,
         _ if judgement.error.is_some() => Verdict::CouldNotRun,
-        status => Verdict::passed_if(status < Status::WARNING),
+        status => Verdict::passed_if(status < Status::Warning),
     }
 }
 
 /// Only an RDMA error is critical in a log.
 pub fn log(findings: &[Finding]) -> LogVerdict {
     match worst_status(findings) {
-        Status::CRITICAL => LogVerdict::Rdma,
-        Status::WARNING => LogVerdict::Unexplained,
+        Status::Critical => LogVerdict::Rdma,
+        Status::Warning => LogVerdict::Unexplained,
         _ => LogVerdict::Sound,
     }
 }
@@ -91,8 +95,8 @@ pub fn mcast(result: &McastResult) -> Verdict {
 /// A run that was cut short proves nothing of the checks that it did not reach, and one in which
 /// every check is unsupported proves nothing at all.
 pub fn selftest(result: &SelftestResult) -> Verdict {
-    let has_failed = result.checks.iter().any(|check| check.status == CheckStatus::FAIL);
-    let has_passed = result.checks.iter().any(|check| check.status == CheckStatus::PASS);
+    let has_failed = result.checks.iter().any(|check| check.status == CheckStatus::Fail);
+    let has_passed = result.checks.iter().any(|check| check.status == CheckStatus::Pass);
     match &result.error {
         None if !has_failed && !has_passed => Verdict::CouldNotRun,
         Some(error) if !has_failed && error.cause != Cause::DeviceRemoved => Verdict::CouldNotRun,

@@ -7,13 +7,13 @@ use serde::Deserialize;
 
 use super::input::FileKind;
 use super::json_file;
-use crate::model::{
-    ClusterHost, ClusterRun, Failure, MOST_CLUSTER_PORTS, MOST_RANKS, Pair, PairFigures, Phase,
-    PortId, Stage, host_list,
+use crate::model::cluster::{
+    ClusterHost, ClusterRun, MAX_CLUSTER_PORTS, MAX_RANKS, Pair, PairFigures, Phase, PortId,
 };
+use crate::model::{Failure, Stage, host_list};
 
-const MOST_BYTES: u64 = 512 << 20;
-const MOST_RAILS: usize = 1024;
+const MAX_BYTES: u64 = 512 << 20;
+const MAX_RAILS: usize = 1024;
 
 #[derive(Deserialize)]
 struct Version {
@@ -50,7 +50,7 @@ struct SavedEnd {
 pub fn load(path: &Path) -> Result<ClusterRun, Failure> {
     let hint = "save one with: ibv cluster --json > FILE";
     let kind = FileKind { stage: Stage::ReadSnapshot, action: "read the cluster test", hint };
-    kind.load(path, MOST_BYTES, parse)
+    kind.load(path, MAX_BYTES, parse)
 }
 
 pub fn parse(content: &str) -> Result<ClusterRun, String> {
@@ -60,12 +60,12 @@ pub fn parse(content: &str) -> Result<ClusterRun, String> {
     json_file::check_version(version)?;
     let saved: Saved = serde_json::from_str(content).map_err(describe)?;
     let is_too_large = |host: &ClusterHost| {
-        host.ports.len() > MOST_CLUSTER_PORTS || host.ports.iter().any(|it| it.rail >= MOST_RAILS)
+        host.ports.len() > MAX_CLUSTER_PORTS || host.ports.iter().any(|it| it.rail >= MAX_RAILS)
     };
-    if saved.hosts.len() > MOST_RANKS || saved.hosts.iter().any(is_too_large) {
+    if saved.hosts.len() > MAX_RANKS || saved.hosts.iter().any(is_too_large) {
         return Err(format!(
-            "it has more than {MOST_RANKS} hosts, {MOST_CLUSTER_PORTS} ports a host or \
-             {MOST_RAILS} rails"
+            "it has more than {MAX_RANKS} hosts, {MAX_CLUSTER_PORTS} ports a host or \
+             {MAX_RAILS} rails"
         ));
     }
     Ok(ClusterRun {

@@ -6,8 +6,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::toml_file::{self, Mistake};
-use crate::model::{Controller, Failure, Guid, IoUnit, Service, ServiceId};
-use crate::wire::mad::dm::{LONGEST_ID, LONGEST_NAME};
+use crate::model::fabric::{Controller, IoUnit, Service, ServiceId};
+use crate::model::{Failure, Guid};
+use crate::wire::mad::dm::{MAX_ID_LENGTH, MAX_NAME_LENGTH};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -64,7 +65,7 @@ impl Wide {
 }
 
 pub fn load(path: &Path) -> Result<Vec<Controller>, Failure> {
-    toml_file::kind("ibv dm serve --help shows the format").load(path, toml_file::MOST_BYTES, parse)
+    toml_file::kind("ibv dm serve --help shows the format").load(path, toml_file::MAX_BYTES, parse)
 }
 
 pub fn parse(content: &str) -> Result<Vec<Controller>, String> {
@@ -129,14 +130,14 @@ fn controller(entry: &Entry, slot: u8) -> Result<Controller, Mistake> {
     }
     let service = |entry: &ServiceEntry| {
         Ok(Service {
-            name: fitting(&entry.name, "name", LONGEST_NAME)?,
+            name: fitting(&entry.name, "name", MAX_NAME_LENGTH)?,
             id: ServiceId(entry.id.get()),
         })
     };
     Ok(Controller {
         slot,
         guid: Guid(entry.guid.get_ref().get()),
-        id: fitting(&entry.id, "id", LONGEST_ID)?,
+        id: fitting(&entry.id, "id", MAX_ID_LENGTH)?,
         vendor_id: vendor(&entry.vendor_id)?,
         device_id: entry.device_id.unwrap_or(0),
         device_version: entry.device_version.unwrap_or(0),

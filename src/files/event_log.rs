@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::input::{self, FileKind};
-use crate::model::{Cause, Event, EventKind, Failure, SCHEMA_VERSION, Stage};
+use crate::model::host::{Event, EventKind, SCHEMA_VERSION};
+use crate::model::{Cause, Failure, Stage};
 
 const KIND: FileKind = FileKind {
     stage: Stage::ReadLog,
     action: "read the event log",
     hint: "save one with: ibv asyncwatch --json > FILE",
 };
-const LONGEST_LINE: u64 = 1 << 20;
+const MAX_LINE_LENGTH: u64 = 1 << 20;
 
 #[derive(Deserialize)]
 struct Line {
@@ -67,7 +68,7 @@ pub struct EventLog {
 
 impl EventLog {
     pub fn open(path: &Path) -> Result<Self, Failure> {
-        let lines: NumberedLines = Box::new(input::lines(path, LONGEST_LINE));
+        let lines: NumberedLines = Box::new(input::lines(path, MAX_LINE_LENGTH));
         let mut log =
             Self { path: path.to_owned(), lines: lines.peekable(), has_begun: false, cut_at: None };
         // Even a run that saw no event leaves its summary.

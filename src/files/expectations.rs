@@ -7,9 +7,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::toml_file::{self, Mistake};
-use crate::model::{
-    Cause, Expectations, ExpectedPorts, Failure, Host, LinkLayer, Threshold, known_counter,
-};
+use crate::model::host::{Expectations, ExpectedPorts, Host, Threshold, known_counter};
+use crate::model::{Cause, Failure, LinkLayer};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,7 +34,7 @@ pub type CheckRule = fn(&str) -> Result<String, String>;
 
 pub fn load(path: &Path, check_rule: CheckRule) -> Result<Expectations, Failure> {
     let kind = toml_file::kind("ibv doctor --help shows the format");
-    kind.load(path, toml_file::MOST_BYTES, |text| parse(text, check_rule))
+    kind.load(path, toml_file::MAX_BYTES, |text| parse(text, check_rule))
 }
 
 pub fn link_layer(name: &str) -> Result<LinkLayer, String> {

@@ -12,7 +12,7 @@ use crate::wire::log::{SIGNS, alarms};
 const CHUNK_BYTES: usize = 256 << 10;
 
 /// Of a longer line, this much on each side of the error's words is read.
-pub const MOST_AROUND: usize = 4 << 10;
+pub const MAX_AROUND: usize = 4 << 10;
 
 /// The starts of gzip, zstd, xz, bzip2, lz4 and zip.
 const COMPRESSED: &[&[u8]] = &[
@@ -89,10 +89,10 @@ impl Searcher {
 
     /// A place near the end at which no error's words are cut in two.
     fn cut_of_long_line(&self, chunk: &[u8]) -> usize {
-        let tail = chunk.len() - 2 * MOST_AROUND;
+        let tail = chunk.len() - 2 * MAX_AROUND;
         let signs = [Sign::OfRdma, Sign::OfAnyFailure].map(|sign| self.find(sign, &chunk[tail..]));
         let first = signs.into_iter().flatten().map(|found| found.start).min();
-        first.map_or(tail + MOST_AROUND, |start| tail + start - MOST_AROUND)
+        first.map_or(tail + MAX_AROUND, |start| tail + start - MAX_AROUND)
     }
 
     fn find(&self, sign: Sign, text: &[u8]) -> Option<Range<usize>> {
@@ -114,10 +114,10 @@ impl Searcher {
     ) {
         let mut rest = chunk;
         while let Some(found) = self.find(sign, rest) {
-            let earliest = found.start.saturating_sub(MOST_AROUND);
+            let earliest = found.start.saturating_sub(MAX_AROUND);
             let start = memrchr2(b'\n', b'\r', &rest[earliest..found.start]).map_or(0, |at| at + 1)
                 + earliest;
-            let latest = rest.len().min(found.end + MOST_AROUND);
+            let latest = rest.len().min(found.end + MAX_AROUND);
             let end =
                 memchr2(b'\n', b'\r', &rest[found.end..latest]).map_or(latest, |at| found.end + at);
             lines_before += line_ends(&rest[..start]);
@@ -147,14 +147,14 @@ mod tests {
 
     use proptest::prelude::{prop, prop_assert_eq, proptest};
 
-    use super::{CHUNK_BYTES, MOST_AROUND, Searcher, Sign};
+    use super::{CHUNK_BYTES, MAX_AROUND, Searcher, Sign};
 
     const ERROR: &str = "Got completion with error 12";
 
     fn found(log: impl Read) -> (Vec<(u64, bool)>, u64) {
         let mut lines = Vec::new();
         let take = |sign, number, line: &str| {
-            assert!(line.len() < 2 * MOST_AROUND + 100);
+            assert!(line.len() < 2 * MAX_AROUND + 100);
             lines.extend((sign == Sign::OfRdma).then(|| (number, line.contains(ERROR))));
         };
         let count = Searcher::new().unwrap().search(log, take).unwrap();
@@ -163,7 +163,7 @@ mod tests {
 
     #[test]
     fn an_error_in_an_endless_line_is_found_once_wherever_it_is() {
-        let edges = [CHUNK_BYTES - 2 * MOST_AROUND, CHUNK_BYTES - MOST_AROUND, CHUNK_BYTES];
+        let edges = [CHUNK_BYTES - 2 * MAX_AROUND, CHUNK_BYTES - MAX_AROUND, CHUNK_BYTES];
         for before in edges.into_iter().flat_map(|edge| (edge - 30..edge + 3).step_by(4)) {
             let log = format!("{}{ERROR}{}", "x".repeat(before), "y".repeat(CHUNK_BYTES));
             assert_eq!(found(log.as_bytes()), (vec![(1, true)], 1), "{before}");

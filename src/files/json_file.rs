@@ -6,7 +6,7 @@ use std::io::{BufReader, Read};
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Error;
 
-use crate::model::SCHEMA_VERSION;
+use crate::model::host::SCHEMA_VERSION;
 
 /// How much of the file is quoted.
 const QUOTED: usize = 40;

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::model::SettingFaultKind;
+use crate::model::host::SettingFaultKind;
 
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 
 /// The libraries read bytes, so unlike our own files these are not decoded.
 pub fn read(path: &Path) -> io::Result<String> {
@@ -15,7 +15,7 @@ pub fn read(path: &Path) -> io::Result<String> {
         return Ok(String::new());
     }
     let mut bytes = Vec::new();
-    File::open(path)?.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
@@ -31,16 +31,16 @@ pub struct NcclFile<'a> {
 pub fn nccl_settings(content: &str) -> NcclFile<'_> {
     let mut file = NcclFile::default();
     if content.contains("N\0C\0C\0L\0") {
-        file.faults.push((1, SettingFaultKind::UTF_16, ""));
+        file.faults.push((1, SettingFaultKind::Utf16, ""));
     }
     for (line, number) in content.split('\n').zip(1..) {
         let Some(meant) = variable_meant(line) else { continue };
         let setting = line.split_once('=').filter(|(name, _)| *name == meant);
         let fault = match setting {
-            None if line.starts_with('\u{feff}') => Some(SettingFaultKind::BYTE_ORDER_MARK),
-            None => Some(SettingFaultKind::NOT_NAME_AND_VALUE),
+            None if line.starts_with('\u{feff}') => Some(SettingFaultKind::ByteOrderMark),
+            None => Some(SettingFaultKind::NotNameAndValue),
             Some((name, value)) => match file.settings.iter().find(|(known, _)| *known == name) {
-                Some((_, first)) => (*first != value).then_some(SettingFaultKind::REPEATED),
+                Some((_, first)) => (*first != value).then_some(SettingFaultKind::Repeated),
                 None => {
                     file.settings.push((name, value));
                     value_fault(value)
@@ -64,9 +64,9 @@ fn variable_meant(line: &str) -> Option<&str> {
 /// NCCL reads a number up to its last digit, so a carriage return after one does no harm.
 fn value_fault(value: &str) -> Option<SettingFaultKind> {
     if value.starts_with(['"', '\'']) {
-        Some(SettingFaultKind::QUOTED)
+        Some(SettingFaultKind::Quoted)
     } else if value.ends_with('\r') && value.trim().parse::<i64>().is_err() {
-        Some(SettingFaultKind::CARRIAGE_RETURN)
+        Some(SettingFaultKind::CarriageReturn)
     } else {
         None
     }
@@ -108,12 +108,12 @@ mod tests {
         assert_eq!(
             file.faults,
             [
-                (1, Fault::BYTE_ORDER_MARK, "NCCL_A"),
-                (3, Fault::NOT_NAME_AND_VALUE, "NCCL_C"),
-                (4, Fault::NOT_NAME_AND_VALUE, "NCCL_D"),
-                (5, Fault::CARRIAGE_RETURN, "NCCL_E"),
-                (7, Fault::QUOTED, "NCCL_G"),
-                (9, Fault::REPEATED, "NCCL_H"),
+                (1, Fault::ByteOrderMark, "NCCL_A"),
+                (3, Fault::NotNameAndValue, "NCCL_C"),
+                (4, Fault::NotNameAndValue, "NCCL_D"),
+                (5, Fault::CarriageReturn, "NCCL_E"),
+                (7, Fault::Quoted, "NCCL_G"),
+                (9, Fault::Repeated, "NCCL_H"),
             ]
         );
     }

@@ -7,12 +7,13 @@ use serde::Deserialize;
 
 use super::input::{self, FileKind};
 use super::json_file;
-use crate::model::{Cause, Failure, Host, ReadFault, SCHEMA_VERSION, Source, Stage, text};
+use crate::model::host::{Host, ReadFault, SCHEMA_VERSION, Source};
+use crate::model::{Cause, Failure, Stage, text};
 
-pub const MOST_BYTES: u64 = 256 << 20;
+pub const MAX_BYTES: u64 = 256 << 20;
 
 /// Each JSON object becomes a far larger struct. A host with 1,280 functions has 40,000.
-const MOST_OBJECTS: usize = 250_000;
+const MAX_OBJECTS: usize = 250_000;
 
 /// What marks a file as a snapshot, read before the rest so that a newer one is named as such.
 #[derive(Deserialize)]
@@ -36,7 +37,7 @@ pub struct Snapshot {
 pub enum Refusal {
     #[error("{}", text::cause(.0))]
     Unreadable(#[from] io::Error),
-    #[error("it holds more than {MOST_OBJECTS} objects")]
+    #[error("it holds more than {MAX_OBJECTS} objects")]
     TooManyObjects,
     #[error("{0}")]
     Malformed(String),
@@ -48,7 +49,7 @@ pub enum Refusal {
 
 pub fn load(path: &Path) -> Result<Snapshot, Failure> {
     const SAVE_ONE: &str = "save one with: ibv snapshot -o FILE";
-    let content = input::read(path, MOST_BYTES).map_err(Refusal::from);
+    let content = input::read(path, MAX_BYTES).map_err(Refusal::from);
     content.and_then(|content| parse(&content)).map_err(|refusal| {
         let (cause, hint) = match &refusal {
             Refusal::Newer(_) => {
@@ -63,7 +64,7 @@ pub fn load(path: &Path) -> Result<Snapshot, Failure> {
 }
 
 pub fn parse(content: &str) -> Result<Snapshot, Refusal> {
-    if content.bytes().filter(|&byte| byte == b'{').count() > MOST_OBJECTS {
+    if content.bytes().filter(|&byte| byte == b'{').count() > MAX_OBJECTS {
         return Err(Refusal::TooManyObjects);
     }
     let malformed = |error| Refusal::Malformed(json_file::describe(&error, content));
@@ -77,12 +78,12 @@ pub fn parse(content: &str) -> Result<Snapshot, Refusal> {
     migrate_read_faults(&mut host);
     host.sort_devices();
     host.assign_roles();
-    Ok(Snapshot { host, is_demo: header.source == Some(Source::DEMO.to_string().into()) })
+    Ok(Snapshot { host, is_demo: header.source == Some(Source::Demo.to_string().into()) })
 }
 
 /// The first release had no `read_fault`, and saved a hang or a crash in these words.
 fn migrate_read_faults(host: &mut Host) {
-    let saved_forms = [("no answer within", ReadFault::HUNG), ("crashed (", ReadFault::CRASHED)];
+    let saved_forms = [("no answer within", ReadFault::Hung), ("crashed (", ReadFault::Crashed)];
     for device in host.devices.iter_mut().filter(|device| device.read_fault.is_none()) {
         let Some(saved) = device.unreadable.get("sysfs") else { continue };
         let form = saved_forms.iter().find(|(start, _)| saved.starts_with(start));

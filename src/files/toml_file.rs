@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use super::input::FileKind;
 use crate::model::Stage;
 
-pub const MOST_BYTES: u64 = 1 << 20;
+pub const MAX_BYTES: u64 = 1 << 20;
 
 /// What is wrong, and which bytes of the file are to blame.
 pub type Mistake = (Range<usize>, String);

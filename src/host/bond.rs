@@ -2,7 +2,7 @@
 
 use super::pci;
 use super::sysfs::{Dir, number, string};
-use crate::model::{Bond, BondMember};
+use crate::model::host::{Bond, BondMember};
 
 /// `interfaces` are the names under which the port is known, the likeliest first.
 pub fn read<'a>(root: &Dir, mut interfaces: impl Iterator<Item = &'a str>) -> Option<Bond> {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use crate::advice;
-use crate::model::{Cause, Device, Failure, Host, Named, Selector, Stage, Subject, text};
+use crate::model::host::{Device, Host, Named, Selector};
+use crate::model::{Cause, Failure, Stage, Subject, text};
 
 /// Drops what was not chosen. A choice that matches nothing is an error that lists what would.
 pub fn narrow(host: &mut Host, selector: &Selector) -> Result<(), Failure> {

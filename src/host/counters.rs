@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::sysfs::{self, code, number};
 use super::{Machine, netlink};
-use crate::model::{Counter, Meaning, Measure, Port, PortState, Speed, is_link_error};
+use crate::model::host::{Counter, Meaning, Measure, Port, is_link_error};
+use crate::model::{PortState, Speed};
 use crate::sys::ethtool;
 use crate::wire::mad::performance;
 

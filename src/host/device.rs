@@ -2,7 +2,8 @@
 
 use super::sysfs::{self, Dir, Filler, code, number, parsed, string};
 use super::{Scope, bond, netdev, pci, tables};
-use crate::model::{Device, Gid, Lid, LinkLayer, NodeType, PhysState, Port, PortCaps, PortState};
+use crate::model::host::{Device, Port, PortCaps};
+use crate::model::{Gid, Lid, LinkLayer, NodeType, PhysState, PortState};
 
 pub fn read(root: &Dir, device: &mut Device, scope: Scope) {
     let dir = match root.dir(&format!("class/infiniband/{}", device.name)) {

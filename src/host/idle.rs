@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::sysfs::{Dir, number};
-use crate::model::{Function, IdleAdapter, pci_slot};
+use crate::model::host::{Function, IdleAdapter, pci_slot};
 
 /// Ethernet drivers whose cards do RDMA only once a second module is loaded.
 const OPTIONAL_MODULES: &[(&str, &str)] = &[
@@ -32,7 +32,7 @@ pub fn adapters(root: &Dir, is_loaded: impl Fn(&str) -> Option<bool>) -> Option<
         let is_vf = function.link_name("physfn").is_some();
         (!is_lent && !is_bonded).then(|| IdleAdapter {
             pci_address: address,
-            function: if is_vf { Function::VF } else { Function::PF },
+            function: if is_vf { Function::Vf } else { Function::Pf },
             driver,
             module: module.map(Into::into),
             module_loaded: module.and_then(&is_loaded),

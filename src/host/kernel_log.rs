@@ -7,13 +7,14 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::model::{KernelLog, KernelMessage, text};
+use crate::model::host::{KernelLog, KernelMessage};
+use crate::model::text;
 use crate::wire::log::kernel::{self, Record};
 
-const MOST_OF_A_KIND: usize = 200;
+const MAX_OF_A_KIND: usize = 200;
 
 /// A kernel that logs faster than we read would otherwise keep us here.
-const PATIENCE: Duration = Duration::from_secs(5);
+const READ_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn read() -> KernelLog {
     records().unwrap_or_else(|error| {
@@ -37,7 +38,7 @@ fn records() -> io::Result<KernelLog> {
     let mut log = KernelLog { booted: Some(time(Duration::ZERO)), ..KernelLog::default() };
     let mut is_first = true;
     let mut bytes = [0; 8192];
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + READ_TIMEOUT;
     while Instant::now() < deadline {
         let length = match file.read(&mut bytes) {
             // The kernel has written over the record that was next.
@@ -69,7 +70,7 @@ fn keep_the_last(messages: &mut Vec<KernelMessage>) {
     let mut counts = std::collections::HashMap::<_, usize>::new();
     messages.reverse();
     messages.retain(|it| {
-        *counts.entry(it.kind).and_modify(|count| *count += 1).or_insert(1) <= MOST_OF_A_KIND
+        *counts.entry(it.kind).and_modify(|count| *count += 1).or_insert(1) <= MAX_OF_A_KIND
     });
     messages.reverse();
 }

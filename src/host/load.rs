@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use super::counters::{CounterQuery, Sample, Wanted};
 use super::reader::Reader;
-use crate::model::{
-    Cause, Counter, Device, Failure, Measure, Port, PortLoad, PortState, Reachability, Speed,
-    is_counted_twice,
+use crate::model::host::{
+    Counter, Device, Measure, Port, PortLoad, Reachability, is_counted_twice,
 };
+use crate::model::{Cause, Failure, PortState, Speed};
 use crate::wire::mad::performance::XMIT_WAIT;
 
 struct Watched {
@@ -49,9 +49,9 @@ impl LoadMeter {
         for port in self.ports.iter_mut().take_while(|_| !give_up()) {
             loads.push(match self.reader.sample(self.tree.clone(), &port.query) {
                 Ok(Some(sample)) => port.take(sample),
-                Ok(None) => port.lose(Reachability::GONE),
+                Ok(None) => port.lose(Reachability::Gone),
                 Err(failure) if matches!(failure.cause, Cause::Hang | Cause::Crash) => {
-                    port.lose(Reachability::HUNG)
+                    port.lose(Reachability::Hung)
                 }
                 Err(failure) => return Err(failure),
             });

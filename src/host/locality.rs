@@ -2,10 +2,10 @@
 
 use super::sysfs::{Dir, parsed};
 use super::{Machine, pci, stack};
-use crate::model::Distance;
+use crate::model::host::Distance;
 
 /// No kernel is built for more.
-const MOST_CPUS: usize = 8192;
+const MAX_CPUS: usize = 8192;
 
 fn numa_node(hardware: &Dir) -> Option<u32> {
     hardware.get("numa_node", parsed)
@@ -38,7 +38,7 @@ fn cpu_list(text: &str) -> Option<Vec<usize>> {
     let mut cpus = Vec::new();
     for range in text.trim().split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let last = last.parse().ok().filter(|&cpu| cpu < MOST_CPUS)?;
+        let last = last.parse().ok().filter(|&cpu| cpu < MAX_CPUS)?;
         cpus.extend(first.parse::<usize>().ok()?..=last);
     }
     Some(cpus)

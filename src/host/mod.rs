@@ -33,7 +33,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Cause, Device, Failure, Host, NodeType, Port, ReadFault, Stage, Subject, text};
+use crate::model::host::{Device, Host, Port, ReadFault};
+use crate::model::{Cause, Failure, NodeType, Stage, Subject, text};
 use crate::sys::isolate::{Lost, Steps};
 use crate::sys::limits;
 pub use choice::{narrow, narrow_to_any};
@@ -43,7 +44,7 @@ pub use stack::lockable_bytes;
 use sysfs::Dir;
 
 /// How long one device may take to answer. Stuck firmware holds a read for a minute or more.
-const PATIENCE: Duration = Duration::from_secs(8);
+const READ_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// The most files that are open at once while a device is read, the libraries' included.
 const WORKING_FILES: usize = 12;
@@ -211,7 +212,7 @@ impl Machine {
             names.iter().map(|name| Device::named(name)).collect()
         };
         let steps =
-            Steps::new(PATIENCE, |index| Some(self.complete(known.get(index)?.clone(), scope)));
+            Steps::new(READ_TIMEOUT, |index| Some(self.complete(known.get(index)?.clone(), scope)));
         let mut devices = Vec::new();
         for (device, outcome) in known.iter().zip(steps) {
             let unread = |fault, lost: Lost| Device {
@@ -221,8 +222,8 @@ impl Machine {
             };
             devices.push(match outcome {
                 Ok(device) => device,
-                Err(lost @ Lost::Hung(_)) => unread(ReadFault::HUNG, lost),
-                Err(lost @ Lost::Crashed(_)) => unread(ReadFault::CRASHED, lost),
+                Err(lost @ Lost::Hung(_)) => unread(ReadFault::Hung, lost),
+                Err(lost @ Lost::Crashed(_)) => unread(ReadFault::Crashed, lost),
                 Err(lost) => return Err(failure::lost("the devices", &lost)),
             });
         }

@@ -2,7 +2,7 @@
 
 use super::Scope;
 use super::sysfs::{Dir, number, parsed, string};
-use crate::model::{Netdev, Port};
+use crate::model::host::{Netdev, Port};
 
 pub fn read(root: &Dir, device: &Dir, name: String, port: &Port, scope: Scope) -> Netdev {
     let dir = root.dir(&format!("class/net/{name}"));

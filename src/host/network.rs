@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::netlink;
 use super::sysfs::Dir;
-use crate::model::{Gid, Host, Interface, NodeType, RoceAddress, same_subnet};
+use crate::model::host::{Host, Interface, RoceAddress};
+use crate::model::{Gid, NodeType, same_subnet};
 use crate::sys::interfaces::{self, InterfaceAddress};
 
 /// A captured tree has the names alone, and `None` if it did not keep them.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::sysfs::{Dir, number, parsed, string};
-use crate::model::{Device, Function, Gpu, GpuVendor, PciLink, PciPlace, Port};
+use crate::model::host::{Device, Function, Gpu, GpuVendor, PciLink, PciPlace, Port};
 
 const MELLANOX: u16 = 0x15b3;
 
@@ -27,7 +27,7 @@ pub fn read(hardware: &Dir, device: &mut Device) {
     device.numa_node = hardware.get(&format!("{}numa_node", "../".repeat(depth)), number);
     if depth == 0 {
         device.physfn = hardware.link_name("physfn");
-        device.function = Some(if device.physfn.is_some() { Function::VF } else { Function::PF });
+        device.function = Some(if device.physfn.is_some() { Function::Vf } else { Function::Pf });
     }
 }
 

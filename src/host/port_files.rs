@@ -1,6 +1,6 @@
 //! A port's files as they read, for a tool that only echoes them.
 
-use super::{Machine, PATIENCE, failure};
+use super::{Machine, READ_TIMEOUT, failure};
 use crate::model::Failure;
 use crate::sys::isolate;
 
@@ -26,7 +26,7 @@ impl Machine {
             let path = |file| format!("class/infiniband/{device}/ports/{port}/{file}");
             files.iter().map(|file| self.root.read(&path(file)).ok()).collect()
         };
-        isolate::once(PATIENCE, || ports.iter().map(of_port).collect())
+        isolate::once(READ_TIMEOUT, || ports.iter().map(of_port).collect())
             .map_err(|lost| failure::lost(device, &lost))
     }
 }

@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Machine, PATIENCE, Scope, failure, netlink, verbs};
-use crate::model::{Device, Failure, VerbsState};
+use super::{Machine, READ_TIMEOUT, Scope, failure, netlink, verbs};
+use crate::model::Failure;
+use crate::model::host::{Device, VerbsState};
 use crate::sys::isolate::{self, Lost};
 
 /// How long a change is waited for. A removal lasts for as long as any program holds the device.
@@ -82,7 +83,7 @@ impl Machine {
     /// Asked in a child, since the kernel's list waits for a driver that is stuck in adding a
     /// device. `None` if it did.
     fn census(&self) -> Result<Option<Census>, Failure> {
-        match isolate::once(PATIENCE, || self.take_census()) {
+        match isolate::once(READ_TIMEOUT, || self.take_census()) {
             Err(lost @ Lost::NotStarted { .. }) => Err(failure::lost("the devices", &lost)),
             outcome => Ok(outcome.ok()),
         }
@@ -140,12 +141,12 @@ fn unread(census: &Census, devices: &[Device]) -> Vec<String> {
 /// Reading it again would only double the wait.
 fn has_hung(device: &Device) -> bool {
     device.read_fault.is_some()
-        || device.verbs_fault().is_some_and(|fault| fault.state == VerbsState::HUNG)
+        || device.verbs_fault().is_some_and(|fault| fault.state == VerbsState::Hung)
 }
 
 /// Whether it shows what a half-made device would.
 fn is_in_doubt(device: &Device) -> bool {
-    device.verbs_fault().is_some_and(|fault| fault.state != VerbsState::NO_LIBRARY)
+    device.verbs_fault().is_some_and(|fault| fault.state != VerbsState::NoLibrary)
         || device.ports.is_empty()
         || device.ports.iter().any(|port| port.state.is_none())
 }

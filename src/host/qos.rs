@@ -5,7 +5,8 @@ use std::io;
 use super::netlink::dcb;
 use super::sysfs::{Dir, number};
 use super::{Machine, netdev};
-use crate::model::{Device, Port, Qos, text};
+use crate::model::host::{Device, Port, Qos};
+use crate::model::text;
 use crate::sys::ethtool;
 
 impl Machine {

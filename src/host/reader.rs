@@ -12,17 +12,18 @@ use serde::{Deserialize, Serialize};
 
 use super::counters::{CounterQuery, Sample};
 use super::{Machine, Scope, failure};
-use crate::model::{Counter, Device, Failure, Host, Port};
+use crate::model::Failure;
+use crate::model::host::{Counter, Device, Host, Port};
 use crate::sys::isolate::{self, Helper, Lost};
 
 /// The argument that makes this program a reader's child.
 pub const CHILD_ARGUMENT: &str = "--read-for-parent";
 
 /// Shorter than a first reading's, since a test or a removal waits meanwhile.
-const PATIENCE: Duration = Duration::from_secs(2);
+const READ_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// That reading has a deadline for each device, and names the one that hangs.
-const PATIENCE_WITH_HOST: Duration = Duration::from_secs(60);
+const HOST_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Reads this host's sysfs in a child, which starts with the first request and ends with the value.
 #[derive(Default)]
@@ -88,14 +89,14 @@ impl Reader {
     {
         self.stuck.retain(|_, child| !child.has_ended());
         if self.stuck.contains_key(device) {
-            return Err(failure::lost(device, &Lost::Hung(PATIENCE)));
+            return Err(failure::lost(device, &Lost::Hung(READ_TIMEOUT)));
         }
         // A job's manager signals every process of the job, and so may have ended the child.
         self.child.take_if(|child| child.has_ended());
         let child = self.child.take().map_or_else(|| Helper::start(CHILD_ARGUMENT), Ok);
         let mut child = child.map_err(|lost| failure::lost(device, &lost))?;
         let is_whole_host = matches!(request, Request::Host { .. });
-        match child.ask(request, if is_whole_host { PATIENCE_WITH_HOST } else { PATIENCE }) {
+        match child.ask(request, if is_whole_host { HOST_TIMEOUT } else { READ_TIMEOUT }) {
             Ok(answer) => {
                 self.child = Some(child);
                 answer

@@ -8,7 +8,7 @@ use rustix::thread::{CapabilitySet, capabilities};
 
 use super::sysfs::Dir;
 use super::{idle, pci};
-use crate::model::{Gpus, Memlock, Stack};
+use crate::model::host::{Gpus, Memlock, Stack};
 
 pub fn read(root: &Dir, live: bool) -> Stack {
     // A capture often leaves folders out, so absence means something only if it kept the modules.

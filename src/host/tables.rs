@@ -2,11 +2,12 @@
 
 use super::Scope;
 use super::sysfs::{Dir, parsed, string};
-use crate::model::{Gid, GidEntry, GidType, PKeyEntry, Port, Unreadable};
+use crate::model::host::{GidEntry, PKeyEntry, Port};
+use crate::model::{Gid, GidType, Unreadable};
 
 /// The inventory stops looking for a port's address after this many empty slots in a row. The
 /// kernel fills the lowest free slot, so long gaps only lie before a container's first entry.
-const LONGEST_GAP: u32 = 16;
+const MAX_GAP: u32 = 16;
 
 /// Reads what `scope` asks for, and gives the interface that the GID table names.
 pub fn read(dir: &Dir, port: &mut Port, scope: Scope) -> Option<String> {
@@ -88,9 +89,9 @@ fn first_gids(dir: &Dir, port: &mut Port) -> Vec<GidEntry> {
             Err(error) => absent += u32::from(error.kind() == std::io::ErrorKind::NotFound),
         }
         let enough = |last: &GidEntry| {
-            (last.gid.is_ipv4() && !last.gid.is_link_local()) || index - last.index >= LONGEST_GAP
+            (last.gid.is_ipv4() && !last.gid.is_link_local()) || index - last.index >= MAX_GAP
         };
-        if absent >= LONGEST_GAP || entries.last().is_some_and(enough) {
+        if absent >= MAX_GAP || entries.last().is_some_and(enough) {
             break;
         }
     }

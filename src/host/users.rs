@@ -1,7 +1,8 @@
 //! The processes and kernel modules that use each device.
 
-use super::netlink::resources::{self, PATIENCE_WITH_A_TABLE};
-use crate::model::{Device, User, text};
+use super::netlink::resources::{self, TABLE_TIMEOUT};
+use crate::model::host::{Device, User};
+use crate::model::text;
 use crate::sys::isolate::Steps;
 
 /// The key of `Device::unreadable` that says why they are unknown.
@@ -10,7 +11,7 @@ const KEY: &str = "users";
 /// The kernel asks the firmware, which may hang, so a child asks the kernel.
 pub fn add_to(devices: &mut [Device]) {
     let names: Vec<_> = devices.iter().map(|device| device.name.clone()).collect();
-    let steps = Steps::new(PATIENCE_WITH_A_TABLE, |index| Some(read(names.get(index)?)));
+    let steps = Steps::new(TABLE_TIMEOUT, |index| Some(read(names.get(index)?)));
     for (device, outcome) in devices.iter_mut().zip(steps) {
         match outcome.unwrap_or_else(|lost| Err(lost.to_string())) {
             Ok(users) => device.users = Some(users),

@@ -7,8 +7,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::sysfs::{Dir, parsed, string};
-use super::{PATIENCE, failure};
-use crate::model::{Device, Failure, Port, VerbsAccess, VerbsState};
+use super::{READ_TIMEOUT, failure};
+use crate::model::Failure;
+use crate::model::host::{Device, Port, VerbsAccess, VerbsState};
 use crate::sys;
 use crate::sys::isolate::{Lost, Steps};
 use crate::sys::verbs::{Context, DeviceList, ListedDevice};
@@ -36,7 +37,7 @@ pub fn survey(wanted: impl Fn(&str) -> bool, gids: bool) -> Result<Survey, Failu
         let places: Vec<_> = places.map(|(place, _)| place).collect();
         Ok::<_, VerbsAccess>((list, places))
     };
-    let mut steps = Steps::new(PATIENCE, |index| {
+    let mut steps = Steps::new(READ_TIMEOUT, |index| {
         let (list, places) = match listing.get_or_insert_with(list_devices) {
             Ok(listing) => listing,
             Err(fault) => return (index == 0).then(|| Step::Listed(Err(fault.clone()))),
@@ -60,7 +61,7 @@ pub fn survey(wanted: impl Fn(&str) -> bool, gids: bool) -> Result<Survey, Failu
             Some(Err(lost)) => device.verbs = Some(lost_access("the provider", &lost)?),
             _ => {
                 let detail = "libibverbs stopped listing the device while it was being read";
-                device.verbs = Some(VerbsAccess::broken(VerbsState::FAILED, detail));
+                device.verbs = Some(VerbsAccess::broken(VerbsState::Failed, detail));
             }
         }
     }
@@ -110,12 +111,12 @@ pub(super) fn add_gids(context: &Context, device: &mut Device) {
 
 fn access(error: &sys::Error) -> VerbsAccess {
     let state = match error {
-        sys::Error::NoLibrary { .. } => VerbsState::NO_LIBRARY,
+        sys::Error::NoLibrary { .. } => VerbsState::NoLibrary,
         sys::Error::Call { call: "ibv_get_device_list", errno: libc::ENOSYS } => {
-            VerbsState::NO_UVERBS
+            VerbsState::NoUverbs
         }
-        _ if matches!(error.errno(), Some(libc::EACCES | libc::EPERM)) => VerbsState::DENIED,
-        _ => VerbsState::FAILED,
+        _ if matches!(error.errno(), Some(libc::EACCES | libc::EPERM)) => VerbsState::Denied,
+        _ => VerbsState::Failed,
     };
     VerbsAccess {
         call: error.call().map(str::to_owned),
@@ -126,8 +127,8 @@ fn access(error: &sys::Error) -> VerbsAccess {
 
 fn lost_access(who: &str, lost: &Lost) -> Result<VerbsAccess, Failure> {
     let state = match lost {
-        Lost::Hung(_) => VerbsState::HUNG,
-        Lost::Crashed(_) => VerbsState::CRASHED,
+        Lost::Hung(_) => VerbsState::Hung,
+        Lost::Crashed(_) => VerbsState::Crashed,
         Lost::NotStarted { .. } => return Err(failure::lost("the devices", lost)),
     };
     Ok(VerbsAccess::broken(state, lost.said_of(who)))
@@ -176,12 +177,12 @@ fn kernel_fault(root: &Dir, name: &str, file: Option<&String>) -> Option<VerbsAc
         } else {
             "the kernel module ib_uverbs is not loaded".to_owned()
         };
-        return Some(VerbsAccess::broken(VerbsState::NO_UVERBS, detail));
+        return Some(VerbsAccess::broken(VerbsState::NoUverbs, detail));
     };
     let path = format!("/dev/infiniband/{file}");
     let (state, cause) = match std::fs::metadata(&path).err()?.kind() {
-        ErrorKind::PermissionDenied => (VerbsState::DENIED, "is out of this user's reach"),
-        _ => (VerbsState::NO_DEVICE_FILE, "is missing"),
+        ErrorKind::PermissionDenied => (VerbsState::Denied, "is out of this user's reach"),
+        _ => (VerbsState::NoDeviceFile, "is missing"),
     };
     Some(VerbsAccess::broken(state, format!("{path} {cause}")))
 }
@@ -192,12 +193,12 @@ fn provider_fault(name: &str, warnings: &str) -> VerbsAccess {
     let about_device =
         |line: &&str| line.contains("kernel ABI") && line.ends_with(&format!("/{name}"));
     if let Some(line) = lines.clone().find(about_device) {
-        return VerbsAccess::broken(VerbsState::WRONG_ABI, line);
+        return VerbsAccess::broken(VerbsState::WrongAbi, line);
     }
     let detail = "libibverbs has no provider for its driver";
     let detail = match lines.find(|line| line.starts_with("couldn't")) {
         Some(warning) => format!("{detail}: {warning}"),
         None => detail.to_owned(),
     };
-    VerbsAccess::broken(VerbsState::NO_PROVIDER, detail)
+    VerbsAccess::broken(VerbsState::NoProvider, detail)
 }

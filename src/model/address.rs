@@ -136,8 +136,8 @@ impl fmt::Display for Lid {
 pub struct PKey(pub u16);
 json_as_text!(PKey);
 
-codes! {
-    Membership(u8) { LIMITED = 0, FULL = 1 }
+closed_set! {
+    Membership { Limited, Full }
 }
 
 impl PKey {
@@ -165,7 +165,7 @@ impl PKey {
     }
 
     pub fn membership(self) -> Membership {
-        Membership(self.is_full().into())
+        if self.is_full() { Membership::Full } else { Membership::Limited }
     }
 }
 

@@ -7,10 +7,11 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Minimum, Protocol, SOFT, Stage, Status};
+use super::traffic::{Minimum, SOFT};
+use super::{Failure, Protocol, Stage, Status};
 
-pub const MOST_RANKS: usize = 16384;
-pub const MOST_CLUSTER_PORTS: usize = 32;
+pub const MAX_RANKS: usize = 16384;
+pub const MAX_CLUSTER_PORTS: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterRun {
@@ -37,7 +38,7 @@ impl ClusterRun {
 
     /// A rank that stood by is no further host.
     pub fn host_count(&self) -> usize {
-        self.hosts.iter().filter(|host| host.state != HostState::SPARE).count()
+        self.hosts.iter().filter(|host| host.state != HostState::Spare).count()
     }
 
     /// For each host, the first word of its name, by which operators tell their kinds of node
@@ -59,7 +60,7 @@ impl ClusterRun {
     pub fn usable_rails(&self) -> Vec<Vec<PortId>> {
         let mut rails = vec![Vec::new(); self.rail_count()];
         for (id, port) in self.ports() {
-            if port.error.is_none() && self.hosts[id.host].state == HostState::PRESENT {
+            if port.error.is_none() && self.hosts[id.host].state == HostState::Present {
                 rails[port.rail].push(id);
             }
         }
@@ -72,11 +73,9 @@ impl ClusterRun {
     }
 }
 
-codes! {
+closed_set! {
     /// A `spare` rank shares its ports with a lower one. One that `left` was stopped by a signal.
-    HostState(u8) {
-        PRESENT = 0, ABSENT = 1, LATE = 2, DIED = 3, SILENT = 4, HUNG = 5, LEFT = 6, SPARE = 7,
-    }
+    HostState { Present, Absent, Late, Died, Silent, Hung, Left, Spare }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,7 +100,7 @@ impl ClusterHost {
             host: node.clone().unwrap_or_else(|| format!("rank {rank}")),
             rank,
             node,
-            state: HostState::ABSENT,
+            state: HostState::Absent,
             error: None,
             ports: Vec::new(),
             findings: Vec::new(),
@@ -229,13 +228,13 @@ impl PairFigures {
     }
 }
 
-codes! {
+closed_set! {
     /// In rising order of concern.
-    PairStatus(u8) { OK = 0, SLOW = 1, LOSSY = 2, UNREACHABLE = 3, CORRUPT = 4 }
+    PairStatus { Ok, Slow, Lossy, Unreachable, Corrupt }
 }
 
-codes! {
-    CulpritKind(u8) { MISSING = 0, UNREACHABLE = 1, LOSSY = 2, SLOW = 3, PATH = 4 }
+closed_set! {
+    CulpritKind { Missing, Unreachable, Lossy, Slow, Path }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::Subject;
 
-codes! {
+closed_set! {
     /// In rising order of concern.
-    Status(u8) { SKIPPED = 0, OK = 1, WARNING = 2, CRITICAL = 3 }
+    Status { Skipped, Ok, Warning, Critical }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -53,6 +53,6 @@ impl Finding {
     }
 
     pub fn is_problem(&self) -> bool {
-        self.status >= Status::WARNING
+        self.status >= Status::Warning
     }
 }

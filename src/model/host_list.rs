@@ -29,7 +29,7 @@ fn too_many(most: usize) -> String {
 }
 
 fn expand_pattern(pattern: &str, most: usize) -> Result<Vec<String>, String> {
-    const LONGEST_NAME: usize = 255;
+    const MAX_NAME_LENGTH: usize = 255;
     let mut names = vec![String::new()];
     let mut rest = pattern;
     while !rest.is_empty() {
@@ -50,8 +50,8 @@ fn expand_pattern(pattern: &str, most: usize) -> Result<Vec<String>, String> {
         if names.len() * endings.len() > most {
             return Err(too_many(most));
         }
-        if endings.iter().any(|ending| names[0].len() + ending.len() > LONGEST_NAME) {
-            return Err(format!("a name is longer than {LONGEST_NAME} characters"));
+        if endings.iter().any(|ending| names[0].len() + ending.len() > MAX_NAME_LENGTH) {
+            return Err(format!("a name is longer than {MAX_NAME_LENGTH} characters"));
         }
         let joined = names.iter().flat_map(|name| endings.iter().map(|end| name.clone() + end));
         names = joined.collect();

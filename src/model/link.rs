@@ -29,15 +29,14 @@ codes! {
     LinkLayer(u8) { UNSPECIFIED = 0, INFINIBAND = 1, ETHERNET = 2 }
 }
 
-codes! {
+closed_set! {
     /// What a port really speaks. Verbs calls all but iWARP "InfiniBand".
-    Protocol(u8) { INFINIBAND = 0, ROCE = 1, IWARP = 2, EFA = 3, OMNI_PATH = 4, USNIC = 5 }
+    Protocol { Infiniband, Roce, Iwarp, Efa, OmniPath, Usnic }
 }
 
 impl Protocol {
     pub fn label(self) -> &'static str {
-        let labels = ["InfiniBand", "RoCE", "iWARP", "EFA", "Omni-Path", "usNIC"];
-        labels.get(usize::from(self.0)).unwrap_or(&"unknown")
+        ["InfiniBand", "RoCE", "iWARP", "EFA", "Omni-Path", "usNIC"][self as usize]
     }
 }
 

@@ -1,4 +1,4 @@
-//! Declarations for values that keep what they do not know: new codes and bits keep arriving.
+//! Declarations of sets of values. A device's keep what they do not know: new ones keep arriving.
 
 /// Makes a type's `Display` and `FromStr` its JSON form too.
 macro_rules! json_as_text {
@@ -81,6 +81,24 @@ macro_rules! codes {
         }
 
         json_as_text!($name);
+    };
+}
+
+/// An enumeration of our own, which no device can add to. It is written in snake case.
+macro_rules! closed_set {
+    ($(#[$meta:meta])* $name:ident $variants:tt) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+        #[serde(rename_all = "snake_case")]
+        pub enum $name $variants
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
     };
 }
 

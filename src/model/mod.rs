@@ -1,86 +1,38 @@
-//! The facts that every other module speaks in. Nothing here does I/O.
+//! The facts that every other module speaks in, by subject. What the subjects share is imported
+//! from here. Nothing here does I/O.
 
 #[macro_use]
 mod macros;
 
 mod address;
-mod attributes;
-mod bandwidth;
-mod bond;
-mod caps;
-mod cards;
-mod check;
-mod cluster;
-mod counter;
-mod counter_catalogue;
-mod device;
-mod difference;
-mod event;
-mod expectations;
-mod fabric;
+pub mod cluster;
+pub mod fabric;
 mod failure;
 mod finding;
-mod flow;
-mod host;
+pub mod host;
 pub mod host_list;
-mod kernel_log;
 mod link;
-mod load;
-mod locality;
-mod logged;
-mod pcie;
-mod qos;
+pub mod log;
 mod queue;
-mod rail_match;
-mod rails;
-mod role;
-mod selector;
-mod setting_fault;
-mod stack;
 mod subject;
-mod subnet;
 pub mod text;
-mod traffic;
-mod usage;
+pub mod traffic;
 mod wide_number;
 
-pub use address::*;
-pub use attributes::*;
-pub use bandwidth::*;
-pub use bond::*;
-pub use caps::*;
-pub use cards::*;
-pub use check::*;
-pub use cluster::*;
-pub use counter::*;
-pub use counter_catalogue::*;
-pub use device::*;
-pub use difference::*;
-pub use event::*;
-pub use expectations::*;
-pub use fabric::*;
-pub use failure::*;
-pub use finding::*;
-pub use flow::*;
-pub use host::*;
-pub use kernel_log::*;
-pub use link::*;
-pub use load::*;
-pub use locality::*;
-pub use logged::*;
-pub use pcie::*;
-pub use qos::*;
-pub use queue::*;
-pub use rail_match::*;
-pub use rails::*;
-pub use role::*;
-pub use selector::*;
-pub use setting_fault::*;
-pub use stack::*;
-pub use subject::*;
-pub use subnet::*;
-pub use traffic::*;
-pub use usage::*;
+pub use address::{Gid, Guid, Lid, Membership, PKey, same_subnet};
+pub use failure::{Cause, Evidence, Failure, Stage};
+pub use finding::{Finding, Status};
+pub use link::{
+    GidType, LinkLayer, Mtu, NodeType, PhysState, PortState, Protocol, Speed, TransportType, Width,
+    link_gbps, link_label,
+};
+pub use queue::{
+    CM_QKEY, CmEventKind, GRH_BYTES, PINGPONG_QKEY, QpState, QpType, SendFlags, WcStatus,
+};
+pub use subject::{FabricPort, Subject};
+
+/// The reason for each missing fact, by the name of the file or query that failed.
+pub type Unreadable = std::collections::BTreeMap<String, String>;
 
 /// The value that most have; of two that tie, the one that came first.
 pub fn commonest<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Option<T> {

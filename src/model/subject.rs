@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Device, Guid, Port, text};
+use super::host::{Device, Port};
+use super::{Guid, text};
 
 /// In JSON it is the text that people read.
 #[derive(Clone, Debug, PartialEq)]

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use crate::model::{Fabric, FabricPort, Finding, LinkEnd, text};
+use crate::model::fabric::{Fabric, LinkEnd};
+use crate::model::{FabricPort, Finding, text};
 
 /// A node goes by its GUID, and an edge's ends by their ports. A link with a problem is red, and a
 /// cable that is only planned is dashed.

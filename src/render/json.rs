@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::model::{Failure, SCHEMA_VERSION, Source, text};
+use crate::model::host::{SCHEMA_VERSION, Source};
+use crate::model::{Failure, text};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]

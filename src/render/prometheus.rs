@@ -3,7 +3,8 @@
 
 use std::fmt::Write;
 
-use crate::model::{Counter, Host, text};
+use crate::model::host::{Counter, Host};
+use crate::model::text;
 
 pub fn metrics(host: &Host) -> String {
     let mut out = String::new();

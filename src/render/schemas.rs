@@ -4,7 +4,8 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 
 use super::json::{Envelope, Failed};
-use crate::model::{Event, IoUnit};
+use crate::model::fabric::IoUnit;
+use crate::model::host::Event;
 use crate::report::{
     bandwidth, cluster, counters, devices, devinfo, diff, dm, doctor, events, explain, fabric, gid,
     groups, mcast, partitions, pingpong, pkey, ps, qos, saved, selftest, top, topo,

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::model::{Cable, Cabling, Fabric, LinkEnd, Node, NodeType, text};
+use crate::model::fabric::{Cable, Cabling, Fabric, LinkEnd, Node};
+use crate::model::{NodeType, text};
 
 /// The local node comes first.
 pub fn file(fabric: &Fabric) -> String {

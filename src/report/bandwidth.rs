@@ -7,13 +7,14 @@ use super::findings::Findings;
 use super::pingpong::{describe, write_counters, write_flows, write_verdict};
 use super::{Block, Cell, Document, Report, Table, Text, Tone};
 use crate::doctor::verdict;
-use crate::model::{
-    BandwidthEnd, BandwidthResult, BandwidthRun, DataCheck, Failure, Flow, GpuRoute, Measurement,
-    Mtu, Operation, Protocol, Transfer, text,
+use crate::model::traffic::{
+    BandwidthEnd, BandwidthResult, BandwidthRun, DataCheck, Flow, GpuRoute, Measurement, Operation,
+    Transfer,
 };
+use crate::model::{Failure, Mtu, Protocol, text};
 
 /// A peer's timeline may be of any length.
-const MOST_BARS: usize = 32;
+const MAX_BARS: usize = 32;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -108,7 +109,7 @@ impl SizeFigures {
             |(until_seconds, rate)| Stretch { until_seconds, gbps: measurement.gbps_at(rate) };
         let direction = |transfer: &Transfer| DirectionFigures {
             gbps: measurement.gbps_at(transfer.messages_per_second()),
-            timeline: transfer.stretches().take(MOST_BARS).map(stretch).collect(),
+            timeline: transfer.stretches().take(MAX_BARS).map(stretch).collect(),
             gbps_by_flow: measurement.gbps_by_flow(transfer).collect(),
         };
         Self {
@@ -257,7 +258,7 @@ fn describe_end(end: &BandwidthEnd) -> String {
         words = format!("{hostname} {words}");
     }
     if let Some(gpu) = &end.facts.gpu {
-        let route = if gpu.route == GpuRoute::DMA_BUF { "dma-buf" } else { "peer memory" };
+        let route = if gpu.route == GpuRoute::DmaBuf { "dma-buf" } else { "peer memory" };
         words += &format!(", memory of GPU {} by {route}", gpu.index);
     }
     words
@@ -269,7 +270,7 @@ fn describe_test(run: &BandwidthRun) -> Option<String> {
     let op = run.op.map_or("write or read".to_owned(), |op| op.to_string());
     let mut test = format!("RC {op}, {direction}, {qps}");
     // iWARP leaves the size of packets to TCP.
-    if run.local.as_ref()?.port.protocol != Protocol::IWARP {
+    if run.local.as_ref()?.port.protocol != Protocol::Iwarp {
         test += &format!(", MTU {}", run.mtu?);
     }
     if run.cm {
@@ -337,7 +338,7 @@ fn write_plot(document: &mut Document, sizes: &[Measurement]) {
             document.paragraph(Tone::Faint, format!("Posted by the {side}:"));
         }
         let of_stretch = |(until, rate)| bar(format!("{until:.2} s"), only.gbps_at(rate));
-        document.push(Block::Bars(transfer.stretches().take(MOST_BARS).map(of_stretch).collect()));
+        document.push(Block::Bars(transfer.stretches().take(MAX_BARS).map(of_stretch).collect()));
     }
 }
 

@@ -6,10 +6,8 @@ use std::net::IpAddr;
 use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone};
-use crate::model::{
-    Bond, BondMember, Device, Function, Guid, Host, Lid, LinkLayer, PhysState, Port, PortState,
-    Protocol, Role, text,
-};
+use crate::model::host::{Bond, BondMember, Device, Function, Host, Port, Role};
+use crate::model::{Guid, Lid, LinkLayer, PhysState, PortState, Protocol, text};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -187,7 +185,7 @@ fn row(device: &Device, port: &Port) -> [Cell; 12] {
             device.port_name(port)
         }),
         state(port),
-        Cell::maybe(protocol.map(|p| if p == Protocol::INFINIBAND { "IB" } else { p.label() })),
+        Cell::maybe(protocol.map(|p| if p == Protocol::Infiniband { "IB" } else { p.label() })),
         Cell::maybe(port.usable_gbps().map(|gbps| wire_speed.unwrap_or(gbps))),
         Cell::maybe(port.netdev_name()),
         Cell::maybe(netdev.and_then(|netdev| netdev.mtu)),
@@ -196,7 +194,7 @@ fn row(device: &Device, port: &Port) -> [Cell; 12] {
             device.pci_address.as_deref().map(|pci| pci.strip_prefix("0000:").unwrap_or(pci)),
         ),
         Cell::maybe(device.numa_node),
-        Cell::maybe(device.function.and_then(Function::name)),
+        Cell::maybe(device.function.map(|function| function.to_string().to_uppercase())),
         Cell::maybe(device.fw_ver.as_ref()),
         Cell::maybe(Some(port.role).filter(|_| !device.ports.is_empty())),
     ]

@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::devices::{DeviceSummary, PortSummary, bond_line};
 use super::{Document, Report, Text, Tone};
 use crate::advice::stack::verbs_fix;
-use crate::model::{
-    Device, DeviceAttributes, GidEntry, Guid, Host, Lid, NodeType, PciLink, Port, PortAttributes,
-    PortCaps, PortState, Speed, Unreadable, VerbsAccess, Width, text,
+use crate::model::host::{
+    Device, DeviceAttributes, GidEntry, Host, PciLink, Port, PortAttributes, PortCaps, VerbsAccess,
 };
+use crate::model::{Guid, Lid, NodeType, PortState, Speed, Unreadable, Width, text};
 
 /// What is shown without `-v`.
 const BRIEF: &[&str] = &[

@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use super::findings::Findings;
 use super::{Document, Report, Text, Tone};
-use crate::model::{Basis, Comparison, Difference, NodeKind, SharedValue, Split, text};
+use crate::model::host::{Basis, Comparison, Difference, NodeKind, SharedValue, Split};
+use crate::model::text;
 
-const MOST_HOSTS: usize = 12;
+const MAX_HOSTS: usize = 12;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -67,7 +68,7 @@ impl Diff<'_> {
                 Text::new(Tone::Strong, format!("{subject} {field}: ")),
                 Text::new(Tone::Warning, format!("{value} ({whose} {expected})")),
             );
-            let hosts = text::short_list(group.iter().map(|found| &found.host), MOST_HOSTS);
+            let hosts = text::short_list(group.iter().map(|found| &found.host), MAX_HOSTS);
             document.labelled(Text::new(Tone::Faint, "  on "), Text::plain(hosts));
         }
     }
@@ -87,7 +88,7 @@ impl Diff<'_> {
             let words = format!(
                 "{} came more than once. A host counts once, by its last snapshot, and that is \
                  compared with its first.",
-                text::short_list(repeated, MOST_HOSTS)
+                text::short_list(repeated, MAX_HOSTS)
             );
             document.paragraph(Tone::Faint, words);
         }
@@ -111,10 +112,10 @@ fn write_split(document: &mut Document, Split { subject, field, values, .. }: &S
         Text::new(Tone::Strong, format!("{subject} {field}: ")),
         Text::new(Tone::Warning, "no value has a majority"),
     );
-    for SharedValue { value, hosts } in values.iter().take(MOST_HOSTS) {
+    for SharedValue { value, hosts } in values.iter().take(MAX_HOSTS) {
         let count = text::count(hosts.len(), "host");
-        let holders = format!("{value} on {count}: {}", text::short_list(hosts, MOST_HOSTS));
+        let holders = format!("{value} on {count}: {}", text::short_list(hosts, MAX_HOSTS));
         document.labelled(Text::plain("  "), Text::plain(holders));
     }
-    document.more(values.len(), MOST_HOSTS);
+    document.more(values.len(), MAX_HOSTS);
 }

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::{Document, Report, Tone};
-use crate::model::{Agent, Controller, IoUnit, Service, text};
+use crate::model::fabric::{Agent, Controller, IoUnit, Service};
+use crate::model::text;
 
 impl Report for IoUnit {
     fn write(&self, document: &mut Document) {

@@ -9,7 +9,8 @@ use super::findings::{self, Findings};
 use super::{Document, Report, Tone};
 use crate::doctor::middleware::Library;
 use crate::doctor::verdict;
-use crate::model::{EarlierReading, Finding, Host, Status, text};
+use crate::model::host::{EarlierReading, Host};
+use crate::model::{Finding, Status, text};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -31,7 +32,7 @@ impl<'a> Diagnosis<'a> {
     /// `findings` are sorted, the worst first.
     pub fn new(host: &'a Host, earlier: Option<&EarlierReading>, findings: Findings<'a>) -> Self {
         let status = verdict::worst_status(findings.all);
-        let word = status.name().unwrap_or_default();
+        let word = status.to_string().to_uppercase();
         let summary = format!("{word}: {}", text::printable(&headline(findings)));
         let modelled = [("nccl", Library::Nccl.version()), ("ucx", Library::Ucx.version())].into();
         let interval_s = earlier.map(|earlier| earlier.elapsed.as_secs_f64());
@@ -40,8 +41,8 @@ impl<'a> Diagnosis<'a> {
     }
 
     fn write_footer(&self, document: &mut Document, shows_every_rule: bool) {
-        let passed = rules_with(self.findings, Status::OK);
-        let skipped = rules_with(self.findings, Status::SKIPPED);
+        let passed = rules_with(self.findings, Status::Ok);
+        let skipped = rules_with(self.findings, Status::Skipped);
         let version = |(name, version): (&&str, _)| format!("{} {version}", name.to_uppercase());
         let versions = self.modelled.iter().map(version).collect::<Vec<_>>().join(" and ");
         let more = if shows_every_rule { "" } else { "; -v shows them" };
@@ -62,18 +63,18 @@ impl<'a> Diagnosis<'a> {
 
 /// The worst problem, short enough for a scheduler's drain reason.
 fn headline(findings: Findings) -> String {
-    const LONGEST: usize = 160;
+    const MAX_LENGTH: usize = 160;
     let mut problems = findings.all.iter().filter(|finding| finding.is_problem());
     let Some(Finding { rule, subject, message, .. }) = problems.next() else {
-        let passed = text::count(rules_with(findings, Status::OK), "check");
+        let passed = text::count(rules_with(findings, Status::Ok), "check");
         let passed = findings.headline(format!("{passed} passed"));
         return match text::short_list(findings.rules_with(|it| it.is_unchecked), 3) {
             unchecked if unchecked.is_empty() => passed,
             unchecked => format!("{passed}; not checked: {unchecked}"),
         };
     };
-    let cut = if message.chars().count() > LONGEST { "..." } else { "" };
-    let worst = format!("{rule} on {subject}: {message:.LONGEST$}{cut}");
+    let cut = if message.chars().count() > MAX_LENGTH { "..." } else { "" };
+    let worst = format!("{rule} on {subject}: {message:.MAX_LENGTH$}{cut}");
     match problems.count() {
         0 => worst,
         more => format!("{worst} (+{more} more)"),

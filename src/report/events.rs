@@ -5,7 +5,8 @@ use std::time::SystemTime;
 use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Text, Tone};
-use crate::model::{Change, Event, EventKind, FlapTally, Flaps, text};
+use crate::model::host::{Change, Event, EventKind, FlapTally, Flaps};
+use crate::model::text;
 
 impl Report for Event {
     fn write(&self, document: &mut Document) {
@@ -100,7 +101,7 @@ impl Report for Summary {
         };
         if !self.flaps.is_empty() {
             document.table(Table::new(
-                ["PORT", "FLAPS", "DOWN FOR", "LONGEST", "NOW"],
+                ["PORT", "FLAPS", "DOWN FOR", "MAX_LENGTH", "NOW"],
                 self.flaps.iter().map(row),
             ));
         }

@@ -7,11 +7,12 @@ use super::{Cell, Document, Report, Table, Text, Tone};
 use crate::advice::errors::{self, Explanation};
 use crate::doctor::logs::{FIND_THE_CAUSE, LogAnalysis, Occurrence, Suspect, Tally};
 use crate::doctor::verdict;
-use crate::model::{Gid, LogVerdict, Symptom, Verb, text};
+use crate::model::log::{LogVerdict, Symptom, Verb};
+use crate::model::{Gid, text};
 use crate::wire::log::errno_name;
 
-const MOST_SUSPECTS_SHOWN: usize = 10;
-const MOST_ERRORS_SHOWN: usize = 20;
+const MAX_SUSPECTS_SHOWN: usize = 10;
+const MAX_ERRORS_SHOWN: usize = 20;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -199,7 +200,7 @@ impl<'a> ErrorRow<'a> {
 impl<'a> Explained<'a> {
     pub fn new(analysis: &'a LogAnalysis, findings: Findings<'a>, mut notes: Vec<String>) -> Self {
         let suspects = analysis.suspects.ranked();
-        for shared in suspects.iter().take(MOST_SUSPECTS_SHOWN).filter(|it| it.matches.len() > 1) {
+        for shared in suspects.iter().take(MAX_SUSPECTS_SHOWN).filter(|it| it.matches.len() > 1) {
             let hosts = text::list(shared.matches.iter().map(|(host, _)| host));
             notes.push(format!(
                 "Several hosts have the address {}, among them {hosts}.",
@@ -280,9 +281,9 @@ impl<'a> Explained<'a> {
             ]
         };
         let titles = ["PEER", "GID", "HOST", "PORT", "BLAMED BY", "LINES"];
-        let rows = self.suspects.iter().take(MOST_SUSPECTS_SHOWN).map(row);
+        let rows = self.suspects.iter().take(MAX_SUSPECTS_SHOWN).map(row);
         document.table(Table::new(titles, rows).optional(&["GID", "PORT", "HOST"]));
-        document.more(self.suspects.len(), MOST_SUSPECTS_SHOWN);
+        document.more(self.suspects.len(), MAX_SUSPECTS_SHOWN);
     }
 }
 
@@ -295,10 +296,10 @@ impl Report for Explained<'_> {
             }
             Some(_) => {}
         }
-        for what in self.unread.iter().take(MOST_ERRORS_SHOWN) {
+        for what in self.unread.iter().take(MAX_ERRORS_SHOWN) {
             document.labelled(Text::new(Tone::Warning, "not read: "), Text::plain(what));
         }
-        document.more(self.unread.len(), MOST_ERRORS_SHOWN);
+        document.more(self.unread.len(), MAX_ERRORS_SHOWN);
         if !self.suspicious.is_empty() {
             document.section("What looks like the failure", |it| self.write_suspicious(it));
         }
@@ -306,7 +307,7 @@ impl Report for Explained<'_> {
             document.section("The peers that the errors name", |it| self.write_suspects(it));
         }
         let has_a_cause = self.errors.iter().any(|error| !error.consequence);
-        for error in self.errors.iter().take(MOST_ERRORS_SHOWN) {
+        for error in self.errors.iter().take(MAX_ERRORS_SHOWN) {
             if error.consequence && has_a_cause {
                 let lines = text::count(error.count as usize, "flushed completion");
                 document.gap();

@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::slots::{self, Slot};
 use super::{Cell, Document, Report, Table, Tone};
 use crate::doctor::middleware;
-use crate::model::{Device, Gid, GidEntry, GidType, Host, Port, Protocol, Role};
+use crate::model::host::{Device, GidEntry, Host, Port, Role};
+use crate::model::{Gid, GidType, Protocol};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -52,7 +53,7 @@ impl<'a> Gids<'a> {
             for (index, slot) in slots::of(port, "gids", filled, port.gid_tbl_len.filter(|_| all)) {
                 let entry = slot.filled();
                 // An iWARP GID is a MAC address, which has neither type nor scope.
-                let typed = entry.filter(|_| device.protocol(port) != Some(Protocol::IWARP));
+                let typed = entry.filter(|_| device.protocol(port) != Some(Protocol::Iwarp));
                 let scope = |entry: &GidEntry| {
                     if entry.gid.is_link_local() { GidScope::LinkLocal } else { GidScope::Routable }
                 };
@@ -77,12 +78,12 @@ impl<'a> Gids<'a> {
 }
 
 fn remark(device: &Device, port: &Port) -> Option<&'static str> {
-    if device.protocol(port) == Some(Protocol::IWARP) {
+    if device.protocol(port) == Some(Protocol::Iwarp) {
         Some(
             "an iWARP port's GID is its MAC address. Programs connect by IP address, and neither \
              NCCL nor UCX connects over iWARP",
         )
-    } else if port.role == Role::REPRESENTOR {
+    } else if port.role == Role::Representor {
         Some("it has no GID table: it is a representor, or has RoCE switched off")
     } else {
         None

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone};
-use crate::model::{Group, text};
+use crate::model::fabric::Group;
+use crate::model::text;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]

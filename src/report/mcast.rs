@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::pingpong::{describe, write_counters, write_verdict};
 use super::{Cell, Document, Report, Table, Tone};
 use crate::doctor::verdict;
-use crate::model::{Failure, McastResult, Reception, SenderReception, text};
+use crate::model::traffic::{McastResult, Reception, SenderReception};
+use crate::model::{Failure, text};
 
 /// A sender knows only what it sent, so its other counts are null.
 #[derive(Serialize)]

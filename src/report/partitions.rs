@@ -6,7 +6,9 @@ use serde::Serialize;
 
 use super::pkey::PKeys;
 use super::{Cell, Document, Report, Table, Tone};
-use crate::model::{Host, Membership, PKey, PKeyEntry, PeerPort};
+use crate::model::fabric::PeerPort;
+use crate::model::host::{Host, PKeyEntry};
+use crate::model::{Membership, PKey};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]

@@ -5,10 +5,11 @@ use serde::Serialize;
 use super::document::Bar;
 use super::{Block, Cell, Document, Report, Table, Text, Tone};
 use crate::doctor::verdict;
-use crate::model::{
-    Bucket, CounterChange, Failure, Flow, GidType, PingpongResult, PortAddress, Protocol, Role,
-    RoundTrips, Tally, Transport, text,
+use crate::model::host::{CounterChange, Role};
+use crate::model::traffic::{
+    Bucket, Flow, PingpongResult, PortAddress, RoundTrips, Tally, Transport,
 };
+use crate::model::{Failure, GidType, Protocol, text};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -62,11 +63,11 @@ pub(super) fn describe(port: &PortAddress) -> String {
     let mut parts = vec![port.port_name(), format!("{}{version}", port.protocol.label())];
     parts.extend(port.has_lid().then(|| format!("LID {}", port.lid)));
     match port.protocol {
-        Protocol::IWARP => parts.extend(port.ip.map(|ip| ip.to_string())),
+        Protocol::Iwarp => parts.extend(port.ip.map(|ip| ip.to_string())),
         _ => parts.push(format!("GID {} ({})", port.gid_index, port.gid.ip())),
     }
     parts.extend(port.pkeys.first().map(|key| format!("P_Key {}", key.pkey)));
-    parts.extend((port.role() != Role::RAIL).then(|| format!("not a rail ({})", port.role())));
+    parts.extend((port.role() != Role::Rail).then(|| format!("not a rail ({})", port.role())));
     text::list(parts)
 }
 
@@ -150,7 +151,7 @@ impl Pingpong<'_> {
         let result = self.result;
         let mut test = format!("{} {}", result.transport?.label(), result.op?);
         // iWARP leaves the size of packets to TCP.
-        if result.local.as_ref().is_none_or(|local| local.protocol != Protocol::IWARP) {
+        if result.local.as_ref().is_none_or(|local| local.protocol != Protocol::Iwarp) {
             test += &format!(", MTU {}", result.mtu?);
         }
         if result.cm {

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::slots::{self, Slot};
 use super::{Cell, Document, Report, Table, Tone};
-use crate::model::{Device, Host, Membership, PKey, Port, Protocol};
+use crate::model::host::{Device, Host, Port};
+use crate::model::{Membership, PKey, Protocol};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -48,8 +49,8 @@ impl<'a> PKeys<'a> {
 
 fn remark(device: &Device, port: &Port) -> Option<&'static str> {
     match device.protocol(port)? {
-        Protocol::IWARP => Some("iWARP has no partitions"),
-        Protocol::EFA => Some("EFA has no partitions"),
+        Protocol::Iwarp => Some("iWARP has no partitions"),
+        Protocol::Efa => Some("EFA has no partitions"),
         _ => None,
     }
 }

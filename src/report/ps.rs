@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone};
-use crate::model::{Host, KernelQpState, QpEntry, User, text};
+use crate::model::host::{Host, KernelQpState, QpEntry, User};
+use crate::model::text;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone};
 use crate::doctor::middleware::nccl;
-use crate::model::{Host, PortRef, Qos, Role, grouped, priority_list, text};
+use crate::model::host::{Host, PortRef, Qos, Role, priority_list};
+use crate::model::{grouped, text};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -35,7 +36,7 @@ impl<'a> Priorities<'a> {
             PortRow { device: &device.name, port: port.port, qos, nccl_priority }
         };
         let shown =
-            host.ports().filter(|(_, port)| port.is_ethernet() && port.role != Role::REPRESENTOR);
+            host.ports().filter(|(_, port)| port.is_ethernet() && port.role != Role::Representor);
         Self { ports: shown.map(row).collect() }
     }
 

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::{Document, Report, Tone};
-use crate::model::{Host, text};
+use crate::model::host::Host;
+use crate::model::text;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]

@@ -5,7 +5,9 @@ use serde::Serialize;
 use super::document::CheckRow;
 use super::{Block, Document, Report, Text, Tone};
 use crate::doctor::verdict;
-use crate::model::{CheckResult, CheckStatus, Device, Failure, SelftestResult};
+use crate::model::Failure;
+use crate::model::host::Device;
+use crate::model::traffic::{CheckResult, CheckStatus, SelftestResult};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -36,7 +38,7 @@ impl Report for Selftest<'_> {
         document.push(Block::Checklist(self.checks.iter().map(row).collect()));
         let count = |status| self.checks.iter().filter(|check| check.status == status).count();
         let [passed, failed, unsupported] =
-            [CheckStatus::PASS, CheckStatus::FAIL, CheckStatus::UNSUPPORTED].map(count);
+            [CheckStatus::Pass, CheckStatus::Fail, CheckStatus::Unsupported].map(count);
         let port = self.port.map(|port| format!("/{port}")).unwrap_or_default();
         let counts = format!("{passed} pass, {failed} fail, {unsupported} unsupported");
         let tone = match (self.ok, failed) {
@@ -55,8 +57,8 @@ impl Report for Selftest<'_> {
 
 fn row(check: &CheckResult) -> CheckRow {
     let tone = match check.status {
-        CheckStatus::PASS => Tone::Good,
-        CheckStatus::FAIL => Tone::Bad,
+        CheckStatus::Pass => Tone::Good,
+        CheckStatus::Fail => Tone::Bad,
         _ => Tone::Faint,
     };
     let status = Text::new(tone, check.status);

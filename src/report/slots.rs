@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Device, Host, Port};
+use crate::model::host::{Device, Host, Port};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Slot<T> {

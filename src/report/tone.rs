@@ -16,9 +16,9 @@ pub enum Tone {
 impl Tone {
     pub fn of(status: Status) -> Self {
         match status {
-            Status::CRITICAL => Self::Bad,
-            Status::WARNING => Self::Warning,
-            Status::OK => Self::Good,
+            Status::Critical => Self::Bad,
+            Status::Warning => Self::Warning,
+            Status::Ok => Self::Good,
             _ => Self::Faint,
         }
     }

@@ -5,12 +5,13 @@ use std::collections::VecDeque;
 use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone};
-use crate::model::{PortLoad, PortState, Reachability, text};
+use crate::model::host::{PortLoad, Reachability};
+use crate::model::{PortState, text};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// No screen is wide enough for more.
-const MOST_KEPT: usize = 400;
+const MAX_KEPT: usize = 400;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -26,8 +27,8 @@ fn name(port: &PortLoad) -> String {
 
 fn state(port: &PortLoad) -> (String, Tone) {
     match (port.reading, port.state) {
-        (Reachability::OK, Some(PortState::ACTIVE)) => ("active".into(), Tone::Plain),
-        (Reachability::OK, state) => (state.map_or("-".into(), |it| it.to_string()), Tone::Warning),
+        (Reachability::Ok, Some(PortState::ACTIVE)) => ("active".into(), Tone::Plain),
+        (Reachability::Ok, state) => (state.map_or("-".into(), |it| it.to_string()), Tone::Warning),
         (reading, _) => (reading.to_string(), Tone::Bad),
     }
 }
@@ -93,7 +94,7 @@ impl Screen {
     pub fn add(&mut self, sample: Sample) {
         for (history, port) in self.history.iter_mut().zip(&sample.ports) {
             history.push_back(port.gbps());
-            history.drain(..history.len().saturating_sub(MOST_KEPT));
+            history.drain(..history.len().saturating_sub(MAX_KEPT));
         }
         self.latest = sample;
     }
@@ -104,7 +105,7 @@ impl Screen {
         const FIGURES: usize = 61;
         let ports = &self.latest.ports;
         let longest_name = ports.iter().map(|port| name(port).len()).fold(4, usize::max);
-        let room = width.saturating_sub(FIGURES + longest_name).min(MOST_KEPT);
+        let room = width.saturating_sub(FIGURES + longest_name).min(MAX_KEPT);
         let rows = ports.iter().zip(&self.history).map(|(port, history)| row(port, history, room));
         let shown = height.saturating_sub(3).max(1);
         let titles = [

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone};
-use crate::model::{Device, Distance, Gpu, GpuVendor, Host, Port, text};
+use crate::model::host::{Device, Distance, Gpu, GpuVendor, Host, Port};
+use crate::model::text;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]

@@ -9,9 +9,8 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use crate::host::{self, Machine};
-use crate::model::{
-    Cause, CheckResult, CheckStatus, Failure, SelftestResult, Stage, Subject, text,
-};
+use crate::model::traffic::{CheckResult, CheckStatus, SelftestResult};
+use crate::model::{Cause, Failure, Stage, Subject, text};
 use crate::sys::cancel::Cancel;
 use crate::sys::isolate::{Lost, Steps};
 use checks::CHECKS;
@@ -21,7 +20,7 @@ use rig::TestedPort;
 pub use target::choose_port;
 
 /// For one check. Each of its own waits is shorter, and says what it waited for.
-const PATIENCE: Duration = Duration::from_secs(15);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub struct Check {
     pub name: &'static str,
@@ -43,11 +42,11 @@ impl Check {
 
     fn verdict(&self, tested: &TestedPort) -> (CheckStatus, String) {
         if let Some(reason) = self.needs.iter().find_map(|need| need.why_missing(tested)) {
-            return (CheckStatus::UNSUPPORTED, reason);
+            return (CheckStatus::Unsupported, reason);
         }
         match (self.run)(tested) {
-            Ok(detail) => (CheckStatus::PASS, detail),
-            Err(fault) => (CheckStatus::FAIL, fault.to_string()),
+            Ok(detail) => (CheckStatus::Pass, detail),
+            Err(fault) => (CheckStatus::Fail, fault.to_string()),
         }
     }
 }
@@ -81,7 +80,7 @@ pub fn run(
     let devices = tested.devices();
     let folders: Vec<_> = devices.iter().filter_map(|name| machine.uverbs_folder(name)).collect();
     let being_removed = || Some(folders.iter().find(|it| it.is_gone())?.device.as_str());
-    let mut steps = Steps::new(PATIENCE, |index| Some(checks.get(index)?.verdict(tested)));
+    let mut steps = Steps::new(CHECK_TIMEOUT, |index| Some(checks.get(index)?.verdict(tested)));
     let mut results = Vec::new();
     let mut run_next = |check: &Check| {
         let start = Instant::now();
@@ -90,10 +89,10 @@ pub fn run(
             None => return Err(being_removed().map_or(Stop::Signal, Stop::Removal)),
             Some(Ok(verdict)) => verdict,
             Some(Err(lost @ Lost::NotStarted { .. })) => return Err(Stop::NoChild(lost)),
-            Some(Err(lost)) => (CheckStatus::FAIL, lost.said_of("the check")),
+            Some(Err(lost)) => (CheckStatus::Fail, lost.said_of("the check")),
         };
         // Verbs begin to fail a moment before a removal shows in sysfs.
-        if status == CheckStatus::FAIL
+        if status == CheckStatus::Fail
             && let Some(device) = devices.iter().find(|name| machine.is_leaving(name))
         {
             return Err(Stop::Removal(device));

@@ -4,7 +4,8 @@
 //! plain refusal counts: after any other error the check runs, and fails with that error.
 
 use super::rig::{Checked, Fault, Side, TestedPort, manager, shape};
-use crate::model::{DeviceCaps, Protocol, QpType};
+use crate::model::host::DeviceCaps;
+use crate::model::{Protocol, QpType};
 use crate::sys::verbs::{Access, CompletionQueue, Region};
 
 // Values of `vendor_id`.
@@ -46,7 +47,7 @@ impl Need {
     pub fn why_missing(self, tested: &TestedPort) -> Option<String> {
         let attributes = tested.attributes();
         let protocol = tested.protocol().map_or("the device", Protocol::label);
-        let is_efa = tested.protocol() == Some(Protocol::EFA);
+        let is_efa = tested.protocol() == Some(Protocol::Efa);
         let caps = attributes.device_cap_flags.unwrap_or(DeviceCaps::empty());
         match self {
             Self::Loopback => loopback(tested),
@@ -134,7 +135,7 @@ fn loopback(tested: &TestedPort) -> Option<String> {
 /// No query tells of UC. InfiniBand requires it, and on RoCE it is the vendor's choice.
 fn uc(tested: &TestedPort) -> Option<String> {
     let vendor_has_it = matches!(tested.attributes().vendor_id, Some(NVIDIA | SOFT_ROCE));
-    if tested.protocol() != Some(Protocol::ROCE) || vendor_has_it {
+    if tested.protocol() != Some(Protocol::Roce) || vendor_has_it {
         return None;
     }
     let outcome = one_side(tested, QpType::UC);
@@ -146,7 +147,7 @@ fn uc(tested: &TestedPort) -> Option<String> {
 fn raw_packet(tested: &TestedPort, caps: DeviceCaps) -> Option<String> {
     let has_offloads = caps.contains(DeviceCaps::RAW_IP_CSUM)
         || tested.attributes().raw_packet_caps.is_some_and(|caps| !caps.is_empty());
-    if tested.protocol() != Some(Protocol::ROCE) || !has_offloads {
+    if tested.protocol() != Some(Protocol::Roce) || !has_offloads {
         return Some("the port has no raw-packet queue pairs".into());
     }
     // The kernel is asked, since the capabilities of a user namespace do not count.
@@ -156,7 +157,7 @@ fn raw_packet(tested: &TestedPort, caps: DeviceCaps) -> Option<String> {
 
 fn multicast(tested: &TestedPort) -> Option<String> {
     let end = tested.end.as_ref().ok();
-    let only_ipv6 = end.filter(|end| end.protocol == Protocol::ROCE && !end.gid.is_ipv4());
+    let only_ipv6 = end.filter(|end| end.protocol == Protocol::Roce && !end.gid.is_ipv4());
     is_zero(tested.attributes().max_mcast_grp, "multicast (max_mcast_grp is 0)").or_else(|| {
         only_ipv6.map(|end| format!("{} has no IPv4 address to join with", end.port_name()))
     })
@@ -165,7 +166,7 @@ fn multicast(tested: &TestedPort) -> Option<String> {
 fn connection_manager(tested: &TestedPort) -> Option<String> {
     let end = tested.end.as_ref().ok()?;
     let Some(ip) = end.ip else {
-        let how = if end.protocol == Protocol::INFINIBAND { ", which takes IPoIB" } else { "" };
+        let how = if end.protocol == Protocol::Infiniband { ", which takes IPoIB" } else { "" };
         return Some(format!("{} has no IP address{how}", end.port_name()));
     };
     // It uses the partition of the address's interface, whatever others the port has.
@@ -185,14 +186,15 @@ fn connection_manager(tested: &TestedPort) -> Option<String> {
 /// mlx5 has the import verbs. The others here register memory with no data of their provider's.
 fn shared_domain(tested: &TestedPort) -> Option<String> {
     let can = matches!(tested.attributes().vendor_id, Some(NVIDIA | BROADCOM | SOFT_ROCE))
-        || tested.protocol() == Some(Protocol::OMNI_PATH);
+        || tested.protocol() == Some(Protocol::OmniPath);
     (!can).then(|| "the provider cannot import a protection domain".into())
 }
 
 #[cfg(test)]
 mod tests {
     use super::{Need, TestedPort};
-    use crate::model::{Cause, Device, DeviceAttributes, Failure, NodeType, Port, Stage};
+    use crate::model::host::{Device, DeviceAttributes, Port};
+    use crate::model::{Cause, Failure, NodeType, Stage};
 
     /// A device that counts address handles, groups and shared queues.
     fn tested(driver: &str, node_type: NodeType) -> TestedPort {

@@ -3,7 +3,8 @@
 use super::TestedPort;
 use crate::advice;
 use crate::connect::ports;
-use crate::model::{Device, Failure, Host, Selector};
+use crate::model::Failure;
+use crate::model::host::{Device, Host, Selector};
 
 /// The first rail that can be used and is active, or failing that the nearest to it.
 pub fn choose_port(host: &Host, selector: &Selector) -> Result<TestedPort, Failure> {

@@ -5,7 +5,8 @@ use std::time::Instant;
 use super::Dropped;
 use super::receiver::Receiver;
 use super::sender::Sender;
-use crate::model::{PKey, QpNumbers, Transport};
+use crate::model::PKey;
+use crate::model::traffic::{QpNumbers, Transport};
 use crate::wire::roce::{Kind, Packet};
 
 #[derive(Clone, Copy)]
@@ -43,16 +44,16 @@ impl QueuePair {
         let QpAttributes { transport, pkey, qkey: own_qkey, own, .. } = self.attributes;
         match (packet.kind, transport) {
             _ if packet.qpn != own.qpn || !packet.pkey.can_talk_to(pkey) => Err(Dropped::Foreign),
-            (Kind::Answer { answer, .. }, Transport::RC) => {
+            (Kind::Answer { answer, .. }, Transport::Rc) => {
                 self.sender.answered(answer, packet.psn, now)
             }
-            (Kind::Send { reliable: true, first, last }, Transport::RC) => {
+            (Kind::Send { reliable: true, first, last }, Transport::Rc) => {
                 self.receiver.reliable(packet, first, last)
             }
-            (Kind::Send { reliable: false, first, last }, Transport::UC) => {
+            (Kind::Send { reliable: false, first, last }, Transport::Uc) => {
                 self.receiver.unreliable(packet, first, last)
             }
-            (Kind::Datagram { qkey, source_qpn, .. }, Transport::UD) if qkey == own_qkey => {
+            (Kind::Datagram { qkey, source_qpn, .. }, Transport::Ud) if qkey == own_qkey => {
                 self.receiver.unreliable(packet, true, true)?;
                 self.source_qpn = source_qpn;
                 Ok(())
@@ -78,7 +79,7 @@ impl QueuePair {
         }
         let part = self.sender.next_part(now)?;
         let kind = match transport {
-            Transport::UD => Kind::Datagram { qkey, source_qpn: own.qpn, immediate: None },
+            Transport::Ud => Kind::Datagram { qkey, source_qpn: own.qpn, immediate: None },
             _ => {
                 Kind::Send { reliable: transport.is_reliable(), first: part.first, last: part.last }
             }
@@ -204,7 +205,7 @@ mod tests {
         ) {
             let sent = messages(&sizes);
             let faults = Faults { loss, repeats, delays, slowness };
-            let (received, failure) = deliver(Transport::RC, &sent, faults, seed);
+            let (received, failure) = deliver(Transport::Rc, &sent, faults, seed);
             prop_assert_eq!(failure, None);
             prop_assert!(received == sent, "{} of {} were delivered", received.len(), sent.len());
         }
@@ -216,16 +217,16 @@ mod tests {
         ) {
             let sent = messages(&sizes);
             let faults = Faults { loss: 10, repeats: 10, delays: 10, slowness: 0 };
-            let (received, _) = deliver(Transport::UC, &sent, faults, seed);
+            let (received, _) = deliver(Transport::Uc, &sent, faults, seed);
             prop_assert!(received.iter().all(|message| sent.contains(message)));
-            prop_assert!(deliver(Transport::UC, &sent, Faults::default(), seed).0 == sent);
+            prop_assert!(deliver(Transport::Uc, &sent, Faults::default(), seed).0 == sent);
         }
     }
 
     #[test]
     fn retries_have_limits() {
         let ends_in =
-            |sizes: &[usize], faults| deliver(Transport::RC, &messages(sizes), faults, 1).1;
+            |sizes: &[usize], faults| deliver(Transport::Rc, &messages(sizes), faults, 1).1;
         assert_eq!(
             ends_in(&[1], Faults { loss: 100, ..Faults::default() }),
             Some(WcStatus::RETRY_EXC_ERR)
@@ -241,7 +242,7 @@ mod tests {
     fn a_wrong_key_or_number_is_foreign() {
         let mut end = QueuePair::new(QpAttributes {
             pkey: PKey(0x0001),
-            ..attributes(Transport::UD, [17, 0], [18, 0])
+            ..attributes(Transport::Ud, [17, 0], [18, 0])
         });
         let mut offer = |qpn, pkey, qkey| {
             let kind = Kind::Datagram { qkey, source_qpn: 18, immediate: None };

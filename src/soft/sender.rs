@@ -11,7 +11,7 @@ const WINDOW: u32 = 16;
 
 /// The wait for an acknowledgement doubles from the first to the longest: 3.2 s in all.
 const FIRST_WAIT: Duration = Duration::from_millis(40);
-const LONGEST_WAIT: Duration = Duration::from_millis(640);
+const MAX_WAIT: Duration = Duration::from_millis(640);
 const RETRIES: u32 = 7;
 const NOT_READY_RETRIES: u32 = 64;
 
@@ -95,8 +95,7 @@ impl Sender {
         self.next += 1;
         let last = self.next == self.packets;
         if self.reliable {
-            self.retransmit
-                .get_or_insert(now + (FIRST_WAIT * (1 << self.retries)).min(LONGEST_WAIT));
+            self.retransmit.get_or_insert(now + (FIRST_WAIT * (1 << self.retries)).min(MAX_WAIT));
         } else {
             self.acknowledged = self.next;
             self.resume =

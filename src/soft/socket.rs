@@ -8,7 +8,7 @@ use rustix::net::sockopt::{self, Ipv4PathMtuDiscovery, Ipv6PathMtuDiscovery};
 use socket2::{Domain, SockRef, Socket, Type};
 
 use super::Dropped;
-use crate::model::FlowLabel;
+use crate::model::traffic::FlowLabel;
 use crate::sys::{interfaces, wait};
 use crate::wire::roce::{self, Packet, UdpEnds};
 

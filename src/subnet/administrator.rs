@@ -3,7 +3,8 @@
 use zerocopy::FromZeros;
 
 use super::client::{Client, NoAnswer, Request};
-use crate::model::{Failure, Lid, Stage, Target};
+use crate::model::fabric::Target;
+use crate::model::{Failure, Lid, Stage};
 use crate::wire::mad::sa::{self, NodeRecord, Table};
 use crate::wire::mad::{Attribute, method};
 

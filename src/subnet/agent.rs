@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::Client;
-use crate::model::{ClassInfo, Controller, Failure, IoUnit, Stage};
+use crate::model::fabric::{ClassInfo, Controller, IoUnit};
+use crate::model::{Failure, Stage};
 use crate::wire::mad::dm::{NO_CONTROLLER, Profile, SERVICES_PER_REPLY, Services, UnitInfo};
 use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, status};
 
@@ -45,9 +46,9 @@ impl Server {
     /// Answers requests until `reload` is set, which gives true, or the client is cancelled.
     pub fn serve_until(&mut self, reload: &AtomicBool) -> Result<bool, Failure> {
         // libibumad's wait hears no signal, so it is kept short.
-        const TURN: Duration = Duration::from_millis(500);
+        const POLL_TIMEOUT: Duration = Duration::from_millis(500);
         while !self.client.cancel.is_requested() {
-            self.serve_one(TURN)?;
+            self.serve_one(POLL_TIMEOUT)?;
             if reload.swap(false, Ordering::Relaxed) {
                 return Ok(true);
             }
@@ -56,8 +57,8 @@ impl Server {
     }
 
     /// Answers one request, if one comes in time, by the address and partition that it came from.
-    pub fn serve_one(&mut self, patience: Duration) -> Result<(), Failure> {
-        let request = self.client.next_request(patience);
+    pub fn serve_one(&mut self, timeout: Duration) -> Result<(), Failure> {
+        let request = self.client.next_request(timeout);
         let request = request.map_err(|error| {
             let message = format!("cannot receive on {}: {error}", self.client.local.name());
             let hint = "ibv devices shows whether the device is still there";

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use super::mad_port::MadPort;
 use super::window::SmpWindow;
-use crate::model::{Cause, Failure, Gid, Lid, LocalPort, PKey, PKeyEntry, Stage};
+use crate::model::fabric::LocalPort;
+use crate::model::host::PKeyEntry;
+use crate::model::{Cause, Failure, Gid, Lid, PKey, Stage};
 use crate::sys;
 use crate::sys::cancel::Cancel;
 use crate::wire::mad::envelope::{Address, Envelope, GENERAL_QKEY, Grh};
@@ -310,9 +312,9 @@ impl Client {
     }
 
     /// The next request from another port, if one comes in time.
-    pub fn next_request(&mut self, patience: Duration) -> sys::Result<Option<(Address, Mad)>> {
+    pub fn next_request(&mut self, timeout: Duration) -> sys::Result<Option<(Address, Mad)>> {
         if self.unsolicited.is_empty()
-            && let Some(envelope) = self.port.receive(patience)?
+            && let Some(envelope) = self.port.receive(timeout)?
         {
             self.accept(envelope);
         }

@@ -2,7 +2,9 @@
 
 use super::client::{Client, NoAnswer, Request, attribute};
 use super::peer;
-use crate::model::{Cause, Counter, Failure, Lid, Node, PeerPortName, Stage, text};
+use crate::model::fabric::{Node, PeerPortName};
+use crate::model::host::Counter;
+use crate::model::{Cause, Failure, Lid, Stage, text};
 use crate::wire::mad::performance::{
     Capabilities, Count, Counters, PortCounters, PortCountersExtended,
 };

@@ -4,10 +4,9 @@ use super::client::{Client, NoAnswer, Request, attribute};
 use super::peer;
 use crate::host::Scope;
 use crate::host::reader::Reader;
-use crate::model::{
-    Agent, Cause, ClassInfo, Device, Fabric, Failure, IoUnit, Lid, LinkEnd, PeerName, Port,
-    PortCaps, Stage, Target,
-};
+use crate::model::fabric::{Agent, ClassInfo, Fabric, IoUnit, LinkEnd, PeerName, Target};
+use crate::model::host::{Device, Port, PortCaps};
+use crate::model::{Cause, Failure, Lid, Stage};
 use crate::wire::mad::dm::{Profile, SERVICES_PER_REPLY, Services, UnitInfo};
 use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, status};

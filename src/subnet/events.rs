@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::administrator::administrator_failed;
 use super::client::{Client, NoAnswer, Request};
 use crate::host::watch;
-use crate::model::{Event, EventKind, Failure, Gid, Stage};
+use crate::model::host::{Event, EventKind};
+use crate::model::{Failure, Gid, Stage};
 use crate::wire::mad::sa::{self, Notice};
 use crate::wire::mad::{self, Attribute, class, method};
 
@@ -50,8 +51,8 @@ impl Subscription {
         self.client.call(Request::new(self.client.administrator(), mad)).map(drop)
     }
 
-    pub fn next(&mut self, patience: Duration) -> Result<Option<Event>, Failure> {
-        let request = self.client.next_request(patience);
+    pub fn next(&mut self, timeout: Duration) -> Result<Option<Event>, Failure> {
+        let request = self.client.next_request(timeout);
         let request = request.map_err(|error| {
             Failure::new(
                 Stage::Subscribe,

@@ -6,7 +6,8 @@ use zerocopy::FromZeros;
 
 use super::administrator::{administrator_failed, table};
 use super::client::{Client, NoAnswer, Request, attribute};
-use crate::model::{CM_QKEY, Cause, Failure, Gid, Group, Guid, Mtu, PKey, Stage, link_gbps};
+use crate::model::fabric::Group;
+use crate::model::{CM_QKEY, Cause, Failure, Gid, Guid, Mtu, PKey, Stage, link_gbps};
 use crate::wire::mad::method;
 use crate::wire::mad::sa::{self, Member};
 use crate::wire::mad::smp::PortInfo;

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::model::{Failure, LocalPort, Stage, text};
+use crate::model::fabric::LocalPort;
+use crate::model::{Failure, Stage, text};
 use crate::sys;
 use crate::sys::umad::UmadPort;
 use crate::wire::mad::envelope::{Address, Envelope};

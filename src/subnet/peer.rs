@@ -5,9 +5,9 @@ use zerocopy::FromZeros;
 use super::administrator::{administrator_failed, find_lid, table};
 use super::client::{Client, NoAnswer, Request, attribute};
 use super::fabric;
-use crate::model::{
-    Cause, Failure, Gid, Guid, Lid, PKey, PKeyEntry, PeerName, PeerPort, Stage, Target, text,
-};
+use crate::model::fabric::{PeerName, PeerPort, Target};
+use crate::model::host::PKeyEntry;
+use crate::model::{Cause, Failure, Gid, Guid, Lid, PKey, Stage, text};
 use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::sa::PathRecord;
 use crate::wire::mad::smp::{NodeDescription, NodeInfo, PKeyBlock};

@@ -6,13 +6,14 @@
 use std::time::Duration;
 
 use super::mad_port::MadPort;
-use crate::model::{LocalPort, PortState};
+use crate::model::PortState;
+use crate::model::fabric::LocalPort;
 use crate::sys;
 use crate::wire::mad::envelope::{Address, Envelope};
 use crate::wire::mad::{Mad, class};
 
 /// How long to wait on one of the two ports before looking at the other.
-const TURN: Duration = Duration::from_millis(2);
+const POLL_TIMEOUT: Duration = Duration::from_millis(2);
 
 /// The ports that a command uses.
 #[derive(Debug)]
@@ -82,7 +83,7 @@ impl<P: MadPort> MadPort for SplitPort<P> {
         if !self.has_sent_smp {
             return self.gsi.receive(timeout);
         }
-        let envelope = self.port(self.is_smis_turn).receive(timeout.min(TURN))?;
+        let envelope = self.port(self.is_smis_turn).receive(timeout.min(POLL_TIMEOUT))?;
         if envelope.is_none() {
             self.is_smis_turn = !self.is_smis_turn;
         }
@@ -93,7 +94,9 @@ impl<P: MadPort> MadPort for SplitPort<P> {
 #[cfg(test)]
 mod tests {
     use super::PortPair;
-    use crate::model::{Guid, LocalPort, Port, PortCaps, PortState};
+    use crate::model::fabric::LocalPort;
+    use crate::model::host::{Port, PortCaps};
+    use crate::model::{Guid, PortState};
 
     const PARENT: u32 = 0xa751_ec48;
     const PLANE: u32 = 0xa750_e848;

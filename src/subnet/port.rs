@@ -5,10 +5,9 @@ use super::mad_port::KernelPort;
 use super::planes::{PortPair, SplitPort};
 use crate::advice;
 use crate::host::{self, Machine, Scope};
-use crate::model::{
-    Cause, Device, Failure, Host, LocalPort, PKey, Port, PortRef, PortState, Protocol, Role,
-    Selector, Stage,
-};
+use crate::model::fabric::LocalPort;
+use crate::model::host::{Device, Host, Port, PortRef, Role, Selector};
+use crate::model::{Cause, Failure, PKey, PortState, Protocol, Stage};
 use crate::sys::umad;
 
 /// What a command needs of its port.
@@ -54,13 +53,12 @@ struct Drawbacks {
 /// NVLink's subnet is not the cluster's, so its ports are used only if the user named them.
 fn best_port(host: &Host, is_named: bool, need: Need) -> Result<PortRef<'_>, Failure> {
     let drawbacks = |(device, port): &PortRef| Drawbacks {
-        is_not_infiniband: device.protocol(port) != Some(Protocol::INFINIBAND),
+        is_not_infiniband: device.protocol(port) != Some(Protocol::Infiniband),
         is_not_up: !need.is_met_by(port),
         role: port.role,
         is_not_active: !port.is_active(),
     };
-    let eligible =
-        host.ports().filter(|(_, port)| is_named || port.role != Role::NVLINK_MANAGEMENT);
+    let eligible = host.ports().filter(|(_, port)| is_named || port.role != Role::NvlinkManagement);
     eligible.min_by_key(drawbacks).ok_or_else(|| match host.ports().next() {
         Some((device, _)) => Failure::new(
             Stage::Port,
@@ -100,11 +98,11 @@ fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
     let (device, port) = best_port(&host, selector.device.is_some(), need)?;
     let name = device.port_name(port);
     match device.protocol(port) {
-        Some(Protocol::INFINIBAND) => {}
-        Some(Protocol::ROCE) if need == Need::AnyPort => {}
+        Some(Protocol::Infiniband) => {}
+        Some(Protocol::Roce) if need == Need::AnyPort => {}
         protocol => {
             let kind = protocol.map_or("not InfiniBand", Protocol::label);
-            let lack = if protocol == Some(Protocol::OMNI_PATH) {
+            let lack = if protocol == Some(Protocol::OmniPath) {
                 "is managed differently"
             } else {
                 "has no subnet manager"
@@ -151,7 +149,8 @@ fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
 #[cfg(test)]
 mod tests {
     use super::{Need, best_port};
-    use crate::model::{Device, Host, LinkLayer, Port, PortState, Role};
+    use crate::model::host::{Device, Host, Port, Role};
+    use crate::model::{LinkLayer, PortState};
 
     /// The name of the best of some InfiniBand ports, or the reason that there is none.
     fn best(ports: &[(Role, PortState)], is_named: bool, need: Need) -> String {
@@ -169,10 +168,10 @@ mod tests {
 
     #[test]
     fn a_rail_is_the_default_and_nvlink_management_never_is() {
-        let nvlink = (Role::NVLINK_MANAGEMENT, PortState::ACTIVE);
-        let storage = (Role::OTHER, PortState::ACTIVE);
-        let plane = (Role::SMI, PortState::INIT);
-        let rail = |state| (Role::RAIL, state);
+        let nvlink = (Role::NvlinkManagement, PortState::ACTIVE);
+        let storage = (Role::Other, PortState::ACTIVE);
+        let plane = (Role::Smi, PortState::INIT);
+        let rail = |state| (Role::Rail, state);
         for (ports, need, chosen) in [
             ([nvlink, storage, rail(PortState::ACTIVE)], Need::Subnet, "mlx5_2"),
             ([nvlink, storage, rail(PortState::INIT)], Need::Link, "mlx5_2"),

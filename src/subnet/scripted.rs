@@ -11,10 +11,11 @@ use super::client::{NoAnswer, PER_NODE, Request};
 use super::mad_port::MadPort;
 use super::planes::SplitPort;
 use super::{Client, agent, devices, events, fabric, groups};
-use crate::model::{
-    Controller, EventKind, Gid, GidEntry, Guid, Lid, LocalPort, Manager, NodePart, PKey, PKeyEntry,
-    PeerName, PhysState, Port, Service, ServiceId, Speed, Target, TraceEnd,
+use crate::model::fabric::{
+    Controller, LocalPort, Manager, NodePart, PeerName, Service, ServiceId, Target, TraceEnd,
 };
+use crate::model::host::{EventKind, GidEntry, PKeyEntry, Port};
+use crate::model::{Gid, Guid, Lid, PKey, PhysState, Speed};
 use crate::sys;
 use crate::wire::mad::dm::{Profile, Services, UnitInfo};
 use crate::wire::mad::envelope::{Address, Envelope, Grh};
@@ -27,7 +28,7 @@ use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, sa, status}
 struct Log {
     sent: Vec<(Address, Mad)>,
     inbox: VecDeque<Envelope>,
-    most_waiting: usize,
+    max_waiting: usize,
     /// As on a virtual function.
     requires_grh: bool,
 }
@@ -53,7 +54,7 @@ impl MadPort for Scripted {
             returned: false,
             bytes,
         }));
-        log.most_waiting = log.most_waiting.max(log.inbox.len());
+        log.max_waiting = log.max_waiting.max(log.inbox.len());
         log.sent.push((*to, mad.clone()));
         Ok(())
     }
@@ -138,7 +139,7 @@ fn one_node_gets_only_a_few_requests_at_a_time() {
             )
         });
         assert_eq!(std::iter::from_fn(|| client.next_answer()).count(), 300);
-        assert_eq!(log.borrow().most_waiting, most);
+        assert_eq!(log.borrow().max_waiting, most);
     }
 }
 
@@ -150,9 +151,9 @@ fn few_smps_are_in_flight_and_fewer_after_a_loss() {
         for _ in 0..answers_ignored {
             client.next_answer();
         }
-        log.borrow_mut().most_waiting = 0;
+        log.borrow_mut().max_waiting = 0;
         (0..10).for_each(|_| assert!(client.next_answer().unwrap().1.is_ok()));
-        log.borrow().most_waiting
+        log.borrow().max_waiting
     };
     assert_eq!(most_in_flight(|request, _| one(request.reply(0)), 0), 8);
     let loses_the_first: Script =

@@ -7,12 +7,13 @@ use super::events::Subscription;
 use crate::advice::stack::{no_device, require_usable};
 use crate::host::watch::{WantedPorts, Watcher};
 use crate::host::{self, Machine, Scope};
-use crate::model::{Event, Failure, Selector};
+use crate::model::Failure;
+use crate::model::host::{Event, Selector};
 use crate::sys::cancel::Cancel;
 
 /// libibumad's descriptor cannot always be polled with others, so the two sources take turns.
-const HOSTS_TURN: Duration = Duration::from_millis(1);
-const SUBNETS_TURN: Duration = Duration::from_millis(200);
+const HOST_POLL_TIMEOUT: Duration = Duration::from_millis(1);
+const SUBNET_POLL_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// Ends at its deadline, or once a stop is requested.
 pub struct LiveEvents {
@@ -79,10 +80,10 @@ impl LiveEvents {
         while !self.cancel.is_requested()
             && self.deadline.is_none_or(|deadline| Instant::now() < deadline)
         {
-            if let Some(event) = self.watcher.next(Some(Instant::now() + HOSTS_TURN)) {
+            if let Some(event) = self.watcher.next(Some(Instant::now() + HOST_POLL_TIMEOUT)) {
                 return Ok(Some(event));
             }
-            if let Some(event) = subscription.next(SUBNETS_TURN)? {
+            if let Some(event) = subscription.next(SUBNET_POLL_TIMEOUT)? {
                 return Ok(Some(event));
             }
         }

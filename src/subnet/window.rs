@@ -7,7 +7,7 @@
 const DEFAULT_LIMIT: usize = 8;
 
 /// With one alone, a silent node would hold up the whole sweep.
-const SMALLEST: usize = 2;
+const MIN_SIZE: usize = 2;
 
 const ANSWERS_TO_GROW: usize = 16;
 
@@ -33,7 +33,7 @@ impl SmpWindow {
     }
 
     pub fn note_loss(&mut self) {
-        self.size = (self.size / 2).max(SMALLEST).min(self.limit);
+        self.size = (self.size / 2).max(MIN_SIZE).min(self.limit);
         self.answers = 0;
     }
 

@@ -7,7 +7,8 @@ use std::os::fd::AsRawFd;
 use socket2::{Domain, Socket, Type};
 use zerocopy::{FromBytes, IntoBytes};
 
-use crate::model::{Pause, text};
+use crate::model::host::Pause;
+use crate::model::text;
 
 const GET_PAUSE: u32 = 0x12;
 const GET_STRINGS: u32 = 0x1b;
@@ -18,7 +19,7 @@ const NAME_BYTES: usize = 32;
 
 /// The kernel writes as many entries as there are by then, whatever room it was given. Pages
 /// that it does not write cost nothing.
-const MOST_STATISTICS: usize = 1 << 18;
+const MAX_STATISTICS: usize = 1 << 18;
 
 /// `request` starts with its command, and takes the answer.
 fn ask(interface: &str, request: &mut [u32]) -> io::Result<()> {
@@ -48,14 +49,14 @@ pub fn statistics(interface: &str) -> Option<Vec<(String, u64)>> {
     let mut lengths = [GET_SET_LENGTHS, 0, low, high, 0];
     ask(interface, &mut lengths).ok()?;
     let count = lengths[4];
-    if count as usize > MOST_STATISTICS / 2 {
+    if count as usize > MAX_STATISTICS / 2 {
         return None;
     }
 
-    let mut names = vec![0; 3 + MOST_STATISTICS * NAME_BYTES / 4];
+    let mut names = vec![0; 3 + MAX_STATISTICS * NAME_BYTES / 4];
     names[..3].copy_from_slice(&[GET_STRINGS, STATISTICS_SET, count]);
     ask(interface, &mut names).ok()?;
-    let mut values = vec![0; 2 + MOST_STATISTICS * 2];
+    let mut values = vec![0; 2 + MAX_STATISTICS * 2];
     values[..2].copy_from_slice(&[GET_STATISTICS, count]);
     ask(interface, &mut values).ok()?;
     // A change in the number of queues between the calls shifts every name.

@@ -8,7 +8,7 @@ use std::process::Command;
 use bitflags::Flags;
 
 use super::{cm, umad, verbs};
-use crate::model::*;
+use crate::model::{host::*, *};
 
 const PRELUDE: &str = "
 #include <stddef.h>

@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use crate::host::counters::{CounterQuery, Wanted};
 use crate::host::reader::Reader;
-use crate::model::{Counter, CounterChange, Failure, PortAddress};
+use crate::model::Failure;
+use crate::model::host::{Counter, CounterChange};
+use crate::model::traffic::PortAddress;
 
 /// The kernel answers from a cache for 10 ms, which it rounds up to a whole tick.
 const CACHE_LIFESPAN: Duration = Duration::from_millis(20);

@@ -4,7 +4,9 @@ use std::io;
 
 use crate::connect::ports::{self, Constraints};
 use crate::connect::rendezvous::ControlChannel;
-use crate::model::{Cause, Failure, PortAddress, Selector, Stage, text};
+use crate::model::host::Selector;
+use crate::model::traffic::PortAddress;
+use crate::model::{Cause, Failure, Stage, text};
 use crate::sys::cancel::Cancel;
 
 /// The client's addresses and the server's. With no peer device, both are those of one port.

@@ -20,7 +20,8 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use crate::connect::{QpAddress, Setup};
-use crate::model::{Gid, PortAddress};
+use crate::model::Gid;
+use crate::model::traffic::PortAddress;
 use crate::wire::perftest::Keys;
 
 /// The usual TCP port of a rendezvous, which is the stock tools' too.

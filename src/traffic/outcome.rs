@@ -6,7 +6,7 @@ use crate::connect::rendezvous::ControlChannel;
 use crate::model::{Cause, Failure};
 
 /// For the peer's outcome, once ours is sent.
-pub const LONGEST_WAIT: Duration = Duration::from_secs(3);
+pub const MAX_WAIT: Duration = Duration::from_secs(3);
 
 /// Where the peer stopped first, its reason is the run's, and our own failure only a symptom.
 pub fn cause_and_symptom(

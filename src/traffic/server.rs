@@ -8,7 +8,8 @@ use crate::connect::ConnectionOptions;
 use crate::connect::ports;
 use crate::connect::rendezvous::{Reception, TestPlan};
 use crate::control::{Arrival, Service};
-use crate::model::{BandwidthResult, Cause, Failure, PingpongResult};
+use crate::model::traffic::{BandwidthResult, PingpongResult};
+use crate::model::{Cause, Failure};
 use crate::sys::cancel::Cancel;
 use crate::wire::perftest;
 

@@ -9,7 +9,9 @@ use proptest::prelude::*;
 
 use crate::connect::ports::{self, Constraints};
 use crate::connect::{Arrival, ConnectionOptions, Endpoint, Setup};
-use crate::model::{Failure, SOFT, Selector, Transport};
+use crate::model::Failure;
+use crate::model::host::Selector;
+use crate::model::traffic::{SOFT, Transport};
 use crate::sys::cancel::Cancel;
 
 /// What becomes of one message. Delays that differ reorder the messages.
@@ -62,7 +64,7 @@ pub fn setup(largest_message: u32) -> Setup {
     let selector = Selector { device: Some(SOFT.into()), port: None };
     let bind = Some(Ipv4Addr::LOCALHOST.into());
     let local = &ports::find(&Constraints { selector, bind, ..Default::default() }).unwrap()[0];
-    let options = ConnectionOptions { transport: Some(Transport::UD), ..Default::default() };
+    let options = ConnectionOptions { transport: Some(Transport::Ud), ..Default::default() };
     options.settle(local, local.mtu, Some(largest_message), &Cancel::default()).unwrap()
 }
 

@@ -3,7 +3,8 @@
 use super::{Ends, Mode};
 use crate::connect::ConnectionOptions;
 use crate::connect::ports::Constraints;
-use crate::model::{PortAddress, text};
+use crate::model::text;
+use crate::model::traffic::PortAddress;
 
 const CM_CHOOSES: &str = "the connection manager chooses the path";
 

@@ -42,7 +42,7 @@ impl Pattern {
     pub const WORD: usize = 8;
 
     /// The most messages that one buffer is taken to hold parts of.
-    const MOST_PARTS: usize = 8;
+    const MAX_PARTS: usize = 8;
 
     pub fn fill(self, message: &mut [u8], sequence: u64) {
         match self {
@@ -85,7 +85,7 @@ impl Pattern {
     pub fn is_blend(self, message: &[u8], sent: &Range<u64>) -> bool {
         let mut is_explained = vec![false; message.len()];
         let mut part = vec![0; message.len()];
-        for _ in 0..Self::MOST_PARTS {
+        for _ in 0..Self::MAX_PARTS {
             let Some(offset) = is_explained.iter().position(|is| !is) else { return true };
             // The first word is a bare number, which damage can turn into another message's.
             let word = (offset / Self::WORD).max(1);
@@ -132,9 +132,9 @@ pub enum Heard {
 }
 
 impl Numbered {
-    pub const SMALLEST: u32 = size_of::<Header>() as u32;
+    pub const MIN_SIZE: u32 = size_of::<Header>() as u32;
 
-    /// A message shorter than [`Self::SMALLEST`] gets no header.
+    /// A message shorter than [`Self::MIN_SIZE`] gets no header.
     pub fn write(self, message: &mut [u8]) {
         fill(message, self.sender ^ u64::from(self.sequence));
         let header = Header {

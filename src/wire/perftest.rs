@@ -1,6 +1,7 @@
 //! What perftest's bandwidth tools say to each other over TCP. Binary numbers are big-endian.
 
-use crate::model::{Gid, Lid, Mtu, QpNumbers};
+use crate::model::traffic::QpNumbers;
+use crate::model::{Gid, Lid, Mtu};
 
 pub const VERSION_BYTES: usize = 16;
 
@@ -124,7 +125,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::{Keys, OUR_VERSION, Unit, is_greeting, mtu_to_bytes, parse_mtu, parse_version};
-    use crate::model::{Gid, Lid, Mtu, QpNumbers};
+    use crate::model::traffic::QpNumbers;
+    use crate::model::{Gid, Lid, Mtu};
 
     #[test]
     fn the_short_form_is_as_perftest_writes_it() {

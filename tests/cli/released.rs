@@ -40,7 +40,8 @@ fn every_flag_is_still_accepted() {
 }
 
 fn is_spelled(argument: &clap::Arg, spelling: &str) -> bool {
-    argument.get_long().is_some_and(|long| spelling == format!("--{long}"))
+    let longs = argument.get_long_and_visible_aliases().unwrap_or_default();
+    longs.iter().any(|long| spelling == format!("--{long}"))
         || argument.get_short().is_some_and(|short| spelling == format!("-{short}"))
 }
 

@@ -1,7 +1,7 @@
 //! Calls that fail, and their errnos.
 
 use super::{Explanation, means};
-use crate::model::Verb;
+use crate::model::log::Verb;
 
 type Cause = (&'static str, &'static str);
 

@@ -4,7 +4,9 @@ mod calls;
 mod completions;
 pub mod kernel;
 
-use crate::model::{CmEventKind, EventKind, Symptom, WcStatus};
+use crate::model::host::EventKind;
+use crate::model::log::Symptom;
+use crate::model::{CmEventKind, WcStatus};
 
 pub struct Explanation {
     pub meaning: &'static str,

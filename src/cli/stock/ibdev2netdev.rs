@@ -3,8 +3,9 @@
 use super::format::plain;
 use super::{Call, Exit};
 use crate::host::Scope;
+use crate::model::host::Host;
 use crate::model::text::printable;
-use crate::model::{Failure, Host, PortState};
+use crate::model::{Failure, PortState};
 
 pub fn run(call: &mut Call) -> Result<Exit, Failure> {
     let usage = format!("Usage: {} [-v|--verbose] [-h|--help]\n", call.program());

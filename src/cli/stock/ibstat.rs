@@ -3,8 +3,9 @@
 use super::format::{named, plain};
 use super::{Call, Exit, Global, MINUS_ONE};
 use crate::host::Scope;
+use crate::model::host::{Device, Port};
 use crate::model::text::printable;
-use crate::model::{Device, Failure, Guid, LinkLayer, NodeType, Port, Speed};
+use crate::model::{Failure, Guid, LinkLayer, NodeType, Speed};
 use crate::sys::getopt::{Spec, c_number};
 
 const OPTIONS: &[Spec] = &[

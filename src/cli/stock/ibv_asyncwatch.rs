@@ -4,8 +4,9 @@ use std::os::fd::AsRawFd;
 
 use super::{Call, Exit};
 use crate::host::watch::BareEvents;
+use crate::model::Failure;
+use crate::model::host::EventKind;
 use crate::model::text::printable;
-use crate::model::{EventKind, Failure};
 use crate::sys::verbs::DeviceList;
 
 const USAGE: &str = "            start an asyncwatch process

@@ -1,8 +1,9 @@
 //! `ibv_devices`, which sees only what libibverbs sees.
 
 use super::{Call, Exit, Global};
+use crate::model::Failure;
+use crate::model::host::Device;
 use crate::model::text::printable;
-use crate::model::{Device, Failure};
 
 pub fn run(call: &mut Call) -> Result<Exit, Failure> {
     let Some(mut devices) = call.survey(|_| false, false) else { return Ok(Exit(1)) };

@@ -22,7 +22,9 @@ use std::path::Path;
 use super::{Console, Exit, Global};
 use crate::host::Scope;
 use crate::host::verbs;
-use crate::model::{Device, Failure, Host, Operation, Transport, text};
+use crate::model::host::{Device, Host};
+use crate::model::traffic::{Operation, Transport};
+use crate::model::{Failure, text};
 use crate::sys::getopt::{self, Parsed, Spec};
 
 /// An error is a failed write to stdout.
@@ -32,13 +34,13 @@ const TOOLS: &[(&str, Tool)] = &[
     ("ibv_devices", ibv_devices::run),
     ("ibv_devinfo", ibv_devinfo::run),
     ("ibv_asyncwatch", ibv_asyncwatch::run),
-    ("ibv_rc_pingpong", |call| ibv_pingpong::run(call, Transport::RC)),
-    ("ibv_uc_pingpong", |call| ibv_pingpong::run(call, Transport::UC)),
-    ("ibv_ud_pingpong", |call| ibv_pingpong::run(call, Transport::UD)),
-    ("ibv_srq_pingpong", |call| ibv_pingpong::run(call, Transport::SRQ)),
-    ("ib_write_bw", |call| perftest::run(call, Operation::WRITE)),
-    ("ib_read_bw", |call| perftest::run(call, Operation::READ)),
-    ("ib_send_bw", |call| perftest::run(call, Operation::SEND)),
+    ("ibv_rc_pingpong", |call| ibv_pingpong::run(call, Transport::Rc)),
+    ("ibv_uc_pingpong", |call| ibv_pingpong::run(call, Transport::Uc)),
+    ("ibv_ud_pingpong", |call| ibv_pingpong::run(call, Transport::Ud)),
+    ("ibv_srq_pingpong", |call| ibv_pingpong::run(call, Transport::Srq)),
+    ("ib_write_bw", |call| perftest::run(call, Operation::Write)),
+    ("ib_read_bw", |call| perftest::run(call, Operation::Read)),
+    ("ib_send_bw", |call| perftest::run(call, Operation::Send)),
     ("ibstat", ibstat::run),
     ("ibstatus", ibstatus::run),
     ("show_gids", show_gids::run),

@@ -3,8 +3,9 @@
 use super::format::{gid_in_full, plain};
 use super::{Call, Exit};
 use crate::host::Scope;
+use crate::model::host::Host;
 use crate::model::text::printable;
-use crate::model::{Failure, GidType, Host};
+use crate::model::{Failure, GidType};
 
 pub fn run(call: &mut Call) -> Result<Exit, Failure> {
     let wanted = call.arguments.get(1).map(|name| name.to_string_lossy().into_owned());

@@ -11,7 +11,8 @@ use super::message::{FromRank, Join, Orders, SERVICE, Task, ToRank};
 use super::schedule::{Round, Schedule};
 use super::{Inventory, Observer, Place, Progress, Request, rank};
 use crate::control::{Arrival, Channel, Greeting, Limits, Listener};
-use crate::model::{Cause, ClusterRun, Failure, Gid, HostState, PairFigures, PortId, Stage, text};
+use crate::model::cluster::{ClusterRun, HostState, PairFigures, PortId};
+use crate::model::{Cause, Failure, Gid, Stage, text};
 use crate::sys::cancel::Cancel;
 use crate::sys::limits;
 
@@ -21,11 +22,11 @@ const TICK: Duration = Duration::from_millis(100);
 /// A launcher passes Ctrl-C to every rank, and another's may come before our own.
 const TIME_FOR_OWN_SIGNAL: Duration = Duration::from_millis(500);
 
-/// A pair has this many waits that may each last the patience.
+/// A pair has this many waits that may each last until their timeout.
 const WAITS_IN_A_PAIR: u32 = 6;
 
 /// A failure's words are cut to this, since every pair of every round may have one.
-const LONGEST_WORDS: usize = 400;
+const MAX_WORDS_LENGTH: usize = 400;
 
 /// For rank 0's own tests, and for callers on their way in or out.
 const SPARE_FILES: usize = 320;
@@ -91,22 +92,22 @@ impl<'a> Coordinator<'a> {
             observer(Progress::Round { number, phase: round.phase, surveys });
             self.play(round, observer);
         }
-        if self.run.hosts.iter().any(|host| host.state == HostState::LEFT) {
+        if self.run.hosts.iter().any(|host| host.state == HostState::Left) {
             self.cancel.pause(TIME_FOR_OWN_SIGNAL);
         }
         self.run.interrupted = self.cancel.is_requested();
         Ok(std::mem::take(&mut self.run))
     }
 
-    fn patience(&self) -> Duration {
-        Request::patience(self.request.timeout)
+    fn silence_timeout(&self) -> Duration {
+        Request::silence_timeout(self.request.timeout)
     }
 
     fn gather(&mut self, observer: Observer) {
         let size = self.members.len();
         while self.last_arrival.elapsed() < self.request.timeout && !self.cancel.is_requested() {
             let count =
-                self.run.hosts.iter().filter(|host| host.state != HostState::ABSENT).count();
+                self.run.hosts.iter().filter(|host| host.state != HostState::Absent).count();
             observer(Progress::Arrived { count, size });
             if count == size {
                 break;
@@ -122,7 +123,7 @@ impl<'a> Coordinator<'a> {
         self.figures = vec![None; round.pairs.len()];
         self.hand_out(&round.pairs);
         let both_ways = self.request.plan.duration.unwrap_or_default() * 2;
-        let deadline = Instant::now() + both_ways + self.patience() * WAITS_IN_A_PAIR;
+        let deadline = Instant::now() + both_ways + self.silence_timeout() * WAITS_IN_A_PAIR;
         let owes = |member: &Option<Member>| member.as_ref().is_some_and(|it| it.owed.is_some());
         while self.members.iter().any(owes) && Instant::now() < deadline {
             self.attend(observer);
@@ -133,7 +134,7 @@ impl<'a> Coordinator<'a> {
         }
         for rank in 0..self.members.len() {
             if owes(&self.members[rank]) {
-                self.lose(rank, HostState::HUNG);
+                self.lose(rank, HostState::Hung);
             }
         }
         round.record(std::mem::take(&mut self.figures), &mut self.run);
@@ -189,19 +190,19 @@ impl<'a> Coordinator<'a> {
     }
 
     fn heartbeat_interval(&self) -> Duration {
-        (self.patience() / 5).min(Duration::from_secs(1))
+        (self.silence_timeout() / 5).min(Duration::from_secs(1))
     }
 
     fn hear(&mut self, rank: usize, is_readable: bool) {
-        let patience = self.patience();
+        let silence_timeout = self.silence_timeout();
         let Some(member) = &mut self.members[rank] else { return };
-        if !is_readable && member.channel.silent_for() <= patience {
+        if !is_readable && member.channel.silent_for() <= silence_timeout {
             return;
         }
         let state = loop {
             match member.channel.poll() {
-                Ok(None) if member.channel.silent_for() <= patience => return,
-                Ok(None) => break HostState::SILENT,
+                Ok(None) if member.channel.silent_for() <= silence_timeout => return,
+                Ok(None) => break HostState::Silent,
                 Ok(Some(FromRank::Done(reported))) if member.owed.is_some() => {
                     for (pair, figures) in member.owed.take().into_iter().flatten().zip(reported) {
                         if let Some(pair) = pair {
@@ -209,8 +210,8 @@ impl<'a> Coordinator<'a> {
                         }
                     }
                 }
-                Ok(Some(FromRank::Leaving)) => break HostState::LEFT,
-                Ok(Some(_)) | Err(_) => break HostState::DIED,
+                Ok(Some(FromRank::Leaving)) => break HostState::Left,
+                Ok(Some(_)) | Err(_) => break HostState::Died,
             }
         };
         self.lose(rank, state);
@@ -219,7 +220,7 @@ impl<'a> Coordinator<'a> {
     fn lose(&mut self, rank: usize, state: HostState) {
         self.members[rank] = None;
         let host = &mut self.run.hosts[rank];
-        if host.state == HostState::PRESENT {
+        if host.state == HostState::Present {
             host.state = state;
         }
     }
@@ -263,7 +264,7 @@ impl Drop for Coordinator<'_> {
 
 fn listen(place: &Place) -> Result<Listener, Failure> {
     let listener = Listener::open(place.loopback(), place.coordinator.1, Limits::CROWD)?;
-    let needed = place.size + Limits::CROWD.most_waiting + SPARE_FILES;
+    let needed = place.size + Limits::CROWD.max_waiting + SPARE_FILES;
     limits::reserve_files(needed, listener.as_fd()).map_err(|error| {
         let message = format!(
             "the coordinator of {} ranks needs {needed} open files: {}",
@@ -278,8 +279,8 @@ fn listen(place: &Place) -> Result<Listener, Failure> {
 
 fn shortened(mut figures: PairFigures) -> PairFigures {
     if let Some(failure) = &mut figures.error {
-        failure.message = format!("{:.LONGEST_WORDS$}", failure.message);
-        failure.hint = format!("{:.LONGEST_WORDS$}", failure.hint);
+        failure.message = format!("{:.MAX_WORDS_LENGTH$}", failure.message);
+        failure.hint = format!("{:.MAX_WORDS_LENGTH$}", failure.hint);
         failure.subject = None;
     }
     figures

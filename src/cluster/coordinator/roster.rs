@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::cluster::message::{Join, MOST_FINDINGS};
+use crate::cluster::message::{Join, MAX_FINDINGS};
 use crate::cluster::{Place, rails};
-use crate::model::{Cause, ClusterHost, Failure, Gid, HostState, MOST_CLUSTER_PORTS, Stage};
+use crate::model::cluster::{ClusterHost, HostState, MAX_CLUSTER_PORTS};
+use crate::model::{Cause, Failure, Gid, Stage};
 
-const LONGEST_NAME: usize = 255;
-const LONGEST_DEVICE_NAME: usize = 64;
+const MAX_NAME_LENGTH: usize = 255;
+const MAX_DEVICE_NAME_LENGTH: usize = 64;
 
 pub fn expected(place: &Place) -> Vec<ClusterHost> {
     let host = |rank| ClusterHost::absent(rank, place.nodes.get(rank).cloned());
@@ -24,14 +25,14 @@ pub fn check(join: &Join, place: &Place, hosts: &[ClusterHost]) -> Result<(), Fa
         let message = format!("rank {rank} belongs to another run than its coordinator");
         return refuse(Cause::Mismatch, message, another_port);
     }
-    if hosts.get(*rank).is_none_or(|host| host.state != HostState::ABSENT) {
+    if hosts.get(*rank).is_none_or(|host| host.state != HostState::Absent) {
         return refuse(Cause::InUse, format!("rank {rank} is not free in this run"), another_port);
     }
-    let is_within_limits = (1..=LONGEST_NAME).contains(&join.name.len())
-        && join.ports.len() <= MOST_CLUSTER_PORTS
-        && join.ports.iter().all(|port| port.device.len() <= LONGEST_DEVICE_NAME)
-        && join.gids.len() <= MOST_CLUSTER_PORTS
-        && join.findings.len() <= MOST_FINDINGS;
+    let is_within_limits = (1..=MAX_NAME_LENGTH).contains(&join.name.len())
+        && join.ports.len() <= MAX_CLUSTER_PORTS
+        && join.ports.iter().all(|port| port.device.len() <= MAX_DEVICE_NAME_LENGTH)
+        && join.gids.len() <= MAX_CLUSTER_PORTS
+        && join.findings.len() <= MAX_FINDINGS;
     if !is_within_limits {
         let message = format!("rank {rank} has an empty or overlong name, or too many ports");
         return refuse(Cause::Protocol, message, "give --name, and choose its ports with -d");
@@ -46,7 +47,7 @@ pub fn enter(hosts: &mut [ClusterHost], join: Join, is_late: bool) {
         host: if is_taken { format!("{name}#{rank}") } else { name.clone() },
         rank,
         node: Some(name),
-        state: if is_late { HostState::LATE } else { HostState::PRESENT },
+        state: if is_late { HostState::Late } else { HostState::Present },
         error,
         ports: if is_late { Vec::new() } else { ports },
         findings,
@@ -61,14 +62,14 @@ pub fn close<'a>(hosts: &mut [ClusterHost], gids: impl Fn(usize) -> Option<&'a [
         // Two ranks on one adapter would halve each other's figures.
         let gids = gids(host.rank).filter(|gids| !gids.is_empty());
         if gids.is_some_and(|gids| !nodes.insert((host.host.clone(), gids))) {
-            host.state = HostState::SPARE;
+            host.state = HostState::Spare;
             host.ports.clear();
         } else {
             *namesakes.entry(host.host.clone()).or_default() += 1;
         }
     }
     for host in hosts.iter_mut() {
-        if host.state == HostState::SPARE || namesakes[&host.host] > 1 {
+        if host.state == HostState::Spare || namesakes[&host.host] > 1 {
             host.host = format!("{}#{}", host.host, host.rank);
         }
     }

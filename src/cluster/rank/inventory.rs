@@ -1,18 +1,18 @@
 //! What a rank brings to a run: its ports, and what `doctor` says of its host.
 
-use crate::cluster::message::MOST_FINDINGS;
+use crate::cluster::message::MAX_FINDINGS;
 use crate::connect::ports::{self, Constraints};
 use crate::doctor::host::{Facts, examine};
-use crate::model::{
-    ClusterPort, Expectations, Failure, Finding, Host, HostFinding, MOST_CLUSTER_PORTS, PhysState,
-    PortAddress, PortRef, Role, Subject,
-};
+use crate::model::cluster::{ClusterPort, HostFinding, MAX_CLUSTER_PORTS};
+use crate::model::host::{Expectations, Host, PortRef, Role};
+use crate::model::traffic::PortAddress;
+use crate::model::{Failure, Finding, PhysState, Subject};
 
 /// The libraries' settings cannot explain a test that uses no library.
 const IGNORED_RULES: [&str; 2] = ["nccl", "ucx"];
 
 /// With these limits, a rank's first message stays within the longest that is read.
-const LONGEST_WORDS: usize = 400;
+const MAX_WORDS_LENGTH: usize = 400;
 
 #[derive(Default)]
 pub struct Inventory {
@@ -46,18 +46,18 @@ impl Inventory {
             ..Default::default()
         };
         let problems = examine(&Facts::of(host, &expected)).into_iter().filter(Finding::is_problem);
-        let findings = problems.take(MOST_FINDINGS).map(portable).collect();
+        let findings = problems.take(MAX_FINDINGS).map(portable).collect();
 
         let mut chosen: Vec<_> =
             if is_chosen { host.ports().collect() } else { host.default_ports() };
-        if !is_chosen && chosen.iter().any(|(_, port)| port.role == Role::RAIL) {
-            chosen.retain(|(_, port)| port.role == Role::RAIL);
+        if !is_chosen && chosen.iter().any(|(_, port)| port.role == Role::Rail) {
+            chosen.retain(|(_, port)| port.role == Role::Rail);
         }
         if chosen.is_empty() {
             return Self { findings, ..Self::failed(ports::none_to_use(host)) };
         }
-        if chosen.len() > MOST_CLUSTER_PORTS {
-            let message = format!("it has more than {MOST_CLUSTER_PORTS} ports to test");
+        if chosen.len() > MAX_CLUSTER_PORTS {
+            let message = format!("it has more than {MAX_CLUSTER_PORTS} ports to test");
             return Self::failed(Failure::of_arguments(message, "choose some with -d"));
         }
         let (ports, addresses) = chosen.into_iter().map(|port| describe(port, constraints)).unzip();
@@ -91,16 +91,16 @@ fn portable(finding: Finding) -> HostFinding {
         rule: finding.rule.to_owned(),
         status: finding.status,
         devices: devices_of(&finding.subject),
-        message: format!("{:.LONGEST_WORDS$}", finding.message),
+        message: format!("{:.MAX_WORDS_LENGTH$}", finding.message),
         // A fix that is cut short could do harm if it were pasted.
-        fix: finding.fix.filter(|fix| fix.len() <= LONGEST_WORDS),
+        fix: finding.fix.filter(|fix| fix.len() <= MAX_WORDS_LENGTH),
     }
 }
 
 fn devices_of(subject: &Subject) -> Vec<String> {
     match subject {
         Subject::Device(device) | Subject::Port { device, .. } => vec![device.clone()],
-        Subject::Several(all) => all.iter().take(MOST_CLUSTER_PORTS).flat_map(devices_of).collect(),
+        Subject::Several(all) => all.iter().take(MAX_CLUSTER_PORTS).flat_map(devices_of).collect(),
         _ => Vec::new(),
     }
 }

@@ -7,9 +7,9 @@ use std::net::{SocketAddr, TcpStream};
 use crate::connect::rendezvous::{ControlChannel, TestPlan};
 use crate::connect::{ConnectionOptions, Side};
 use crate::control::ServerAddress;
-use crate::model::{
-    BandwidthRun, Cause, Failure, PairFigures, PingpongResult, PortAddress, Stage, text,
-};
+use crate::model::cluster::PairFigures;
+use crate::model::traffic::{BandwidthRun, PingpongResult, PortAddress};
+use crate::model::{Cause, Failure, Stage, text};
 use crate::sys::cancel::Cancel;
 use crate::traffic::{bandwidth, cannot_start, pingpong};
 

@@ -9,11 +9,12 @@ use rustix::net::RecvFlags;
 
 use super::pair::{self, Pairing, STAGES, TICKET_BYTES};
 use crate::cluster::message::{Orders, Task};
-use crate::model::{MOST_CLUSTER_PORTS, PairFigures, PortAddress};
+use crate::model::cluster::{MAX_CLUSTER_PORTS, PairFigures};
+use crate::model::traffic::PortAddress;
 use crate::traffic::cannot_start;
 
 /// Every port's partner may call at once. Beyond that, the oldest call is dropped.
-const MOST_CALLS: usize = 2 * STAGES * MOST_CLUSTER_PORTS;
+const MAX_CALLS: usize = 2 * STAGES * MAX_CLUSTER_PORTS;
 
 pub struct Round {
     /// One for each task.
@@ -41,7 +42,7 @@ impl State {
 impl Round {
     pub fn start(orders: Orders, addresses: &[Vec<PortAddress>], coordinator: SocketAddr) -> Self {
         let Orders { plan, name, tasks } = orders;
-        let patience = plan.connection.timeout().min(Duration::from_secs(3600));
+        let silence_timeout = plan.connection.timeout().min(Duration::from_secs(3600));
         let start = |Task { port, partner, address, ticket }| {
             let ports = addresses.get(port).cloned().unwrap_or_default();
             let pairing =
@@ -55,17 +56,17 @@ impl Round {
             }
         };
         let pairs = tasks.into_iter().take(addresses.len()).map(start).collect();
-        Self { pairs, calls: Vec::new(), last_call_at: Instant::now() + patience }
+        Self { pairs, calls: Vec::new(), last_call_at: Instant::now() + silence_timeout }
     }
 
     /// Takes calls, and gives each task's figures once all have ended. It does not wait.
     pub fn advance(&mut self, listener: &TcpListener) -> Option<Vec<Option<PairFigures>>> {
         let accepted = std::iter::from_fn(|| listener.accept().ok());
-        self.calls.extend(accepted.take(MOST_CALLS).map(|(socket, _)| socket));
+        self.calls.extend(accepted.take(MAX_CALLS).map(|(socket, _)| socket));
         for call in std::mem::take(&mut self.calls) {
             self.answer(call);
         }
-        self.calls.drain(..self.calls.len().saturating_sub(MOST_CALLS));
+        self.calls.drain(..self.calls.len().saturating_sub(MAX_CALLS));
 
         let is_too_late = Instant::now() > self.last_call_at;
         for state in &mut self.pairs {

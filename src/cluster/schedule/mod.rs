@@ -6,10 +6,11 @@ mod retests;
 use std::str::FromStr;
 
 use crate::doctor::cluster::Evidence;
-use crate::model::{ClusterRun, Failure, HostState, Pair, PairFigures, Phase, PortId, text};
+use crate::model::cluster::{ClusterRun, HostState, Pair, PairFigures, Phase, PortId};
+use crate::model::{Failure, text};
 
 /// This bounds the coordinator's memory, and the size of its JSON.
-const MOST_PAIRS: usize = 1_000_000;
+const MAX_PAIRS: usize = 1_000_000;
 
 /// A longer survey allows as many again.
 const USUAL_RETESTS: usize = 8;
@@ -61,7 +62,7 @@ impl Round {
 }
 
 fn are_present(run: &ClusterRun, ends: [PortId; 2]) -> bool {
-    ends.iter().all(|end| run.hosts[end.host].state == HostState::PRESENT)
+    ends.iter().all(|end| run.hosts[end.host].state == HostState::Present)
 }
 
 pub struct Schedule {
@@ -81,9 +82,9 @@ impl Schedule {
         let pairs_on =
             |rail: &Vec<_>| rail.len() / 2 * circle::round_count(rail.len()).min(surveys);
         let pairs: usize = rails.iter().map(pairs_on).sum();
-        if pairs > MOST_PAIRS {
+        if pairs > MAX_PAIRS {
             return Err(Failure::of_arguments(
-                format!("these rounds have {pairs} pairs, and the limit is {MOST_PAIRS}"),
+                format!("these rounds have {pairs} pairs, and the limit is {MAX_PAIRS}"),
                 "give fewer --rounds, or test one rail at a time with -d",
             ));
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{Round, are_present};
 use crate::doctor::cluster::{Evidence, Path, is_guilty, paths};
-use crate::model::{PairStatus, Phase, PortId};
+use crate::model::cluster::{PairStatus, Phase, PortId};
 
 const RETESTS_OF_A_SUSPECT: usize = 2;
 const RETESTS_OF_A_CLOSE_CALL: usize = 4;
@@ -74,8 +74,8 @@ fn unreachable_paths(evidence: &Evidence, paths: &[Path]) -> Vec<[PortId; 2]> {
     // A retry that got through, and was slow, is repeated alone.
     let carries_nothing = |path: &&Path| {
         let mut retries = path.retries.iter().map(|(_, grade)| grade.status);
-        path.worst_status() == PairStatus::UNREACHABLE
-            && retries.all(|status| status == PairStatus::UNREACHABLE)
+        path.worst_status() == PairStatus::Unreachable
+            && retries.all(|status| status == PairStatus::Unreachable)
     };
     let unreachable = paths.iter().filter(carries_nothing);
     let mut pairs: Vec<_> = unreachable.map(|path| path.bad[0].0.ends).collect();

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::doctor::verdict::{self, Verdict};
-use crate::model::{ClusterHost, Protocol};
+use crate::model::Protocol;
+use crate::model::cluster::ClusterHost;
 
 #[derive(Clone, Copy, Debug)]
 enum Harm {
@@ -83,7 +84,7 @@ proptest! {
         }
         let is_bad = |name: &String| ports.iter().any(|id| run.hosts[id.host].host == *name);
         for culprit in &judgement.culprits {
-            prop_assert!(culprit.kind != CulpritKind::PATH, "{}", culprit.message);
+            prop_assert!(culprit.kind != CulpritKind::Path, "{}", culprit.message);
             let is_fair = !culprit.located || culprit.hosts.iter().all(is_bad);
             prop_assert!(is_fair, "{}", culprit.message);
         }
@@ -239,13 +240,13 @@ fn a_lossy_link_that_only_some_flows_cross_fails_the_run_and_blames_no_host() {
         for seed in 0..200 {
             let mut simulation = Simulation::sound(8, 1, seed);
             for host in &mut simulation.run.hosts {
-                host.ports[0].protocol = Some(Protocol::ROCE);
+                host.ports[0].protocol = Some(Protocol::Roce);
             }
             simulation.path_fault = |hosts, _| crosses(hosts, 0..2).then_some(Fault::Lossy(0.05));
             simulation.path_fault_share = 0.68;
             let judgement = played(simulation, rounds);
             missed += usize::from(is_ok(&judgement));
-            let is_the_leaf = |it: &crate::model::Culprit| {
+            let is_the_leaf = |it: &crate::model::cluster::Culprit| {
                 !it.located && it.groups.first().is_some_and(|near| *near == ["gpu-001", "gpu-002"])
             };
             assert!(judgement.culprits.iter().all(is_the_leaf), "{seed}: {:?}", named(&judgement));

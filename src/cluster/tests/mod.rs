@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use super::Rounds;
 use super::simulation::{Fault, Simulation};
 use crate::doctor::cluster::{Evidence, Judgement, judge};
-use crate::model::{
-    Cause, ClusterRun, CulpritKind, Failure, HostState, Minimum, PortId, Stage, host_list,
-};
+use crate::model::cluster::{ClusterRun, CulpritKind, HostState, PortId};
+use crate::model::traffic::Minimum;
+use crate::model::{Cause, Failure, Stage, host_list};
 
 fn port(host: usize, port: usize) -> PortId {
     PortId { host, port }
@@ -34,7 +34,7 @@ fn played(simulation: Simulation, rounds: Rounds) -> Judgement {
 
 /// Each culprit as `slow gpu-002 mlx5_0`.
 fn named(judgement: &Judgement) -> Vec<String> {
-    let name = |culprit: &crate::model::Culprit| {
+    let name = |culprit: &crate::model::cluster::Culprit| {
         let hosts = host_list::fold(culprit.hosts.iter().map(String::as_str));
         format!("{} {hosts} {}", culprit.kind, culprit.device.as_deref().unwrap_or("-"))
     };
@@ -62,9 +62,9 @@ fn up_to_twenty_bad_ports_among_4096_hosts_are_named_exactly_in_eight_rounds() {
                 _ => port(random.usize(..4095), random.usize(..8)),
             };
             let (fault, kind) = match number % 3 {
-                0 => (Fault::Slow(40.0 + 260.0 * random.f64()), CulpritKind::SLOW),
-                1 => (Fault::Lossy(0.0002 + 0.01 * random.f64()), CulpritKind::LOSSY),
-                _ => (Fault::Dead, CulpritKind::UNREACHABLE),
+                0 => (Fault::Slow(40.0 + 260.0 * random.f64()), CulpritKind::Slow),
+                1 => (Fault::Lossy(0.0002 + 0.01 * random.f64()), CulpritKind::Lossy),
+                _ => (Fault::Dead, CulpritKind::Unreachable),
             };
             simulation.bad_ports.insert(bad, fault);
             expected.insert(format!("{kind} gpu-{:04} mlx5_{}", bad.host + 1, bad.port));
@@ -257,7 +257,7 @@ fn devices_with_no_bandwidth_test_pass_on_round_trips_unless_a_minimum_is_asked(
 #[test]
 fn a_host_that_a_signal_stopped_is_missing_unless_the_whole_run_had_it() {
     let mut run = cluster(4, 1, &[]).play(Rounds::default()).unwrap();
-    run.hosts[1].state = HostState::LEFT;
+    run.hosts[1].state = HostState::Left;
     assert_eq!(named(&judged(&run)), ["missing gpu-002 -"]);
     run.interrupted = true;
     assert_eq!(named(&judged(&run)), [""; 0]);

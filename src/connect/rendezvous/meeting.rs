@@ -4,7 +4,8 @@ use super::message::{Accept, Hello, Message};
 use super::{ControlChannel, TestPlan};
 use crate::connect::path::{self, Path};
 use crate::connect::{Connection, Pending, QpAddress, Setup, Side};
-use crate::model::{Failure, Flow, PortAddress};
+use crate::model::Failure;
+use crate::model::traffic::{Flow, PortAddress};
 
 /// What the two ends have agreed on.
 pub struct Meeting<P> {

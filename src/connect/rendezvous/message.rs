@@ -4,10 +4,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::connect::ports::{MOST_ADDRESSES, MOST_PKEYS};
+use crate::connect::ports::{MAX_ADDRESSES, MAX_PKEYS};
 use crate::connect::{ConnectionOptions, QpAddress};
 use crate::control::{Greeting, Service};
-use crate::model::{Cause, CounterChange, Failure, PortAddress, Stage, Transport};
+use crate::model::host::CounterChange;
+use crate::model::traffic::{PortAddress, Transport};
+use crate::model::{Cause, Failure, Stage};
 
 /// What a client asks its server to run.
 pub trait TestPlan: Serialize + DeserializeOwned {
@@ -53,10 +55,10 @@ impl<P: TestPlan> Hello<P> {
     /// Fails unless all of it is within limits.
     pub fn read(greeting: Greeting) -> Result<Self, Failure> {
         let hello: Self = greeting.body(P::SERVICE.name)?;
-        let has_too_many_keys = |end: &PortAddress| end.pkeys.len() > MOST_PKEYS;
-        if hello.ends.len() > MOST_ADDRESSES || hello.ends.iter().any(has_too_many_keys) {
+        let has_too_many_keys = |end: &PortAddress| end.pkeys.len() > MAX_PKEYS;
+        if hello.ends.len() > MAX_ADDRESSES || hello.ends.iter().any(has_too_many_keys) {
             let message = format!(
-                "the client offers more than {MOST_ADDRESSES} addresses or {MOST_PKEYS} P_Keys"
+                "the client offers more than {MAX_ADDRESSES} addresses or {MAX_PKEYS} P_Keys"
             );
             let hint = "give the client a port with -d";
             return Err(Failure::new(Stage::Rendezvous, Cause::Protocol, message, hint));

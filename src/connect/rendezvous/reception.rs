@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use super::{ControlChannel, Hello, Outcome, TestPlan};
 use crate::connect::{RemovalWatch, Side};
 use crate::control::{self, Arrival, Limits, Listener, Service};
-use crate::model::{Cause, Failure, PortAddress, Stage};
+use crate::model::traffic::PortAddress;
+use crate::model::{Cause, Failure, Stage};
 use crate::sys::cancel::Cancel;
 
 pub struct Reception {

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use super::queues::{ConnectedQueues, Destination, Queues};
 use crate::connect::{Pending, QpAddress, Setup, Side, explain};
-use crate::model::{CM_QKEY, Cause, CmEventKind, Failure, PortAddress, QpType, Stage, Transport};
+use crate::model::traffic::{PortAddress, Transport};
+use crate::model::{CM_QKEY, Cause, CmEventKind, Failure, QpType, Stage};
 use crate::sys::cm::{CmEvent, CmId, CmOption};
 use crate::sys::verbs::{AddressHandle, Datagram, ReadDepth, RemoteMemory};
 use crate::sys::{self, interfaces};
@@ -27,7 +28,7 @@ pub(super) fn source_address(local: &PortAddress) -> Result<SocketAddr, Failure>
 }
 
 pub(super) fn new_id(setup: &Setup) -> Result<Rc<CmId>, Failure> {
-    let kind = if setup.transport == Transport::UD { QpType::UD } else { QpType::RC };
+    let kind = if setup.transport == Transport::Ud { QpType::UD } else { QpType::RC };
     let id = CmId::new(kind, &setup.cancel).map_err(failed(setup))?;
     if setup.traffic_class != 0 {
         id.set(CmOption::TypeOfService(setup.traffic_class)).map_err(failed(setup))?;
@@ -138,7 +139,7 @@ pub fn dial(setup: &Setup, server: SocketAddr) -> Result<(Rc<CmId>, ConnectedQue
         .expect("rdma_connect", CmEventKind::ESTABLISHED, setup.timeout)
         .map_err(failed(setup))?;
     let destination =
-        if setup.transport == Transport::UD { Some(destination(&queues, &event)?) } else { None };
+        if setup.transport == Transport::Ud { Some(destination(&queues, &event)?) } else { None };
     Ok((id, ConnectedQueues { destination, queues, peer: peer_of(&event) }))
 }
 
@@ -147,7 +148,7 @@ pub fn accept(setup: &Setup, id: &Rc<CmId>, request: &CmEvent) -> Result<Connect
     let queues = queues_for(id, setup)?;
     id.accept(queues.qps[0].number(), setup.outstanding_reads, &private_data(&queues))
         .map_err(failed(setup))?;
-    let destination = if setup.transport == Transport::UD {
+    let destination = if setup.transport == Transport::Ud {
         Some(Destination::FirstSender { qkey: CM_QKEY })
     } else {
         id.expect("rdma_accept", CmEventKind::ESTABLISHED, setup.timeout).map_err(failed(setup))?;

@@ -2,9 +2,8 @@
 
 use super::queues::{self, ConnectedQueues, Destination, Queues};
 use crate::connect::{Pending, QpAddress, Setup, explain};
-use crate::model::{
-    Failure, FlowLabel, Gid, PINGPONG_QKEY, QpNumbers, QpState, QpType, Stage, Transport,
-};
+use crate::model::traffic::{FlowLabel, QpNumbers, Transport};
+use crate::model::{Failure, Gid, PINGPONG_QKEY, QpState, QpType, Stage};
 use crate::sys::verbs::{
     AddressHandle, AddressVector, Context, Datagram, GlobalRoute, QpSettings, QueuePair, ReadDepth,
     RnrPolicy,
@@ -80,7 +79,7 @@ fn connect(queues: Queues, own: &QpAddress, peer: &QpAddress) -> Result<Connecte
     explain::require_as_many_qps(&own.qps, peer)?;
     let mut theirs = peer.qps.clone();
     // Each side's XRC sender goes with the other's receiver.
-    if setup.transport == Transport::XRC {
+    if setup.transport == Transport::Xrc {
         theirs.reverse();
     }
     let mut settings = settings(setup, peer);
@@ -95,7 +94,7 @@ fn connect(queues: Queues, own: &QpAddress, peer: &QpAddress) -> Result<Connecte
         qp.connect(&settings).map_err(failed)?;
     }
     let mut destination = None;
-    if setup.transport == Transport::UD {
+    if setup.transport == Transport::Ud {
         let handle = AddressHandle::new(queues.domain(), &settings.path).map_err(failed)?;
         let datagram = Datagram { handle, qpn: theirs[0].qpn, qkey: PINGPONG_QKEY };
         destination = Some(Destination::Known(datagram));

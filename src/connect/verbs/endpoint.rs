@@ -9,9 +9,8 @@ use super::queues::{ConnectedQueues, Destination, Queues};
 use super::send_queue::SendQueueCount;
 use crate::connect::explain::{self, Request};
 use crate::connect::{Arrival, Endpoint, QpAddress, Waiting};
-use crate::model::{
-    Failure, GRH_BYTES, Operation, Protocol, SendFlags, Stage, Transport, WcStatus,
-};
+use crate::model::traffic::{Operation, Transport};
+use crate::model::{Failure, GRH_BYTES, Protocol, SendFlags, Stage, WcStatus};
 use crate::sys;
 use crate::sys::verbs::{Action, AddressHandle, Completion, Datagram, Work};
 use crate::wire::roce;
@@ -112,13 +111,13 @@ impl VerbsEndpoint {
     /// Whether a send follows each write, to tell the peer of it. If not, immediate data does.
     fn sends_notices(&self) -> bool {
         let setup = &self.queues.setup;
-        setup.op == Operation::WRITE && setup.local.protocol == Protocol::IWARP
+        setup.op == Operation::Write && setup.local.protocol == Protocol::Iwarp
     }
 
     /// Moves a message by the setup's operation.
     fn transfer(&mut self, qp_index: usize, offset: usize, length: usize) -> Result<(), Failure> {
         let op = self.queues.setup.op;
-        if op == Operation::WRITE {
+        if op == Operation::Write {
             self.written_slot = (self.written_slot + 1) % self.queues.setup.slots;
         }
         self.post(qp_index, op, offset, length)?;
@@ -126,7 +125,7 @@ impl VerbsEndpoint {
             let notice = WriteNotice { slot: self.written_slot as u32, length: length as u32 };
             let notice_offset = self.queues.outgoing_notice();
             self.queues.region.buffer().write(notice_offset, &notice.to_bytes());
-            self.post(qp_index, Operation::SEND, notice_offset, WriteNotice::BYTES)?;
+            self.post(qp_index, Operation::Send, notice_offset, WriteNotice::BYTES)?;
         }
         Ok(())
     }
@@ -136,13 +135,13 @@ impl VerbsEndpoint {
         let mut flags = setup.flags;
         if length > self.queues.qps[qp_index].shape().inline as usize {
             flags.remove(SendFlags::INLINE);
-        } else if !setup.exact_flags && op != Operation::READ {
+        } else if !setup.exact_flags && op != Operation::Read {
             flags.insert(SendFlags::INLINE);
         }
-        if op == Operation::WRITE && self.sends_notices() {
+        if op == Operation::Write && self.sends_notices() {
             flags.remove(SendFlags::SOLICITED);
         }
-        if setup.op == Operation::READ {
+        if setup.op == Operation::Read {
             flags.insert(SendFlags::SIGNALED);
         }
         flags
@@ -162,7 +161,7 @@ impl VerbsEndpoint {
         let mut flags = self.flags_for(qp_index, op, length);
         let places_freed = self.send_queues[qp_index].add(flags.contains(SendFlags::SIGNALED));
         flags.set(SendFlags::SIGNALED, places_freed.is_some());
-        let is_read = op == Operation::READ;
+        let is_read = op == Operation::Read;
         let id = SendId { is_read, qp_index, places_freed: places_freed.unwrap_or(0) };
 
         let setup = &self.queues.setup;
@@ -173,10 +172,10 @@ impl VerbsEndpoint {
             (_, Some(Destination::Known(to))) => {
                 (Action::SendTo(to), setup.cm.then(|| qp.number()))
             }
-            (Operation::READ, _) => (Action::Read(remote), None),
-            (Operation::WRITE, _) => {
+            (Operation::Read, _) => (Action::Read(remote), None),
+            (Operation::Write, _) => {
                 // Immediate data tells the peer that a write landed, and where.
-                let tells_peer = setup.op == Operation::WRITE && !self.sends_notices();
+                let tells_peer = setup.op == Operation::Write && !self.sends_notices();
                 (Action::Write(remote), tells_peer.then_some(self.written_slot as u32))
             }
             _ => (Action::Send, None),
@@ -219,8 +218,8 @@ impl VerbsEndpoint {
     fn claimed_place(&self, done: &Completion) -> (usize, usize) {
         let setup = &self.queues.setup;
         let receive_slot = done.id() as usize % setup.slots;
-        if setup.op != Operation::WRITE {
-            let header = if setup.transport == Transport::UD { GRH_BYTES } else { 0 };
+        if setup.op != Operation::Write {
+            let header = if setup.transport == Transport::Ud { GRH_BYTES } else { 0 };
             return (receive_slot, done.length().saturating_sub(header));
         }
         if let Some(slot) = done.immediate() {
@@ -320,15 +319,15 @@ impl Endpoint for VerbsEndpoint {
     fn load(&mut self, message: &[u8]) -> Result<(), Failure> {
         // A datagram is read after it is posted, and nothing but its completion says when.
         let setup = &self.queues.setup;
-        if setup.transport == Transport::UD && setup.flags.contains(SendFlags::SIGNALED) {
+        if setup.transport == Transport::Ud && setup.flags.contains(SendFlags::SIGNALED) {
             self.flush()?;
         }
         self.refill()?;
         self.loaded_length = message.len().min(self.queues.setup.largest_message);
         self.queues.region.buffer().write(0, &message[..self.loaded_length]);
-        if self.queues.setup.op == Operation::READ {
+        if self.queues.setup.op == Operation::Read {
             // A read can be checked only if we know what is there, so we put it there.
-            self.post(self.next_qp, Operation::WRITE, 0, self.loaded_length)?;
+            self.post(self.next_qp, Operation::Write, 0, self.loaded_length)?;
             self.flush()?;
         }
         Ok(())
@@ -337,7 +336,7 @@ impl Endpoint for VerbsEndpoint {
     fn send(&mut self) -> Result<(), Failure> {
         let qp_index = self.next_qp;
         self.next_qp = (qp_index + 1) % self.send_queues.len();
-        let is_read = self.queues.setup.op == Operation::READ;
+        let is_read = self.queues.setup.op == Operation::Read;
         let offset = if is_read { self.queues.offset(0) } else { 0 };
         self.transfer(qp_index, offset, self.loaded_length)
     }
@@ -346,7 +345,7 @@ impl Endpoint for VerbsEndpoint {
         self.refill()?;
         self.wait_until(deadline, |endpoint| !endpoint.arrivals.is_empty())?;
         let arrival = self.arrivals.pop_front();
-        if self.queues.setup.op != Operation::READ {
+        if self.queues.setup.op != Operation::Read {
             self.receive_to_replace = arrival.map(|arrival| arrival.qp_index);
         }
         Ok(arrival)

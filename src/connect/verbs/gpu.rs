@@ -5,7 +5,9 @@ use std::rc::Rc;
 use super::limits::relaxed_if_possible;
 use crate::connect::{GpuChoice, GpuRequest};
 use crate::host::Machine;
-use crate::model::{Cause, Distance, Failure, GpuRoute, GpuUse, PortAddress, Stage, text};
+use crate::model::host::Distance;
+use crate::model::traffic::{GpuRoute, GpuUse, PortAddress};
+use crate::model::{Cause, Failure, Stage, text};
 use crate::sys;
 use crate::sys::cuda::{Gpu, GpuBuffer};
 use crate::sys::verbs::{Access, GpuRegion, ProtectionDomain};
@@ -68,7 +70,7 @@ pub(super) fn register(
 
     let by_dma_buf = |access| GpuRegion::by_dma_buf(domain, &buffer, access);
     let dma_buf = match gpu.has_dma_buf().then(|| relaxed_if_possible(access, by_dma_buf)) {
-        Some(Ok(region)) => return Ok((region, used(GpuRoute::DMA_BUF))),
+        Some(Ok(region)) => return Ok((region, used(GpuRoute::DmaBuf))),
         Some(Err(error)) => why_no_dma_buf(&error),
         None => "the GPU or its driver does not offer it".to_owned(),
     };
@@ -82,7 +84,7 @@ pub(super) fn register(
     if !request.only_dma_buf {
         let by_peer_memory = |access| GpuRegion::by_peer_memory(domain, &buffer, access);
         match relaxed_if_possible(access, by_peer_memory) {
-            Ok(region) => return Ok((region, used(GpuRoute::PEER_MEMORY))),
+            Ok(region) => return Ok((region, used(GpuRoute::PeerMemory))),
             Err(error) => message += &format!(". By peer memory: {}", why_no_peer_memory(&error)),
         }
         hint += "; peer memory needs the adapter vendor's driver package, and then:\n  \

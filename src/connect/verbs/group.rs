@@ -2,7 +2,8 @@
 
 use super::{ConnectedQueues, VerbsEndpoint, cm};
 use crate::connect::{MemberKind, Membership, QpAddress, Setup, explain};
-use crate::model::{CmEventKind, Failure, Gid, PortAddress, Protocol, Stage};
+use crate::model::traffic::PortAddress;
+use crate::model::{CmEventKind, Failure, Gid, Protocol, Stage};
 use crate::sys::cm::Group;
 use crate::sys::{self, interfaces};
 
@@ -11,7 +12,7 @@ pub fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Membership, F
     let id = cm::new_id(setup)?;
     id.bind(cm::source_address(local)?).map_err(cm::failed(setup))?;
     let queues = cm::queues_for(&id, setup)?;
-    let address = if local.protocol == Protocol::ROCE || group.is_ipv4() {
+    let address = if local.protocol == Protocol::Roce || group.is_ipv4() {
         Group::Ip(interfaces::scoped(group.ip(), 0, None))
     } else {
         Group::Mgid(group)
@@ -37,8 +38,8 @@ fn cannot_join(local: &PortAddress, group: Gid, error: &sys::Error) -> Failure {
         return explain::refusal(&local.device, &format!("multicast ({error})"), hint);
     }
     let hint = match local.protocol {
-        Protocol::ROCE if !group.is_ipv4() => "Linux joins only IPv4 groups on RoCE v2",
-        Protocol::ROCE => "check that the interface is up and has the MULTICAST flag",
+        Protocol::Roce if !group.is_ipv4() => "Linux joins only IPv4 groups on RoCE v2",
+        Protocol::Roce => "check that the interface is up and has the MULTICAST flag",
         _ => "the subnet manager may refuse the port's partition, MTU or rate",
     };
     let message = format!("cannot join {} on {}: {error}", group.ip(), local.port_name());

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use crate::connect::Setup;
 use crate::connect::explain::{self, SEE_DEVINFO};
-use crate::model::{Failure, PortAddress, QpType, Stage, Transport};
+use crate::model::traffic::{PortAddress, Transport};
+use crate::model::{Failure, QpType, Stage};
 use crate::sys;
 use crate::sys::verbs::{
     Access, CompletionQueue, Context, ProtectionDomain, QpShape, QueuePair, ReadDepth,
@@ -55,8 +56,8 @@ pub fn lacks_rc(port: &PortAddress) -> bool {
 /// Some providers say only EINVAL of a transport that they lack.
 fn lacks_unreliable(context: &Rc<Context>, transport: Transport) -> bool {
     let kind = match transport {
-        Transport::UC => QpType::UC,
-        Transport::UD => QpType::UD,
+        Transport::Uc => QpType::UC,
+        Transport::Ud => QpType::UD,
         _ => return false,
     };
     try_smallest(context, kind).is_err_and(|error| error.errno() == Some(libc::EINVAL))
@@ -66,7 +67,7 @@ fn lacks_unreliable(context: &Rc<Context>, transport: Transport) -> bool {
 /// The most receives that the device says it can hold for this transport.
 fn deepest_queue(context: &Context, transport: Transport) -> Option<u32> {
     let attributes = context.query_device().ok()?.attributes?;
-    let is_shared = matches!(transport, Transport::SRQ | Transport::XRC);
+    let is_shared = matches!(transport, Transport::Srq | Transport::Xrc);
     let most = if is_shared { attributes.max_srq_wr } else { attributes.max_qp_wr };
     most?.try_into().ok()
 }

@@ -6,7 +6,8 @@ use super::gpu;
 use super::limits::relaxed_if_possible;
 use crate::connect::{Setup, Streaming, explain};
 use crate::host;
-use crate::model::{Failure, GpuUse, Stage, text};
+use crate::model::traffic::GpuUse;
+use crate::model::{Failure, Stage, text};
 use crate::sys;
 use crate::sys::verbs::{Access, GpuRegion, ProtectionDomain, Region, RemoteMemory, Span};
 

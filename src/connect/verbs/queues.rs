@@ -12,7 +12,8 @@ use super::notice::WriteNotice;
 use super::payload::PayloadMemory;
 use super::send_queue::SEND_DEPTH;
 use crate::connect::{QpAddress, Setup, Waiting, explain};
-use crate::model::{Failure, GRH_BYTES, Operation, Protocol, QpType, SendFlags, Stage, Transport};
+use crate::model::traffic::{Operation, Transport};
+use crate::model::{Failure, GRH_BYTES, Protocol, QpType, SendFlags, Stage};
 use crate::sys;
 use crate::sys::cm::CmId;
 use crate::sys::verbs::{
@@ -74,7 +75,7 @@ impl Queues {
             Region::new(&domain, length, access(setup)).map_err(failed(Stage::RegisterMemory))?;
         let send_depth = streaming.map_or(SEND_DEPTH, |stream| stream.send_depth);
         let receive_queues =
-            if setup.transport == Transport::RC { setup.qp_count as u32 } else { 1 };
+            if setup.transport == Transport::Rc { setup.qp_count as u32 } else { 1 };
         let entries = setup.receive_depth * receive_queues + send_depth * setup.qp_count as u32;
         let completions =
             CompletionQueue::new(context, entries).map_err(failed(Stage::CreateQueues))?;
@@ -173,19 +174,19 @@ impl Queues {
     pub fn post_receive(&self, qp_index: usize, number: u64) -> sys::Result<()> {
         let setup = &self.setup;
         let slot = (number % setup.slots as u64) as usize;
-        let header = if setup.transport == Transport::UD { GRH_BYTES } else { 0 };
-        let span = if setup.op == Operation::WRITE {
+        let header = if setup.transport == Transport::Ud { GRH_BYTES } else { 0 };
+        let span = if setup.op == Operation::Write {
             self.region.span(self.incoming_notice(slot), WriteNotice::BYTES)
         } else {
             self.region.span(self.offset(slot) - header, header + setup.largest_message.max(1))
         };
         // SRQ's queue pairs share one queue, and of XRC's two the last receives.
-        let receiver = if setup.transport == Transport::RC { qp_index } else { self.qps.len() - 1 };
+        let receiver = if setup.transport == Transport::Rc { qp_index } else { self.qps.len() - 1 };
         self.qps[receiver].post_receive(slot as u64, span)
     }
 
     pub(super) fn fill_receive_queue(&self, qp_index: usize) -> Result<(), Failure> {
-        let has_own_queue = qp_index == 0 || self.setup.transport == Transport::RC;
+        let has_own_queue = qp_index == 0 || self.setup.transport == Transport::Rc;
         if self.setup.streaming.is_some() || !has_own_queue {
             return Ok(());
         }
@@ -218,8 +219,8 @@ pub fn remote_access(setup: &Setup) -> Access {
         return streaming.remote_access;
     }
     match setup.op {
-        Operation::WRITE => Access::REMOTE_WRITE,
-        Operation::READ => Access::REMOTE_WRITE | Access::REMOTE_READ,
+        Operation::Write => Access::REMOTE_WRITE,
+        Operation::Read => Access::REMOTE_WRITE | Access::REMOTE_READ,
         _ => Access::empty(),
     }
 }
@@ -228,7 +229,7 @@ fn access(setup: &Setup) -> Access {
     let paging = if setup.on_demand { Access::ON_DEMAND } else { Access::empty() };
     let remote = match setup.streaming {
         // On iWARP the answer to a read is a write by the peer.
-        Some(_) if setup.local.protocol == Protocol::IWARP => Access::REMOTE_WRITE,
+        Some(_) if setup.local.protocol == Protocol::Iwarp => Access::REMOTE_WRITE,
         Some(_) => Access::empty(),
         None => remote_access(setup),
     };
@@ -242,14 +243,14 @@ fn create_qps(
 ) -> sys::Result<Vec<QueuePair>> {
     let create = |shape| QueuePair::with_inline_if_possible(shape, cm_id);
     match setup.transport {
-        Transport::UC => Ok(vec![create(QpShape { kind: QpType::UC, ..shape })?]),
-        Transport::UD => Ok(vec![create(QpShape { kind: QpType::UD, ..shape })?]),
-        Transport::SRQ => {
+        Transport::Uc => Ok(vec![create(QpShape { kind: QpType::UC, ..shape })?]),
+        Transport::Ud => Ok(vec![create(QpShape { kind: QpType::UD, ..shape })?]),
+        Transport::Srq => {
             let shared = Some(SharedQueue::new(&shape.domain, shape.receive_depth)?);
             let shape = QpShape { shared, ..shape };
             (0..setup.qp_count).map(|_| create(shape.clone())).collect()
         }
-        Transport::XRC => {
+        Transport::Xrc => {
             let shared =
                 Some(SharedQueue::xrc(&shape.domain, shape.receive_depth, &shape.completions)?);
             let sender = create(QpShape { kind: QpType::XRC_SEND, ..shape.clone() })?;

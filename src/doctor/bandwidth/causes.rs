@@ -3,9 +3,9 @@
 use super::FULL_SHARE;
 use crate::doctor::limits::LARGE_MESSAGE;
 use crate::doctor::outcome::{Outcome, warning};
-use crate::model::{
-    BandwidthEnd, BandwidthRun, CounterChange, Meaning, Measurement, Mtu, PcieRate, text,
-};
+use crate::model::host::{CounterChange, Meaning, PcieRate};
+use crate::model::traffic::{BandwidthEnd, BandwidthRun, Measurement};
+use crate::model::{Mtu, text};
 
 pub type Cause = fn(&BandwidthRun, &Measurement) -> Option<Outcome>;
 

@@ -1,13 +1,14 @@
 //! The most that the hardware of a run allows, by which its figure is judged.
 
 use crate::doctor::limits::LARGE_MESSAGE;
-use crate::model::{BandwidthEnd, BandwidthRun, Measurement, PciLink};
+use crate::model::host::PciLink;
+use crate::model::traffic::{BandwidthEnd, BandwidthRun, Measurement};
 
 /// What the headers of PCIe's packets usually leave.
 const PCIE_PAYLOAD_SHARE: f64 = 0.85;
 
 /// A shorter run times its own start and end.
-const SHORTEST_SECONDS: f64 = 0.01;
+const MIN_SECONDS: f64 = 0.01;
 
 /// In Gb/s of payload each way, or else why the figure cannot be held to any.
 pub fn of(run: &BandwidthRun, figure: &Measurement) -> Result<f64, &'static str> {
@@ -15,7 +16,7 @@ pub fn of(run: &BandwidthRun, figure: &Measurement) -> Result<f64, &'static str>
         None if run.is_software() => return Err("a software device has no line rate"),
         None => return Err("the ports do not tell their rate"),
         Some(_) if figure.size < LARGE_MESSAGE => return Err("small messages cannot fill a link"),
-        Some(_) if figure.seconds() < SHORTEST_SECONDS => return Err("the run was too short"),
+        Some(_) if figure.seconds() < MIN_SECONDS => return Err("the run was too short"),
         Some(gbps) => gbps,
     };
     // The queue pairs of a sound bond may all hash to one member, whose rate the port reports.

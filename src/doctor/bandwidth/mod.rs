@@ -11,11 +11,10 @@ mod rails;
 mod tests;
 
 use super::engine::{Rule, Rules, is_ignored, rule};
-use super::limits::{LEAST_SHARE, is_material_loss};
+use super::limits::{MIN_SHARE, is_material_loss};
 use super::outcome::{Outcome, Outcomes, PASSED, critical, skipped, unchecked, unknown, warning};
-use crate::model::{
-    BandwidthResult, BandwidthRun, EndFacts, Failure, Finding, Measurement, Minimum, Subject, text,
-};
+use crate::model::traffic::{BandwidthResult, BandwidthRun, EndFacts, Measurement, Minimum};
+use crate::model::{Failure, Finding, Subject, text};
 
 /// A sound link gives at least this share of its rate, whatever its MTU.
 const FULL_SHARE: f64 = 0.9;
@@ -106,7 +105,7 @@ impl Facts<'_> {
             _ if self.accepts_any_figure => false,
             Some(_) => self.least_gbps(run).is_some_and(|least| figure.gbps() < least),
             None => ceiling::of(run, figure)
-                .is_ok_and(|ceiling| figure.gbps_of_slower_way() < ceiling * LEAST_SHARE),
+                .is_ok_and(|ceiling| figure.gbps_of_slower_way() < ceiling * MIN_SHARE),
         }
     }
 

@@ -2,9 +2,11 @@
 
 use super::FULL_SHARE;
 use super::causes::limiting_links;
-use crate::doctor::limits::LEAST_SHARE;
+use crate::doctor::limits::MIN_SHARE;
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, warning};
-use crate::model::{BandwidthEnd, BandwidthRun, Measurement, Subject, pci_slot, text};
+use crate::model::host::pci_slot;
+use crate::model::traffic::{BandwidthEnd, BandwidthRun, Measurement};
+use crate::model::{Subject, text};
 
 pub fn shared(runs: &[BandwidthRun]) -> Outcomes {
     let figures =
@@ -33,7 +35,7 @@ pub fn shared(runs: &[BandwidthRun]) -> Outcomes {
     } else if let Some(link) = shared_link(runs, &slowed) {
         // The host was built so.
         Outcome::Note(format!("{evidence}: {link}"))
-    } else if together >= alone * LEAST_SHARE {
+    } else if together >= alone * MIN_SHARE {
         Outcome::Note(evidence)
     } else {
         warning(

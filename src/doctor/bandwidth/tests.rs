@@ -1,10 +1,12 @@
 //! Each cause, on a pair of 400 Gb/s ports that is otherwise sound.
 
 use super::examine;
-use crate::model::{
-    BandwidthEnd, BandwidthResult, BandwidthRun, CounterChange, DataCheck, EndFacts, Gid, Lid,
-    Measurement, Minimum, Mtu, PciLink, PortAddress, Protocol, Transfer,
+use crate::model::host::{CounterChange, PciLink};
+use crate::model::traffic::{
+    BandwidthEnd, BandwidthResult, BandwidthRun, DataCheck, EndFacts, Measurement, Minimum,
+    PortAddress, Transfer,
 };
+use crate::model::{Gid, Lid, Mtu, Protocol};
 
 fn link(address: &str, width: u8) -> PciLink {
     PciLink {
@@ -19,7 +21,7 @@ fn end(host: &str) -> BandwidthEnd {
     let port = PortAddress {
         device: "mlx5_0".into(),
         port: 1,
-        protocol: Protocol::ROCE,
+        protocol: Protocol::Roce,
         role: None,
         software: false,
         rate_gbps: Some(400.0),

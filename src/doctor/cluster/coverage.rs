@@ -2,7 +2,8 @@
 
 use super::Evidence;
 use crate::doctor::limits::LARGE_MESSAGE;
-use crate::model::{Phase, text};
+use crate::model::cluster::Phase;
+use crate::model::text;
 
 /// Each follows the words "not checked:".
 pub fn gaps(evidence: &Evidence) -> Vec<String> {

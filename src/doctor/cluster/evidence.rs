@@ -1,8 +1,8 @@
 //! Each pair's grade, and from those which ports are known to be sound.
 
 use super::standards::{Standard, Standards, median, quantile};
-use crate::doctor::limits::{MOST_STRAY_RETRANSMISSIONS, is_material_loss};
-use crate::model::{ClusterRun, Pair, PairFigures, PairStatus, Phase, PortId};
+use crate::doctor::limits::{MAX_STRAY_RETRANSMISSIONS, is_material_loss};
+use crate::model::cluster::{ClusterRun, Pair, PairFigures, PairStatus, Phase, PortId};
 
 /// A lesser loss than a material one counts where it stands out from the peers'.
 const TIMES_THE_USUAL_LOSS: f64 = 10.0;
@@ -10,7 +10,7 @@ const HARMFUL_LOSS: f64 = 1e-4;
 
 /// A loss makes the sender repeat a whole window, so even this little explains a slow pair.
 const LOSS_THAT_SLOWS: f64 = 1e-5;
-const FEWEST_THAT_SLOW: u64 = 3;
+const MIN_THAT_SLOW: u64 = 3;
 
 /// A figure must be this far below the sound ports' poor ones to stand apart from them.
 const SHARE_OF_THE_SCATTER: f64 = 0.85;
@@ -30,8 +30,8 @@ impl Grade {
         let gbps = figures.gbps();
         let is_slow = gbps.is_some_and(|gbps| gbps < standard.slow_below_gbps());
         let (least_loss, fewest) = match is_slow {
-            true => (LOSS_THAT_SLOWS, FEWEST_THAT_SLOW),
-            false => (HARMFUL_LOSS, MOST_STRAY_RETRANSMISSIONS + 1),
+            true => (LOSS_THAT_SLOWS, MIN_THAT_SLOW),
+            false => (HARMFUL_LOSS, MAX_STRAY_RETRANSMISSIONS + 1),
         };
         let stands_out = figures.retransmissions >= Some(fewest)
             && figures.loss() >= Some(least_loss.max(standard.usual_loss * TIMES_THE_USUAL_LOSS));
@@ -39,11 +39,11 @@ impl Grade {
             figures.retransmissions.is_some_and(|count| is_material_loss(count, figures.packets));
         let is_lossy = has_material_loss || stands_out;
         let status = match figures {
-            _ if figures.corrupt > 0 => PairStatus::CORRUPT,
-            _ if figures.failure().is_some() => PairStatus::UNREACHABLE,
-            _ if is_lossy => PairStatus::LOSSY,
-            _ if is_slow => PairStatus::SLOW,
-            _ => PairStatus::OK,
+            _ if figures.corrupt > 0 => PairStatus::Corrupt,
+            _ if figures.failure().is_some() => PairStatus::Unreachable,
+            _ if is_lossy => PairStatus::Lossy,
+            _ if is_slow => PairStatus::Slow,
+            _ => PairStatus::Ok,
         };
         let usual_gbps = standard.usual_gbps.filter(|&usual| usual > 0.0);
         Self {
@@ -55,20 +55,20 @@ impl Grade {
     }
 
     pub fn is_bad(self) -> bool {
-        self.status != PairStatus::OK
+        self.status != PairStatus::Ok
     }
 
     /// Whether nothing but its figure is bad, and that is not well below `scatter`.
     fn is_within(self, scatter: Option<f64>) -> bool {
         let is_near = |(share, scatter)| share >= scatter * SHARE_OF_THE_SCATTER;
-        self.status < PairStatus::UNREACHABLE
+        self.status < PairStatus::Unreachable
             && !self.has_material_loss
             && self.share.zip(scatter).is_some_and(is_near)
     }
 
     /// The status that a reader expects, whether or not the peers are slow too.
     pub fn shown_status(self) -> PairStatus {
-        if self.is_short_like_its_peers { self.status.max(PairStatus::SLOW) } else { self.status }
+        if self.is_short_like_its_peers { self.status.max(PairStatus::Slow) } else { self.status }
     }
 }
 

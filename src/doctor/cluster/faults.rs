@@ -7,12 +7,11 @@ use super::hosts::{findings_about, is_telling};
 use super::words::{self, Symptom, folded, host_names};
 use super::{Evidence, Grade, Judgement};
 use crate::doctor::limits::is_many;
-use crate::model::{
-    Cause, Culprit, CulpritKind, Failure, HostFinding, Pair, PairStatus, PortId, text,
-};
+use crate::model::cluster::{Culprit, CulpritKind, HostFinding, Pair, PairStatus, PortId};
+use crate::model::{Cause, Failure, text};
 
 /// Neighbours in rank mostly hang on one switch.
-const FEWEST_NEIGHBOURS: usize = 4;
+const MIN_NEIGHBOURS: usize = 4;
 
 const LINK_FIX: &str = "reseat or replace the cable, and check the switch port's settings";
 
@@ -41,8 +40,8 @@ impl<'a> Fault<'a> {
 
     fn kind(&self) -> CulpritKind {
         match &self.proof {
-            Proof::Absent | Proof::Down(_) => CulpritKind::UNREACHABLE,
-            Proof::TrainedLow { .. } => CulpritKind::SLOW,
+            Proof::Absent | Proof::Down(_) => CulpritKind::Unreachable,
+            Proof::TrainedLow { .. } => CulpritKind::Slow,
             Proof::Measured(pairs) => Symptom::of(pairs.iter().copied()).kind(),
         }
     }
@@ -82,7 +81,7 @@ pub fn blame(evidence: &Evidence, faults: Vec<Fault>, judgement: &mut Judgement)
     for ((key, _), alike) in &by_rail {
         let is_whole_rail = is_many(alike.len(), run.host_count());
         for group in alike.chunk_by(|a, b| is_whole_rail || a.host + 1 == b.host) {
-            if is_whole_rail || group.len() >= FEWEST_NEIGHBOURS {
+            if is_whole_rail || group.len() >= MIN_NEIGHBOURS {
                 let hosts: Vec<_> = group.iter().map(|fault| fault.host).collect();
                 shared.entry((key, hosts)).or_default().extend(group);
             } else {
@@ -191,8 +190,8 @@ fn direction(evidence: &Evidence, port: PortId, symptom: &Symptom) -> &'static s
         symptom.median_of(|pair| pair.figures.gbps_each_way[way(pair)]) < Some(slow_below)
     };
     match (symptom.status, is_slow(true), is_slow(false)) {
-        (PairStatus::SLOW, true, false) => " when it sends",
-        (PairStatus::SLOW, false, true) => " when it receives",
+        (PairStatus::Slow, true, false) => " when it sends",
+        (PairStatus::Slow, false, true) => " when it receives",
         _ => "",
     }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::words::{self, folded, host_names};
 use super::{Evidence, Judgement};
 use crate::doctor::limits::is_many;
-use crate::model::{
-    ClusterHost, ClusterRun, Culprit, CulpritKind, Failure, HostFinding, HostState, PairStatus,
-    PortId, text,
+use crate::model::cluster::{
+    ClusterHost, ClusterRun, Culprit, CulpritKind, HostFinding, HostState, PairStatus, PortId,
 };
+use crate::model::{Failure, text};
 
 /// Why a host took no part.
 struct Absence {
@@ -25,13 +25,13 @@ pub fn judge(evidence: &Evidence, judgement: &mut Judgement) {
     let mut by_state = BTreeMap::<HostState, Vec<_>>::new();
     for (position, host) in run.hosts.iter().enumerate() {
         let absence = match host.state {
-            HostState::PRESENT => cut_off(run, host, &ports_on_rail),
+            HostState::Present => cut_off(run, host, &ports_on_rail),
             _ => missing(run, host),
         };
         by_state.entry(host.state).or_default().extend(absence.map(|it| (position, it)));
     }
     for (state, alike) in by_state {
-        let is_all_but_one = state == HostState::ABSENT && alike.len() + 1 == run.host_count();
+        let is_all_but_one = state == HostState::Absent && alike.len() + 1 == run.host_count();
         if is_many(alike.len(), run.host_count()) || (is_all_but_one && !alike.is_empty()) {
             judgement.culprits.push(many_hosts(run, state, &alike));
         } else {
@@ -52,7 +52,7 @@ fn one_host(run: &ClusterRun, position: usize, absence: &Absence) -> Culprit {
         message: format!("{} {}", host.host, absence.what),
         fix: absence.fix.clone(),
         findings: host.findings.clone(),
-        ..words::culprit(run, absence.kind, PairStatus::UNREACHABLE, &[])
+        ..words::culprit(run, absence.kind, PairStatus::Unreachable, &[])
     }
 }
 
@@ -64,7 +64,7 @@ fn many_hosts(run: &ClusterRun, state: HostState, alike: &[(usize, Absence)]) ->
     let share = format!("{} of {} hosts ({})", hosts.len(), run.host_count(), folded(&hosts));
     let coordinator = &run.hosts[0].host;
     let (message, fix) = match state {
-        HostState::ABSENT => (
+        HostState::Absent => (
             format!("{share} never arrived; what they share is the way to rank 0, {coordinator}"),
             format!(
                 "see that the firewall of {coordinator} lets the coordinator's TCP port in, and \
@@ -72,7 +72,7 @@ fn many_hosts(run: &ClusterRun, state: HostState, alike: &[(usize, Absence)]) ->
                  clush start all hosts at once only with a large -f"
             ),
         ),
-        HostState::PRESENT => (
+        HostState::Present => (
             format!("{share} could not be tested; for example, {}", example.message),
             format!("look at what they share, such as a switch or an image; {}", absence.fix),
         ),
@@ -87,36 +87,36 @@ fn many_hosts(run: &ClusterRun, state: HostState, alike: &[(usize, Absence)]) ->
 fn missing(run: &ClusterRun, host: &ClusterHost) -> Option<Absence> {
     let (what, fix) = match host.state {
         // Those that had not come yet, or that got the same signal, have done no wrong.
-        HostState::ABSENT if run.interrupted && run.rounds == 0 => return None,
-        HostState::LEFT if run.interrupted => return None,
-        HostState::SPARE => return None,
-        HostState::ABSENT => (
+        HostState::Absent if run.interrupted && run.rounds == 0 => return None,
+        HostState::Left if run.interrupted => return None,
+        HostState::Spare => return None,
+        HostState::Absent => (
             "never arrived",
             "see what the launcher says of it, and that it can reach rank 0 over TCP; pdsh and \
              clush start all hosts at once only with a large -f",
         ),
-        HostState::LATE => (
+        HostState::Late => (
             "arrived after the test had begun, and was not tested",
             "see what held it up; --timeout sets how long to wait",
         ),
-        HostState::LEFT => ("was stopped by a signal", "see who sent it, and test the host again"),
-        HostState::SILENT => (
+        HostState::Left => ("was stopped by a signal", "see who sent it, and test the host again"),
+        HostState::Silent => (
             "stopped answering during the test",
             "see whether the host is up, and whether its process was stopped",
         ),
-        HostState::HUNG => (
+        HostState::Hung => (
             "did not finish a round, though its process was alive",
             "a driver may hang: look at dmesg, and run ibv doctor there",
         ),
         _ => ("died during the test", "see what it printed, and look at dmesg there"),
     };
-    Some(Absence { kind: CulpritKind::MISSING, what: what.into(), fix: fix.into() })
+    Some(Absence { kind: CulpritKind::Missing, what: what.into(), fix: fix.into() })
 }
 
 /// A host that is there, and has no port that can be paired.
 fn cut_off(run: &ClusterRun, host: &ClusterHost, ports_on_rail: &[usize]) -> Option<Absence> {
     let absence =
-        |what, fix: &str| Absence { kind: CulpritKind::UNREACHABLE, what, fix: fix.into() };
+        |what, fix: &str| Absence { kind: CulpritKind::Unreachable, what, fix: fix.into() };
     let mut usable = host.usable_ports().peekable();
     let failure = host.error.as_ref().or(host.ports.iter().find_map(|port| port.error.as_ref()));
     if let Some(Failure { message, hint, .. }) = failure.filter(|_| usable.peek().is_none()) {

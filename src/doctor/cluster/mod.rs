@@ -26,7 +26,9 @@ pub use ports::is_guilty;
 pub use rules::RULES;
 
 use super::engine::is_ignored;
-use crate::model::{Cause, Culprit, CulpritKind, Doubt, Failure, Finding, Minimum, PortId, Stage};
+use crate::model::cluster::{Culprit, CulpritKind, Doubt, PortId};
+use crate::model::traffic::Minimum;
+use crate::model::{Cause, Failure, Finding, Stage};
 
 #[derive(Default)]
 pub struct Judgement {
@@ -66,7 +68,7 @@ fn withhold_a_mass_drain(evidence: &Evidence, judgement: &mut Judgement) {
     let run = evidence.run;
     let located = judgement.culprits.iter().filter(|culprit| culprit.located);
     let named = located.flat_map(|culprit| &culprit.hosts).collect::<HashSet<_>>().len();
-    let is_most = named >= super::limits::FEWEST_THAT_SHARE && named * 2 > run.host_count();
+    let is_most = named >= super::limits::MIN_THAT_SHARE && named * 2 > run.host_count();
     if is_most {
         judgement.notes.push("Most hosts have a fault, so none is offered for draining.".into());
     }

@@ -6,12 +6,11 @@ use super::groups::Graph;
 use super::ports::is_innocent;
 use super::words::{self, Symptom, folded, host_names, on_rail};
 use super::{Evidence, Grade, Judgement, rules};
-use crate::model::{
-    Culprit, CulpritKind, Doubt, Pair, PairStatus, Phase, PortId, Protocol, commonest, text,
-};
+use crate::model::cluster::{Culprit, CulpritKind, Doubt, Pair, PairStatus, Phase, PortId};
+use crate::model::{Protocol, commonest, text};
 
 /// Fewer bad pairs than this between two groups may be chance.
-const FEWEST_CROSSINGS: usize = 3;
+const MIN_CROSSINGS: usize = 3;
 
 /// New queue pairs may miss the link that lost the packets, so one good try clears no such path.
 const PASSES_AFTER_A_LOSS: usize = 3;
@@ -41,7 +40,7 @@ enum Standing {
 
 impl<'a> Path<'a> {
     pub fn worst_status(&self) -> PairStatus {
-        self.bad.first().map_or(PairStatus::OK, |(_, grade)| grade.status)
+        self.bad.first().map_or(PairStatus::Ok, |(_, grade)| grade.status)
     }
 
     fn is_uplink(&self) -> bool {
@@ -62,14 +61,14 @@ impl<'a> Path<'a> {
 
     /// No load on a fabric makes a queue pair fail, or changes its data.
     fn has_failed(&self) -> bool {
-        self.worst_status() >= PairStatus::UNREACHABLE
+        self.worst_status() >= PairStatus::Unreachable
     }
 
     fn standing(&self) -> Standing {
         // A retry that shared its round may have been slowed by the others.
         let is_conclusive = |(pair, grade): &&(&Pair, Grade)| {
             pair.phase == Phase::ALONE
-                || !matches!(grade.status, PairStatus::SLOW | PairStatus::LOSSY)
+                || !matches!(grade.status, PairStatus::Slow | PairStatus::Lossy)
         };
         let (bad, good): (Vec<_>, Vec<_>) =
             self.retries.iter().filter(is_conclusive).map(|it| it.1).partition(|it| it.is_bad());
@@ -93,7 +92,7 @@ impl<'a> Path<'a> {
     /// InfiniBand gives two ports one route. Ethernet hashes each queue pair onto a route of its
     /// own, so a link that loses packets hits some tries of many pairs, and belongs to none.
     fn is_hashed(&self, evidence: &Evidence) -> bool {
-        evidence.run.port(self.bad[0].0.ends[0]).protocol != Some(Protocol::INFINIBAND)
+        evidence.run.port(self.bad[0].0.ends[0]).protocol != Some(Protocol::Infiniband)
     }
 }
 
@@ -174,10 +173,10 @@ fn on_one_rail<'a>(
         let crosses = |(pair, _): &(&Pair, Grade)| {
             group.contains(&pair.ends[0].host) != group.contains(&pair.ends[1].host)
         };
-        if unexplained.iter().filter(|pair| crosses(pair)).count() >= FEWEST_CROSSINGS {
+        if unexplained.iter().filter(|pair| crosses(pair)).count() >= MIN_CROSSINGS {
             let crossing: Vec<_> = unexplained.extract_if(.., |pair| crosses(pair)).collect();
             // An uplink that is only slow, or only shared, does not explain a pair that fails.
-            let is_dead = |(_, grade): &(&Pair, Grade)| grade.status >= PairStatus::UNREACHABLE;
+            let is_dead = |(_, grade): &(&Pair, Grade)| grade.status >= PairStatus::Unreachable;
             let is_cut = 2 * crossing.iter().filter(|pair| is_dead(pair)).count() > crossing.len();
             let (dead, crossing): (Vec<_>, _) =
                 crossing.into_iter().partition(|pair| !is_cut && is_dead(pair));
@@ -202,9 +201,9 @@ pub fn judge(evidence: &Evidence, judgement: &mut Judgement) {
         (any_is(Standing::Intermittent), any_is(Standing::Cleared));
     let can_be_named = |path: &Path| match path.worst_status() {
         _ if path.is_uplink() => true,
-        PairStatus::UNREACHABLE => !(comes_and_goes && path.is_hashed(evidence)),
+        PairStatus::Unreachable => !(comes_and_goes && path.is_hashed(evidence)),
         // A host that damages data now and then looks like several paths that do.
-        PairStatus::CORRUPT => false,
+        PairStatus::Corrupt => false,
         _ => !path.is_hashed(evidence),
     };
     let (named, others): (Vec<_>, Vec<_>) =
@@ -275,7 +274,7 @@ fn doubt(evidence: &Evidence, paths: &[&Path]) -> Doubt {
         message += &format!("; each of them has {}", evidence.run.port_name(port));
     }
     let fix = match symptom.status {
-        PairStatus::CORRUPT => {
+        PairStatus::Corrupt => {
             "run ibv bw -D 1min between each of those hosts and a third; the one whose data is \
              damaged there too is at fault"
         }
@@ -288,16 +287,16 @@ fn doubt(evidence: &Evidence, paths: &[&Path]) -> Doubt {
              names a cable whose errors rise"
         }
     };
-    Doubt { rule: rules::of(CulpritKind::PATH, symptom.status), message, fix: fix.to_owned() }
+    Doubt { rule: rules::of(CulpritKind::Path, symptom.status), message, fix: fix.to_owned() }
 }
 
 fn blame(evidence: &Evidence, path: &Path) -> Culprit {
     let run = evidence.run;
     // A figure taken alone says more than those that shared the path.
-    let is_telling = path.worst_status() != PairStatus::CORRUPT;
+    let is_telling = path.worst_status() != PairStatus::Corrupt;
     let symptom = Symptom::of(if is_telling { &path.retries } else { &path.bad }.iter().copied());
     let ports: Vec<_> = path.bad.iter().flat_map(|(pair, _)| pair.ends).collect();
-    let culprit = words::culprit(run, CulpritKind::PATH, symptom.status, &ports);
+    let culprit = words::culprit(run, CulpritKind::Path, symptom.status, &ports);
     let what = format!("{}{}", symptom.adjective(), on_rail(run, &culprit));
     let measured = symptom.describe(evidence, "");
     let groups = path.sides.clone().map(|side| host_names(run, side));

@@ -6,10 +6,13 @@ use super::faults::{Fault, Proof};
 use super::hosts::findings_about;
 use super::words::{self, Symptom, folded, host_names, on_rail};
 use super::{Evidence, Grade, Judgement};
-use crate::model::{Culprit, CulpritKind, Doubt, HostState, Pair, PairStatus, Phase, PortId, text};
+use crate::model::cluster::{
+    Culprit, CulpritKind, Doubt, HostState, Pair, PairStatus, Phase, PortId,
+};
+use crate::model::text;
 
 /// Each pair has queue pairs of its own, so this many bad ones are evidence that has repeated.
-const FEWEST_BAD_PAIRS: usize = 2;
+const MIN_BAD_PAIRS: usize = 2;
 
 enum Standing<'a> {
     Guilty(Proof<'a>),
@@ -24,7 +27,7 @@ fn standing<'a>(evidence: &Evidence<'a>, port: PortId) -> Standing<'a> {
     let measured = by_its_pairs(evidence, port);
     match (measured, evidence.trained_low(port)) {
         (Standing::Guilty(Proof::Measured(pairs)), Some(_))
-            if Symptom::of(pairs.iter().copied()).kind() != CulpritKind::SLOW =>
+            if Symptom::of(pairs.iter().copied()).kind() != CulpritKind::Slow =>
         {
             Standing::Guilty(Proof::Measured(pairs))
         }
@@ -52,10 +55,10 @@ fn by_its_pairs<'a>(evidence: &Evidence<'a>, port: PortId) -> Standing<'a> {
         Some(_) => retests.all(|(_, grade)| grade.is_bad()),
     };
     let bad = with_sound.iter().map(|(_, grade)| *grade).filter(|grade| grade.is_bad());
-    if stays_bad && bad.clone().count() >= FEWEST_BAD_PAIRS {
+    if stays_bad && bad.clone().count() >= MIN_BAD_PAIRS {
         let may_be_scatter = bad.clone().any(|grade| evidence.may_be_scatter(grade));
         let material_losses = bad.filter(|grade| grade.has_material_loss).count();
-        if may_be_scatter && material_losses < FEWEST_BAD_PAIRS {
+        if may_be_scatter && material_losses < MIN_BAD_PAIRS {
             return Standing::WithinScatter;
         }
         Standing::Guilty(Proof::Measured(with_sound))
@@ -85,7 +88,7 @@ pub fn judge<'a>(evidence: &Evidence<'a>, judgement: &mut Judgement) -> Vec<Faul
         rails_that_work.extend(evidence.is_sound(id).then_some(port.rail));
         match standing(evidence, id) {
             Standing::Guilty(proof) => faults.push(Fault::of(id, proof)),
-            Standing::Undecided if run.hosts[id.host].state == HostState::PRESENT => {
+            Standing::Undecided if run.hosts[id.host].state == HostState::Present => {
                 undecided.entry(port.rail).or_default().push(id);
             }
             Standing::WithinScatter => within_scatter.push(id),
@@ -97,7 +100,7 @@ pub fn judge<'a>(evidence: &Evidence<'a>, judgement: &mut Judgement) -> Vec<Faul
     let mut bad_rails = BTreeMap::<Vec<usize>, Vec<PortId>>::new();
     let mut in_doubt = Vec::new();
     for (rail, ports) in undecided {
-        let has_repeated = |&port: &PortId| evidence.pairs_of(port).count() >= FEWEST_BAD_PAIRS;
+        let has_repeated = |&port: &PortId| evidence.pairs_of(port).count() >= MIN_BAD_PAIRS;
         let has_repeated = ports.len() > 2 || (ports.len() == 2 && ports.iter().all(has_repeated));
         if has_repeated && !rails_that_work.contains(&rail) && !run.interrupted {
             bad_rails
@@ -187,7 +190,7 @@ fn unlocated(evidence: &Evidence, ports: &[PortId], symptom: &Symptom) -> Culpri
             let is_all = rails.len() == run.rail_count();
             let shared = if is_all { "the whole fabric".into() } else { words::rails(run, ports) };
             let fix = match symptom.status {
-                PairStatus::UNREACHABLE => symptom.fix(),
+                PairStatus::Unreachable => symptom.fix(),
                 _ => {
                     "look at what they share, such as the switches, their PFC and ECN, the MTU and \
                       the kind of PCIe slot; ibv bw between two of them says what limits it"

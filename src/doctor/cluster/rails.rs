@@ -6,9 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::faults::{Fault, Proof};
 use super::words::{folded, host_names};
 use super::{Evidence, Judgement};
-use crate::model::{
-    Cause, ClusterHost, ClusterPort, ClusterRun, Failure, HostState, PortId, commonest,
-};
+use crate::model::cluster::{ClusterHost, ClusterPort, ClusterRun, HostState, PortId};
+use crate::model::{Cause, Failure, commonest};
 
 /// The rule of `doctor` that finds a card with no RDMA device, and the one for a link that is down.
 const IDLE_CARD: &str = "stack.driver";
@@ -33,7 +32,7 @@ fn node_kinds(run: &ClusterRun) -> impl Iterator<Item = NodeKind> {
     let mut kinds = BTreeMap::<_, NodeKind>::new();
     for ((position, host), family) in run.hosts.iter().enumerate().zip(run.families()) {
         let model = commonest(host.usable_ports().map(|port| &port.model));
-        let Some(model) = model.filter(|_| host.state == HostState::PRESENT) else { continue };
+        let Some(model) = model.filter(|_| host.state == HostState::Present) else { continue };
         let kind = kinds.entry((family, model)).or_default();
         kind.hosts.push(position);
         *kind.layouts.entry(layout_of(host)).or_default() += 1;

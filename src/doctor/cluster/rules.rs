@@ -6,10 +6,8 @@
 use super::evidence::Evidence;
 use crate::doctor::engine::{Rule, Rules, rule};
 use crate::doctor::outcome::{Outcome, PASSED, critical, suspicion, unchecked};
-use crate::model::{
-    Culprit, CulpritKind, Doubt, Finding, HostState, PairFigures, PairStatus, Subject, host_list,
-    text,
-};
+use crate::model::cluster::{Culprit, CulpritKind, Doubt, HostState, PairFigures, PairStatus};
+use crate::model::{Finding, Subject, host_list, text};
 
 const MISSING: &str = "cluster.missing";
 const UNREACHABLE: &str = "cluster.unreachable";
@@ -52,11 +50,11 @@ const TABLE: &[Rule<Check>] = &[
 /// own, so that it is never ignored along with a loss.
 pub fn of(kind: CulpritKind, status: PairStatus) -> &'static str {
     match kind {
-        _ if status == PairStatus::CORRUPT => CORRUPT,
-        CulpritKind::MISSING => MISSING,
-        CulpritKind::UNREACHABLE => UNREACHABLE,
-        CulpritKind::LOSSY => LOSSY,
-        CulpritKind::SLOW => SLOW,
+        _ if status == PairStatus::Corrupt => CORRUPT,
+        CulpritKind::Missing => MISSING,
+        CulpritKind::Unreachable => UNREACHABLE,
+        CulpritKind::Lossy => LOSSY,
+        CulpritKind::Slow => SLOW,
         _ => PATH,
     }
 }
@@ -88,7 +86,7 @@ fn passed(count: usize, noun: &str, why_none: String) -> (Subject, Outcome) {
 }
 
 fn present_hosts(&Evidence { run, .. }: &Evidence) -> (Subject, Outcome) {
-    let present = run.hosts.iter().filter(|host| host.state == HostState::PRESENT).count();
+    let present = run.hosts.iter().filter(|host| host.state == HostState::Present).count();
     passed(if run.interrupted { 0 } else { present }, "host", "the test was interrupted".into())
 }
 

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::doctor::limits::{LARGE_MESSAGE, LEAST_SHARE};
-use crate::model::{ClusterPort, ClusterRun, Minimum, Pair, Phase, PortId, Protocol};
+use crate::doctor::limits::{LARGE_MESSAGE, MIN_SHARE};
+use crate::model::Protocol;
+use crate::model::cluster::{ClusterPort, ClusterRun, Pair, Phase, PortId};
+use crate::model::traffic::Minimum;
 
 /// Ports of one protocol and one expected rate.
 pub struct Standard {
@@ -111,7 +113,7 @@ impl Standard {
             None => None,
         };
         let by_line_rate = self.line_rate_gbps.filter(|_| run.message_size >= LARGE_MESSAGE);
-        self.least_gbps = self.minimum_gbps.or(by_line_rate.map(|rate| rate * LEAST_SHARE));
+        self.least_gbps = self.minimum_gbps.or(by_line_rate.map(|rate| rate * MIN_SHARE));
         self.usual_gbps = self.usual_among(survey);
         self.missed_gbps =
             self.least_gbps.filter(|&least| self.usual_gbps.is_some_and(|gbps| gbps < least));

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::standards::median;
 use super::{Evidence, Grade, rules};
-use crate::model::{
+use crate::model::cluster::{
     ClusterHost, ClusterRun, Culprit, CulpritKind, Doubt, HostFinding, Pair, PairStatus, PortId,
-    commonest, host_list, text,
 };
+use crate::model::{commonest, host_list, text};
 
 /// What several bad pairs have in common.
 pub struct Symptom<'a> {
@@ -23,12 +23,12 @@ impl<'a> Symptom<'a> {
     pub fn of(pairs: impl IntoIterator<Item = (&'a Pair, Grade)>) -> Self {
         let mut graded: Vec<_> =
             pairs.into_iter().map(|(pair, grade)| (pair, grade.shown_status())).collect();
-        graded.retain(|(_, status)| *status != PairStatus::OK);
+        graded.retain(|(_, status)| *status != PairStatus::Ok);
         graded.sort_by_key(|(_, status)| std::cmp::Reverse(*status));
         let mut statuses = graded.iter().map(|(_, status)| *status).peekable();
-        let worst = statuses.peek().copied().unwrap_or(PairStatus::SLOW);
-        let corrupt = statuses.next_if_eq(&PairStatus::CORRUPT);
-        let status = corrupt.or_else(|| commonest(statuses)).unwrap_or(PairStatus::SLOW);
+        let worst = statuses.peek().copied().unwrap_or(PairStatus::Slow);
+        let corrupt = statuses.next_if_eq(&PairStatus::Corrupt);
+        let status = corrupt.or_else(|| commonest(statuses)).unwrap_or(PairStatus::Slow);
         let alike = graded.into_iter().filter(|(_, own)| *own == status);
         Self { status, worst, pairs: alike.map(|(pair, _)| pair).collect() }
     }
@@ -45,9 +45,9 @@ impl<'a> Symptom<'a> {
     /// It follows "is".
     pub fn adjective(&self) -> &'static str {
         match self.status {
-            PairStatus::CORRUPT => "damaging data",
-            PairStatus::UNREACHABLE => "unreachable",
-            PairStatus::LOSSY => "lossy",
+            PairStatus::Corrupt => "damaging data",
+            PairStatus::Unreachable => "unreachable",
+            PairStatus::Lossy => "lossy",
             _ => "slow",
         }
     }
@@ -65,15 +65,15 @@ impl<'a> Symptom<'a> {
         let peers = standard.usual_gbps.filter(|&usual| gbps < Some(usual * standard.tolerance));
         let expected = match (peers, standard.minimum_gbps, standard.line_rate_gbps) {
             (Some(usual), ..) => format!(", where its peers get {}", text::gbps(usual)),
-            _ if self.status != PairStatus::SLOW => String::new(),
+            _ if self.status != PairStatus::Slow => String::new(),
             (_, Some(minimum), _) => format!(", below the minimum of {}", text::gbps(minimum)),
             (_, _, Some(rate)) => format!(", where the line rate is {}", text::gbps(rate)),
             _ => String::new(),
         };
         match (self.status, last.figures.failure()) {
-            (PairStatus::CORRUPT, _) => format!("other bytes landed than were sent{whom}"),
+            (PairStatus::Corrupt, _) => format!("other bytes landed than were sent{whom}"),
             (_, Some(failure)) => format!("the test failed{whom} ({failure})"),
-            (PairStatus::LOSSY, _) => {
+            (PairStatus::Lossy, _) => {
                 let loss = self.median_of(|pair| pair.figures.loss()).unwrap_or(0.0);
                 let rate = text::three_digits(loss * 1000.0);
                 format!("{rate} retransmissions in 1,000 packets and {measured}{whom}{expected}")
@@ -86,11 +86,11 @@ impl<'a> Symptom<'a> {
     pub fn fix(&self) -> String {
         let failure = self.pairs.last().and_then(|pair| pair.figures.failure());
         match (self.status, failure) {
-            (PairStatus::CORRUPT, _) => {
+            (PairStatus::Corrupt, _) => {
                 "take the host out of service, and look for memory, PCIe and IOMMU errors in dmesg"
             }
             (_, Some(failure)) => &failure.hint,
-            (PairStatus::LOSSY, _) => {
+            (PairStatus::Lossy, _) => {
                 "clean or replace the cable; ibv doctor --interval 10s there shows what rises"
             }
             _ => "ibv bw between it and a sound host says what limits it",
@@ -101,9 +101,9 @@ impl<'a> Symptom<'a> {
 
 fn kind_of(status: PairStatus) -> CulpritKind {
     match status {
-        PairStatus::UNREACHABLE => CulpritKind::UNREACHABLE,
-        PairStatus::SLOW => CulpritKind::SLOW,
-        _ => CulpritKind::LOSSY,
+        PairStatus::Unreachable => CulpritKind::Unreachable,
+        PairStatus::Slow => CulpritKind::Slow,
+        _ => CulpritKind::Lossy,
     }
 }
 
@@ -116,9 +116,9 @@ pub fn host_names(run: &ClusterRun, hosts: impl IntoIterator<Item = usize>) -> V
 
 /// The bracket form, unless that is too long for a sentence.
 pub fn folded(names: &[String]) -> String {
-    const LONGEST: usize = 120;
+    const MAX_LENGTH: usize = 120;
     let list = host_list::fold(names.iter().map(String::as_str));
-    if list.len() <= LONGEST { list } else { text::short_list(names, 4) }
+    if list.len() <= MAX_LENGTH { list } else { text::short_list(names, 4) }
 }
 
 /// A culprit made of these ports, still without its words.

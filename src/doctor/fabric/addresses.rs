@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Facts, named, or_passed};
 use crate::doctor::outcome::{Outcomes, critical, warning};
-use crate::model::{Lid, Link, LinkEnd, Manager, NodePort, PortState, Subject, text};
+use crate::model::fabric::{Link, LinkEnd, Manager, NodePort};
+use crate::model::{Lid, PortState, Subject, text};
 
 pub fn duplicate_guids(&Facts { fabric, cabling, .. }: &Facts) -> Outcomes {
     let first_port = |node| cabling.of_node(node).first().map_or(0, |cable| cable.near.port);

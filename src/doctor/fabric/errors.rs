@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 use super::{Check, Facts, of_subnet, or_passed};
 use crate::doctor::engine::{Rule, rule};
 use crate::doctor::outcome::{Outcome, Outcomes, skipped, suspicion, warning};
-use crate::model::{ErrorKind, Fabric, Link, LinkEnd, PortCounts, PortError, Subject, text};
+use crate::model::fabric::{ErrorKind, Fabric, Link, LinkEnd, PortCounts, PortError};
+use crate::model::{Subject, text};
 
 pub const OF_CABLES: Rule<Check> = rule("fabric.port_errors", of_cables, "no cable has errors");
 pub const CONGESTION: Rule<Check> = rule("fabric.congestion", congestion, "no port drops packets");
@@ -20,8 +21,8 @@ const HARMLESS_DROPS: u64 = 100;
 const HARMLESS_RELAY_ERRORS_A_SECOND: f64 = 10.0;
 
 /// Every loaded link waits for credit, so only the longest waits are told, and only as notes.
-const MOST_WAITS_TOLD: usize = 10;
-const LEAST_WAIT_A_SECOND: f64 = 1000.0;
+const MAX_WAITS_TOLD: usize = 10;
+const MIN_WAIT_A_SECOND: f64 = 1000.0;
 
 const SEE_THE_RISE: &str = "these are totals since the last reset; --interval 30s shows whether \
                             they still rise";
@@ -218,7 +219,7 @@ fn longest_waits(fabric: &Fabric, told: &[Evidence]) -> Vec<(Subject, Outcome)> 
     let wait = |link| Some((link, longest_wait(fabric, link)?));
     let mut waits: Vec<_> = fabric.links.iter().filter_map(wait).collect();
     waits.sort_by_key(|(_, (ticks, _))| Reverse(*ticks));
-    waits.truncate(MOST_WAITS_TOLD);
+    waits.truncate(MAX_WAITS_TOLD);
     waits.retain(|(link, _)| !told.iter().any(|found| std::ptr::eq(found.link, *link)));
     waits.into_iter().map(|(link, (_, words))| (fabric.cable(link), Outcome::Note(words))).collect()
 }
@@ -228,7 +229,7 @@ fn longest_wait(fabric: &Fabric, link: &Link) -> Option<(u64, String)> {
     let seconds = fabric.interval_s?;
     let waits = link.ends.iter().filter_map(|end| Some((end.rise.as_ref()?.xmit_wait?, end)));
     let (ticks, end) = waits.max_by_key(|(ticks, _)| *ticks)?;
-    let rate = Some(ticks as f64 / seconds).filter(|&rate| rate >= LEAST_WAIT_A_SECOND)?;
+    let rate = Some(ticks as f64 / seconds).filter(|&rate| rate >= MIN_WAIT_A_SECOND)?;
     let mut words =
         format!("{} waited for credit {rate:.0} ticks a second", fabric.port(end.place()));
     if let Some(bytes) = end.rise.as_ref()?.xmit_bytes {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Facts, of_subnet, or_passed};
 use crate::doctor::outcome::{Outcomes, skipped, warning};
-use crate::model::{Link, Subject, text};
+use crate::model::fabric::Link;
+use crate::model::{Subject, text};
 
 pub fn check(&Facts { fabric, cabling, .. }: &Facts) -> Outcomes {
     if fabric.interval_s.is_none() && !fabric.links.iter().any(Link::is_gone) {

@@ -2,7 +2,8 @@
 
 use super::{Facts, named, of_subnet};
 use crate::doctor::outcome::{Outcomes, PASSED, critical, skipped, unchecked};
-use crate::model::{Manager, SmState, Subject, text};
+use crate::model::fabric::{Manager, SmState};
+use crate::model::{Subject, text};
 
 pub fn no_master(&Facts { fabric, .. }: &Facts) -> Outcomes {
     of_subnet(match fabric.manager {

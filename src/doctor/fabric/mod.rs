@@ -15,10 +15,10 @@ use std::collections::HashSet;
 
 use super::engine::{Rule, Rules, rule};
 use super::outcome::{Outcome, Outcomes, PASSED, critical, skipped, unchecked, warning};
-use crate::model::{
-    CablePlan, Cabling, Fabric, Finding, Link, Manager, NodePart, NodePort, PortState, Subject,
-    Unreached, text,
+use crate::model::fabric::{
+    CablePlan, Cabling, Fabric, Link, Manager, NodePart, NodePort, Unreached,
 };
+use crate::model::{Finding, PortState, Subject, text};
 use plan::Comparison;
 use rates::Shortfall::{Limited, Narrow, Slow};
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Facts, or_passed};
 use crate::doctor::outcome::{Outcome, Outcomes, suspicion, unchecked, warning};
-use crate::model::{Fabric, Link, Speed, Subject, Width, link_gbps, link_label};
+use crate::model::fabric::{Fabric, Link};
+use crate::model::{Speed, Subject, Width, link_gbps, link_label};
 
 pub const CABLE_FIX: &str = "reseat or replace the cable, and check both ports' settings";
 const WIDTH_FIX: &str = "unless that is meant, enable 4X (ibportstate LID PORT width 3) and reset \

@@ -1,9 +1,7 @@
 use super::examine;
 use crate::files::fabric::demo;
-use crate::model::{
-    Fabric, Finding, Guid, Lid, Link, LinkEnd, Manager, Node, NodeType, PortCounts, PortError,
-    PortState, SmState, Speed, Status, Width, text,
-};
+use crate::model::fabric::{Fabric, Link, LinkEnd, Manager, Node, PortCounts, PortError, SmState};
+use crate::model::{Finding, Guid, Lid, NodeType, PortState, Speed, Status, Width, text};
 
 fn judge(fabric: &Fabric) -> Vec<Finding> {
     let mut findings = examine(fabric, None, &[]);
@@ -84,8 +82,8 @@ fn third_link(rate: (Width, Speed), change: impl Fn(&mut [LinkEnd; 2])) -> Vec<F
 
 #[test]
 fn a_link_at_its_ports_limit_is_a_note_and_one_below_it_a_warning() {
-    const NOTE: (&str, Status) = ("fabric.link_limited", Status::OK);
-    const SLOW: (&str, Status) = ("fabric.link_slow", Status::WARNING);
+    const NOTE: (&str, Status) = ("fabric.link_limited", Status::Ok);
+    const SLOW: (&str, Status) = ("fabric.link_slow", Status::Warning);
     let four = |speed| (Width::X4, speed);
     let (ndr, hdr, edr) = (four(Speed::NDR), four(Speed::HDR), four(Speed::EDR));
     let (fdr10, split) = (four(Speed::FDR10), (Width::X2, Speed::NDR));
@@ -111,14 +109,14 @@ fn a_port_set_to_one_lane_is_named_unless_it_is_a_plane() {
     let rate = (Width::X1, Speed::NDR);
     let found = third_link(rate, |[_, far]| (far.best, far.set_to_one_lane) = (Some(rate), true));
     let found = &found[0];
-    assert_eq!((found.rule, found.status), ("fabric.link_narrow", Status::WARNING));
+    assert_eq!((found.rule, found.status), ("fabric.link_narrow", Status::Warning));
     assert!(found.message.ends_with("host2[1] is set to use one lane"));
     let plane = third_link((Width::X1, Speed::XDR), |ends| {
         for end in ends {
             (end.best, end.set_to_one_lane) = (Some((Width::X1, Speed::XDR)), true);
         }
     });
-    assert_eq!(plane[0].status, Status::OK);
+    assert_eq!(plane[0].status, Status::Ok);
 }
 
 fn told(fabric: &Fabric) -> Vec<String> {

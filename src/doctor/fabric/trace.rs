@@ -2,7 +2,8 @@
 
 use super::{Facts, LINK_NARROW, LINK_SLOW, errors, named};
 use crate::doctor::engine::Rules;
-use crate::model::{Cabling, Finding, PhysState, Status, Subject, Trace, TraceEnd};
+use crate::model::fabric::{Cabling, Trace, TraceEnd};
+use crate::model::{Finding, PhysState, Status, Subject};
 
 const OF_ITS_CABLES: Rules<super::Check> = Rules {
     table: &[LINK_NARROW, LINK_SLOW, errors::OF_CABLES, errors::CONGESTION, errors::OF_ROUTING],
@@ -83,5 +84,5 @@ fn end(trace: &Trace) -> Option<Finding> {
     };
     let node = trace.last_node();
     let subject = named(&trace.path, trace.path.nodes[node].name(), [(node, port)]);
-    Some(Finding { fix: Some(fix), ..Finding::new(rule, Status::CRITICAL, subject, message) })
+    Some(Finding { fix: Some(fix), ..Finding::new(rule, Status::Critical, subject, message) })
 }

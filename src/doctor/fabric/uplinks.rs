@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use super::{Facts, named, of_subnet, or_passed};
 use crate::doctor::outcome::{Outcome, Outcomes, skipped, suspicion};
-use crate::model::{Fabric, LEAF_TIER, Subject, text, tiers};
+use crate::model::fabric::{Fabric, LEAF_TIER, tiers};
+use crate::model::{Subject, text};
 
 struct Leaf {
     node: usize,

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::rules::Topic;
-use crate::model::{
-    CounterKind, Device, Gid, GidEntry, Host, IdleAdapter, KernelEvent, KernelMessage, Memlock,
-    PciLink, Port, User, text,
+use crate::model::host::{
+    CounterKind, Device, GidEntry, Host, IdleAdapter, KernelEvent, KernelMessage, Memlock, PciLink,
+    Port, User,
 };
+use crate::model::{Gid, text};
 
 pub const PRESENT: &str = "present";
 
@@ -118,7 +119,7 @@ fn of_history(host: &Host, device: &Device, facts: &mut Facts) {
     let is_own =
         |it: &&KernelMessage| device.pci_address.as_ref().is_some_and(|own| it.is_from(own));
     let mut kinds: BTreeSet<_> = log.messages.iter().filter(is_own).map(|it| it.kind).collect();
-    kinds.retain(|&kind| kind > KernelEvent::LINK_DOWN && kind != KernelEvent::PCIE_CORRECTED);
+    kinds.retain(|&kind| kind > KernelEvent::LinkDown && kind != KernelEvent::PcieCorrected);
     facts.add("logged_faults", Some(or_none(text::list(kinds))));
 }
 

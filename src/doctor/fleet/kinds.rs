@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::Member;
 use super::words::{Word, Words};
-use crate::model::{Device, Host, commonest, text};
+use crate::model::host::{Device, Host};
+use crate::model::{commonest, text};
 
 /// A fleet with more is compared as if it had this many, so that the work stays linear.
-const MOST_KINDS: usize = 64;
+const MAX_KINDS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Adapter {
@@ -77,7 +78,7 @@ pub(super) fn sort<'a>(members: &'a [Member<'a>]) -> Vec<Vec<&'a Member<'a>>> {
     let mut founders: Vec<Group> = Vec::new();
     let mut kind_of = vec![0; members.len()];
     for group in groups(members) {
-        let must_join = group.hosts.len() == 1 || founders.len() == MOST_KINDS;
+        let must_join = group.hosts.len() == 1 || founders.len() == MAX_KINDS;
         let kinds = founders.iter().enumerate();
         let nearest = kinds.filter(|(_, kind)| must_join || group.strays_from(kind)).min_by_key(
             |(_, kind)| (kind.stem != group.stem, Reverse(group.hardware.in_common(kind.hardware))),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::words::{Word, Words};
 use super::{Key, Member};
-use crate::model::{Basis, Comparison, SharedValue, Split};
+use crate::model::host::{Basis, Comparison, SharedValue, Split};
 
 /// One value of a fact, with the positions of the hosts that have it.
 type Group<'a> = (&'a str, Vec<usize>);

@@ -12,7 +12,8 @@ mod words;
 use std::collections::{HashMap, HashSet};
 
 use super::engine::is_ignored;
-use crate::model::{Basis, Comparison, Difference, Finding, Guid, Host, NodeKind};
+use crate::model::host::{Basis, Comparison, Difference, Host, NodeKind};
+use crate::model::{Finding, Guid};
 use facts::Reach;
 use history::History;
 use kinds::Hardware;

@@ -6,7 +6,8 @@ use std::collections::HashSet;
 
 use crate::doctor::engine::{Rule, Rules, rule};
 use crate::doctor::outcome::{Outcome, PASSED, skipped, unchecked, warning};
-use crate::model::{Comparison, Finding, Subject, text};
+use crate::model::host::Comparison;
+use crate::model::{Finding, Subject, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Topic {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::{Key, facts};
-use crate::model::{Basis, Difference};
+use crate::model::host::{Basis, Difference};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Word(u32);

@@ -2,7 +2,8 @@
 
 use super::Facts;
 use crate::doctor::outcome::{Outcome, Outcomes, remark, warning};
-use crate::model::{Bond, Host, Port, Role, Subject, pci_slot, text};
+use crate::model::host::{Bond, Host, Port, Role, pci_slot};
+use crate::model::{Subject, text};
 
 pub fn check(facts: &Facts) -> Outcomes {
     let mut outcomes = Outcomes::new();
@@ -17,7 +18,7 @@ pub fn check(facts: &Facts) -> Outcomes {
 }
 
 fn judge(host: &Host, port: &Port, bond: &Bond) -> Outcome {
-    if port.role == Role::BOND_MEMBER {
+    if port.role == Role::BondMember {
         return not_bonded(host, bond);
     }
     let down = bond.members.iter().filter(|member| member.up == Some(false));

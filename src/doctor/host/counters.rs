@@ -8,9 +8,8 @@ use crate::doctor::middleware::variables::quoted;
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, of_host, problem, skipped, unchecked, warning,
 };
-use crate::model::{
-    Counter, CounterKind, Device, Meaning, Port, Protocol, Role, Status, Subject, text,
-};
+use crate::model::host::{Counter, CounterKind, Device, Meaning, Port, Role};
+use crate::model::{Protocol, Status, Subject, text};
 
 const CABLE: &str = "reseat or replace the cable; ibv asyncwatch shows flaps as they happen";
 
@@ -18,8 +17,8 @@ const CABLE: &str = "reseat or replace the cable; ibv asyncwatch shows flaps as 
 fn allowed_rate(kind: CounterKind, protocol: Option<Protocol>) -> f64 {
     match kind {
         // EFA's transport sprays packets over many paths, and resends as a matter of course.
-        CounterKind::Retransmission if protocol == Some(Protocol::EFA) => 10_000.0,
-        CounterKind::AckTimeout if protocol == Some(Protocol::EFA) => 100.0,
+        CounterKind::Retransmission if protocol == Some(Protocol::Efa) => 10_000.0,
+        CounterKind::AckTimeout if protocol == Some(Protocol::Efa) => 100.0,
         CounterKind::LinkDowned
         | CounterKind::LinkIntegrity
         | CounterKind::RetriesExceeded
@@ -39,25 +38,25 @@ fn verdict(kind: Option<CounterKind>, protocol: Option<Protocol>) -> (Status, &'
     let advice = match (kind, protocol) {
         (None, _) => "see the vendor's manual for this counter",
         (Some(CounterKind::LinkDowned | CounterKind::LinkIntegrity), _) => {
-            return (Status::CRITICAL, CABLE);
+            return (Status::Critical, CABLE);
         }
         (Some(CounterKind::SymbolError | CounterKind::LinkRecovery), _) => CABLE,
         (Some(CounterKind::ReceiveError), _) => CABLE,
         (Some(CounterKind::ReceiverNotReady), _) => "a receiver posts its buffers too late",
-        (_, Some(Protocol::ROCE)) => {
+        (_, Some(Protocol::Roce)) => {
             "packets are being lost: check PFC and ECN, and the path's cables; a pingpong cannot \
              show a loss that comes with load"
         }
-        (_, Some(Protocol::INFINIBAND)) => {
+        (_, Some(Protocol::Infiniband)) => {
             "packets are being lost: ibv fabric --errors finds a bad cable on the path"
         }
-        (_, Some(Protocol::EFA)) => {
+        (_, Some(Protocol::Efa)) => {
             "packets are being lost: check that the peers are up, and that the security group \
              allows all traffic within itself"
         }
         _ => "packets are being lost: look for drops and errors on the path's switches",
     };
-    (Status::WARNING, advice)
+    (Status::Warning, advice)
 }
 
 pub fn errors(facts: &Facts) -> Outcomes {
@@ -67,13 +66,13 @@ pub fn errors(facts: &Facts) -> Outcomes {
     let mut outcomes = Outcomes::new();
     // A plane's errors are counted on the port that it serves too.
     let is_judged =
-        |port: &Port| port.state.is_some() && !matches!(port.role, Role::SMI | Role::REPRESENTOR);
+        |port: &Port| port.state.is_some() && !matches!(port.role, Role::Smi | Role::Representor);
     for (device, port) in facts.host.ports().filter(|(_, port)| is_judged(port)) {
         let own = device.counters.iter().flatten().filter(|counter| counter.port == port.port);
         let before = earlier.counters_of(device);
         let mut saturated = Vec::new();
         let kinds: Vec<_> = own.clone().flat_map(|it| CounterKind::of(&it.name)).collect();
-        let is_infiniband = device.protocol(port) == Some(Protocol::INFINIBAND);
+        let is_infiniband = device.protocol(port) == Some(Protocol::Infiniband);
         if kinds.is_empty() {
             let why = "the port shows no error counters";
             outcomes.push((Subject::port(device, port), unchecked(why)));

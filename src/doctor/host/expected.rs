@@ -3,7 +3,8 @@
 use super::Facts;
 use crate::advice::port::{Inactive, why_inactive};
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, of_host, skipped, unknown};
-use crate::model::{Expectations, ExpectedPorts, Port, Role, Subject, Threshold, names_port, text};
+use crate::model::host::{Expectations, ExpectedPorts, Port, Role, Threshold, names_port};
+use crate::model::{Subject, text};
 
 const FIX: &str = "ibv devices shows what the node has";
 
@@ -68,7 +69,7 @@ pub fn ports(facts: &Facts) -> Outcomes {
             // Another NIC is not held to the rails' rate, unless it is the kind that was asked for.
             let rails_fit = facts.host.rails().any(|(_, port)| right_layer(port));
             let outcomes = facts.each_data_port(|_, port| {
-                let is_meant = right_layer(port) && (port.role == Role::RAIL || !rails_fit);
+                let is_meant = right_layer(port) && (port.role == Role::Rail || !rails_fit);
                 (port.is_active() && is_meant).then(|| judge(port))
             });
             if outcomes.is_empty() { at_least(1) } else { outcomes }

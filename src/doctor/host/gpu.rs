@@ -8,7 +8,8 @@ use crate::doctor::middleware::variables::quoted;
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, of_host, remark, unchecked, unknown, warning,
 };
-use crate::model::{Device, Gpu, GpuVendor, Gpus, PciLink, Port, Role, Subject, text};
+use crate::model::host::{Device, Gpu, GpuVendor, Gpus, PciLink, Port, Role};
+use crate::model::{Subject, text};
 
 fn gpus<'a>(facts: &Facts<'a>) -> Option<&'a Gpus> {
     facts
@@ -39,7 +40,7 @@ pub fn peer_memory(facts: &Facts) -> Outcomes {
 
 pub fn acs(facts: &Facts) -> Outcomes {
     facts.each_device(|device| {
-        device.ports.iter().find(|port| port.role == Role::RAIL)?;
+        device.ports.iter().find(|port| port.role == Role::Rail)?;
         // The first is the adapter, and the last the root port, where redirection costs nothing.
         let [_, switches @ .., _] = &device.pcie[..] else { return None };
         let gpus = gpus(facts).filter(|_| !switches.is_empty())?;

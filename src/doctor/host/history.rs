@@ -7,14 +7,15 @@ use crate::advice::errors::kernel::fix;
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, of_host, remark, skipped, unchecked, warning,
 };
-use crate::model::{Device, KernelEvent, KernelLog, KernelMessage, Port, Subject, grouped, text};
+use crate::model::host::{Device, KernelEvent, KernelLog, KernelMessage, Port};
+use crate::model::{Subject, grouped, text};
 
 /// A host sets its interfaces up, and so resets their links, in its first minutes.
 const START_UP: Duration = Duration::from_secs(180);
 
 /// A sound PCIe link corrects an error now and then.
-const FEWEST_CORRECTED: usize = 10;
-const MOST_TIMES_TOLD: usize = 5;
+const MIN_CORRECTED: usize = 10;
+const MAX_TIMES_TOLD: usize = 5;
 
 struct Window<'a> {
     log: &'a KernelLog,
@@ -31,7 +32,7 @@ fn to_the_second(time: &str) -> String {
 
 /// The last few, each in words.
 fn last_few<T>(items: &[T], words: impl Fn(&T) -> String) -> String {
-    let earlier = items.len().saturating_sub(MOST_TIMES_TOLD);
+    let earlier = items.len().saturating_sub(MAX_TIMES_TOLD);
     let last = text::list(items[earlier..].iter().map(words));
     if earlier == 0 { last } else { format!("most recently {last}") }
 }
@@ -88,14 +89,14 @@ fn outages<'a>(log: &'a KernelLog, device: &Device, port: &Port) -> Option<Vec<O
         }
     };
     let is_link =
-        |it: &&KernelMessage| matches!(it.kind, KernelEvent::LINK_UP | KernelEvent::LINK_DOWN);
+        |it: &&KernelMessage| matches!(it.kind, KernelEvent::LinkUp | KernelEvent::LinkDown);
     let mut messages = log.messages.iter().filter(is_link).filter(|it| is_of_port(it)).peekable();
     messages.peek()?;
     // A driver that starts says that its link is down, which is no outage.
     let mut is_up = log.begins.is_some();
     let mut outages: Vec<Outage> = Vec::new();
     for message in messages {
-        let is_up_now = message.kind == KernelEvent::LINK_UP;
+        let is_up_now = message.kind == KernelEvent::LinkUp;
         match outages.last_mut() {
             _ if is_up && !is_up_now => outages.push(Outage { from: &message.time, until: None }),
             Some(outage) if is_up_now => _ = outage.until.get_or_insert(&message.time),
@@ -134,7 +135,7 @@ pub fn flaps(facts: &Facts) -> Outcomes {
             all if !device.is_software() && all.iter().all(|it| window.is_at_start_up(it.from)) => {
                 Outcome::Note(format!("{evidence}, as the host was starting"))
             }
-            _ => warning(evidence, fix(KernelEvent::LINK_DOWN)),
+            _ => warning(evidence, fix(KernelEvent::LinkDown)),
         })
     })
 }
@@ -177,8 +178,8 @@ pub fn messages(facts: &Facts, kinds: &[KernelEvent]) -> Outcomes {
 /// theirs.
 fn shows_harm(facts: &Facts, window: &Window, card: &Subject) -> bool {
     let is_harm = |message: &&KernelMessage| match message.kind {
-        KernelEvent::FIRMWARE | KernelEvent::MODULE_ERROR => true,
-        KernelEvent::LINK_DOWN => !window.is_at_start_up(&message.time),
+        KernelEvent::Firmware | KernelEvent::ModuleError => true,
+        KernelEvent::LinkDown => !window.is_at_start_up(&message.time),
         _ => false,
     };
     let mut harms = window.log.messages.iter().filter(is_harm).filter(|it| window.has(&it.time));
@@ -191,8 +192,8 @@ fn judge(messages: &[&KernelMessage], shows_harm: bool) -> Option<Outcome> {
     let count = text::count(messages.len(), "message");
     let evidence = format!("the kernel logged '{}' ({count}, {times})", last.text);
     Some(match last.kind {
-        KernelEvent::PCIE_CORRECTED if messages.len() < FEWEST_CORRECTED => Outcome::Note(evidence),
-        KernelEvent::SLOT_POWER if !shows_harm => Outcome::Note(evidence),
+        KernelEvent::PcieCorrected if messages.len() < MIN_CORRECTED => Outcome::Note(evidence),
+        KernelEvent::SlotPower if !shows_harm => Outcome::Note(evidence),
         kind => warning(evidence, fix(kind)),
     })
 }

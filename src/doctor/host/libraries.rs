@@ -8,7 +8,8 @@ use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, critical, of_host, remark, skipped, unknown, warning,
 };
 use crate::doctor::settings::job::list_advice;
-use crate::model::{Device, Host, Port, PortRef, Protocol, Role, Subject, grouped, text};
+use crate::model::host::{Device, Host, Port, PortRef, Role};
+use crate::model::{Protocol, Subject, grouped, text};
 
 pub fn devices(library: Library, facts: &Facts) -> Outcomes {
     let host = facts.host;
@@ -68,12 +69,12 @@ fn why_nothing_applies(library: Library, host: &Host) -> Outcomes {
     let name = library.name();
     let list = library.device_list(host);
     let outcome = |(device, port): PortRef| match device.protocol(port)? {
-        Protocol::IWARP if list.names(device, port) => Some(warning(
+        Protocol::Iwarp if list.names(device, port) => Some(warning(
             format!("{} names it, and {name} does not connect over iWARP", library.variable()),
             "switch the adapter to RoCE if it can, or let the job use TCP",
         )),
-        Protocol::IWARP => Some(skipped(format!("{name} does not connect over iWARP"))),
-        Protocol::EFA => Some(skipped(format!("{} does not apply to EFA", library.variable()))),
+        Protocol::Iwarp => Some(skipped(format!("{name} does not connect over iWARP"))),
+        Protocol::Efa => Some(skipped(format!("{} does not apply to EFA", library.variable()))),
         _ => None,
     };
     host.ports().filter_map(|port| Some((Subject::port(port.0, port.1), outcome(port)?))).collect()
@@ -88,7 +89,7 @@ fn accidental_prefix<'a>(
 ) -> Option<&'a Item> {
     let is_meant = list.items.iter().any(|item| item.name == device.name);
     // To leave out one port too many is a loss only if it is a rail.
-    let matters = port.is_active() && (!list.excludes || port.role == Role::RAIL);
+    let matters = port.is_active() && (!list.excludes || port.role == Role::Rail);
     if is_meant || !matters || device.verbs_fault().is_some() {
         return None;
     }
@@ -99,9 +100,9 @@ fn accidental_prefix<'a>(
 
 fn why_unfit(device: &Device, port: &Port) -> Option<&'static str> {
     match port.role {
-        Role::NVLINK_MANAGEMENT => Some("only manages NVLink, and reaches no other host"),
-        Role::REPRESENTOR => Some("is a representor, or has RoCE switched off"),
-        Role::BOND_MEMBER => Some("is one member of a bond that has no bonded RDMA device"),
+        Role::NvlinkManagement => Some("only manages NVLink, and reaches no other host"),
+        Role::Representor => Some("is a representor, or has RoCE switched off"),
+        Role::BondMember => Some("is one member of a bond that has no bonded RDMA device"),
         _ if is_iwarp(device, port) => Some("speaks iWARP, over which it cannot connect"),
         _ => None,
     }
@@ -172,7 +173,7 @@ pub fn subnets(library: Library, facts: &Facts) -> Outcomes {
     let list = library.device_list(host);
     let mut taken = library.data_ports(host);
     taken.retain(|(device, port)| {
-        device.protocol(port) == Some(Protocol::INFINIBAND)
+        device.protocol(port) == Some(Protocol::Infiniband)
             && (host.rivals_the_rails(port) || list.names(device, port))
     });
     let subnets = describe_groups(&taken, Device::ib_subnet);
@@ -213,7 +214,7 @@ fn describe_groups<K: PartialEq + std::fmt::Display>(
 pub fn no_address_advice(library: Library, host: &Host, port: &Port) -> String {
     let list = list_advice(library, host);
     match port.role {
-        Role::RAIL => format!("give its interface an address, or leave it out:\n{list}"),
+        Role::Rail => format!("give its interface an address, or leave it out:\n{list}"),
         _ => format!("it is not a rail, so leave it out:\n{list}"),
     }
 }

@@ -21,9 +21,8 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::outcome::{Outcome, Outcomes};
-use crate::model::{
-    Device, EarlierReading, Expectations, Finding, Host, Named, Port, Subject, names_port,
-};
+use crate::model::host::{Device, EarlierReading, Expectations, Host, Named, Port, names_port};
+use crate::model::{Finding, Subject};
 pub use rules::RULES;
 
 pub struct Facts<'a> {

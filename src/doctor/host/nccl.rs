@@ -10,16 +10,14 @@ use crate::doctor::middleware::{Library, can_connect, contains, nccl};
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, critical, of_host, remark, skipped, unknown, warning,
 };
-use crate::model::{
-    Gid, GidEntry, GidType, Host, Interface, Port, Role, SettingFault, SettingFaultKind, Subject,
-    text,
-};
+use crate::model::host::{GidEntry, Host, Interface, Port, Role, SettingFault, SettingFaultKind};
+use crate::model::{Gid, GidType, Subject, text};
 
 pub fn gid(facts: &Facts) -> Outcomes {
     let taken = Library::Nccl.data_ports(facts.host);
     facts.each_port(|device, port| {
         // `port.bond` speaks for a bond's member, which has addresses only while it is in use.
-        let applies = can_connect(device, port) && port.role != Role::BOND_MEMBER;
+        let applies = can_connect(device, port) && port.role != Role::BondMember;
         (applies && contains(&taken, device, port)).then(|| judge_gid(facts.host, port))
     })
 }
@@ -38,7 +36,7 @@ fn judge_gid(host: &Host, port: &Port) -> Outcome {
     let how =
         if nccl::pinned_gid(host).is_some() { "NCCL_IB_GID_INDEX pins" } else { "NCCL takes" };
     let Some(entry) = port.gid_at(index) else {
-        let judge = if port.role == Role::RAIL { critical } else { warning };
+        let judge = if port.role == Role::Rail { critical } else { warning };
         return judge(format!("{how} GID {index}, which is empty"), fix());
     };
     let choice = format!("{how} GID {index} ({})", entry.gid.ip());
@@ -92,7 +90,7 @@ pub fn pkey(facts: &Facts) -> Outcomes {
 
 pub fn timeout(facts: &Facts) -> Outcomes {
     /// Just under what NCCL's lowest default, a timeout of 14 with 7 retries, has given.
-    const LEAST_PATIENCE: Duration = Duration::from_millis(500);
+    const MIN_RETRY_TIME: Duration = Duration::from_millis(500);
     let host = facts.host;
     if !Library::Nccl.ports(host).iter().any(|(device, port)| can_connect(device, port)) {
         return Vec::new();
@@ -101,18 +99,18 @@ pub fn timeout(facts: &Facts) -> Outcomes {
     let setting = |name: &&str| Some(format!("{name}={}", host.setting(name)?));
     let settings: Vec<_> = nccl::RETRY_VARIABLES.iter().filter_map(setting).collect();
     let settings = settings.join(" and ");
-    let consequence = match retries.patience() {
+    let consequence = match retries.retry_time() {
         None => "NCCL waits for ever for a lost packet, so one loss hangs the job".to_owned(),
-        Some(patience) if retries.count == 0 => format!(
+        Some(retry_time) if retries.count == 0 => format!(
             "NCCL never sends a packet again, so one loss fails the job with status 12 after {}",
-            seconds(patience)
+            seconds(retry_time)
         ),
-        Some(patience) if patience < LEAST_PATIENCE => format!(
+        Some(retry_time) if retry_time < MIN_RETRY_TIME => format!(
             "NCCL gives up after {}, so brief congestion fails the job with status 12",
-            seconds(patience)
+            seconds(retry_time)
         ),
-        Some(patience) => {
-            let waits = format!("NCCL gives up on a silent peer after {}", seconds(patience));
+        Some(retry_time) => {
+            let waits = format!("NCCL gives up on a silent peer after {}", seconds(retry_time));
             return of_host(remark(waits));
         }
     };
@@ -199,19 +197,19 @@ fn judge_line(SettingFault { line, kind, detail, .. }: &SettingFault) -> Outcome
     let spoiled =
         |what| format!("NCCL takes {what} on line {line} as part of the value of {detail}");
     match *kind {
-        SettingFaultKind::UNREADABLE => warning(
+        SettingFaultKind::Unreadable => warning(
             format!("NCCL cannot read it, and will say nothing: {detail}"),
             "check the file's permissions, and the path in NCCL_CONF_FILE",
         ),
-        SettingFaultKind::UTF_16 => warning("it is UTF-16, so NCCL sees no setting in it", RESAVE),
-        SettingFaultKind::BYTE_ORDER_MARK => {
+        SettingFaultKind::Utf16 => warning("it is UTF-16, so NCCL sees no setting in it", RESAVE),
+        SettingFaultKind::ByteOrderMark => {
             warning(unseen("which begins with a byte order mark"), RESAVE)
         }
-        SettingFaultKind::REPEATED => {
+        SettingFaultKind::Repeated => {
             warning(unseen("since an earlier line sets it"), "keep one of the two lines")
         }
-        SettingFaultKind::CARRIAGE_RETURN => warning(spoiled("the carriage return"), RESAVE),
-        SettingFaultKind::QUOTED => warning(spoiled("the quotes"), PLAIN),
+        SettingFaultKind::CarriageReturn => warning(spoiled("the carriage return"), RESAVE),
+        SettingFaultKind::Quoted => warning(spoiled("the quotes"), PLAIN),
         _ => warning(unseen("which is not of the form NAME=value"), PLAIN),
     }
 }

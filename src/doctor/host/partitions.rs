@@ -3,7 +3,8 @@
 use super::Facts;
 use crate::doctor::middleware::nccl;
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, unknown, warning};
-use crate::model::{Device, PKeyEntry, Port, Protocol, text};
+use crate::model::host::{Device, PKeyEntry, Port};
+use crate::model::{Protocol, text};
 
 /// `judge` sees only ports whose table is known.
 pub(super) fn each_table(
@@ -11,7 +12,7 @@ pub(super) fn each_table(
     judge: impl Fn(&Device, &Port) -> Option<Outcome>,
 ) -> Outcomes {
     facts.each_data_port(|device, port| {
-        let applies = port.is_active() && device.protocol(port) == Some(Protocol::INFINIBAND);
+        let applies = port.is_active() && device.protocol(port) == Some(Protocol::Infiniband);
         let known = port.knows_pkeys();
         applies.then(|| if known { judge(device, port) } else { Some(unknown("its P_Keys")) })?
     })

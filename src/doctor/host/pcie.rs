@@ -2,7 +2,8 @@
 
 use super::Facts;
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, remark, unchecked, unknown, warning};
-use crate::model::{Device, Host, PciLink, PcieRate, PortRef, Role, Subject};
+use crate::model::Subject;
+use crate::model::host::{Device, Host, PciLink, PcieRate, PortRef, Role};
 
 pub fn check(facts: &Facts) -> Outcomes {
     let mut cards: Vec<Vec<&Device>> = Vec::new();
@@ -104,7 +105,7 @@ fn judge(host: &Host, card: &[&Device]) -> Option<Outcome> {
         warning(evidence, "move the card to a faster or wider slot, or reseat it if it is in one")
     } else if !host.left_out.is_empty() {
         unchecked("the card may have a second PCIe link, among the devices that were left out")
-    } else if ports.iter().any(|(_, port)| port.role == Role::RAIL) {
+    } else if ports.iter().any(|(_, port)| port.role == Role::Rail) {
         let fix = "the card can do no more: spread its cables over more cards, or connect its \
                    second PCIe link if it has one. If the node was built so, add \
                    --ignore-rule port.pcie";

@@ -9,15 +9,14 @@ use crate::advice::port::{Inactive, START_FABRIC_MANAGER, why_inactive};
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, critical, of_host, remark, unknown, warning,
 };
-use crate::model::{
-    Device, Guid, Host, Port, PortRef, PortState, Protocol, Role, Subject, link_label,
-};
+use crate::model::host::{Device, Host, Port, PortRef, Role};
+use crate::model::{Guid, PortState, Protocol, Subject, link_label};
 
 pub fn none_active(facts: &Facts) -> Outcomes {
     let host = facts.host;
     let mut ports = host.ports().map(|(_, port)| port);
     let data_ports = ports.clone().filter(|port| port.role.reaches_other_hosts());
-    let roce_off = host.ports().find(|(_, port)| port.role == Role::REPRESENTOR);
+    let roce_off = host.ports().find(|(_, port)| port.role == Role::Representor);
     of_host(if ports.clone().next().is_none() {
         return Vec::new();
     } else if data_ports.clone().any(Port::is_active) {
@@ -47,7 +46,7 @@ pub fn none_active(facts: &Facts) -> Outcomes {
 pub fn down(facts: &Facts) -> Outcomes {
     facts.each_port(|device, port| match (port.role, port.state) {
         // A plane follows the port that it serves, and `port.bond` speaks for a bond's members.
-        (Role::SMI | Role::REPRESENTOR | Role::BOND_MEMBER, _) => None,
+        (Role::Smi | Role::Representor | Role::BondMember, _) => None,
         (_, None) => Some(unknown("its state")),
         (_, Some(PortState::DOWN)) => judge_down(facts.host, device, port),
         _ => Some(PASSED),
@@ -86,14 +85,14 @@ fn is_unused_nic(host: &Host, device: &Device, port: &Port) -> bool {
     };
     let of_its_kind = cards(&mut host.ports().filter(|(other, _)| other.board() == device.board()));
     let of_rails = cards(&mut host.rails().filter(|(_, port)| port.is_active()));
-    port.role == Role::OTHER && port.is_ethernet() && !port.shows_use() && of_its_kind <= of_rails
+    port.role == Role::Other && port.is_ethernet() && !port.shows_use() && of_its_kind <= of_rails
 }
 
 pub fn no_manager(facts: &Facts) -> Outcomes {
     facts.each_port(|device, port| {
         let has_manager =
-            matches!(device.protocol(port), Some(Protocol::INFINIBAND | Protocol::OMNI_PATH));
-        if !has_manager || port.role == Role::SMI || port.state? == PortState::DOWN {
+            matches!(device.protocol(port), Some(Protocol::Infiniband | Protocol::OmniPath));
+        if !has_manager || port.role == Role::Smi || port.state? == PortState::DOWN {
             return None;
         }
         let Inactive { problem, fix } = why_inactive(port);
@@ -101,15 +100,15 @@ pub fn no_manager(facts: &Facts) -> Outcomes {
         Some(match port.role {
             _ if port.is_active() => PASSED,
             // `stack.umad` has the cause.
-            Role::NVLINK_MANAGEMENT if facts.host.stack.ib_umad == Some(false) => return None,
-            Role::OTHER if facts.host.may_manage_nvlink(device) => warning(
+            Role::NvlinkManagement if facts.host.stack.ib_umad == Some(false) => return None,
+            Role::Other if facts.host.may_manage_nvlink(device) => warning(
                 evidence,
                 format!(
                     "this looks like the card by which an HGX board manages NVLink; as root, ibv \
                      devices can tell. If it is, {START_FABRIC_MANAGER}"
                 ),
             ),
-            Role::OTHER => warning(evidence, fix),
+            Role::Other => warning(evidence, fix),
             _ => critical(evidence, fix),
         })
     })

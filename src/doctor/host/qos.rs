@@ -4,7 +4,8 @@ use super::Facts;
 use super::norm::Norm;
 use crate::doctor::middleware::{Library, contains, nccl};
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, remark, unchecked, unknown, warning};
-use crate::model::{Device, Host, Port, Protocol, Qos, Role, Trust, priority_list};
+use crate::model::Protocol;
+use crate::model::host::{Device, Host, Port, Qos, Role, Trust, priority_list};
 
 /// The DSCP that vendors' guides give to RoCE.
 const USUAL_DSCP: u8 = 26;
@@ -16,7 +17,7 @@ pub fn nccl_priority(facts: &Facts) -> Outcomes {
     let taken = Library::Nccl.data_ports(facts.host);
     facts.each_port(|device, port| {
         let is_judged =
-            device.protocol(port) == Some(Protocol::ROCE) && contains(&taken, device, port);
+            device.protocol(port) == Some(Protocol::Roce) && contains(&taken, device, port);
         let qos = port.qos.as_deref().filter(|_| is_judged)?;
         Some(match qos.pfc_priorities.as_deref() {
             None => match qos.unreadable.get("dcb") {
@@ -44,10 +45,10 @@ fn judge_priority(host: &Host, device: &Device, qos: &Qos, lossless: &[u8]) -> O
     let dscp = mapped.map(|(&dscp, _)| dscp).min_by_key(|&dscp| dscp != USUAL_DSCP);
     let setting = match (qos.trust, dscp) {
         _ if qos.forced_tclass.is_some() || qos.roce_priority.is_some() => None,
-        (Some(Trust::DSCP), Some(dscp)) => {
+        (Some(Trust::Dscp), Some(dscp)) => {
             Some(format!("NCCL_IB_TC={}", dscp.saturating_mul(4) | ECN_CAPABLE))
         }
-        (Some(Trust::PCP), _) => Some(format!("NCCL_IB_SL={}", lossless[0])),
+        (Some(Trust::Pcp), _) => Some(format!("NCCL_IB_SL={}", lossless[0])),
         _ => None,
     };
     match setting {
@@ -63,7 +64,7 @@ fn judge_priority(host: &Host, device: &Device, qos: &Qos, lossless: &[u8]) -> O
 }
 
 pub fn rails(facts: &Facts) -> Outcomes {
-    let is_judged = |port: &Port| port.role == Role::RAIL && port.is_active();
+    let is_judged = |port: &Port| port.role == Role::Rail && port.is_active();
     let settings_of =
         |port: &Port| port.qos.iter().flat_map(|qos| qos.settings()).collect::<Vec<_>>();
     let rails = facts.host.ports().filter(|(_, port)| is_judged(port));

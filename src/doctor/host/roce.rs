@@ -4,13 +4,14 @@ use super::Facts;
 use super::norm::Norm;
 use crate::doctor::middleware::variables::quoted;
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, unknown, warning};
-use crate::model::{Device, Host, Port, Protocol, RoceAddress, Role, same_subnet};
+use crate::model::host::{Device, Host, Port, RoceAddress, Role};
+use crate::model::{Protocol, same_subnet};
 
 /// A bond's member has the bond's addresses only while it is in use, so it is not judged here.
 fn is_judged(device: &Device, port: &Port) -> bool {
     port.is_active()
-        && device.protocol(port) == Some(Protocol::ROCE)
-        && matches!(port.role, Role::RAIL | Role::OTHER)
+        && device.protocol(port) == Some(Protocol::Roce)
+        && matches!(port.role, Role::Rail | Role::Other)
 }
 
 fn each_roce_port(facts: &Facts, judge: impl Fn(&Device, &Port) -> Option<Outcome>) -> Outcomes {
@@ -127,7 +128,7 @@ pub fn mtu(facts: &Facts) -> Outcomes {
     let host = facts.host;
     let mtu = |port: &Port| port.netdev.as_ref()?.mtu;
     let is_rail = |device: &Device, port: &Port| {
-        is_judged(device, port) && port.role == Role::RAIL && !host.is_spare_vf(device)
+        is_judged(device, port) && port.role == Role::Rail && !host.is_spare_vf(device)
     };
     facts.each_port(|device, port| {
         if !is_rail(device, port) {

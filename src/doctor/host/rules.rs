@@ -7,7 +7,8 @@ use super::{
 use crate::doctor::engine::{Rule, Rules, rule};
 use crate::doctor::middleware::Library::{Nccl, Ucx};
 use crate::doctor::outcome::Outcomes;
-use crate::model::{KernelEvent, Subject};
+use crate::model::Subject;
+use crate::model::host::KernelEvent;
 
 type Check = fn(&Facts) -> Outcomes;
 
@@ -90,23 +91,23 @@ const TABLE: &[Rule<Check>] = &[
     rule("history.flaps", history::flaps, "its link has stayed up"),
     rule(
         "history.module",
-        |facts| history::messages(facts, &[KernelEvent::HEAT, KernelEvent::MODULE_ERROR]),
+        |facts| history::messages(facts, &[KernelEvent::Heat, KernelEvent::ModuleError]),
         "no adapter or module has been too hot or has failed",
     ),
     rule(
         "history.power",
-        |facts| history::messages(facts, &[KernelEvent::SLOT_POWER]),
+        |facts| history::messages(facts, &[KernelEvent::SlotPower]),
         "no slot has lacked power",
     ),
     rule(
         "history.firmware",
-        |facts| history::messages(facts, &[KernelEvent::FIRMWARE]),
+        |facts| history::messages(facts, &[KernelEvent::Firmware]),
         "no firmware has failed",
     ),
     rule(
         "history.pcie",
         |facts| {
-            history::messages(facts, &[KernelEvent::PCIE_CORRECTED, KernelEvent::PCIE_UNCORRECTED])
+            history::messages(facts, &[KernelEvent::PcieCorrected, KernelEvent::PcieUncorrected])
         },
         "no adapter's PCIe link has had an error",
     ),

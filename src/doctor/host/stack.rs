@@ -8,10 +8,11 @@ use crate::advice::stack::{idle_fix, idle_problem, no_device, verbs_fix};
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, critical, of_host, remark, skipped, unchecked, unknown, warning,
 };
-use crate::model::{
-    Function, Host, IdleAdapter, Memlock, Protocol, ReadFault, Role, Subject, VerbsAccess,
-    VerbsState as State, pci_slot, text,
+use crate::model::host::{
+    Function, Host, IdleAdapter, Memlock, ReadFault, Role, VerbsAccess, VerbsState as State,
+    pci_slot,
 };
+use crate::model::{Protocol, Subject, text};
 
 pub fn devices(facts: &Facts) -> Outcomes {
     if facts.host.devices.is_empty() {
@@ -22,7 +23,7 @@ pub fn devices(facts: &Facts) -> Outcomes {
         let Some(reason) = device.unreadable.get("sysfs") else { return Some(PASSED) };
         let evidence = format!("its attributes could not be read: {reason}");
         Some(match device.read_fault {
-            Some(ReadFault::HUNG) => critical(
+            Some(ReadFault::Hung) => critical(
                 evidence,
                 "its firmware may be stuck; see dmesg, then drain the node and reset the adapter \
                  or reboot",
@@ -46,7 +47,7 @@ pub fn driver(facts: &Facts) -> Outcomes {
     // A VF often waits, unbound, for a guest; and a container sees all of PCI but not every device.
     let elsewhere = stack.container == Some(true) || stack.shared_namespaces == Some(false);
     let at_fault = |adapter: &&IdleAdapter| {
-        adapter.function == Function::PF
+        adapter.function == Function::Pf
             && !(elsewhere && adapter.has_its_drivers())
             && (!adapter.optional || is_meant_for_rdma(facts.host, adapters, adapter))
     };
@@ -91,7 +92,7 @@ pub fn uverbs(facts: &Facts) -> Outcomes {
         _ if facts.host.devices.is_empty() => Vec::new(),
         Some(false) => of_host(critical(
             "the kernel module ib_uverbs is not loaded",
-            verbs_fix(State::NO_UVERBS),
+            verbs_fix(State::NoUverbs),
         )),
         Some(true) => of_host(PASSED),
         None => of_host(unknown("which modules are loaded")),
@@ -99,7 +100,7 @@ pub fn uverbs(facts: &Facts) -> Outcomes {
 }
 
 pub fn umad(facts: &Facts) -> Outcomes {
-    let has_nvlink = facts.host.ports().any(|(_, port)| port.role == Role::NVLINK_MANAGEMENT);
+    let has_nvlink = facts.host.ports().any(|(_, port)| port.role == Role::NvlinkManagement);
     of_host(match facts.host.stack.ib_umad {
         Some(true) => PASSED,
         Some(false) if has_nvlink => critical(
@@ -120,10 +121,10 @@ pub fn rdma_cm(facts: &Facts) -> Outcomes {
     let protocols: HashSet<_> =
         data_ports.filter_map(|(device, port)| device.protocol(port)).collect();
     // EFA has no connection manager.
-    if protocols.iter().all(|&protocol| protocol == Protocol::EFA) {
+    if protocols.iter().all(|&protocol| protocol == Protocol::Efa) {
         return Vec::new();
     }
-    let only_iwarp = protocols.iter().all(|&protocol| protocol == Protocol::IWARP);
+    let only_iwarp = protocols.iter().all(|&protocol| protocol == Protocol::Iwarp);
     let judge = |cause: &str, fix: &str| {
         if only_iwarp {
             critical(format!("{cause}, and nothing connects over iWARP without it"), fix)
@@ -156,8 +157,8 @@ pub fn rdma_cm(facts: &Facts) -> Outcomes {
 pub fn device_files(facts: &Facts) -> Outcomes {
     let mut outcomes = layer(
         facts,
-        &[State::NO_DEVICE_FILE, State::DENIED],
-        &[State::NO_UVERBS, State::NO_LIBRARY, State::NO_PROVIDER, State::WRONG_ABI],
+        &[State::NoDeviceFile, State::Denied],
+        &[State::NoUverbs, State::NoLibrary, State::NoProvider, State::WrongAbi],
     );
     let devices = facts.host.devices.iter().filter(|device| device.reaches_other_hosts());
     let usable = devices.clone().filter(|device| device.verbs == Some(VerbsAccess::USABLE)).count();
@@ -173,8 +174,7 @@ pub fn device_files(facts: &Facts) -> Outcomes {
 
 pub fn library(facts: &Facts) -> Outcomes {
     // One library serves every device, so one problem says it all.
-    let mut outcomes =
-        layer(facts, &[State::NO_LIBRARY], &[State::NO_UVERBS, State::NO_DEVICE_FILE]);
+    let mut outcomes = layer(facts, &[State::NoLibrary], &[State::NoUverbs, State::NoDeviceFile]);
     match outcomes.iter().position(|(_, outcome)| outcome.is_problem()) {
         Some(at) => of_host(outcomes.swap_remove(at).1),
         None => outcomes,
@@ -182,12 +182,8 @@ pub fn library(facts: &Facts) -> Outcomes {
 }
 
 pub fn provider(facts: &Facts) -> Outcomes {
-    let faults = [State::NO_PROVIDER, State::WRONG_ABI, State::FAILED, State::CRASHED, State::HUNG];
-    layer(
-        facts,
-        &faults,
-        &[State::NO_UVERBS, State::NO_DEVICE_FILE, State::DENIED, State::NO_LIBRARY],
-    )
+    let faults = [State::NoProvider, State::WrongAbi, State::Failed, State::Crashed, State::Hung];
+    layer(facts, &faults, &[State::NoUverbs, State::NoDeviceFile, State::Denied, State::NoLibrary])
 }
 
 pub fn namespace(facts: &Facts) -> Outcomes {

@@ -6,12 +6,13 @@ use super::partitions::each_table;
 use crate::doctor::middleware::variables::{command, pasteable, reset};
 use crate::doctor::middleware::{Library, contains, nccl, ucx};
 use crate::doctor::outcome::{Outcome, Outcomes, critical, remark, unknown, warning};
-use crate::model::{Device, GidType, Host, Port, Role};
+use crate::model::GidType;
+use crate::model::host::{Device, Host, Port, Role};
 
 pub fn gid(facts: &Facts) -> Outcomes {
     let taken = Library::Ucx.data_ports(facts.host);
     facts.each_port(|device, port| {
-        let applies = contains(&taken, device, port) && port.role != Role::BOND_MEMBER;
+        let applies = contains(&taken, device, port) && port.role != Role::BondMember;
         applies.then(|| judge_gid(facts.host, device, port))?
     })
 }

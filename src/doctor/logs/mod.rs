@@ -8,18 +8,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::engine::is_ignored;
 use super::outcome::skipped;
-use crate::model::{Finding, LoggedError, LoggedTime, Subject, Symptom};
+use crate::model::log::{LoggedError, LoggedTime, Symptom};
+use crate::model::{Finding, Subject};
 use crate::wire::log::{self, alarms, origin};
 pub use rules::{FIND_THE_CAUSE, RULES};
 pub use suspects::{Suspect, Suspects};
 use suspicious::SuspiciousLines;
 
 /// Of one error's hosts, devices and vendor codes, and of the kinds of error, this many are kept.
-const MOST_KEPT: usize = 1000;
-const MOST_QUOTED: usize = 400;
+const MAX_KEPT: usize = 1000;
+const MAX_QUOTED: usize = 400;
 
 /// UCX names the peer on the line after the error. Other ranks' lines may come between.
-const MOST_LINES_TO_A_PEER: u64 = 8;
+const MAX_LINES_TO_A_PEER: u64 = 8;
 
 #[derive(Clone)]
 pub struct Occurrence {
@@ -36,7 +37,7 @@ impl Occurrence {
             file: file.map(str::to_owned),
             line: number,
             host: origin::host(line).map(str::to_owned),
-            text: format!("{:.MOST_QUOTED$}", line.trim()),
+            text: format!("{:.MAX_QUOTED$}", line.trim()),
             time: origin::time(line),
         }
     }
@@ -102,7 +103,7 @@ impl LogAnalysis {
         tally.count += 1;
         keep(&mut tally.hosts, writer);
         keep(&mut tally.devices, device);
-        if let Some(code) = vendor_code.filter(|_| tally.vendor_codes.len() < MOST_KEPT) {
+        if let Some(code) = vendor_code.filter(|_| tally.vendor_codes.len() < MAX_KEPT) {
             *tally.vendor_codes.entry(code).or_default() += 1;
         }
         let time = origin::time(line);
@@ -141,7 +142,7 @@ impl LogAnalysis {
     }
 
     fn add_peer(&mut self, number: u64, line: &str) {
-        let is_near = |error: &mut Unblamed| number.abs_diff(error.line) <= MOST_LINES_TO_A_PEER;
+        let is_near = |error: &mut Unblamed| number.abs_diff(error.line) <= MAX_LINES_TO_A_PEER;
         if line.contains("[rqpn ")
             && let Some(error) = self.unblamed.take_if(is_near)
             && !error.symptom.is_consequence()
@@ -151,7 +152,7 @@ impl LogAnalysis {
     }
 
     fn tally(&mut self, symptom: Symptom) -> Option<&mut Tally> {
-        if self.tallies.len() < MOST_KEPT && !self.positions.contains_key(&symptom) {
+        if self.tallies.len() < MAX_KEPT && !self.positions.contains_key(&symptom) {
             self.positions.insert(symptom, self.tallies.len());
             self.tallies.push(Tally {
                 symptom,
@@ -185,7 +186,7 @@ fn is_before(time: Option<LoggedTime>, other: Option<LoggedTime>) -> bool {
 }
 
 fn keep(names: &mut BTreeSet<String>, name: Option<&str>) {
-    if let Some(name) = name.filter(|name| names.len() < MOST_KEPT && !names.contains(*name)) {
+    if let Some(name) = name.filter(|name| names.len() < MAX_KEPT && !names.contains(*name)) {
         names.insert(format!("{name:.253}"));
     }
 }

@@ -3,7 +3,8 @@
 use super::{LogAnalysis, Occurrence, Tally};
 use crate::doctor::engine::{Rule, Rules, rule};
 use crate::doctor::outcome::{Outcomes, PASSED, critical, skipped, unchecked, warning};
-use crate::model::{Subject, Symptom, text};
+use crate::model::log::Symptom;
+use crate::model::{Subject, text};
 
 const COMPLETION: &str = "log.completion";
 const CALL: &str = "log.call";

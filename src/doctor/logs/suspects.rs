@@ -4,12 +4,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use crate::model::{Device, Gid, Host, Lid, LoggedPeer, Port};
+use crate::model::host::{Device, Host, Port};
+use crate::model::log::LoggedPeer;
+use crate::model::{Gid, Lid};
 
 /// These bound the memory. Beyond them, further peers and accusers are not told apart.
-const MOST_SUSPECTS: usize = 20_000;
-const MOST_ACCUSATIONS: usize = 500_000;
-const MOST_GIDS: usize = 16;
+const MAX_SUSPECTS: usize = 20_000;
+const MAX_ACCUSATIONS: usize = 500_000;
+const MAX_GIDS: usize = 16;
 
 #[derive(Default)]
 pub struct Suspect {
@@ -45,13 +47,13 @@ impl Suspects {
     /// Returns whether there is a peer to blame.
     pub fn blame(&mut self, peer: LoggedPeer, accuser: Option<&str>) -> bool {
         let Some(address) = peer.address() else { return false };
-        if self.by_address.len() >= MOST_SUSPECTS && !self.by_address.contains_key(&address) {
+        if self.by_address.len() >= MAX_SUSPECTS && !self.by_address.contains_key(&address) {
             self.uncounted += 1;
             return true;
         }
         let accusation = self.hasher.hash_one((&address, accuser));
         let is_new =
-            self.accusations.len() < MOST_ACCUSATIONS && self.accusations.insert(accusation);
+            self.accusations.len() < MAX_ACCUSATIONS && self.accusations.insert(accusation);
         let suspect = self.by_address.entry(address).or_insert_with_key(|address| Suspect {
             address: address.clone(),
             lid: peer.lid,
@@ -59,7 +61,7 @@ impl Suspects {
         });
         suspect.count += 1;
         suspect.accusers += usize::from(is_new);
-        let has_room = suspect.gids.len() < MOST_GIDS;
+        let has_room = suspect.gids.len() < MAX_GIDS;
         match suspect.gids.iter_mut().find(|(gid, _)| Some(*gid) == peer.gid) {
             Some((_, count)) => *count += 1,
             None => suspect.gids.extend(peer.gid.filter(|_| has_room).map(|gid| (gid, 1))),

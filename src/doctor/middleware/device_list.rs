@@ -1,6 +1,6 @@
 //! A list of devices in a library's settings, once its own syntax has been read.
 
-use crate::model::{Device, Port, PortRef};
+use crate::model::host::{Device, Port, PortRef};
 
 /// With no items it takes everything.
 #[derive(Debug, Default, PartialEq)]

@@ -7,7 +7,8 @@ pub mod variables;
 
 use std::net::IpAddr;
 
-use crate::model::{Device, Host, LinkLayer, Port, PortRef, Protocol, Role};
+use crate::model::host::{Device, Host, Port, PortRef, Role};
+use crate::model::{LinkLayer, Protocol};
 use device_list::DeviceList;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,9 +64,9 @@ impl Library {
             host.ports().filter(|(device, port)| opens(device, port) && list.takes(device, port));
         match self {
             Self::Nccl if nccl::is_disabled(host) => Vec::new(),
-            Self::Nccl => listed.take(nccl::MOST_PORTS).collect(),
+            Self::Nccl => listed.take(nccl::MAX_PORTS).collect(),
             Self::Ucx => listed
-                .filter(|(device, port)| !is_iwarp(device, port) && port.role != Role::REPRESENTOR)
+                .filter(|(device, port)| !is_iwarp(device, port) && port.role != Role::Representor)
                 .collect(),
         }
     }
@@ -81,7 +82,7 @@ impl Library {
 /// Whether a library would open the port if it were listed. A plane has no verbs.
 fn opens(device: &Device, port: &Port) -> bool {
     port.is_active()
-        && port.role != Role::SMI
+        && port.role != Role::Smi
         && device.verbs_fault().is_none()
         && matches!(port.link_layer, Some(LinkLayer::INFINIBAND | LinkLayer::ETHERNET))
 }
@@ -92,7 +93,7 @@ pub fn can_connect(device: &Device, port: &Port) -> bool {
 }
 
 pub fn is_iwarp(device: &Device, port: &Port) -> bool {
-    device.protocol(port) == Some(Protocol::IWARP)
+    device.protocol(port) == Some(Protocol::Iwarp)
 }
 
 pub fn contains(ports: &[PortRef], device: &Device, port: &Port) -> bool {

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use super::device_list::{DeviceList, Item};
 use super::parse_subnet;
-use crate::model::{Device, Gid, Host, Interface, PKeyEntry, Port, Qos, Trust, same_subnet, text};
+use crate::model::host::{Device, Host, Interface, PKeyEntry, Port, Qos, Trust};
+use crate::model::{Gid, same_subnet, text};
 
-pub const MOST_PORTS: usize = 32;
+pub const MAX_PORTS: usize = 32;
 
 /// The variables by which it chooses a GID on RoCE.
 pub const GID_VARIABLES: &[&str] =
@@ -66,7 +67,7 @@ pub fn parse_list(setting: &str) -> DeviceList {
             port: port.map(|port| leading_integer(port).try_into().unwrap_or(0)),
         })
     };
-    let items = exact.unwrap_or(rest).split(',').filter_map(item).take(MOST_PORTS).collect();
+    let items = exact.unwrap_or(rest).split(',').filter_map(item).take(MAX_PORTS).collect();
     DeviceList { excludes: setting.starts_with('^'), items }
 }
 
@@ -130,7 +131,7 @@ impl Retries {
     }
 
     /// How long a peer may be silent before the job fails.
-    pub fn patience(&self) -> Option<Duration> {
+    pub fn retry_time(&self) -> Option<Duration> {
         self.timeout.map(|timeout| timeout * (self.count + 1))
     }
 }
@@ -177,7 +178,7 @@ pub fn priority(host: &Host, device: &Device, qos: &Qos) -> Option<Priority> {
     if let Some(priority) = qos.roce_priority {
         return Some(Priority { priority, reason: "DCB gives it to RoCE's UDP port".into() });
     }
-    if qos.trust? == Trust::PCP {
+    if qos.trust? == Trust::Pcp {
         let level = setting("NCCL_IB_SL");
         let reason = format!("the port trusts PCP, and {}", told("NCCL_IB_SL", level));
         return Some(Priority { priority: level.unwrap_or(0) & 7, reason });
@@ -200,7 +201,7 @@ pub fn priority(host: &Host, device: &Device, qos: &Qos) -> Option<Priority> {
 mod tests {
     use proptest::prelude::*;
 
-    use super::{MOST_PORTS, leading_integer, parse_list};
+    use super::{MAX_PORTS, leading_integer, parse_list};
 
     #[test]
     fn numbers_read_as_in_c() {
@@ -214,7 +215,7 @@ mod tests {
         #[test]
         fn any_list_gives_named_items(setting in "[a1:,=^é-]{0,90}") {
             let items = parse_list(&setting).items;
-            prop_assert!(items.len() <= MOST_PORTS);
+            prop_assert!(items.len() <= MAX_PORTS);
             prop_assert!(items.iter().all(|item| !item.name.is_empty()));
         }
     }

@@ -2,9 +2,10 @@
 
 use super::device_list::{DeviceList, Item};
 use super::parse_subnet;
-use crate::model::{Gid, GidEntry, GidType, Host, PKey, PKeyEntry, Port, same_subnet};
+use crate::model::host::{GidEntry, Host, PKeyEntry, Port};
+use crate::model::{Gid, GidType, PKey, same_subnet};
 
-const MOST_ITEMS: usize = 128;
+const MAX_ITEMS: usize = 128;
 
 /// The variables by which it chooses a GID on RoCE.
 pub const GID_VARIABLES: &[&str] = &["UCX_IB_GID_INDEX", "UCX_IB_ROCE_SUBNETS"];
@@ -29,7 +30,7 @@ pub fn parse_list(setting: &str) -> DeviceList {
     let expanded = written.flat_map(|text| expand_range(text).unwrap_or(vec![text.to_owned()]));
     DeviceList {
         excludes: setting.starts_with('^'),
-        items: expanded.take(MOST_ITEMS).map(item).collect(),
+        items: expanded.take(MAX_ITEMS).map(item).collect(),
     }
 }
 
@@ -39,7 +40,7 @@ fn expand_range(text: &str) -> Option<Vec<String>> {
     let (first, last) = range.split_once('-')?;
     let numbers = first.parse::<u32>().ok()?..=last.parse().ok()?;
     let is_valid = !numbers.is_empty() && !suffix.contains(['[', ']']);
-    is_valid.then(|| numbers.take(MOST_ITEMS).map(|n| format!("{prefix}{n}{suffix}")).collect())
+    is_valid.then(|| numbers.take(MAX_ITEMS).map(|n| format!("{prefix}{n}{suffix}")).collect())
 }
 
 pub fn pinned_gid(host: &Host) -> Option<u32> {
@@ -98,7 +99,7 @@ pub fn pkey(host: &Host, port: &Port) -> Result<PKeyEntry, String> {
 mod tests {
     use proptest::prelude::*;
 
-    use super::{MOST_ITEMS, parse_list};
+    use super::{MAX_ITEMS, parse_list};
 
     #[test]
     fn a_range_is_spelled_out() {
@@ -113,7 +114,7 @@ mod tests {
 
         #[test]
         fn any_list_is_bounded(setting in r"(a?\[?[0-9]{0,11}-?[0-9]{0,11}\]?:?,?){0,4}") {
-            prop_assert!(parse_list(&setting).items.len() <= MOST_ITEMS);
+            prop_assert!(parse_list(&setting).items.len() <= MAX_ITEMS);
         }
     }
 }

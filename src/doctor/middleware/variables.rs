@@ -1,6 +1,7 @@
 //! The variables that sway the libraries, and the shell's words for changing them.
 
-use crate::model::{Host, text};
+use crate::model::host::Host;
+use crate::model::text;
 
 /// The variables that the models read, and so the only ones that a snapshot keeps. Each has a
 /// value that means the same as none.

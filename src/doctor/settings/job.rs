@@ -3,10 +3,10 @@
 use crate::advice::port::why_inactive;
 use crate::doctor::middleware::variables::{command, pasteable};
 use crate::doctor::middleware::{Library, device_list, is_iwarp, nccl, ucx};
-use crate::model::{
-    Device, GidEntry, GidType, Host, IbSubnet, PKeyEntry, Port, PortRef, Protocol, Role,
-    VerbsState, best_set, commonest,
+use crate::model::host::{
+    Device, GidEntry, Host, IbSubnet, PKeyEntry, Port, PortRef, Role, VerbsState, best_set,
 };
+use crate::model::{GidType, Protocol, commonest};
 
 pub struct JobPorts<'a> {
     pub ports: Vec<PortRef<'a>>,
@@ -40,8 +40,8 @@ impl<'a> JobPorts<'a> {
         for (port, its_network) in fit {
             if let Some(difference) = its_network.difference(&network) {
                 left_out.push((port, difference.into()));
-            } else if ports.len() == nccl::MOST_PORTS {
-                left_out.push((port, format!("is past the {} that NCCL takes", nccl::MOST_PORTS)));
+            } else if ports.len() == nccl::MAX_PORTS {
+                left_out.push((port, format!("is past the {} that NCCL takes", nccl::MAX_PORTS)));
             } else {
                 ports.push(port);
             }
@@ -54,10 +54,10 @@ impl<'a> JobPorts<'a> {
 fn rails_for_this_process(host: &Host) -> Vec<PortRef<'_>> {
     let is_withheld = |(device, _): &PortRef| {
         let state = device.verbs_fault().map(|fault| fault.state);
-        matches!(state, Some(VerbsState::NO_DEVICE_FILE | VerbsState::DENIED))
+        matches!(state, Some(VerbsState::NoDeviceFile | VerbsState::Denied))
     };
     let given: Vec<_> =
-        host.ports().filter(|port| port.1.role == Role::OTHER && !is_withheld(port)).collect();
+        host.ports().filter(|port| port.1.role == Role::Other && !is_withheld(port)).collect();
     if host.rails().all(|rail| is_withheld(&rail)) && !given.is_empty() {
         best_set(host, &given)
     } else {
@@ -67,7 +67,7 @@ fn rails_for_this_process(host: &Host) -> Vec<PortRef<'_>> {
 
 /// The words follow the port's name.
 fn why_unfit(device: &Device, port: &Port) -> Option<String> {
-    let is_partitioned = device.protocol(port) == Some(Protocol::INFINIBAND) && port.knows_pkeys();
+    let is_partitioned = device.protocol(port) == Some(Protocol::Infiniband) && port.knows_pkeys();
     let reason = if is_iwarp(device, port) {
         "speaks iWARP, over which neither NCCL nor UCX connects"
     } else if !port.is_active() {

@@ -3,7 +3,8 @@
 use super::job::{JobPorts, wanted_gid};
 use super::{Draft, library_problems};
 use crate::doctor::middleware::{Library, device_list, nccl, ucx};
-use crate::model::{Host, Port, commonest};
+use crate::model::commonest;
+use crate::model::host::{Host, Port};
 
 impl JobPorts<'_> {
     fn is_roce(&self) -> bool {

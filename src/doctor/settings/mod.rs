@@ -6,7 +6,8 @@ mod libraries;
 use crate::doctor::engine::covers;
 use crate::doctor::host::{Facts, examine};
 use crate::doctor::middleware::variables::{self, VARIABLES};
-use crate::model::{Cause, Expectations, Failure, Finding, Host, Protocol, Stage, text};
+use crate::model::host::{Expectations, Host};
+use crate::model::{Cause, Failure, Finding, Protocol, Stage, text};
 use job::JobPorts;
 
 /// The releases whose source the settings follow, beside those of `Library`.
@@ -26,7 +27,7 @@ pub fn for_host(host: &Host) -> Result<Settings, Failure> {
     if job.ports.is_empty() {
         return Err(no_port(host, &job));
     }
-    if job.ports.iter().any(|(device, port)| device.protocol(port) == Some(Protocol::EFA)) {
+    if job.ports.iter().any(|(device, port)| device.protocol(port) == Some(Protocol::Efa)) {
         let note = "EFA needs none of these settings: libraries reach it through libfabric, and \
                     NCCL through the aws-ofi-nccl plugin.";
         return Ok(Settings { variables: Vec::new(), notes: vec![note.into()] });

@@ -1,6 +1,6 @@
 //! What goes on on the invented host: its events, its logs, its processes and its traffic.
 
-use crate::model::{
+use crate::model::host::{
     Change, Device, Event, EventKind, KernelEvent, KernelLog, KernelMessage, KernelQpState,
     KernelQpType, PortLoad, PortRef, QpEntry, User,
 };
@@ -42,10 +42,10 @@ pub(super) fn kernel_log() -> KernelLog {
         begins: Some("2026-03-09T17:40:02.000Z".into()),
         unreadable: None,
         messages: vec![
-            message("01:11.950", KernelEvent::HEAT, HOT.into()),
-            message("01:12.204", KernelEvent::LINK_DOWN, link("DOWN")),
-            message("01:40.854", KernelEvent::LINK_UP, link("ACTIVE")),
-            message("06:55.017", KernelEvent::LINK_DOWN, link("DOWN")),
+            message("01:11.950", KernelEvent::Heat, HOT.into()),
+            message("01:12.204", KernelEvent::LinkDown, link("DOWN")),
+            message("01:40.854", KernelEvent::LinkUp, link("ACTIVE")),
+            message("06:55.017", KernelEvent::LinkDown, link("DOWN")),
         ],
     }
 }

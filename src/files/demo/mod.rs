@@ -10,11 +10,14 @@ use std::net::Ipv4Addr;
 
 pub use activity::{events, job_log, load};
 
+use crate::model::host::{
+    AtomicCap, Counter, Device, DeviceAttributes, DeviceCaps, Function, GidEntry, Gpu, GpuVendor,
+    Gpus, Host, Memlock, Netdev, Odp, OdpCaps, OdpOperations, PKeyEntry, Pause, PciLink, Port,
+    PortAttributes, PortCaps, PortCaps2, PortFlags, Qos, Stack, Trust, VerbsAccess,
+};
 use crate::model::{
-    AtomicCap, Counter, Device, DeviceAttributes, DeviceCaps, Function, Gid, GidEntry, GidType,
-    Gpu, GpuVendor, Gpus, Guid, Host, Lid, LinkLayer, Memlock, Mtu, Netdev, NodeType, Odp, OdpCaps,
-    OdpOperations, PKey, PKeyEntry, Pause, PciLink, PhysState, Port, PortAttributes, PortCaps,
-    PortCaps2, PortFlags, PortState, Qos, Speed, Stack, TransportType, Trust, VerbsAccess, Width,
+    Gid, GidType, Guid, Lid, LinkLayer, Mtu, NodeType, PKey, PhysState, PortState, Speed,
+    TransportType, Width,
 };
 
 pub fn host() -> Host {
@@ -102,7 +105,7 @@ fn qos(name: &str, is_vf: bool) -> Qos {
     Qos {
         netdev,
         pfc_priorities: Some(vec![3]),
-        trust: Some(Trust::DSCP),
+        trust: Some(Trust::Dscp),
         dscp_map: Some((0..64).map(|dscp| (dscp, dscp / 8)).collect()),
         pause: Some(Pause { rx: false, tx: false, autoneg: false }),
         ecn_priorities: Some(vec![3]),
@@ -152,7 +155,7 @@ fn roce(number: u8, function: u8, host_number: Option<u8>) -> Device {
     device.bridges = Some(vec!["0000:d7:01.0".into()]);
     let mut name = "ens8".to_owned();
     if is_vf {
-        device.function = Some(Function::VF);
+        device.function = Some(Function::Vf);
         device.physfn = Some("0000:d8:00.0".into());
         name += &format!("v{}", function - 2);
     }
@@ -229,7 +232,7 @@ fn adapter(number: u8, part: u32, firmware: &str) -> Device {
         hw_rev: Some("0x0".into()),
         board_id: Some(format!("DEMO_{part}")),
         driver: Some("mlx5_core".into()),
-        function: Some(Function::PF),
+        function: Some(Function::Pf),
         verbs: Some(VerbsAccess::USABLE),
         attributes: Some(Box::new(attributes(part))),
         ..Device::named(&format!("mlx5_{number}"))

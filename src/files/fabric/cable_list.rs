@@ -4,16 +4,16 @@ use std::collections::HashMap;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use crate::model::{CablePlan, NodePort, PlannedCable, PlannedNode};
+use crate::model::fabric::{CablePlan, NodePort, PlannedCable, PlannedNode};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const COLUMNS: [&str; 4] = ["from", "from_port", "to", "to_port"];
 
 /// The row that names the columns is among this many, after any title.
-const MOST_TITLE_ROWS: usize = 100;
+const MAX_TITLE_ROWS: usize = 100;
 
 /// More than a subnet's nodes can have, at three tiers of switches.
-const MOST_CABLES: usize = 1_000_000;
+const MAX_CABLES: usize = 1_000_000;
 
 struct Row {
     line: usize,
@@ -63,14 +63,14 @@ fn rows(content: &str, separator: u8) -> impl Iterator<Item = Row> {
 impl Layout {
     fn find(content: &str) -> Result<Self, String> {
         for separator in SEPARATORS {
-            for row in rows(content, separator).take(MOST_TITLE_ROWS) {
+            for row in rows(content, separator).take(MAX_TITLE_ROWS) {
                 if let Some(columns) = named_columns(&row)? {
                     return Ok(Self { separator, columns, first_line: row.line });
                 }
             }
         }
         let with_no_names = SEPARATORS.into_iter().find_map(|separator| {
-            let mut rows = rows(content, separator).take(MOST_TITLE_ROWS);
+            let mut rows = rows(content, separator).take(MAX_TITLE_ROWS);
             let row =
                 rows.find(|row| row.cells.iter().filter(|cell| !cell.is_empty()).count() > 1)?;
             let is_a_cable =
@@ -140,8 +140,8 @@ impl List {
         if ends[0] == ends[1] {
             return Err("a cable goes from a port to itself".into());
         }
-        if self.plan.cables.len() == MOST_CABLES {
-            return Err(format!("it has more than {MOST_CABLES} cables"));
+        if self.plan.cables.len() == MAX_CABLES {
+            return Err(format!("it has more than {MAX_CABLES} cables"));
         }
         self.plan.cables.push(PlannedCable { ends, rate: None, line: Some(row.line) });
         super::check_node_count(self.plan.nodes.len())

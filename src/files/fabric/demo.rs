@@ -1,9 +1,10 @@
 //! An invented subnet of four leaves and two spines, with a fault of each common kind.
 
-use crate::model::{
-    DownPort, Fabric, Guid, Lid, Link, LinkEnd, Manager, ManagerPort, NameMap, Node, NodePort,
-    NodeType, PhysState, PortCounts, PortError, PortState, SmState, Speed, Width,
+use crate::model::fabric::{
+    DownPort, Fabric, Link, LinkEnd, Manager, ManagerPort, NameMap, Node, NodePort, PortCounts,
+    PortError, SmState,
 };
+use crate::model::{Guid, Lid, NodeType, PhysState, PortState, Speed, Width};
 
 const LEAVES: usize = 4;
 const SPINES: usize = 2;

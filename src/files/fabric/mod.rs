@@ -13,21 +13,22 @@ use std::path::Path;
 
 use super::input::{self, FileKind};
 use super::json_file;
-use crate::model::{CablePlan, Fabric, Failure, MOST_NODES, NameMap, Stage};
+use crate::model::fabric::{CablePlan, Fabric, MAX_NODES, NameMap};
+use crate::model::{Failure, Stage};
 
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 
 pub fn load(path: &Path, names: &NameMap) -> Result<Fabric, Failure> {
     let hint = "save one with ibv fabric --json, or with ibnetdiscover";
     let kind = FileKind { stage: Stage::ReadSnapshot, action: "read the fabric", hint };
-    kind.load(path, MOST_BYTES, |content| parse(content, names))
+    kind.load(path, MAX_BYTES, |content| parse(content, names))
 }
 
 pub fn load_plan(path: &Path, names: &NameMap) -> Result<CablePlan, Failure> {
     let hint = "give what ibv fabric --json or ibnetdiscover saved, or a CSV file with the columns \
                 from, from_port, to and to_port";
     let kind = FileKind { stage: Stage::ReadConfig, action: "read the plan", hint };
-    kind.load(path, MOST_BYTES, |content| parse_plan(content, names))
+    kind.load(path, MAX_BYTES, |content| parse_plan(content, names))
 }
 
 /// A fabric as `ibv fabric --json` or `ibnetdiscover` prints it.
@@ -74,8 +75,8 @@ fn is_json(content: &str) -> bool {
 }
 
 fn check_node_count(count: usize) -> Result<(), String> {
-    if count > MOST_NODES {
-        return Err(format!("it has more than {MOST_NODES} nodes, which no subnet has"));
+    if count > MAX_NODES {
+        return Err(format!("it has more than {MAX_NODES} nodes, which no subnet has"));
     }
     Ok(())
 }

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use crate::files::input::FileKind;
-use crate::model::{Failure, Guid, NameMap, Stage};
+use crate::model::fabric::NameMap;
+use crate::model::{Failure, Guid, Stage};
 
 pub fn load(path: &Path) -> Result<NameMap, Failure> {
     let hint = "a line looks like: 0x0002c90300f9bfa0 \"leaf-07\"";
     let kind = FileKind { stage: Stage::ReadConfig, action: "read the node name map", hint };
-    kind.load(path, super::MOST_BYTES, parse)
+    kind.load(path, super::MAX_BYTES, parse)
 }
 
 /// As in infiniband-diags, the first name of a GUID holds, and a GUID with none is passed over.

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use crate::files::json_file;
-use crate::model::{
-    Fabric, Guid, Lid, Link, LinkEnd, Manager, ManagerPort, ManagerState, Node, NodePort,
-    PortCounts, PortError, Speed, Width,
+use crate::model::fabric::{
+    Fabric, Link, LinkEnd, Manager, ManagerPort, ManagerState, Node, NodePort, PortCounts,
+    PortError,
 };
+use crate::model::{Guid, Lid, Speed, Width};
 
 #[derive(Deserialize)]
 struct Saved {

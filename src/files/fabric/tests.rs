@@ -1,7 +1,8 @@
 use proptest::prelude::{any, prop, prop_assert, proptest};
 
 use super::{name_map, parse, parse_plan};
-use crate::model::{Guid, Link, NameMap, Speed};
+use crate::model::fabric::{Link, NameMap};
+use crate::model::{Guid, Speed};
 
 /// Each cable, with its line.
 fn cables(content: &str) -> Result<Vec<String>, String> {

@@ -11,9 +11,8 @@
 
 use std::collections::HashMap;
 
-use crate::model::{
-    Fabric, Guid, Lid, Link, LinkEnd, Node, NodePort, NodeType, Speed, Width, text,
-};
+use crate::model::fabric::{Fabric, Link, LinkEnd, Node, NodePort};
+use crate::model::{Guid, Lid, NodeType, Speed, Width, text};
 
 /// Lines that say nothing of a node: those of `--grouping` and `--show`, and the library's own.
 const ASIDES: &[&str] = &["#", "Chassis ", "Non-Chassis", "Hostname:", "DR path", "ibwarn:"];

@@ -7,13 +7,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::input;
-use super::snapshot::{self, MOST_BYTES};
-use crate::model::{Host, text};
+use super::snapshot::{self, MAX_BYTES};
+use crate::model::host::Host;
+use crate::model::text;
 use labels::{Labels, Line};
 use pieces::Pieces;
 
 /// Past this many labels, the input is not a launcher's.
-const MOST_LABELS: usize = 200_000;
+const MAX_LABELS: usize = 200_000;
 
 /// Told where each snapshot came from, and the host or why it could not be read.
 pub type Take<'a> = &'a mut dyn FnMut(String, Result<Host, String>);
@@ -73,7 +74,7 @@ fn read_file(path: &Path, take: Take) {
     let file = if path.as_os_str() == "-" { "stdin".into() } else { path.display().to_string() };
     let mut stream = Stream { file, senders: BTreeMap::new(), unfinished_bytes: 0, take };
     let mut labels = Labels::default();
-    for line in input::lines(path, MOST_BYTES) {
+    for line in input::lines(path, MAX_BYTES) {
         let (number, line) = match line {
             Ok(line) => line,
             Err(error) => return stream.give_up(text::cause(&error)),
@@ -89,9 +90,9 @@ fn read_file(path: &Path, take: Take) {
             }
             Line::Chatter => {}
         }
-        if stream.unfinished_bytes as u64 > MOST_BYTES || stream.senders.len() > MOST_LABELS {
+        if stream.unfinished_bytes as u64 > MAX_BYTES || stream.senders.len() > MAX_LABELS {
             return stream.give_up(format!(
-                "it has more than {MOST_LABELS} labels, or 256 MiB of unfinished snapshots"
+                "it has more than {MAX_LABELS} labels, or 256 MiB of unfinished snapshots"
             ));
         }
     }

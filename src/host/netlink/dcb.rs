@@ -6,7 +6,7 @@ use std::io;
 use netlink_sys::protocols;
 
 use super::exchange::{ask, attribute, attributes, new_attribute};
-use crate::model::{Qos, Trust};
+use crate::model::host::{Qos, Trust};
 
 /// `struct dcbmsg`, with the command `DCB_CMD_IEEE_GET`.
 const HEADER: [u8; 4] = [libc::AF_UNSPEC as u8, 21, 0, 0];
@@ -56,11 +56,11 @@ pub fn parse(answer: &[u8]) -> Option<Qos> {
     }
     // Few drivers state their trust. The others trust DSCP just when they have entries for it.
     let stated = table(IEEE_TRUST_TABLE).find_map(|trusted| match trusted {
-        [selector::DSCP] => Some(Trust::DSCP),
-        [selector::PCP] => Some(Trust::PCP),
+        [selector::DSCP] => Some(Trust::Dscp),
+        [selector::PCP] => Some(Trust::Pcp),
         _ => None,
     });
-    qos.trust = stated.or(Some(if dscp_map.is_empty() { Trust::PCP } else { Trust::DSCP }));
+    qos.trust = stated.or(Some(if dscp_map.is_empty() { Trust::Pcp } else { Trust::Dscp }));
     qos.dscp_map = Some(dscp_map);
     let enabled = attribute(ieee, IEEE_PFC).and_then(|pfc| pfc.get(1));
     qos.pfc_priorities = enabled.map(|bits| (0..8).filter(|bit| bits & 1 << bit != 0).collect());

@@ -8,7 +8,7 @@ use netlink_sys::Socket;
 
 use crate::sys::wait;
 
-pub const PATIENCE: Duration = Duration::from_secs(1);
+pub const READ_TIMEOUT: Duration = Duration::from_secs(1);
 pub const NLMSG_DONE: u16 = libc::NLMSG_DONE as u16;
 pub const NLMSG_ERROR: u16 = libc::NLMSG_ERROR as u16;
 const HEADER_BYTES: usize = 16;
@@ -34,14 +34,14 @@ pub fn dump(
     protocol: isize,
     kind: u16,
     payload: &[u8],
-    patience: Duration,
+    timeout: Duration,
 ) -> io::Result<Vec<Vec<u8>>> {
-    payloads(send(protocol, kind, NLM_F_DUMP, payload, patience)?, true)
+    payloads(send(protocol, kind, NLM_F_DUMP, payload, timeout)?, true)
 }
 
 /// The payload of a request's one answer.
 pub fn ask(protocol: isize, kind: u16, payload: &[u8]) -> io::Result<Vec<u8>> {
-    Ok(payloads(send(protocol, kind, 0, payload, PATIENCE)?, false)?.concat())
+    Ok(payloads(send(protocol, kind, 0, payload, READ_TIMEOUT)?, false)?.concat())
 }
 
 /// Gives the datagrams that come back in time.
@@ -50,7 +50,7 @@ fn send(
     kind: u16,
     flags: u16,
     payload: &[u8],
-    patience: Duration,
+    timeout: Duration,
 ) -> io::Result<impl Iterator<Item = Vec<u8>> + use<>> {
     let length = (HEADER_BYTES + payload.len()) as u32;
     let mut bytes = length.to_ne_bytes().to_vec();
@@ -62,7 +62,7 @@ fn send(
 
     let socket = Socket::new(protocol)?;
     socket.send(&bytes, 0)?;
-    let deadline = Instant::now() + patience;
+    let deadline = Instant::now() + timeout;
     Ok(std::iter::from_fn(move || {
         let received = wait::readable(&socket, deadline).then(|| socket.recv_from_full())?;
         received.ok().map(|(datagram, _)| datagram)

@@ -9,7 +9,7 @@ use std::net::IpAddr;
 
 use netlink_sys::protocols;
 
-use exchange::{PATIENCE, attribute, dump};
+use exchange::{READ_TIMEOUT, attribute, dump};
 
 /// The start of a rule's message, `struct fib_rule_hdr`.
 const RULE_HEADER_BYTES: usize = 12;
@@ -18,7 +18,7 @@ const RULE_HEADER_BYTES: usize = 12;
 pub fn routed_sources() -> Option<Vec<(IpAddr, u8)>> {
     let mut header = [0; RULE_HEADER_BYTES];
     header[0] = libc::AF_INET as u8;
-    let rules = dump(protocols::NETLINK_ROUTE, libc::RTM_GETRULE, &header, PATIENCE).ok()?;
+    let rules = dump(protocols::NETLINK_ROUTE, libc::RTM_GETRULE, &header, READ_TIMEOUT).ok()?;
     Some(rules.iter().filter_map(|rule| source_prefix(rule)).collect())
 }
 

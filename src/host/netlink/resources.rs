@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use netlink_sys::protocols::NETLINK_RDMA;
 
-use super::exchange::{PATIENCE, ask, attribute, attributes, dump, new_attribute};
-use crate::model::{KernelQpState, KernelQpType, QpEntry, User, text};
+use super::exchange::{READ_TIMEOUT, ask, attribute, attributes, dump, new_attribute};
+use crate::model::host::{KernelQpState, KernelQpType, QpEntry, User};
+use crate::model::text;
 
 /// The driver asks its firmware about each queue pair.
-pub const PATIENCE_WITH_A_TABLE: Duration = Duration::from_secs(8);
+pub const TABLE_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// The commands of the client `RDMA_NL_NLDEV`.
 const NLDEV: u16 = 5 << 10;
@@ -45,7 +46,7 @@ mod attr {
 
 /// The index of each device, by its name.
 pub fn devices() -> io::Result<HashMap<String, u32>> {
-    let listed = dump(NETLINK_RDMA, NLDEV | GET_DEVICES, &[], PATIENCE)?;
+    let listed = dump(NETLINK_RDMA, NLDEV | GET_DEVICES, &[], READ_TIMEOUT)?;
     let entry = |device: &Vec<u8>| {
         let name = text::from_padded(attribute(device, attr::DEV_NAME)?);
         Some((name, word(device, attr::DEV_INDEX)?))
@@ -70,7 +71,7 @@ pub fn hardware_counters(device: &str, port: u8) -> Option<Vec<(String, u64)>> {
 pub fn users(device_index: u32, process_of: fn(u32) -> u32) -> io::Result<Vec<User>> {
     let read = |Table(command, table)| {
         let device = new_attribute(attr::DEV_INDEX, &device_index.to_ne_bytes());
-        let messages = dump(NETLINK_RDMA, NLDEV | command, &device, PATIENCE_WITH_A_TABLE)?;
+        let messages = dump(NETLINK_RDMA, NLDEV | command, &device, TABLE_TIMEOUT)?;
         let tables = messages.iter().filter_map(|message| attribute(message, table));
         io::Result::Ok(tables.flat_map(attributes).map(|(_, entry)| entry.to_vec()).collect())
     };
@@ -99,7 +100,7 @@ pub fn gather(
         let user = users.of(entry);
         user.qps += 1;
         *user.qp_states.entry(qp.state.to_string()).or_default() += 1;
-        if user.queue_pairs.len() < User::MOST_LISTED_QPS {
+        if user.queue_pairs.len() < User::MAX_LISTED_QPS {
             user.queue_pairs.push(qp);
         }
     }

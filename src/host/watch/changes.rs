@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
-use crate::model::{Change, Event, EventKind, GidEntry, Port};
+use crate::model::host::{Change, Event, EventKind, GidEntry, Port};
 
 /// How many vanished GIDs are remembered, to tell when one comes back in another slot.
 const REMEMBERED: usize = 1024;
@@ -120,7 +120,8 @@ mod tests {
     use serde_json::json;
 
     use super::{Event, EventKind, GidEntry, Instant, Port, PortHistory};
-    use crate::model::{Lid, PKey, PKeyEntry};
+    use crate::model::host::PKeyEntry;
+    use crate::model::{Lid, PKey};
 
     fn after(history: &mut PortHistory, kind: EventKind, port: &Port) -> Event {
         let mut event = crate::host::watch::event("mlx5_0", Some(1), kind);

@@ -9,7 +9,8 @@ use super::changes::PortHistory;
 use super::event;
 use crate::host::reader::Reader;
 use crate::host::{Machine, Scope, verbs};
-use crate::model::{Cause, Device, Event, Failure, Port, Stage, Subject};
+use crate::model::host::{Device, Event, Port};
+use crate::model::{Cause, Failure, Stage, Subject};
 use crate::sys;
 use crate::sys::verbs::Context;
 

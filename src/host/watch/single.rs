@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use crate::host::hotplug::Hotplug;
-use crate::model::EventKind;
+use crate::model::host::EventKind;
 use crate::sys::verbs::{Context, ListedDevice};
 use crate::sys::wait;
 

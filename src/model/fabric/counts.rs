@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Cabling, Fabric, NodeIndex};
-use crate::model::{CounterKind, Meaning};
+use crate::model::host::{CounterKind, Meaning};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]

@@ -6,6 +6,7 @@ mod counts;
 mod manager;
 mod names;
 mod plan;
+mod records;
 mod tiers;
 mod trace;
 mod watch;
@@ -19,16 +20,21 @@ pub use counts::{ErrorKind, PortCounts, PortError};
 pub use manager::{Manager, ManagerPort, ManagerState, SmState};
 pub use names::{NameMap, NodeIndex};
 pub use plan::{CablePlan, PlannedCable, PlannedNode};
+pub use records::{
+    Agent, ClassInfo, Controller, Group, IoUnit, LocalPort, PeerName, PeerPort, PeerPortName,
+    Service, ServiceId, Target,
+};
 pub use tiers::{HOST_TIER, LEAF_TIER, tiers};
 pub use trace::{Trace, TraceEnd};
 
-use super::{
-    FabricPort, Guid, Lid, NodeType, PhysState, PortCaps, PortState, Speed, Subject, Width,
-    link_gbps, link_label,
+use crate::model::host::PortCaps;
+use crate::model::{
+    FabricPort, Guid, Lid, NodeType, PhysState, PortState, Speed, Subject, Width, link_gbps,
+    link_label,
 };
 
 /// A subnet has no more LIDs than this.
-pub const MOST_NODES: usize = 0xc000;
+pub const MAX_NODES: usize = 0xc000;
 
 /// A node's position in its list, and the number of one of its ports.
 pub type NodePort = (usize, u8);

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::{Fabric, Node};
-use crate::model::{Cause, Failure, Guid, Lid, PeerName, Stage, Subject, Target, text};
+use super::{PeerName, Target};
+use crate::model::{Cause, Failure, Guid, Lid, Stage, Subject, text};
 
 /// The operator's own names, by node GUID.
 pub type NameMap = HashMap<Guid, String>;

@@ -6,10 +6,10 @@ use crate::model::text::printable;
 use crate::report::heat_map::{Heat, HeatMap};
 
 /// A map with more columns has small cells with no figures.
-const MOST_LARGE_COLUMNS: usize = 16;
+const MAX_LARGE_COLUMNS: usize = 16;
 
 pub fn map(map: &HeatMap) -> Markup {
-    let is_large = map.columns.len() <= MOST_LARGE_COLUMNS;
+    let is_large = map.columns.len() <= MAX_LARGE_COLUMNS;
     html! {
         div.scroll { table.heat.large[is_large] {
             tr {

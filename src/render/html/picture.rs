@@ -13,11 +13,11 @@ const WIDTH: f64 = 1080.0;
 const NARROWEST_SLOT: f64 = 10.0;
 const TITLE_HEIGHT: f64 = 18.0;
 const BETWEEN_ROWS: f64 = 64.0;
-const LONGEST_LABEL: usize = 20;
+const MAX_LABEL_LENGTH: usize = 20;
 /// The widths of a letter, in a label that lies and in one that stands.
 const LETTER: f64 = 7.3;
 const SMALL_LETTER: f64 = 5.5;
-const MOST_NUMBERED: usize = 100;
+const MAX_NUMBERED: usize = 100;
 
 #[derive(Clone, Copy, Default)]
 struct Frame {
@@ -125,7 +125,7 @@ impl Layout {
 /// The end of a long name is what tells it from the others.
 fn label(node: &PictureNode) -> String {
     let whole = printable(&node.label);
-    match whole.chars().count().checked_sub(LONGEST_LABEL) {
+    match whole.chars().count().checked_sub(MAX_LABEL_LENGTH) {
         None | Some(0) => whole.into_owned(),
         Some(excess) => "…".chars().chain(whole.chars().skip(excess + 1)).collect(),
     }
@@ -137,7 +137,7 @@ fn numbered(picture: &Picture) -> impl Iterator<Item = &Mark> {
     let is_first = move |mark: &&Mark| {
         mark.ends.iter().all(|&end| !picture.nodes[end].is_missing || met.insert(end))
     };
-    picture.marks.iter().filter(is_first).take(MOST_NUMBERED)
+    picture.marks.iter().filter(is_first).take(MAX_NUMBERED)
 }
 
 fn tenths(length: f64) -> f64 {

@@ -13,8 +13,8 @@ use crate::report::document::{Advice, Bar, CheckRow, FindingGroup};
 use crate::report::{Block, Document, Text, Tone};
 
 /// Of one rule's messages, and of one message's subjects, this many are shown.
-const MOST_SHOWN: usize = 20;
-const LONGEST_BAR: f64 = 40.0;
+const MAX_SHOWN: usize = 20;
+const MAX_BAR_LENGTH: f64 = 40.0;
 const INDENT: usize = 2;
 /// Prose keeps this many columns, however long its label.
 const NARROWEST_PROSE: usize = 24;
@@ -154,7 +154,7 @@ impl Page {
     fn bars(&mut self, bars: &[Bar]) {
         let widest = bars.iter().map(|bar| bar.label.width()).max().unwrap_or(0);
         for (Bar { label, figure, .. }, share) in Bar::scaled(bars) {
-            let bar = "#".repeat((share * LONGEST_BAR).ceil() as usize);
+            let bar = "#".repeat((share * MAX_BAR_LENGTH).ceil() as usize);
             self.line(&Text::plain(format!("{label:>widest$} {figure:>9} {bar}").trim_end()));
         }
     }
@@ -164,11 +164,11 @@ impl Page {
         let status = Text::new(Tone::of(group.status), format!("{} ", group.status));
         self.unwrapped(&status, &Text::new(Tone::Strong, group.rule));
         self.indented(|page| {
-            for (subjects, message) in group.entries.iter().take(MOST_SHOWN) {
-                let entry = format!("{}: {message}", text::short_list(subjects, MOST_SHOWN));
+            for (subjects, message) in group.entries.iter().take(MAX_SHOWN) {
+                let entry = format!("{}: {message}", text::short_list(subjects, MAX_SHOWN));
                 page.paragraph(&Text::default(), &Text::plain(entry));
             }
-            if let Some(more @ 1..) = group.entries.len().checked_sub(MOST_SHOWN) {
+            if let Some(more @ 1..) = group.entries.len().checked_sub(MAX_SHOWN) {
                 let rest = format!("and {}; --json has them all", text::count(more, "other"));
                 page.line(&Text::new(Tone::Faint, rest));
             }

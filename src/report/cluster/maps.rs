@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use crate::doctor::cluster::{Evidence, Grade, Judgement};
-use crate::model::{ClusterRun, CulpritKind, HostState, Pair, PairStatus, PortId, text};
+use crate::model::cluster::{ClusterRun, CulpritKind, HostState, Pair, PairStatus, PortId};
+use crate::model::text;
 use crate::report::heat_map::{Heat, HeatCell, HeatMap};
 
 /// Below this share of its peers, a figure that passes is still shown apart.
@@ -16,10 +17,10 @@ pub const FEW_HOSTS: usize = 16;
 
 fn heat_of(grade: Grade) -> Heat {
     match grade.shown_status() {
-        PairStatus::OK if grade.share.is_some_and(|share| share < FAIR_SHARE) => Heat::Fair,
-        PairStatus::OK => Heat::Good,
-        PairStatus::SLOW => Heat::Slow,
-        PairStatus::UNREACHABLE => Heat::Unreachable,
+        PairStatus::Ok if grade.share.is_some_and(|share| share < FAIR_SHARE) => Heat::Fair,
+        PairStatus::Ok => Heat::Good,
+        PairStatus::Slow => Heat::Slow,
+        PairStatus::Unreachable => Heat::Unreachable,
         _ => Heat::Lossy,
     }
 }
@@ -32,7 +33,7 @@ fn cell(heat: Heat, subject: String, gbps: Option<f64>) -> HeatCell {
 
 /// The hosts that the maps show. A rank that stood by is not one.
 fn shown_hosts(run: &ClusterRun) -> Vec<usize> {
-    (0..run.hosts.len()).filter(|&host| run.hosts[host].state != HostState::SPARE).collect()
+    (0..run.hosts.len()).filter(|&host| run.hosts[host].state != HostState::Spare).collect()
 }
 
 /// `shown` are the rows that fit, of the `faulty` hosts.
@@ -58,14 +59,14 @@ pub fn ports(evidence: &Evidence, judgement: &Judgement, most_rows: usize) -> (S
 
     let host_cell = move |host: usize, rail: usize| {
         let facts = &run.hosts[host];
-        if facts.state != HostState::PRESENT {
+        if facts.state != HostState::Present {
             return Some(cell(Heat::Missing, facts.host.clone(), None));
         }
         let id = PortId { host, port: facts.ports.iter().position(|port| port.rail == rail)? };
         let best = evidence.pairs_of(id).min_by_key(|(_, grade)| heat_of(*grade));
         let heat = match blamed.get(&id) {
-            Some(&CulpritKind::SLOW) => Heat::Slow,
-            Some(&CulpritKind::LOSSY) => Heat::Lossy,
+            Some(&CulpritKind::Slow) => Heat::Slow,
+            Some(&CulpritKind::Lossy) => Heat::Lossy,
             Some(_) => Heat::Unreachable,
             None => heat_of(best?.1),
         };

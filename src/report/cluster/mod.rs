@@ -11,13 +11,13 @@ use super::heat_map::HeatMap;
 use super::{Block, Cell, Document, Report, Table, Text, Tone};
 use crate::doctor::cluster::{Evidence, Judgement};
 use crate::doctor::verdict;
-use crate::model::{
-    ClusterHost, Culprit, CulpritKind, Doubt, Failure, PairFigures, PairStatus, Phase, PortId,
-    host_list, text,
+use crate::model::cluster::{
+    ClusterHost, Culprit, CulpritKind, Doubt, PairFigures, PairStatus, Phase, PortId,
 };
+use crate::model::{Failure, host_list, text};
 
-const MOST_CULPRITS_IN_A_TERMINAL: usize = 20;
-const MOST_BAD_PAIRS_ON_A_PAGE: usize = 200;
+const MAX_CULPRITS_IN_A_TERMINAL: usize = 20;
+const MAX_BAD_PAIRS_ON_A_PAGE: usize = 200;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -178,11 +178,11 @@ impl<'a> Cluster<'a> {
     }
 
     fn has_bad_path(&self) -> bool {
-        !self.unsure.is_empty() || self.culprits.iter().any(|it| it.kind == CulpritKind::PATH)
+        !self.unsure.is_empty() || self.culprits.iter().any(|it| it.kind == CulpritKind::Path)
     }
 
     fn write_bad_pairs(&self, document: &mut Document) {
-        let bad: Vec<_> = self.pairs.iter().filter(|pair| pair.status != PairStatus::OK).collect();
+        let bad: Vec<_> = self.pairs.iter().filter(|pair| pair.status != PairStatus::Ok).collect();
         if bad.is_empty() {
             return;
         }
@@ -200,8 +200,8 @@ impl<'a> Cluster<'a> {
         };
         let titles = ["ROUND", "A", "B", "STATUS", "A TO B, Gb/s", "B TO A, Gb/s", "RESENT"];
         document.section("Bad pairs", |section| {
-            section.table(Table::new(titles, bad.iter().take(MOST_BAD_PAIRS_ON_A_PAGE).map(row)));
-            section.more(bad.len(), MOST_BAD_PAIRS_ON_A_PAGE);
+            section.table(Table::new(titles, bad.iter().take(MAX_BAD_PAIRS_ON_A_PAGE).map(row)));
+            section.more(bad.len(), MAX_BAD_PAIRS_ON_A_PAGE);
         });
     }
 }
@@ -227,7 +227,7 @@ fn write_maps(document: &mut Document, maps: [Option<(String, HeatMap)>; 2]) {
 impl Report for Cluster<'_> {
     fn write(&self, document: &mut Document) {
         self.write_verdict(document);
-        self.write_culprits(document, MOST_CULPRITS_IN_A_TERMINAL);
+        self.write_culprits(document, MAX_CULPRITS_IN_A_TERMINAL);
         if self.pairs.is_empty() {
             return;
         }

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::rows::FindingRow;
-use crate::model::{Fabric, text};
+use crate::model::fabric::Fabric;
+use crate::model::text;
 use crate::report::findings::Findings;
 use crate::report::{Document, Report, Tone};
 

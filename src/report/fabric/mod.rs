@@ -18,10 +18,8 @@ pub use trace::Traced;
 use super::findings::Findings;
 use super::{Block, Cell, Document, Report, Table, Tone};
 use crate::doctor::fabric::errors::harmless_totals;
-use crate::model::{
-    Fabric, Lid, Link, Manager, ManagerPort, ManagerState, Node, NodeType, PortError, PortState,
-    text,
-};
+use crate::model::fabric::{Fabric, Link, Manager, ManagerPort, ManagerState, Node, PortError};
+use crate::model::{Lid, NodeType, PortState, text};
 use rows::{FindingRow, LinkRow};
 use work::WorkList;
 

@@ -4,9 +4,8 @@ use serde::Serialize;
 
 use super::rows::{EndRow, FindingRow};
 use super::{errors_cell, state_cell};
-use crate::model::{
-    Cable, Cabling, Fabric, Finding, Node, PhysState, PortError, PortState, Speed, Width,
-};
+use crate::model::fabric::{Cable, Cabling, Fabric, Node, PortError};
+use crate::model::{Finding, PhysState, PortState, Speed, Width};
 use crate::report::{Cell, Document, Report, Table, Tone, findings};
 
 #[derive(Serialize)]

@@ -4,9 +4,8 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::model::{
-    Fabric, Finding, Guid, Lid, Link, LinkEnd, PortCounts, PortError, Speed, Width,
-};
+use crate::model::fabric::{Fabric, Link, LinkEnd, PortCounts, PortError};
+use crate::model::{Finding, Guid, Lid, Speed, Width};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]

@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::work::WorkList;
-use crate::model::{Cabling, Fabric, HOST_TIER, LEAF_TIER, Node, text, tiers};
+use crate::model::fabric::{Cabling, Fabric, HOST_TIER, LEAF_TIER, Node, tiers};
+use crate::model::text;
 use crate::report::picture::{Mark, Picture, PictureNode, Row};
 
 /// More hosts than this are dots under their switches.
-const MOST_HOSTS_WITH_BOXES: usize = 64;
+const MAX_HOSTS_WITH_BOXES: usize = 64;
 
 pub fn picture(fabric: &Fabric, work: &WorkList) -> Picture {
     let cabling = Cabling::of(fabric);
@@ -18,7 +19,7 @@ pub fn picture(fabric: &Fabric, work: &WorkList) -> Picture {
 
     let host_count = rows[HOST_TIER].len();
     let mut is_dot = vec![false; fabric.nodes.len()];
-    if host_count > MOST_HOSTS_WITH_BOXES {
+    if host_count > MAX_HOSTS_WITH_BOXES {
         for host in std::mem::take(&mut rows[HOST_TIER]) {
             let switch = cabling.neighbours(host).find(|&other| tiers[other] != HOST_TIER);
             is_dot[host] = switch.is_some();

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::errors_cell;
 use super::rows::{EndRow, FindingRow};
-use crate::model::{Finding, Lid, Link, Speed, Trace, TraceEnd, Width, text};
+use crate::model::fabric::{Link, Trace, TraceEnd};
+use crate::model::{Finding, Lid, Speed, Width, text};
 use crate::report::{Cell, Document, Report, Table, Tone, findings};
 
 #[derive(Serialize)]

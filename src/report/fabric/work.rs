@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use crate::doctor::fabric::cable_work;
-use crate::model::{Cabling, Fabric, FabricPort, Finding, NodeIndex, NodePort, Subject};
+use crate::model::fabric::{Cabling, Fabric, NodeIndex, NodePort};
+use crate::model::{FabricPort, Finding, Subject};
 use crate::report::{Cell, Table, Tone};
 
 pub struct Job<'a> {

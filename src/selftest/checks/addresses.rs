@@ -41,7 +41,7 @@ pub fn query(tested: &TestedPort) -> Checked {
     b.post_receive()?;
     a.run(&a.outgoing(1, Action::SendTo(&to_b)))?;
     let arrival = b.completes_with(WcStatus::SUCCESS)?;
-    if tested.protocol() == Some(Protocol::EFA) {
+    if tested.protocol() == Some(Protocol::Efa) {
         return Ok("a datagram reached the GID that it reports; EFA shows no more".into());
     }
     let reported = to_b.handle.query();

@@ -157,7 +157,7 @@ pub fn options(tested: &TestedPort) -> Checked {
     ensure(sending.reads.initiator == 1, "the connection has another initiator depth than ours")?;
     let traffic_class = client.attributes(QpState::RTR)?.path.grh.map(|grh| grh.traffic_class);
     ensure(
-        end.protocol != Protocol::ROCE || traffic_class == Some(32),
+        end.protocol != Protocol::Roce || traffic_class == Some(32),
         "TOS is not among the connection's attributes",
     )?;
     Ok("REUSEADDR, AFONLY, TOS and ACK_TIMEOUT".into())

@@ -1,6 +1,7 @@
 use std::time::{Duration, Instant};
 
-use crate::model::{CM_QKEY, EventKind, QpState, QpType, WcStatus};
+use crate::model::host::EventKind;
+use crate::model::{CM_QKEY, QpState, QpType, WcStatus};
 use crate::selftest::rig::{
     Checked, INBOX, MESSAGE, QUIET, Side, TestedPort, WAIT, ensure, pattern, refused_for, shape,
 };
@@ -124,8 +125,8 @@ pub fn shared(tested: &TestedPort) -> Checked {
         side.post_receive()?;
     }
     queue.set_limit(2)?;
-    let limit_event = |patience| -> Checked<bool> {
-        let deadline = Instant::now() + patience;
+    let limit_event = |timeout| -> Checked<bool> {
+        let deadline = Instant::now() + timeout;
         while let Some((kind, _)) = domain.context().next_event(deadline)? {
             if kind == EventKind::SRQ_LIMIT_REACHED {
                 return Ok(true);

@@ -4,7 +4,8 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 
 use super::{Checked, Fault, Side, WAIT, ensure};
-use crate::model::{CmEventKind, PortAddress, QpType};
+use crate::model::traffic::PortAddress;
+use crate::model::{CmEventKind, QpType};
 use crate::sys::cancel::Cancel;
 use crate::sys::cm::{CmEvent, CmId, CmOption};
 use crate::sys::interfaces;

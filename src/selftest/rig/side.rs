@@ -83,8 +83,8 @@ impl Side {
         Ok(self.qp.post_receive(0, self.region.span(INBOX - header, header + MESSAGE))?)
     }
 
-    pub fn completion_within(&self, patience: Duration) -> Checked<Option<Completion>> {
-        let deadline = Instant::now() + patience;
+    pub fn completion_within(&self, timeout: Duration) -> Checked<Option<Completion>> {
+        let deadline = Instant::now() + timeout;
         loop {
             match self.qp.shape().completions.poll()? {
                 None if Instant::now() < deadline => std::thread::sleep(Duration::from_micros(100)),
@@ -94,8 +94,8 @@ impl Side {
     }
 
     /// Whether its completion channel gives an event.
-    pub fn wakes_within(&self, patience: Duration) -> Checked<bool> {
-        Ok(self.qp.shape().completions.sleep(Instant::now() + patience, &Cancel::default())?)
+    pub fn wakes_within(&self, timeout: Duration) -> Checked<bool> {
+        Ok(self.qp.shape().completions.sleep(Instant::now() + timeout, &Cancel::default())?)
     }
 
     pub fn next_completion(&self) -> Checked<Completion> {

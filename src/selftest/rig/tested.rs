@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use super::{Checked, Fault, Side, ensure, manager, shape};
-use crate::model::{AtomicCap, CM_QKEY, Device, DeviceAttributes, Failure, PortAddress};
+use crate::model::host::{AtomicCap, Device, DeviceAttributes};
+use crate::model::traffic::PortAddress;
+use crate::model::{CM_QKEY, Failure};
 use crate::model::{Protocol, QpState, QpType};
 use crate::sys::verbs::{Access, AddressVector, Context, GlobalRoute, ProtectionDomain};
 use crate::sys::verbs::{
@@ -34,11 +36,11 @@ impl TestedPort {
     }
 
     pub fn is_iwarp(&self) -> bool {
-        self.protocol() == Some(Protocol::IWARP)
+        self.protocol() == Some(Protocol::Iwarp)
     }
 
     pub fn has_rc(&self) -> bool {
-        !matches!(self.protocol(), Some(Protocol::EFA | Protocol::USNIC))
+        !matches!(self.protocol(), Some(Protocol::Efa | Protocol::Usnic))
     }
 
     pub fn has_atomics(&self) -> bool {

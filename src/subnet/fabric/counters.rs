@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use super::Progress;
-use crate::model::{Fabric, Lid, Link, LinkEnd, NodePart, PortCounts, PortError, Unreached};
+use crate::model::Lid;
+use crate::model::fabric::{Fabric, Link, LinkEnd, NodePart, PortCounts, PortError, Unreached};
 use crate::subnet::client::{Answer, Client, NoAnswer, Request, attribute};
 use crate::wire::mad::envelope::Address;
 use crate::wire::mad::performance::{

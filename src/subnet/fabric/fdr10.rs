@@ -1,6 +1,7 @@
 //! Telling FDR10 from QDR, which PortInfo reports alike.
 
-use crate::model::{Fabric, Node, Speed};
+use crate::model::Speed;
+use crate::model::fabric::{Fabric, Node};
 use crate::subnet::client::{Client, Request, attribute};
 use crate::wire::mad::smp::MlnxExtPortInfo;
 

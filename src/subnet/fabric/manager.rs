@@ -1,6 +1,7 @@
 //! Finding the master subnet manager, and telling one that hangs from a path that loses packets.
 
-use crate::model::{Fabric, Guid, Manager, ManagerPort, SmState};
+use crate::model::Guid;
+use crate::model::fabric::{Fabric, Manager, ManagerPort, SmState};
 use crate::subnet::client::{Answer, Client, NoAnswer, Request, attribute};
 use crate::wire::mad::smp::{NodeInfo, SmInfo};
 use crate::wire::mad::{ClassPortInfo, Mad, class, method};

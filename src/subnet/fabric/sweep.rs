@@ -6,10 +6,11 @@
 use std::collections::HashMap;
 
 use super::{Progress, fdr10, manager};
-use crate::model::{
-    DownPort, Fabric, Failure, Guid, Lid, Link, LinkEnd, MOST_NODES, ManagerPort, NameMap,
-    NodePart, PortCaps, PortState, Stage, Unreached, text,
+use crate::model::fabric::{
+    DownPort, Fabric, Link, LinkEnd, MAX_NODES, ManagerPort, NameMap, NodePart, Unreached,
 };
+use crate::model::host::PortCaps;
+use crate::model::{Failure, Guid, Lid, PortState, Stage, text};
 use crate::subnet::client::{Answer, Client, NoAnswer, PER_NODE, Request, attribute};
 use crate::wire::mad::Attribute;
 use crate::wire::mad::smp::{self, LinkInfo, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
@@ -240,7 +241,7 @@ impl Sweep<'_> {
 
         let visit = &self.visits[node];
         let is_beyond_reach =
-            visit.route.len() == smp::MOST_HOPS || self.fabric.nodes.len() >= MOST_NODES;
+            visit.route.len() == smp::MAX_HOPS || self.fabric.nodes.len() >= MAX_NODES;
         match link {
             Err(reason) => self.missed(node, NodePart::Port(port), reason),
             Ok(_) if visit.is_cabled(port) => {}

@@ -2,10 +2,10 @@
 
 use super::sweep::cannot_start;
 use super::{fdr10, sweep};
-use crate::model::{
-    Cabling, Cause, Fabric, Failure, Guid, Lid, Link, LinkEnd, NameMap, Node, PeerName, PortState,
-    Stage, Target, Trace, TraceEnd, text,
+use crate::model::fabric::{
+    Cabling, Fabric, Link, LinkEnd, NameMap, Node, PeerName, Target, Trace, TraceEnd,
 };
+use crate::model::{Cause, Failure, Guid, Lid, PortState, Stage, text};
 use crate::subnet::administrator;
 use crate::subnet::client::{Client, NoAnswer, Request, attribute};
 use crate::wire::mad::Attribute;
@@ -155,7 +155,7 @@ fn hop(client: &mut Client, here: &Stop, destination: Lid) -> Result<(Stop, Link
     let route = &here.node.route;
     let step_back = route.split_last().filter(|_| !here.node.is_switch());
     let next_route = step_back.map_or([&route[..], &[port]].concat(), |(_, back)| back.to_vec());
-    if next_route.len() > smp::MOST_HOPS {
+    if next_route.len() > smp::MAX_HOPS {
         return Err(TraceEnd::TooFar);
     }
     let next = visit(client, next_route).map_err(silent(Some(port)))?;

@@ -9,7 +9,7 @@ use crate::sys::verbs::abi::{Context, RawGid};
 use crate::sys::verbs::queue_abi::{AhAttr, Pd, Qp, QpAttr, QpInitAttr};
 
 c_abi! {
-    struct Channel as "struct rdma_event_channel" {
+    struct EventChannel as "struct rdma_event_channel" {
         fd: c_int,
     }
     struct Addr as "struct rdma_addr" {
@@ -26,7 +26,7 @@ c_abi! {
     }
     struct Id as "struct rdma_cm_id" {
         verbs: *mut Context,
-        channel: *mut Channel,
+        channel: *mut EventChannel,
         context: *mut c_void,
         qp: *mut Qp,
         route: Route,
@@ -86,13 +86,13 @@ c_abi! {
 static LIBRARY: Library = Library::new("librdmacm.so.1");
 
 c_functions! { LIBRARY;
-    "RDMACM_1.0" fn rdma_create_event_channel() -> *mut Channel;
-    "RDMACM_1.0" fn rdma_destroy_event_channel(channel: *mut Channel) -> ();
+    "RDMACM_1.0" fn rdma_create_event_channel() -> *mut EventChannel;
+    "RDMACM_1.0" fn rdma_destroy_event_channel(channel: *mut EventChannel) -> ();
     "RDMACM_1.0" fn rdma_create_id(
-        channel: *mut Channel, id: *mut *mut Id, tag: *mut c_void, space: u32
+        channel: *mut EventChannel, id: *mut *mut Id, tag: *mut c_void, space: u32
     ) -> Status;
     "RDMACM_1.0" fn rdma_destroy_id(id: *mut Id) -> Status;
-    "RDMACM_1.0" fn rdma_migrate_id(id: *mut Id, channel: *mut Channel) -> Status;
+    "RDMACM_1.0" fn rdma_migrate_id(id: *mut Id, channel: *mut EventChannel) -> Status;
     "RDMACM_1.0" fn rdma_bind_addr(id: *mut Id, address: *const sockaddr_storage) -> Status;
     "RDMACM_1.0" fn rdma_resolve_addr(
         id: *mut Id, source: *const sockaddr_storage,
@@ -112,7 +112,7 @@ c_functions! { LIBRARY;
     "RDMACM_1.0" fn rdma_disconnect(id: *mut Id) -> Status;
     "RDMACM_1.2" fn rdma_establish(id: *mut Id) -> Status;
     "RDMACM_1.2" fn rdma_init_qp_attr(id: *mut Id, attr: *mut QpAttr, mask: *mut u32) -> Status;
-    "RDMACM_1.0" fn rdma_get_cm_event(channel: *mut Channel, event: *mut *mut Event) -> Status;
+    "RDMACM_1.0" fn rdma_get_cm_event(channel: *mut EventChannel, event: *mut *mut Event) -> Status;
     "RDMACM_1.0" fn rdma_ack_cm_event(event: *mut Event) -> Status;
     "RDMACM_1.0" fn rdma_join_multicast(
         id: *mut Id, group: *const sockaddr_storage, tag: *mut c_void

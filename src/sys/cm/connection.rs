@@ -1,7 +1,8 @@
 //! Making, refusing and ending connections.
 
 use super::{CmId, abi};
-use crate::model::{EventKind, Gid, QpState};
+use crate::model::host::EventKind;
+use crate::model::{Gid, QpState};
 use crate::sys::Result;
 use crate::sys::verbs::{QpStatus, QueuePair, ReadDepth, queue_abi};
 

@@ -60,8 +60,8 @@ impl CmId {
     }
 
     /// A listener's next connection request, with its new identifier.
-    pub fn next_request(&self, patience: Duration) -> Result<(Rc<Self>, CmEvent)> {
-        let mut event = self.expect("rdma_listen", CmEventKind::CONNECT_REQUEST, patience)?;
+    pub fn next_request(&self, timeout: Duration) -> Result<(Rc<Self>, CmEvent)> {
+        let mut event = self.expect("rdma_listen", CmEventKind::CONNECT_REQUEST, timeout)?;
         let id =
             event.request.take().ok_or(Error::Call { call: "rdma_listen", errno: libc::EPROTO })?;
         Ok((id, event))
@@ -72,9 +72,9 @@ impl CmId {
         &self,
         call: &'static str,
         kind: CmEventKind,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<CmEvent> {
-        match self.next_event(Instant::now() + patience)? {
+        match self.next_event(Instant::now() + timeout)? {
             Some(event) if event.kind == kind => Ok(event),
             Some(CmEvent { kind, status: status @ ..0, .. }) => {
                 let cause = text::cause(&io::Error::from_raw_os_error(status.saturating_neg()));

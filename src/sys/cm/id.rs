@@ -17,12 +17,12 @@ use crate::sys::{Error, Result, interfaces};
 
 pub struct CmId {
     pub(in crate::sys) raw: *mut abi::Id,
-    pub(super) channel: Channel,
+    pub(super) channel: EventChannel,
     joined: Cell<Option<sockaddr_storage>>,
     pub(super) cancel: Cancel,
 }
 
-pub(super) struct Channel(pub *mut abi::Channel);
+pub(super) struct EventChannel(pub *mut abi::EventChannel);
 
 #[derive(Clone, Copy)]
 pub enum Group {
@@ -65,7 +65,7 @@ impl Group {
     }
 }
 
-impl Channel {
+impl EventChannel {
     fn new() -> Result<Self> {
         // SAFETY: the call takes nothing.
         unsafe { abi::rdma_create_event_channel() }.map(Self)
@@ -77,7 +77,7 @@ impl CmId {
     /// identifier, and of those that it accepts.
     pub fn new(kind: QpType, cancel: &Cancel) -> Result<Rc<Self>> {
         let space = if kind == QpType::UD { abi::RDMA_PS_UDP } else { abi::RDMA_PS_TCP };
-        let channel = Channel::new()?;
+        let channel = EventChannel::new()?;
         let mut raw = ptr::null_mut();
         // SAFETY: the channel is alive.
         unsafe { abi::rdma_create_id(channel.0, &mut raw, ptr::null_mut(), space) }?;
@@ -88,7 +88,7 @@ impl CmId {
     pub(super) unsafe fn adopt(raw: *mut abi::Id, cancel: &Cancel) -> Result<Rc<Self>> {
         // SAFETY: the caller hands `raw` to us.
         unsafe {
-            let channel = Channel::new().inspect_err(|_| _ = abi::rdma_destroy_id(raw))?;
+            let channel = EventChannel::new().inspect_err(|_| _ = abi::rdma_destroy_id(raw))?;
             let id = Self { raw, channel, joined: Cell::new(None), cancel: cancel.clone() };
             abi::rdma_migrate_id(raw, id.channel.0).map(|()| Rc::new(id))
         }
@@ -150,19 +150,19 @@ impl CmId {
         &self,
         source: Option<SocketAddr>,
         peer: SocketAddr,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<()> {
         use crate::model::CmEventKind as Kind;
         let source = source.map(storage);
         let source = source.as_ref().map_or(ptr::null(), ptr::from_ref);
         // The kernel's own timer names the cause, so it must ring before ours.
-        let timeout_ms = (patience.as_millis() / 2).clamp(1, 2000) as i32;
+        let timeout_ms = (timeout.as_millis() / 2).clamp(1, 2000) as i32;
         // SAFETY: the identifier is alive.
         unsafe { abi::rdma_resolve_addr(self.raw, source, &storage(peer), timeout_ms) }?;
-        self.expect("rdma_resolve_addr", Kind::ADDR_RESOLVED, patience)?;
+        self.expect("rdma_resolve_addr", Kind::ADDR_RESOLVED, timeout)?;
         // SAFETY: as above.
         unsafe { abi::rdma_resolve_route(self.raw, timeout_ms) }?;
-        self.expect("rdma_resolve_route", Kind::ROUTE_RESOLVED, patience).map(drop)
+        self.expect("rdma_resolve_route", Kind::ROUTE_RESOLVED, timeout).map(drop)
     }
 
     /// Fetching the join's event attaches the identifier's queue pair, unless it only sends.
@@ -201,7 +201,7 @@ impl Drop for CmId {
     }
 }
 
-impl Drop for Channel {
+impl Drop for EventChannel {
     fn drop(&mut self) {
         // SAFETY: its one identifier is gone.
         let _ = unsafe { abi::rdma_destroy_event_channel(self.0) };

@@ -50,13 +50,13 @@ impl Helper {
     pub fn ask<T: DeserializeOwned>(
         &mut self,
         request: &impl Serialize,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<T, Lost> {
         let asked = Instant::now();
         // The wait for the answer tells why a request was not taken.
-        let _ = self.requests.set_write_timeout(Some(patience));
+        let _ = self.requests.set_write_timeout(Some(timeout));
         let _ = process::send(&self.requests, request);
-        self.child.receive(asked, patience).inspect_err(|_| self.child.process.kill())
+        self.child.receive(asked, timeout).inspect_err(|_| self.child.process.kill())
     }
 
     /// One that was killed lives on for as long as a driver holds it.

@@ -112,12 +112,12 @@ impl Child {
     pub fn receive<T: DeserializeOwned>(
         &mut self,
         asked: Instant,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<T, Lost> {
         let mut line = Vec::new();
         while line.last() != Some(&b'\n') {
-            if !self.answers_by(asked + patience) {
-                return Err(Lost::Hung(patience));
+            if !self.answers_by(asked + timeout) {
+                return Err(Lost::Hung(timeout));
             }
             let Ok(bytes @ [_, ..]) = self.results.fill_buf() else {
                 return Err(Lost::Crashed(self.process.cause_of_death()));

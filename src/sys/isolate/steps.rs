@@ -19,25 +19,25 @@ const GIVE_UP_CHECK: Duration = Duration::from_millis(50);
 pub struct Steps<F> {
     step: F,
     next: usize,
-    patience: Duration,
+    timeout: Duration,
     child: Option<Child>,
     stderr: Option<File>,
 }
 
 /// One step alone.
 pub fn once<T: Serialize + DeserializeOwned>(
-    patience: Duration,
+    timeout: Duration,
     work: impl Fn() -> T,
 ) -> Result<T, Lost> {
-    let mut steps = Steps::new(patience, |index| (index == 0).then(&work));
+    let mut steps = Steps::new(timeout, |index| (index == 0).then(&work));
     steps.next().unwrap_or_else(|| Err(Lost::Crashed("it gave no result".into())))
 }
 
 impl<T: Serialize + DeserializeOwned, F: FnMut(usize) -> Option<T>> Steps<F> {
-    /// `patience` is for each step. A hang halves it, so that a hundred dead devices do not take a
+    /// `timeout` is for each step. A hang halves it, so that a hundred dead devices do not take a
     /// hundred full waits.
-    pub fn new(patience: Duration, step: F) -> Self {
-        Self { step, next: 0, patience, child: None, stderr: None }
+    pub fn new(timeout: Duration, step: F) -> Self {
+        Self { step, next: 0, timeout, child: None, stderr: None }
     }
 
     /// Keeps what the steps write to stderr, for `into_stderr`.
@@ -57,17 +57,16 @@ impl<T: Serialize + DeserializeOwned, F: FnMut(usize) -> Option<T>> Steps<F> {
             if give_up() {
                 return None;
             }
-            if asked.elapsed() >= self.patience || child.answers_by(Instant::now() + GIVE_UP_CHECK)
-            {
+            if asked.elapsed() >= self.timeout || child.answers_by(Instant::now() + GIVE_UP_CHECK) {
                 break;
             }
         }
         self.next += 1;
-        let result = child.receive::<Option<T>>(asked, self.patience);
+        let result = child.receive::<Option<T>>(asked, self.timeout);
         match result {
             Ok(_) => self.child = Some(child),
             Err(Lost::Hung(_)) => {
-                self.patience = (self.patience / 2).max(Duration::from_millis(100));
+                self.timeout = (self.timeout / 2).max(Duration::from_millis(100));
             }
             Err(_) => {}
         }

@@ -8,14 +8,13 @@ use std::time::Duration;
 use zerocopy::IntoBytes;
 
 use super::{Error, Result};
-use crate::model::{
-    Gid, GidEntry, Guid, Lid, LinkLayer, LocalPort, PKey, PKeyEntry, PhysState, Port, PortCaps,
-    PortState, text,
-};
+use crate::model::fabric::LocalPort;
+use crate::model::host::{GidEntry, PKeyEntry, Port, PortCaps};
+use crate::model::{Gid, Guid, Lid, LinkLayer, PKey, PhysState, PortState, text};
 use crate::wire::mad::envelope::{Address, Envelope};
 
 /// The most that the kernel may put together from the segments of one table.
-const LONGEST: usize = 64 << 20;
+const MAX_LENGTH: usize = 64 << 20;
 
 pub fn ports() -> Result<Vec<LocalPort>> {
     // SAFETY: the list is ours to read until we free it. An empty one is null.
@@ -153,7 +152,7 @@ impl UmadPort {
                         self.header,
                     ));
                 }
-                Err(Some(libc::ENOSPC)) if (room + 1..=LONGEST).contains(&length) => {
+                Err(Some(libc::ENOSPC)) if (room + 1..=MAX_LENGTH).contains(&length) => {
                     self.buffer.resize((self.header + length).div_ceil(8), 0)
                 }
                 Err(Some(libc::ETIMEDOUT | libc::EAGAIN)) => return Ok(None),

@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use super::abi::RawGid;
 use super::{Completion, Context, ProtectionDomain, queue_abi as abi};
-use crate::model::{FlowLabel, GRH_BYTES, Gid, Lid, PortFlags};
+use crate::model::host::PortFlags;
+use crate::model::traffic::FlowLabel;
+use crate::model::{GRH_BYTES, Gid, Lid};
 use crate::sys::{Error, Result};
 
 const FIRST_MULTICAST_LID: u16 = 0xc000;

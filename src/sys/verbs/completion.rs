@@ -14,11 +14,11 @@ use crate::sys::{Error, Result};
 pub struct CompletionQueue {
     pub(super) raw: *mut abi::Cq,
     /// The first EFAs have none: their queues can only be polled.
-    channel: Option<Channel>,
+    channel: Option<CompletionChannel>,
     pub(super) context: Rc<Context>,
 }
 
-struct Channel {
+struct CompletionChannel {
     raw: *mut abi::CompChannel,
     _context: Rc<Context>,
 }
@@ -70,7 +70,7 @@ impl CompletionQueue {
     pub fn with_channel(context: &Rc<Context>, entries: u32) -> Result<Rc<Self>> {
         // SAFETY: the context is open.
         let raw = unsafe { abi::ibv_create_comp_channel(context.raw) }?;
-        Self::create(context, entries, Some(Channel { raw, _context: context.clone() }))
+        Self::create(context, entries, Some(CompletionChannel { raw, _context: context.clone() }))
     }
 
     /// A queue with no completion channel.
@@ -78,7 +78,11 @@ impl CompletionQueue {
         Self::create(context, entries, None)
     }
 
-    fn create(context: &Rc<Context>, entries: u32, channel: Option<Channel>) -> Result<Rc<Self>> {
+    fn create(
+        context: &Rc<Context>,
+        entries: u32,
+        channel: Option<CompletionChannel>,
+    ) -> Result<Rc<Self>> {
         let raw_channel = channel.as_ref().map_or(ptr::null_mut(), |channel| channel.raw);
         // SAFETY: the context is open, and the channel is its own.
         let raw = unsafe {
@@ -92,7 +96,7 @@ impl CompletionQueue {
         self.channel.is_some()
     }
 
-    fn channel(&self, call: &'static str) -> Result<&Channel> {
+    fn channel(&self, call: &'static str) -> Result<&CompletionChannel> {
         self.channel.as_ref().ok_or(Error::unsupported(call))
     }
 
@@ -142,7 +146,7 @@ impl Drop for CompletionQueue {
     }
 }
 
-impl Drop for Channel {
+impl Drop for CompletionChannel {
     fn drop(&mut self) {
         // SAFETY: its one queue is gone.
         let _ = unsafe { abi::ibv_destroy_comp_channel(self.raw) };

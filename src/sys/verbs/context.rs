@@ -6,7 +6,8 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::{abi, queue_abi};
-use crate::model::{EventKind, Guid, TransportType, text};
+use crate::model::host::EventKind;
+use crate::model::{Guid, TransportType, text};
 use crate::sys::{Error, Result, wait};
 
 /// The devices that have a provider and a device file. libibverbs drops the others in silence.

@@ -3,12 +3,14 @@
 use std::ptr;
 
 use super::{Context, abi};
+use crate::model::host::{
+    AtomicCap, CqModeration, Device, DeviceAttributes, DeviceCaps, GidEntry, Odp, OdpCaps,
+    OdpOperations, PacketPacing, PciAtomicSizes, PciAtomics, Port, PortAttributes, PortCaps,
+    PortCaps2, PortFlags, QpTypes, RawPacketCaps, Rss, RxHashFields, RxHashFunctions, TagMatching,
+    TagMatchingFlags, Tso,
+};
 use crate::model::{
-    AtomicCap, CqModeration, Device, DeviceAttributes, DeviceCaps, Gid, GidEntry, GidType, Guid,
-    Lid, LinkLayer, Mtu, Odp, OdpCaps, OdpOperations, PacketPacing, PciAtomicSizes, PciAtomics,
-    PhysState, Port, PortAttributes, PortCaps, PortCaps2, PortFlags, PortState, QpTypes,
-    RawPacketCaps, Rss, RxHashFields, RxHashFunctions, Speed, TagMatching, TagMatchingFlags, Tso,
-    Width, link_gbps, text,
+    Gid, GidType, Guid, Lid, LinkLayer, Mtu, PhysState, PortState, Speed, Width, link_gbps, text,
 };
 use crate::sys::Result;
 

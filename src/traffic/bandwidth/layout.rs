@@ -4,17 +4,17 @@
 //! A receiver has another for each queue pair, whose slots messages fill in turn: an adapter is
 //! slow to write one cache line again and again.
 
-use crate::model::Operation;
+use crate::model::traffic::Operation;
 
 const CACHE_LINE: usize = 64;
 const PAGE: usize = 4096;
-const MOST_SLOTS: usize = 64;
+const MAX_SLOTS: usize = 64;
 
 /// More than this would crowd the cache that the adapter writes into.
 const ROOM_FOR_SLOTS: usize = 256 << 10;
 
 /// perftest moves small messages around within a page, and a page may be this large.
-const PERFTEST_MOST_CYCLE: usize = 64 << 10;
+const PERFTEST_MAX_CYCLE: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Layout {
@@ -29,17 +29,17 @@ pub struct Layout {
 impl Layout {
     pub fn new(largest_size: u32, op: Operation, landing_areas: usize) -> Self {
         let largest = (largest_size as usize).next_multiple_of(CACHE_LINE);
-        let spread = (largest * MOST_SLOTS).min(ROOM_FOR_SLOTS);
+        let spread = (largest * MAX_SLOTS).min(ROOM_FOR_SLOTS);
         Self {
             area: largest.max(spread).next_multiple_of(PAGE),
             landing_areas,
-            least_stride: if op == Operation::SEND { largest } else { CACHE_LINE },
+            least_stride: if op == Operation::Send { largest } else { CACHE_LINE },
             spread,
         }
     }
 
     pub fn with_perftest(self) -> Self {
-        Self { area: self.area.max(PERFTEST_MOST_CYCLE), spread: PAGE, ..self }
+        Self { area: self.area.max(PERFTEST_MAX_CYCLE), spread: PAGE, ..self }
     }
 
     pub fn bytes(self) -> usize {
@@ -57,7 +57,7 @@ impl Layout {
     /// Where each slot starts within an area. There is at least one.
     pub fn slots(self, size: usize) -> impl Iterator<Item = usize> + Clone {
         let stride = size.next_multiple_of(CACHE_LINE).max(self.least_stride);
-        (0..(self.spread / stride).clamp(1, MOST_SLOTS)).map(move |slot| slot * stride)
+        (0..(self.spread / stride).clamp(1, MAX_SLOTS)).map(move |slot| slot * stride)
     }
 }
 
@@ -65,7 +65,7 @@ impl Layout {
 mod tests {
     use proptest::prelude::*;
 
-    use crate::model::Operation;
+    use crate::model::traffic::Operation;
     use crate::traffic::bandwidth::Plan;
 
     proptest! {
@@ -77,7 +77,7 @@ mod tests {
         ) {
             let mut plan = Plan { size: Some(largest), sweep: true, ..Plan::default() };
             plan.connection.qp_count = Some(qps);
-            plan.connection.op = Some(Operation::KNOWN[op].0);
+            plan.connection.op = Some([Operation::Send, Operation::Write, Operation::Read][op]);
             let (native, stock) = (plan.layout(true), plan.layout(true).with_perftest());
             prop_assert_eq!(native.landing_area(qps as usize), native.bytes());
             for size in plan.sizes().into_iter().map(|size| size as usize) {

@@ -5,7 +5,8 @@ use std::time::Instant;
 use super::meter::Meter;
 use super::pace::Pace;
 use super::stream::{Burst, Limit, OnProgress, Stream};
-use crate::model::{Failure, Transfer};
+use crate::model::Failure;
+use crate::model::traffic::Transfer;
 
 /// Finds the pace that the link can keep, and gives the burst to time.
 pub fn warm_up(

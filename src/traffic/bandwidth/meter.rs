@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::model::{Milestone, Transfer};
+use crate::model::traffic::{Milestone, Transfer};
 
 /// When the timeline is this long, every other milestone goes.
-const MOST_MILESTONES: usize = 16;
+const MAX_MILESTONES: usize = 16;
 const FIRST_INTERVAL: Duration = Duration::from_millis(25);
 
 pub struct Meter {
@@ -26,7 +26,7 @@ impl Meter {
             start,
             last: start,
             messages: 0,
-            timeline: Vec::with_capacity(MOST_MILESTONES),
+            timeline: Vec::with_capacity(MAX_MILESTONES),
             interval: FIRST_INTERVAL,
             next_milestone: start + FIRST_INTERVAL,
             flows: Vec::new(),
@@ -80,7 +80,7 @@ impl Meter {
     #[cold]
     fn add_milestone(&mut self) {
         self.timeline.push(self.so_far());
-        if self.timeline.len() == MOST_MILESTONES {
+        if self.timeline.len() == MAX_MILESTONES {
             let mut is_kept = true;
             self.timeline.retain(|_| {
                 is_kept = !is_kept;
@@ -148,7 +148,7 @@ impl ArrivalMeter {
 mod tests {
     use std::time::{Duration, Instant};
 
-    use super::{ArrivalMeter, MOST_MILESTONES, Meter};
+    use super::{ArrivalMeter, MAX_MILESTONES, Meter};
 
     #[test]
     fn an_hour_takes_no_more_memory_than_a_second_and_keeps_its_shape() {
@@ -162,7 +162,7 @@ mod tests {
         }
         let transfer = meter.finish();
         assert_eq!((transfer.messages, transfer.seconds), (2_700_000, 3600.0));
-        assert_eq!(transfer.timeline.capacity(), MOST_MILESTONES);
+        assert_eq!(transfer.timeline.capacity(), MAX_MILESTONES);
         let rates: Vec<_> = transfer.stretches().map(|(_, rate)| rate.round()).collect();
         assert!(rates.len() >= 8);
         assert_eq!((rates[0], rates[rates.len() - 1]), (1000.0, 500.0));

@@ -12,10 +12,11 @@ use super::verify::Pass;
 use super::{Plan, Test};
 use crate::connect::rendezvous::{ControlChannel, Hello, Meeting, Outcome};
 use crate::connect::{Connection, Side};
-use crate::model::{BandwidthEnd, BandwidthRun, EndFacts, Failure, Measurement, Operation, Stage};
+use crate::model::traffic::{BandwidthEnd, BandwidthRun, EndFacts, Measurement, Operation};
+use crate::model::{Failure, Stage};
 use crate::sys::verbs::{Access, RemoteMemory};
 use crate::traffic::Observer;
-use crate::traffic::outcome::{LONGEST_WAIT, cause_and_symptom, is_removal, share_blame};
+use crate::traffic::outcome::{MAX_WAIT, cause_and_symptom, is_removal, share_blame};
 
 /// Either end. A server may have read its client's `hello` already. The client of a test of all
 /// ports has an `order` to keep.
@@ -122,7 +123,7 @@ fn report(
 ) -> BandwidthRun {
     let (own, symptom) = cause_and_symptom(&control, outcome);
     run.close(own);
-    let timeout = timeout.min(LONGEST_WAIT);
+    let timeout = timeout.min(MAX_WAIT);
     if let Some(theirs) = control.trade_outcomes(outcome_of(&run.result), timeout) {
         merge(&mut run.result, theirs, &control);
     } else if let Some(error) = run.result.error.take() {
@@ -175,8 +176,8 @@ fn merge(result: &mut BandwidthRun, theirs: Outcome, control: &ControlChannel) {
 
 fn remote_access(plan: &Plan, side: Side) -> Access {
     match plan.op() {
-        Operation::WRITE if plan.is_active(side.other()) => Access::REMOTE_WRITE,
-        Operation::READ if plan.is_active(side.other()) => Access::REMOTE_READ,
+        Operation::Write if plan.is_active(side.other()) => Access::REMOTE_WRITE,
+        Operation::Read if plan.is_active(side.other()) => Access::REMOTE_READ,
         _ => Access::empty(),
     }
 }
@@ -184,7 +185,7 @@ fn remote_access(plan: &Plan, side: Side) -> Access {
 /// Each queue pair writes to an area of its own, and all read from the first.
 fn targets(plan: &Plan, buffer: RemoteMemory) -> Vec<RemoteMemory> {
     let target = |qp_index| match plan.op() {
-        Operation::WRITE => buffer.offset(plan.layout(true).landing_area(qp_index)),
+        Operation::Write => buffer.offset(plan.layout(true).landing_area(qp_index)),
         _ => buffer,
     };
     (0..plan.qp_count()).map(target).collect()

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::model::Failure;
 
-const LONGEST_BATCH: u32 = 128;
+const MAX_BATCH_LENGTH: u32 = 128;
 const SMALL_WINDOW: u32 = 8;
 
 /// A window that takes this long to send hides any pause of the sender's.
@@ -24,7 +24,7 @@ pub struct Pace {
 
 impl Pace {
     pub fn of_window(window: u32) -> Self {
-        Self { window, batch: (window / 4).clamp(1, LONGEST_BATCH) }
+        Self { window, batch: (window / 4).clamp(1, MAX_BATCH_LENGTH) }
     }
 
     /// For a peer that counts every message, and so allows no warm-up.

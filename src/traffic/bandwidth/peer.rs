@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::stream::Stream;
 use crate::connect::rendezvous::ControlChannel;
 use crate::control;
-use crate::model::{DataCheck, Failure, Transfer};
+use crate::model::Failure;
+use crate::model::traffic::{DataCheck, Transfer};
 use crate::sys::cancel::Cancel;
 use crate::traffic::CHECK_INTERVAL;
 

@@ -10,19 +10,19 @@ use super::stream::Limit;
 use crate::connect::rendezvous::TestPlan;
 use crate::connect::{ConnectionOptions, Side, ports};
 use crate::control::Service;
-use crate::model::{
-    Cause, EndFacts, Failure, Measurement, Operation, PortAddress, RailPort, Stage, Transport,
-    match_rails, text,
+use crate::model::traffic::{
+    EndFacts, Measurement, Operation, PortAddress, RailPort, Transport, match_rails,
 };
+use crate::model::{Cause, Failure, Stage, text};
 use crate::traffic::Progress;
 use crate::wire::perftest;
 
 /// The most that a client can make a server register, over all its ports.
-const MOST_MEMORY: usize = 1 << 30;
-const LARGEST_MESSAGE: u32 = 64 << 20;
-const MOST_QPS: u32 = 64;
-pub const MOST_RAILS: usize = 32;
-const LONGEST_RUN: Duration = Duration::from_secs(24 * 3600);
+const MAX_MEMORY: usize = 1 << 30;
+const MAX_MESSAGE_BYTES: u32 = 64 << 20;
+const MAX_QPS: u32 = 64;
+pub const MAX_RAILS: usize = 32;
+const MAX_RUN_TIME: Duration = Duration::from_secs(24 * 3600);
 
 /// One queue pair does not fill every fast adapter, nor both members of a bond.
 const QPS_OF_AN_ADAPTER: u32 = 4;
@@ -67,25 +67,24 @@ impl TestPlan for Plan {
 
     fn problem(&self) -> Option<String> {
         let (position, rails) = self.rail.as_ref().map_or((0, 1), |it| (it.position, it.all.len()));
-        if !(1..=LARGEST_MESSAGE).contains(&self.largest_size()) {
-            Some(format!("-s must be from 1 to {}", text::bytes(LARGEST_MESSAGE.into())))
-        } else if !(1..=MOST_QPS as usize).contains(&self.qp_count()) {
-            Some(format!("--flows must be from 1 to {MOST_QPS}"))
+        if !(1..=MAX_MESSAGE_BYTES).contains(&self.largest_size()) {
+            Some(format!("-s must be from 1 to {}", text::bytes(MAX_MESSAGE_BYTES.into())))
+        } else if !(1..=MAX_QPS as usize).contains(&self.qp_count()) {
+            Some(format!("--flows must be from 1 to {MAX_QPS}"))
         } else if self.count == Some(0) {
             Some("--iters is at least 1".into())
-        } else if self.duration.is_some_and(|time| time.is_zero() || time > LONGEST_RUN) {
+        } else if self.duration.is_some_and(|time| time.is_zero() || time > MAX_RUN_TIME) {
             Some("--duration must be longer than 0s, and at most 24h".into())
-        } else if self.connection.transport() != Transport::RC {
+        } else if self.connection.transport() != Transport::Rc {
             Some("bandwidth is measured on RC".into())
-        } else if rails > MOST_RAILS || position >= rails {
-            Some(format!("--all-ports tests at most {MOST_RAILS} ports"))
+        } else if rails > MAX_RAILS || position >= rails {
+            Some(format!("--all-ports tests at most {MAX_RAILS} ports"))
         } else {
             let needed = self.layout(true).bytes() * rails;
-            let (bytes, limit) =
-                (text::rough_bytes(needed as u64), text::bytes(MOST_MEMORY as u64));
+            let (bytes, limit) = (text::rough_bytes(needed as u64), text::bytes(MAX_MEMORY as u64));
             let problem =
                 format!("this -s and --flows need {bytes} of buffers, and the limit is {limit}");
-            (needed > MOST_MEMORY).then_some(problem).or_else(|| self.connection.problem())
+            (needed > MAX_MEMORY).then_some(problem).or_else(|| self.connection.problem())
         }
     }
 
@@ -115,7 +114,7 @@ impl Plan {
         let mut plan = self.clone();
         let is_soft = ports.iter().all(PortAddress::is_soft);
         let is_software = ports.iter().all(|port| port.software);
-        plan.connection.op.get_or_insert(if is_soft { Operation::SEND } else { Operation::WRITE });
+        plan.connection.op.get_or_insert(if is_soft { Operation::Send } else { Operation::Write });
         plan.connection.qp_count.get_or_insert(if is_software { 1 } else { QPS_OF_AN_ADAPTER });
         plan.size = Some(self.largest_size());
         if let Limit::Duration(duration) = self.limit() {
@@ -125,7 +124,7 @@ impl Plan {
     }
 
     pub fn op(&self) -> Operation {
-        self.connection.op.unwrap_or(Operation::WRITE)
+        self.connection.op.unwrap_or(Operation::Write)
     }
 
     pub fn qp_count(&self) -> usize {
@@ -164,14 +163,15 @@ impl Plan {
 
     /// Whether messages land in this side's memory.
     pub fn is_receiver(&self, side: Side) -> bool {
-        self.both_ways || (side == Side::Client) == (self.op() == Operation::READ)
+        self.both_ways || (side == Side::Client) == (self.op() == Operation::Read)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::{Plan, PortAddress, Rail, RailPort, TestPlan, ports};
-    use crate::model::{SOFT, Selector};
+    use crate::model::host::Selector;
+    use crate::model::traffic::SOFT;
 
     fn port(device: &str, ip: &str) -> PortAddress {
         let selector = Selector { device: Some(SOFT.into()), port: None };

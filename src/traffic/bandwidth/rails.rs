@@ -9,7 +9,8 @@ use super::rail_order::{RAN_ALONE, RailOrder};
 use super::{Plan, Request, Test, native};
 use crate::connect::ports;
 use crate::connect::rendezvous::{Caller, ControlChannel, Hello, Reception, TestPlan};
-use crate::model::{BandwidthResult, BandwidthRun, Failure, PortAddress, RailPort};
+use crate::model::Failure;
+use crate::model::traffic::{BandwidthResult, BandwidthRun, PortAddress, RailPort};
 use crate::sys::cancel::Cancel;
 use crate::traffic::{CHECK_INTERVAL, Mode, Observer, Progress, ends, loopback};
 

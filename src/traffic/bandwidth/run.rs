@@ -11,10 +11,9 @@ use crate::connect::{Connection, RemovalWatch, Setup, Streaming, Waiting, explai
 use crate::host::counters::{CounterQuery, Wanted};
 use crate::host::reader::Reader;
 use crate::host::{self, Machine, Scope};
-use crate::model::{
-    BandwidthEnd, BandwidthRun, Cause, Device, EndFacts, Failure, Flow, Mtu, Operation, Port,
-    PortAddress, Protocol, Stage,
-};
+use crate::model::host::{Device, Port};
+use crate::model::traffic::{BandwidthEnd, BandwidthRun, EndFacts, Flow, Operation, PortAddress};
+use crate::model::{Cause, Failure, Mtu, Protocol, Stage};
 use crate::sys::cancel::Cancel;
 use crate::sys::verbs::{Access, RemoteMemory};
 use crate::traffic::counters::CounterBaseline;
@@ -69,14 +68,14 @@ impl Run {
         if setup.waiting == Waiting::Yield {
             setup.waiting = Waiting::Sleep;
         }
-        if remote_access.contains(Access::REMOTE_READ) || setup.op == Operation::READ {
+        if remote_access.contains(Access::REMOTE_READ) || setup.op == Operation::Read {
             setup.outstanding_reads = read_depth(local);
         }
         let (send_depth, receive_depth) = verbs::queue_depths(setup.qp_count);
-        setup.receive_depth = if setup.op == Operation::SEND { receive_depth } else { 1 };
+        setup.receive_depth = if setup.op == Operation::Send { receive_depth } else { 1 };
         // iWARP writes what a read fetches, and reads to learn that the rest has landed.
         let remote_access = match local.protocol {
-            Protocol::IWARP => Access::REMOTE_WRITE | Access::REMOTE_READ,
+            Protocol::Iwarp => Access::REMOTE_WRITE | Access::REMOTE_READ,
             _ => remote_access,
         };
         let has_small_size = plan.sizes().iter().any(|&size| size as usize <= USUAL_INLINE);
@@ -84,7 +83,7 @@ impl Run {
             send_depth,
             payload_bytes: layout.bytes(),
             remote_access,
-            may_inline: has_small_size && setup.op != Operation::READ && test.gpu.is_none(),
+            may_inline: has_small_size && setup.op != Operation::Read && test.gpu.is_none(),
             gpu: test.gpu,
         });
 

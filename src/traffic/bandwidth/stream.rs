@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::meter::{ArrivalMeter, Meter};
 use super::pace::Pace;
 use crate::connect::OwnCounts;
-use crate::model::{Failure, GpuUse};
+use crate::model::Failure;
+use crate::model::traffic::GpuUse;
 use crate::wire::payload;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -13,7 +13,8 @@ use super::pace::Pace;
 use super::peer::{Peer, Step};
 use super::stream::{self, Burst, Limit, Stream};
 use crate::connect::Side;
-use crate::model::{DataCheck, Failure, Measurement, Operation};
+use crate::model::Failure;
+use crate::model::traffic::{DataCheck, Measurement, Operation};
 
 const MAX_BYTES: u64 = 64 << 20;
 const SHARE_OF_THE_TIMED_RUN: f64 = 0.25;
@@ -58,7 +59,7 @@ impl Pass<'_, '_> {
         let time = share.unwrap_or_default().max(MIN_TIME);
         let most_messages = timed.messages().min(MAX_BYTES / size as u64);
         // A send lands in whichever receive is next, so several could share a slot.
-        let is_send = self.plan.op() == Operation::SEND;
+        let is_send = self.plan.op() == Operation::Send;
         let longest_round = if is_send { 1 } else { self.layout.slots(size).count() };
 
         let start = Instant::now();
@@ -125,7 +126,7 @@ impl Pass<'_, '_> {
             self.stream.read_landed(qp_index, &mut area)?;
             let holds = |slot: usize, message: &[u8]| area[slot..][..size] == *message;
             let has_landed = |&(message, &own_slot): &(&Vec<u8>, &usize)| match self.plan.op() {
-                Operation::SEND => slots.iter().any(|&slot| holds(slot, message)),
+                Operation::Send => slots.iter().any(|&slot| holds(slot, message)),
                 _ => holds(own_slot, message),
             };
             wrong += sent.iter().zip(&slots).filter(|it| !has_landed(it)).count() as u64;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use crate::model::{McastResult, Reception, SenderReception};
+use crate::model::traffic::{McastResult, Reception, SenderReception};
 use crate::wire::payload::{Heard, Numbered};
 
-const MOST_SENDERS: usize = 1024;
+const MAX_SENDERS: usize = 1024;
 
 /// How far back a duplicate can be told from a late message.
 const WINDOW: u32 = 1 << 16;
@@ -108,7 +108,7 @@ impl Ledger {
 
     /// Whether the message was one of the test's.
     pub fn add(&mut self, message: &[u8], origin: Origin) -> bool {
-        let has_room = self.accounts.len() + self.unnumbered.len() < MOST_SENDERS;
+        let has_room = self.accounts.len() + self.unnumbered.len() < MAX_SENDERS;
         if self.is_unnumbered {
             if !has_room && !self.unnumbered.contains_key(&origin) {
                 return self.add_foreign();

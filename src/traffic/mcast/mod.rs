@@ -14,7 +14,9 @@ use crate::connect::ports::{self, Constraints};
 use crate::connect::{Endpoint, RemovalWatch, Setup, explain};
 use crate::connect::{MemberKind, Membership, group};
 use crate::host;
-use crate::model::{Cause, Failure, McastResult, PortAddress, Protocol, Selector, Stage};
+use crate::model::host::Selector;
+use crate::model::traffic::{McastResult, PortAddress};
+use crate::model::{Cause, Failure, Protocol, Stage};
 use crate::sys::cancel::Cancel;
 use crate::wire::roce::UDP_PORT;
 use receiver::Receiver;
@@ -213,7 +215,7 @@ fn record_join(
 
 fn nothing_heard(result: &McastResult, settings: &Settings, port: &PortAddress) -> Failure {
     let check_network = match port.protocol {
-        Protocol::ROCE => "check that the switches forward the group (IGMP snooping)",
+        Protocol::Roce => "check that the switches forward the group (IGMP snooping)",
         _ => "check that the two ports are in one partition",
     };
     let hint = match &result.sending_end {

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use super::Settings;
 use super::ledger::{Ledger, Origin};
 use crate::connect::Endpoint;
-use crate::model::{Failure, McastResult};
+use crate::model::Failure;
+use crate::model::traffic::McastResult;
 use crate::sys::cancel::Cancel;
 use crate::traffic::{CHECK_INTERVAL, Observer, Progress};
 
@@ -16,7 +17,7 @@ const WAIT_FOR_REORDERED: Duration = Duration::from_secs(1);
 const WAIT_FOR_FIRST: Duration = Duration::from_secs(60);
 const WAIT_FOR_NEXT: Duration = Duration::from_secs(10);
 
-const LARGEST_DATAGRAM: usize = 4096;
+const MAX_DATAGRAM_BYTES: usize = 4096;
 
 pub struct Receiver<'a> {
     settings: &'a Settings,
@@ -34,7 +35,7 @@ impl<'a> Receiver<'a> {
             settings,
             cancel,
             ledger: Ledger::new(settings.stock),
-            buffer: vec![0; LARGEST_DATAGRAM],
+            buffer: vec![0; MAX_DATAGRAM_BYTES],
             last_heard: Instant::now(),
             own_sender_total: None,
         }
@@ -46,7 +47,7 @@ impl<'a> Receiver<'a> {
         deadline: Instant,
     ) -> Result<(), Failure> {
         while let Some(arrival) = endpoint.receive(deadline)? {
-            let message = &mut self.buffer[..arrival.length.min(LARGEST_DATAGRAM)];
+            let message = &mut self.buffer[..arrival.length.min(MAX_DATAGRAM_BYTES)];
             endpoint.read(arrival, message);
             let origin = Origin { address: endpoint.source(arrival), qpn: arrival.source_qpn };
             let now = endpoint.now();
@@ -125,7 +126,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::Receiver;
-    use crate::model::McastResult;
+    use crate::model::traffic::McastResult;
     use crate::sys::cancel::Cancel;
     use crate::traffic::Progress;
     use crate::traffic::mcast::Settings;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use crate::connect::ConnectionOptions;
 use crate::connect::MemberKind;
-use crate::model::{Failure, Gid, Transport};
+use crate::model::traffic::Transport;
+use crate::model::{Failure, Gid};
 use crate::wire::payload::Numbered;
 
 /// `None` leaves a choice to us.
@@ -25,7 +26,7 @@ pub struct Settings {
 impl Settings {
     pub(super) fn check(&self) -> Result<(), Failure> {
         let group = self.group.ip();
-        let smallest = Numbered::SMALLEST;
+        let smallest = Numbered::MIN_SIZE;
         if !group.is_multicast() {
             let hint = "give both ends one group, such as 239.1.1.1 or an MGID";
             return Err(Failure::of_arguments(format!("{group} is not a multicast address"), hint));
@@ -47,7 +48,7 @@ impl Settings {
 
     pub(super) fn connection(&self) -> ConnectionOptions {
         ConnectionOptions {
-            transport: Some(Transport::UD),
+            transport: Some(Transport::Ud),
             cm: true,
             events: true,
             timeout: self.timeout,

@@ -4,7 +4,8 @@
 use std::time::Duration;
 
 use crate::connect::Endpoint;
-use crate::model::{Failure, Tally};
+use crate::model::Failure;
+use crate::model::traffic::Tally;
 use crate::sys::cancel::Cancel;
 use crate::traffic::CHECK_INTERVAL;
 

@@ -21,7 +21,8 @@ use crate::connect::rendezvous::{Caller, ControlChannel, TestPlan};
 use crate::connect::{ports, soft};
 use crate::control::ServerAddress;
 use crate::host;
-use crate::model::{Failure, PingpongResult, PortAddress, Protocol, Transport};
+use crate::model::traffic::{PingpongResult, PortAddress, Transport};
+use crate::model::{Failure, Protocol};
 use crate::sys::cancel::Cancel;
 
 /// A test as the user asked for it.
@@ -78,7 +79,7 @@ fn with_notes(request: &Request, mut result: PingpongResult) -> PingpongResult {
         local,
         peer: result.peer.as_ref(),
         cm: result.cm,
-        is_ud: result.transport == Some(Transport::UD),
+        is_ud: result.transport == Some(Transport::Ud),
     });
     let Plan { connection, size, sweep, count } = &request.plan;
     let flags = [("--iters", count.is_some()), ("--size", size.is_some()), ("--sweep", *sweep)];
@@ -89,7 +90,7 @@ fn with_notes(request: &Request, mut result: PingpongResult) -> PingpongResult {
 
 /// Whether the peer is `rping` or `udaddy`, which meet through the connection manager.
 fn has_stock_cm_peer(request: &Request, ports: &[PortAddress]) -> bool {
-    let only_iwarp = ports.iter().all(|port| port.protocol == Protocol::IWARP);
+    let only_iwarp = ports.iter().all(|port| port.protocol == Protocol::Iwarp);
     request.ends.stock && (request.plan.connection.cm || only_iwarp)
 }
 

@@ -8,8 +8,9 @@ use super::run::Run;
 use super::{Plan, Test, echo};
 use crate::connect::rendezvous::{ControlChannel, Hello, Meeting, Outcome};
 use crate::connect::{self, Connection, Side};
-use crate::model::{Failure, Operation, PingpongResult, Tally};
-use crate::traffic::outcome::{LONGEST_WAIT, cause_and_symptom, is_removal, share_blame};
+use crate::model::Failure;
+use crate::model::traffic::{Operation, PingpongResult, Tally};
+use crate::traffic::outcome::{MAX_WAIT, cause_and_symptom, is_removal, share_blame};
 use crate::traffic::{Observer, Progress};
 use crate::wire::payload::Pattern;
 
@@ -57,7 +58,7 @@ fn take_part(
             observer(Progress::Advanced { done: state.received, total });
             has_client_finished(control, state.silent_for, setup.timeout)
         });
-        result.server_received = (setup.op != Operation::READ).then_some(seen.received);
+        result.server_received = (setup.op != Operation::Read).then_some(seen.received);
         result.sizes = vec![seen];
         outcome
     })
@@ -87,7 +88,7 @@ fn report(
     let (own, symptom) = cause_and_symptom(&control, outcome);
     run.close(own);
     let result = &mut run.result;
-    if let Some(theirs) = control.trade_outcomes(outcome_of(result), timeout.min(LONGEST_WAIT)) {
+    if let Some(theirs) = control.trade_outcomes(outcome_of(result), timeout.min(MAX_WAIT)) {
         merge(result, theirs, &control);
     }
     result.error = result.error.take().or(symptom);

@@ -6,13 +6,14 @@ use super::replies::{Replies, Reply};
 use super::statistics::Statistics;
 use crate::connect::rendezvous::ControlChannel;
 use crate::connect::{Arrival, Endpoint, Setup, explain};
-use crate::model::{Cause, Failure, Stage, Tally, text};
+use crate::model::traffic::Tally;
+use crate::model::{Cause, Failure, Stage, text};
 use crate::traffic::{CHECK_INTERVAL, Observer, Progress};
 use crate::wire::payload::Pattern;
 
 /// An unreliable message is overdue after ten usual round trips, within these bounds.
-const SHORTEST_REPLY_WAIT: Duration = Duration::from_millis(50);
-const LONGEST_REPLY_WAIT: Duration = Duration::from_millis(900);
+const MIN_REPLY_WAIT: Duration = Duration::from_millis(50);
+const MAX_REPLY_WAIT: Duration = Duration::from_millis(900);
 
 pub struct Pinger<'a> {
     endpoint: &'a mut dyn Endpoint,
@@ -47,7 +48,7 @@ impl<'a> Pinger<'a> {
             replies: Replies::new(pattern, setup.transport.is_reliable()),
             reply_buffer: vec![0; setup.largest_message],
             total: 0,
-            reply_wait: LONGEST_REPLY_WAIT,
+            reply_wait: MAX_REPLY_WAIT,
             last_reply: now,
             last_overdue: now,
             next_check: now,
@@ -99,7 +100,7 @@ impl<'a> Pinger<'a> {
         by_flow: &mut [Statistics],
     ) -> Result<(), Failure> {
         self.replies.start_round(size);
-        self.reply_wait = LONGEST_REPLY_WAIT;
+        self.reply_wait = MAX_REPLY_WAIT;
         self.last_reply = self.endpoint.now();
         let warm_up = (count / 10).min(100);
         for number in 0..count {
@@ -113,7 +114,7 @@ impl<'a> Pinger<'a> {
                 statistics.add(time);
                 by_flow[flow].add(time);
                 let wait = (time * 10).max(self.reply_wait / 2);
-                self.reply_wait = wait.clamp(SHORTEST_REPLY_WAIT, LONGEST_REPLY_WAIT);
+                self.reply_wait = wait.clamp(MIN_REPLY_WAIT, MAX_REPLY_WAIT);
             }
             if self.is_cancelled() {
                 return Ok(());
@@ -174,7 +175,7 @@ impl<'a> Pinger<'a> {
 
     /// The last replies of a round may be only late.
     fn await_overdue_replies(&mut self) -> Result<(), Failure> {
-        let deadline = self.last_overdue + LONGEST_REPLY_WAIT;
+        let deadline = self.last_overdue + MAX_REPLY_WAIT;
         while self.replies.has_overdue() && !self.is_cancelled() {
             let Some(arrival) = self.endpoint.receive(deadline)? else { break };
             let now = self.endpoint.now();
@@ -227,7 +228,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::Pinger;
-    use crate::model::Tally;
+    use crate::model::traffic::Tally;
     use crate::traffic::simulated::{self, Fate, Network};
     use crate::wire::payload::Pattern;
 

@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 use crate::connect::rendezvous::TestPlan;
 use crate::connect::{ConnectionOptions, Setup};
 use crate::control::Service;
-use crate::model::{Failure, Mtu, Operation, PortAddress, Tally, Transport, text};
+use crate::model::traffic::{Operation, PortAddress, Tally, Transport};
+use crate::model::{Failure, Mtu, text};
 use crate::sys::cancel::Cancel;
 use crate::wire::stock::Record;
 
 /// This bounds what a client can make a server allocate: three buffers of the largest size.
-const LARGEST_MESSAGE: u32 = 64 << 20;
+const MAX_MESSAGE_BYTES: u32 = 64 << 20;
 
 /// The most memory that is spent on giving each receive a buffer of its own.
 const ROOM_FOR_LATE_MESSAGES: u64 = 4 << 20;
@@ -42,8 +43,8 @@ impl TestPlan for Plan {
     }
 
     fn problem(&self) -> Option<String> {
-        if self.size.is_some_and(|size| size > LARGEST_MESSAGE) {
-            Some(format!("--size is at most {}", text::bytes(LARGEST_MESSAGE.into())))
+        if self.size.is_some_and(|size| size > MAX_MESSAGE_BYTES) {
+            Some(format!("--size is at most {}", text::bytes(MAX_MESSAGE_BYTES.into())))
         } else if self.count == Some(0) {
             Some("--iters is at least 1".to_owned())
         } else {
@@ -78,13 +79,13 @@ impl Plan {
     ) -> Result<Setup, Failure> {
         self.check()?;
         let usual_size = match self.connection.transport() {
-            Transport::UD => None,
+            Transport::Ud => None,
             _ if self.sweep => Some(1 << 20),
             _ => Some(4096),
         };
         let mut setup =
             self.connection.settle(local, path_mtu, self.size.or(usual_size), cancel)?;
-        if !setup.transport.is_reliable() && setup.op == Operation::SEND {
+        if !setup.transport.is_reliable() && setup.op == Operation::Send {
             setup.slots = setup.slots.max(slots_for_late_messages(&setup));
         }
         Ok(setup)

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::model::Tally;
+use crate::model::traffic::Tally;
 use crate::wire::payload::Pattern;
 
 /// A message shorter than a word has only the low bits of its number, so this many of the latest

@@ -10,7 +10,7 @@ use crate::model::{Failure, Protocol, Stage, WcStatus};
 use crate::sys;
 use crate::sys::verbs::{Action, Completion, RemoteMemory, Work};
 
-pub const SMALLEST_TEXT: u32 = 16;
+pub const MIN_TEXT_BYTES: u32 = 16;
 
 /// Every send is a buffer's address and key, and then its length.
 const NOTE_BYTES: usize = 16;
@@ -92,7 +92,7 @@ impl Rping {
     fn handle(&mut self, done: &Completion) -> Result<(), Failure> {
         let setup = &self.queues.setup;
         let request = if done.id() == RECEIVE_ID { Request::Receive } else { Request::Send };
-        let is_iwarp_server = self.side == Side::Server && setup.local.protocol == Protocol::IWARP;
+        let is_iwarp_server = self.side == Side::Server && setup.local.protocol == Protocol::Iwarp;
         match (done.status(), request) {
             (WcStatus::SUCCESS, Request::Receive) => self.take_note()?,
             (WcStatus::SUCCESS, Request::Send) => self.unfinished_sends -= 1,

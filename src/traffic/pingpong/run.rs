@@ -6,7 +6,8 @@ use super::Plan;
 use crate::connect::{Connection, Endpoint, RemovalWatch, Setup, explain};
 use crate::host::counters::{CounterQuery, Wanted};
 use crate::host::reader::Reader;
-use crate::model::{Failure, Flow, Mtu, PingpongResult, PortAddress};
+use crate::model::traffic::{Flow, PingpongResult, PortAddress};
+use crate::model::{Failure, Mtu};
 use crate::sys::cancel::Cancel;
 use crate::traffic::counters::CounterBaseline;
 

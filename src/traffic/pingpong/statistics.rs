@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use hdrhistogram::Histogram;
 
-use crate::model::{Bucket, RoundTrips};
+use crate::model::traffic::{Bucket, RoundTrips};
 
 /// Over an hour, which is the longest timeout.
-const LONGEST_NANOSECONDS: u64 = 1 << 42;
+const MAX_NANOSECONDS: u64 = 1 << 42;
 const SIGNIFICANT_DIGITS: u8 = 3;
 const SHOWN_BUCKETS: u32 = 8;
 
@@ -31,7 +31,7 @@ impl Statistics {
     }
 
     pub fn add(&mut self, time: Duration) {
-        let time = time.as_nanos().min(LONGEST_NANOSECONDS.into()) as u64;
+        let time = time.as_nanos().min(MAX_NANOSECONDS.into()) as u64;
         // It grows to hold any time up to the longest.
         _ = self.histogram.record(time);
         self.sum += u128::from(time);

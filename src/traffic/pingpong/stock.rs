@@ -15,27 +15,25 @@ use crate::connect::{
     self, Connection, ConnectionOptions, Endpoint, Pending, QpAddress, Setup, Side, explain,
 };
 use crate::control::{Limits, ServerAddress, TcpRoute};
-use crate::model::{
-    Cause, Failure, Gid, Mtu, Operation, PingpongResult, PortAddress, Protocol, QpNumbers,
-    SendFlags, Stage, Tally, Transport, text,
-};
+use crate::model::traffic::{Operation, PingpongResult, PortAddress, QpNumbers, Tally, Transport};
+use crate::model::{Cause, Failure, Gid, Mtu, Protocol, SendFlags, Stage, text};
 use crate::sys::cancel::Cancel;
 use crate::traffic::{Observer, Progress, WAIT_FOR_CLIENT};
 use crate::wire::payload::Pattern;
 use crate::wire::stock::{DONE, Record, SRQ_RECORDS};
 
-const TIME_TO_GREET: Duration = Limits::PAIR.time_to_greet;
+const GREETING_TIMEOUT: Duration = Limits::PAIR.greeting_timeout;
 
 /// With no count to stop at, a client that is silent for this long has finished.
 const FINISHED_AFTER: Duration = Duration::from_secs(2);
 
 /// Refuses what the stock tools have no way to agree to.
 pub(super) fn check(plan: &Plan) -> Result<(), Failure> {
-    let option = if plan.connection.transport() == Transport::XRC {
+    let option = if plan.connection.transport() == Transport::Xrc {
         "--transport xrc"
-    } else if plan.connection.op() != Operation::SEND {
+    } else if plan.connection.op() != Operation::Send {
         "--op write or read"
-    } else if plan.connection.transport() == Transport::RC && plan.connection.qp_count() > 1 {
+    } else if plan.connection.transport() == Transport::Rc && plan.connection.qp_count() > 1 {
         "--flows on RC"
     } else if plan.sweep {
         "--sweep"
@@ -76,7 +74,7 @@ fn prepare(
     side: Side,
     observer: Observer,
 ) -> Result<Prepared, Failure> {
-    if local.protocol == Protocol::IWARP {
+    if local.protocol == Protocol::Iwarp {
         let hint = "test against rping: iWARP connects only through the connection manager";
         return Err(explain::refusal(&local.device, "the stock pingpongs", hint));
     }
@@ -98,7 +96,7 @@ fn prepare(
 }
 
 fn with_stock_defaults(mut plan: Plan, local: &PortAddress) -> Plan {
-    if plan.connection.transport() == Transport::UD {
+    if plan.connection.transport() == Transport::Ud {
         plan.connection.mtu = None;
         plan.size = plan.size.or(local.mtu.bytes().map(|mtu| mtu.min(1024)));
     } else {
@@ -108,7 +106,7 @@ fn with_stock_defaults(mut plan: Plan, local: &PortAddress) -> Plan {
 }
 
 fn record_count(transport: Transport) -> usize {
-    if transport == Transport::SRQ { SRQ_RECORDS } else { 1 }
+    if transport == Transport::Srq { SRQ_RECORDS } else { 1 }
 }
 
 fn send_address(stream: &mut TcpStream, own: &QpAddress, transport: Transport) -> io::Result<()> {
@@ -269,7 +267,7 @@ fn try_to_serve(
         Err(failure) => return Ok(run.finish(Err(failure))),
     };
     send_address(stream, &own, setup.transport)?;
-    read_exactly(stream, DONE.len(), TIME_TO_GREET, test.cancel)?;
+    read_exactly(stream, DONE.len(), GREETING_TIMEOUT, test.cancel)?;
     observer(Progress::PeerAddress(&peer));
     let outcome = run.time_over(connection, |endpoint, result| match plan.count {
         Some(count) => echo_counted(endpoint, &setup, count, result),
@@ -281,20 +279,20 @@ fn try_to_serve(
 /// The client's address, and our plan as that changes it: only the SRQ tool sends many records.
 fn read_greeting(stream: &mut TcpStream, test: &Test) -> io::Result<(QpAddress, Plan)> {
     let mut plan = test.plan.clone();
-    let mut bytes = read_exactly(stream, Record::BYTES, TIME_TO_GREET, test.cancel)?;
+    let mut bytes = read_exactly(stream, Record::BYTES, GREETING_TIMEOUT, test.cancel)?;
     let is_srq = match plan.connection.transport {
-        Some(transport) => transport == Transport::SRQ,
+        Some(transport) => transport == Transport::Srq,
         None => test.cancel.readable(&*stream, Instant::now() + Duration::from_millis(250)),
     };
     if !is_srq {
         return Ok((parse_address(&bytes)?, plan));
     }
     let rest = (SRQ_RECORDS - 1) * Record::BYTES;
-    bytes.extend(read_exactly(stream, rest, TIME_TO_GREET, test.cancel)?);
+    bytes.extend(read_exactly(stream, rest, GREETING_TIMEOUT, test.cancel)?);
     let peer = parse_address(&bytes)?;
     let qp_count = peer.qps.len() as u32;
     let options = &mut plan.connection;
-    options.transport = Some(Transport::SRQ);
+    options.transport = Some(Transport::Srq);
     options.qp_count = options.qp_count.or(Some(qp_count));
     // The client has a message under way on every queue pair, and sends a few more than it counts.
     options.receive_depth = options.receive_depth.max(Some(2 * qp_count + 2));

@@ -11,10 +11,8 @@ use crate::connect::path;
 use crate::connect::verbs::{ConnectedQueues, cm};
 use crate::connect::{Connection, Endpoint, Setup, Side, explain};
 use crate::control::{ServerAddress, TcpRoute};
-use crate::model::{
-    Cause, CmEventKind, Failure, Operation, PingpongResult, PortAddress, Stage, Tally, Transport,
-    text,
-};
+use crate::model::traffic::{Operation, PingpongResult, PortAddress, Tally, Transport};
+use crate::model::{Cause, CmEventKind, Failure, Stage, text};
 use crate::sys::cm::CmId;
 use crate::traffic::{CHECK_INTERVAL, Observer, Progress, unused};
 use crate::wire::payload::Pattern;
@@ -24,10 +22,10 @@ pub const PORT: u16 = 7174;
 const UDADDY_COUNT: u64 = 10;
 const UDADDY_SIZE: u32 = 100;
 const RPING_SIZE: u32 = 64;
-const LARGEST_RPING_SIZE: u32 = 64 << 10;
+const MAX_RPING_SIZE: u32 = 64 << 10;
 
 fn is_udaddy(plan: &Plan) -> bool {
-    plan.connection.transport() == Transport::UD
+    plan.connection.transport() == Transport::Ud
 }
 
 /// With the two programs' defaults. Our server takes whatever size a client can send.
@@ -40,10 +38,10 @@ fn settle(run: &mut Run, plan: &Plan, local: &PortAddress, side: Side) -> Result
         return run.settle(&plan, local, local.mtu);
     }
     plan.size = Some(match side {
-        Side::Client => plan.size.unwrap_or(RPING_SIZE).max(rping::SMALLEST_TEXT),
-        Side::Server => LARGEST_RPING_SIZE,
+        Side::Client => plan.size.unwrap_or(RPING_SIZE).max(rping::MIN_TEXT_BYTES),
+        Side::Server => MAX_RPING_SIZE,
     });
-    plan.connection.op = Some(Operation::READ);
+    plan.connection.op = Some(Operation::Read);
     plan.connection.flags = None;
     let setup = run.settle(&plan, local, local.mtu)?;
     Ok(Setup { slots: rping::SLOTS, receive_depth: 1, ..setup })
@@ -55,10 +53,10 @@ fn unused_options(plan: &Plan, side: Side) -> Option<String> {
     if is_udaddy(plan) {
         return unused::note(&[depth], "udaddy needs a receive for each message");
     }
-    let is_size_unused = |size| side == Side::Server || size < rping::SMALLEST_TEXT;
+    let is_size_unused = |size| side == Side::Server || size < rping::MIN_TEXT_BYTES;
     let flags = [
         ("--size", plan.size.is_some_and(is_size_unused)),
-        ("--transport", options.transport() != Transport::RC),
+        ("--transport", options.transport() != Transport::Rc),
         ("--send-flags", options.flags.is_some()),
         depth,
     ];

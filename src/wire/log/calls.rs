@@ -1,7 +1,7 @@
 //! Calls that failed, and their errnos.
 
 use super::fields::{number_after, word_after};
-use crate::model::{Symptom, Verb};
+use crate::model::log::{Symptom, Verb};
 
 /// Those that RDMA's calls give, with glibc's words. Of two that overlap, the longer comes first.
 pub const ERRNOS: &[(i32, &str, &str)] = &[

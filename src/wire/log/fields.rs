@@ -1,6 +1,7 @@
 //! The values that follow labels in a line.
 
-use crate::model::{Gid, Lid, LoggedPeer, text};
+use crate::model::log::LoggedPeer;
+use crate::model::{Gid, Lid, text};
 
 pub fn after<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     line.find(label).map(|at| &line[at + label.len()..])

@@ -2,40 +2,40 @@
 
 use std::time::Duration;
 
-use crate::model::KernelEvent;
+use crate::model::host::KernelEvent;
 
 /// The first that a message has decides.
 const WORDINGS: &[(&str, KernelEvent)] = &[
     // mlx5_core
-    ("High temperature", KernelEvent::HEAT),
-    ("High Temperature", KernelEvent::HEAT),
-    ("insufficient power on the PCIe slot", KernelEvent::SLOT_POWER),
-    ("insufficient/unadvertised power", KernelEvent::SLOT_POWER),
-    ("Port module event[error]", KernelEvent::MODULE_ERROR),
-    ("Health issue observed", KernelEvent::FIRMWARE),
-    ("health compromised", KernelEvent::FIRMWARE),
-    ("health recovery failed", KernelEvent::FIRMWARE),
-    ("): Fatal error ", KernelEvent::FIRMWARE),
-    ("timeout. Will cause a leak", KernelEvent::FIRMWARE),
-    (": Link down", KernelEvent::LINK_DOWN),
-    (": Link up", KernelEvent::LINK_UP),
+    ("High temperature", KernelEvent::Heat),
+    ("High Temperature", KernelEvent::Heat),
+    ("insufficient power on the PCIe slot", KernelEvent::SlotPower),
+    ("insufficient/unadvertised power", KernelEvent::SlotPower),
+    ("Port module event[error]", KernelEvent::ModuleError),
+    ("Health issue observed", KernelEvent::Firmware),
+    ("health compromised", KernelEvent::Firmware),
+    ("health recovery failed", KernelEvent::Firmware),
+    ("): Fatal error ", KernelEvent::Firmware),
+    ("timeout. Will cause a leak", KernelEvent::Firmware),
+    (": Link down", KernelEvent::LinkDown),
+    (": Link up", KernelEvent::LinkUp),
     // bnxt_en, bnxt_re and ice
-    ("Chip temperature has gone above", KernelEvent::HEAT),
-    ("Firmware not responding", KernelEvent::FIRMWARE),
-    ("Firmware reset aborted", KernelEvent::FIRMWARE),
-    ("FW STALL Detected", KernelEvent::FIRMWARE),
-    ("NIC Link is Down", KernelEvent::LINK_DOWN),
-    ("NIC Link is Up", KernelEvent::LINK_UP),
-    ("NIC Link is up", KernelEvent::LINK_UP),
+    ("Chip temperature has gone above", KernelEvent::Heat),
+    ("Firmware not responding", KernelEvent::Firmware),
+    ("Firmware reset aborted", KernelEvent::Firmware),
+    ("FW STALL Detected", KernelEvent::Firmware),
+    ("NIC Link is Down", KernelEvent::LinkDown),
+    ("NIC Link is Up", KernelEvent::LinkUp),
+    ("NIC Link is up", KernelEvent::LinkUp),
     // Soft-RoCE, and from Linux 6.14 the RDMA core for every port.
-    (": set down", KernelEvent::LINK_DOWN),
-    (": set active", KernelEvent::LINK_UP),
-    (" Link DOWN", KernelEvent::LINK_DOWN),
-    (" Link ACTIVE", KernelEvent::LINK_UP),
+    (": set down", KernelEvent::LinkDown),
+    (": set active", KernelEvent::LinkUp),
+    (" Link DOWN", KernelEvent::LinkDown),
+    (" Link ACTIVE", KernelEvent::LinkUp),
     // PCI. The severities were "Corrected" and "Uncorrected" before Linux 6.8.
-    ("PCIe Bus Error: severity=Correct", KernelEvent::PCIE_CORRECTED),
-    ("PCIe Bus Error: severity=Uncorrect", KernelEvent::PCIE_UNCORRECTED),
-    ("containment event", KernelEvent::PCIE_UNCORRECTED),
+    ("PCIe Bus Error: severity=Correct", KernelEvent::PcieCorrected),
+    ("PCIe Bus Error: severity=Uncorrect", KernelEvent::PcieUncorrected),
+    ("containment event", KernelEvent::PcieUncorrected),
 ];
 
 /// The words with which the messages of RDMA adapters' drivers begin.

@@ -10,7 +10,9 @@ pub mod origin;
 #[cfg(test)]
 mod tests;
 
-use crate::model::{CmEventKind, EventKind, KernelEvent, LoggedError, Symptom, WcStatus, text};
+use crate::model::host::{EventKind, KernelEvent};
+use crate::model::log::{LoggedError, Symptom};
+use crate::model::{CmEventKind, WcStatus, text};
 pub use calls::{ERRNOS, errno_name};
 pub use fields::peer;
 
@@ -123,7 +125,7 @@ fn other(line: &str) -> Option<Symptom> {
         Some(Symptom::PortDown)
     } else {
         let event = kernel::event(kernel::of_an_adapter(line)?);
-        event.filter(|&event| event != KernelEvent::LINK_UP).map(Symptom::Kernel)
+        event.filter(|&event| event != KernelEvent::LinkUp).map(Symptom::Kernel)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Who wrote a line of a log, and when.
 
-use crate::model::LoggedTime;
+use crate::model::log::LoggedTime;
 
 /// Launchers and libraries put their prefixes within this many bytes.
 const PREFIX_BYTES: usize = 160;

@@ -1,7 +1,7 @@
 use proptest::prelude::{any, prop, prop_assert, proptest};
 
 use super::{SIGNS, error_in, lookup, origin};
-use crate::model::LoggedTime::{Calendar, Epoch};
+use crate::model::log::LoggedTime::{Calendar, Epoch};
 
 /// Each line is in the format that the program's source has, with what is read from it.
 const LINES: &[(&str, &str)] = &[
@@ -85,11 +85,8 @@ const LINES: &[(&str, &str)] = &[
         "Completion(WcStatus(10))",
     ),
     ("nvme nvme1: RECV for CQE 0x1 failed with status WR flushed (5)", "Completion(WcStatus(5))"),
-    ("[ 5.1] mlx5_core 0000:18:00.0 ens1: Link down", "Kernel(KernelEvent(1))"),
-    (
-        "mlx5_core 0000:18:00.0: poll_health:785:(pid 0): Fatal error 1 detected",
-        "Kernel(KernelEvent(5))",
-    ),
+    ("[ 5.1] mlx5_core 0000:18:00.0 ens1: Link down", "Kernel(LinkDown)"),
+    ("mlx5_core 0000:18:00.0: poll_health:785:(pid 0): Fatal error 1 detected", "Kernel(Firmware)"),
     // What only looks like one.
     (
         "NCCL INFO NET/IB: test: Got completion with error (devIndex=0, \

@@ -3,12 +3,13 @@
 use zerocopy::big_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
-use crate::model::{Controller, Guid, IoUnit, Service, ServiceId, text};
+use crate::model::fabric::{Controller, IoUnit, Service, ServiceId};
+use crate::model::{Guid, text};
 
 pub const NO_CONTROLLER: u16 = 0x0100;
 pub const SERVICES_PER_REPLY: usize = 4;
-pub const LONGEST_ID: usize = 64;
-pub const LONGEST_NAME: usize = 40;
+pub const MAX_ID_LENGTH: usize = 64;
+pub const MAX_NAME_LENGTH: usize = 40;
 
 fn padded<const N: usize>(text: &str) -> [u8; N] {
     std::array::from_fn(|at| text.as_bytes().get(at).copied().unwrap_or(0))
@@ -71,7 +72,7 @@ pub struct Profile {
     reserved_4: u8,
     pub service_count: u8,
     reserved_5: [u8; 9],
-    id: [u8; LONGEST_ID],
+    id: [u8; MAX_ID_LENGTH],
 }
 
 /// The fields that a profile and a controller have alike, copied either way.
@@ -118,7 +119,7 @@ pub struct Services([Entry; SERVICES_PER_REPLY]);
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 struct Entry {
-    name: [u8; LONGEST_NAME],
+    name: [u8; MAX_NAME_LENGTH],
     id: U64,
 }
 

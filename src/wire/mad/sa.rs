@@ -5,7 +5,8 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 use super::smp::{NodeDescription, NodeInfo};
 use super::{Attribute, BYTES, Mad, class};
-use crate::model::{Gid, Group, Guid, Lid, Mtu, PKey};
+use crate::model::fabric::Group;
+use crate::model::{Gid, Guid, Lid, Mtu, PKey};
 
 const DATA: usize = 56;
 

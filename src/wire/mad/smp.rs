@@ -4,16 +4,16 @@ use zerocopy::big_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Attribute, Mad, class, method};
-use crate::model::{
-    Guid, Lid, Mtu, Node, NodeType, PhysState, PortCaps, PortState, SmState, Speed, Width,
-};
+use crate::model::fabric::{Node, SmState};
+use crate::model::host::PortCaps;
+use crate::model::{Guid, Lid, Mtu, NodeType, PhysState, PortState, Speed, Width};
 
 pub const PERMISSIVE_LID: Lid = Lid(0xffff);
-pub const MOST_HOPS: usize = 63;
+pub const MAX_HOPS: usize = 63;
 
 /// A Get that leaves each node on the way by the next port of `route`, and so needs no LIDs.
 pub fn directed<A: Attribute>(route: &[u8], modifier: u32) -> Mad {
-    let route = &route[..route.len().min(MOST_HOPS)];
+    let route = &route[..route.len().min(MAX_HOPS)];
     let mut mad = Mad::request::<A>(class::DIRECTED, method::GET, modifier);
     mad.header.hop_count = route.len() as u8;
     mad.put(32, &[0xff; 4]);

@@ -1,7 +1,7 @@
 //! The capability lists of `ibv_devinfo -v`, each in its own irregular form.
 
 use super::lines::Lines;
-use crate::model::{DeviceAttributes, DeviceCaps, QpTypes, TagMatching};
+use crate::model::host::{DeviceAttributes, DeviceCaps, QpTypes, TagMatching};
 
 const INDENT: &str = "\t\t\t\t\t";
 

@@ -7,7 +7,8 @@ mod text;
 use super::{Call, Exit, MINUS_ONE};
 use crate::host::Scope;
 use crate::host::reader::Reader;
-use crate::model::{Device, Failure};
+use crate::model::Failure;
+use crate::model::host::Device;
 use crate::sys::getopt::{Spec, c_number};
 
 const OPTIONS: &[Spec] = &[

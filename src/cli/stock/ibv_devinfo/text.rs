@@ -3,11 +3,9 @@
 use super::capabilities;
 use super::lines::Lines;
 use crate::cli::stock::format::{gid_as_c, gid_in_full, named, plain};
+use crate::model::host::{Device, DeviceAttributes, GidEntry, Port, PortAttributes};
 use crate::model::text::printable;
-use crate::model::{
-    Device, DeviceAttributes, GidEntry, GidType, Mtu, Port, PortAttributes, Speed, TransportType,
-    Width, text,
-};
+use crate::model::{GidType, Mtu, Speed, TransportType, Width, text};
 
 /// Decimal fields that go by their own names.
 macro_rules! counts {

@@ -4,7 +4,8 @@ mod options;
 mod text;
 
 use super::{Call, Exit};
-use crate::model::{Failure, PingpongResult, Tally, Transport};
+use crate::model::Failure;
+use crate::model::traffic::{PingpongResult, Tally, Transport};
 use crate::sys::cancel::Cancel;
 use crate::traffic::Progress;
 use crate::traffic::pingpong::stock;

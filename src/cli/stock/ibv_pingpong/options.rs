@@ -3,7 +3,9 @@
 use crate::cli::stock::Call;
 use crate::connect::ConnectionOptions;
 use crate::connect::ports::Constraints;
-use crate::model::{Device, Mtu, OdpCaps, Selector, Transport};
+use crate::model::Mtu;
+use crate::model::host::{Device, OdpCaps, Selector};
+use crate::model::traffic::Transport;
 use crate::sys::getopt::{Spec, c_number};
 use crate::traffic::PORT;
 use crate::traffic::pingpong::Plan;
@@ -31,9 +33,9 @@ const SPECS: &[Spec] = &[
 
 fn letters(transport: Transport) -> &'static str {
     match transport {
-        Transport::RC => "pdismrnlegoOPtcjN",
-        Transport::UC => "pdismrnlegc",
-        Transport::UD => "pdisrnlegc",
+        Transport::Rc => "pdismrnlegoOPtcjN",
+        Transport::Uc => "pdismrnlegc",
+        Transport::Ud => "pdisrnlegc",
         _ => "pdismqrnlegoc",
     }
 }
@@ -43,14 +45,14 @@ fn usage_line(letter: char, transport: Transport) -> &'static str {
         ('p', _) => "--port=<port>      listen on/connect to port <port> (default 18515)",
         ('d', _) => "--ib-dev=<dev>     use IB device <dev> (default first device found)",
         ('i', _) => "--ib-port=<port>   use port <port> of IB device (default 1)",
-        ('s', Transport::UD) => "--size=<size>      size of message to exchange (default 2048)",
+        ('s', Transport::Ud) => "--size=<size>      size of message to exchange (default 2048)",
         ('s', _) => "--size=<size>      size of message to exchange (default 4096)",
         ('m', _) => "--mtu=<size>       path MTU (default 1024)",
         ('q', _) => "--num-qp=<num>     number of QPs to use (default 16)",
         ('r', _) => "--rx-depth=<dep>   number of receives to post at a time (default 500)",
-        ('n', Transport::SRQ) => "--iters=<iters>    number of exchanges per QP(default 1000)",
+        ('n', Transport::Srq) => "--iters=<iters>    number of exchanges per QP(default 1000)",
         ('n', _) => "--iters=<iters>    number of exchanges (default 1000)",
-        ('l', Transport::UD) => {
+        ('l', Transport::Ud) => {
             "--sl=<SL>          send messages with service level <SL> (default 0)"
         }
         ('l', _) => "--sl=<sl>          service level value",
@@ -60,7 +62,7 @@ fn usage_line(letter: char, transport: Transport) -> &'static str {
         ('O', _) => "--iodp\t\t    use implicit on demand paging",
         ('P', _) => "--prefetch\t    prefetch an ODP MR",
         ('t', _) => "--ts\t            get CQE with timestamp",
-        ('c', Transport::RC) => "--chk\t            validate received buffer",
+        ('c', Transport::Rc) => "--chk\t            validate received buffer",
         ('c', _) => "--chk              validate received buffer",
         ('j', _) => "--dm\t            use device memory",
         _ => "--new_send            use new post send WR API",
@@ -95,11 +97,11 @@ impl Options {
         let mut parsed = call.parse(&specs);
         let connection = ConnectionOptions {
             transport: Some(transport),
-            qp_count: (transport == Transport::SRQ).then_some(16),
+            qp_count: (transport == Transport::Srq).then_some(16),
             receive_depth: Some(500),
             ..ConnectionOptions::default()
         };
-        let size = Some(if transport == Transport::UD { 1024 } else { 4096 });
+        let size = Some(if transport == Transport::Ud { 1024 } else { 4096 });
         let mut plan = Plan { connection, size, count: Some(1000), sweep: false };
         let mut constraints = Constraints {
             selector: Selector { device: None, port: Some(1) },

@@ -2,13 +2,14 @@
 
 use super::options::Options;
 use crate::cli::stock::format::gid_as_c;
-use crate::model::{Evidence, Failure, QpNumbers, Stage, Transport};
+use crate::model::traffic::{QpNumbers, Transport};
+use crate::model::{Evidence, Failure, Stage};
 use crate::traffic::Progress;
 
 /// A line for each queue pair. The UD tool has a colon before its own GID.
 pub fn address_lines(progress: &Progress, transport: Transport) -> Option<String> {
     let (label, address, separator) = match progress {
-        Progress::LocalAddress(own) if transport == Transport::UD => ("local address: ", own, ':'),
+        Progress::LocalAddress(own) if transport == Transport::Ud => ("local address: ", own, ':'),
         Progress::LocalAddress(own) => ("local address: ", own, ','),
         Progress::PeerAddress(peer) => ("remote address:", peer, ','),
         _ => return None,
@@ -40,7 +41,7 @@ pub fn timing(size: u32, iterations: u64, seconds: f64) -> String {
 
 /// The words that scripts look for on stderr.
 pub fn failure_phrase(failure: &Failure, options: &Options) -> Option<String> {
-    let is_ud = options.plan.connection.transport == Some(Transport::UD);
+    let is_ud = options.plan.connection.transport == Some(Transport::Ud);
     Some(match (failure.stage, failure.evidence) {
         (Stage::Listen, _) => format!("Couldn't listen to port {}", options.port),
         (Stage::Connect | Stage::Gid, _) if is_ud => "Failed to create AH".into(),

@@ -5,7 +5,8 @@ mod options;
 mod text;
 
 use super::{Call, Exit};
-use crate::model::{Failure, Operation};
+use crate::model::Failure;
+use crate::model::traffic::Operation;
 use crate::sys::cancel::Cancel;
 use crate::traffic::{Mode, Progress, bandwidth};
 use options::Parsed;

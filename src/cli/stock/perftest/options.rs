@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use crate::cli::stock::Call;
 use crate::connect::{GpuChoice, GpuRequest};
-use crate::model::{Mtu, Operation, text};
+use crate::model::traffic::Operation;
+use crate::model::{Mtu, text};
 use crate::sys::getopt::Spec;
 use crate::traffic::bandwidth::Request;
 use crate::traffic::{Ends, Mode};

@@ -1,7 +1,8 @@
 //! What perftest 6.06 prints.
 
 use crate::connect::Setup;
-use crate::model::{Measurement, Operation, Protocol, Transfer, text};
+use crate::model::traffic::{Measurement, Operation, Transfer};
+use crate::model::{Protocol, text};
 use crate::traffic::bandwidth::Plan;
 use crate::wire::perftest::{Keys, Unit};
 
@@ -17,8 +18,8 @@ pub const WAITING: &str = "
 /// The lines of perftest's banner that hold for this program too.
 pub fn settings(plan: &Plan, setup: &Setup, is_server: bool) -> String {
     let verb = match plan.op() {
-        Operation::WRITE => "RDMA_Write",
-        Operation::READ => "RDMA_Read",
+        Operation::Write => "RDMA_Write",
+        Operation::Read => "RDMA_Read",
         _ => "Send",
     };
     let local = &setup.local;
@@ -28,19 +29,19 @@ pub fn settings(plan: &Plan, setup: &Setup, is_server: bool) -> String {
     put!(out, " Dual-port       : OFF\t\tDevice         : {}", text::printable(&local.device));
     put!(out, " Number of qps   : {}\t\tTransport type : IB", setup.qp_count);
     put!(out, " Connection type : RC\t\tUsing SRQ      : OFF");
-    if plan.op() == Operation::SEND && (is_server || plan.both_ways) {
+    if plan.op() == Operation::Send && (is_server || plan.both_ways) {
         put!(out, " RX depth        : {}", setup.receive_depth);
     }
     put!(out, " Mtu             : {}[B]", setup.mtu);
     put!(
         out,
         " Link type       : {}",
-        if local.protocol == Protocol::ROCE { "Ethernet" } else { "IB" }
+        if local.protocol == Protocol::Roce { "Ethernet" } else { "IB" }
     );
     if local.needs_grh {
         put!(out, " GID index       : {}", local.gid_index);
     }
-    if plan.op() == Operation::READ {
+    if plan.op() == Operation::Read {
         put!(out, " Outstand reads  : {}", setup.outstanding_reads.initiator);
     }
     put!(out, " rdma_cm QPs\t : OFF");
@@ -64,10 +65,10 @@ pub fn addresses(op: Operation, own: &[Keys], peer: &[Keys]) -> String {
     for (side, keys) in sides {
         let (lid, qpn, psn) = (hex(keys.lid.0, 4), hex(keys.qp.qpn, 6), hex(keys.qp.psn, 6));
         out += &format!(" {side} address: LID {lid} QPN {qpn} PSN {psn}");
-        if op == Operation::READ {
+        if op == Operation::Read {
             out += &format!(" OUT {}", hex(keys.read_depth, 4));
         }
-        if op != Operation::SEND {
+        if op != Operation::Send {
             out += &format!(" RKey {} VAddr {}", hex(keys.rkey, 8), hex(keys.address, 16));
         }
         out.push('\n');
@@ -112,7 +113,7 @@ pub fn rows(sizes: &[Measurement], unit: Unit, is_server: bool) -> String {
 #[cfg(test)]
 mod tests {
     use super::{hex, rows};
-    use crate::model::{Measurement, Transfer};
+    use crate::model::traffic::{Measurement, Transfer};
     use crate::wire::perftest::Unit;
 
     #[test]

@@ -9,7 +9,8 @@ use std::collections::{BTreeMap, HashSet};
 use super::{Comparison, IF_MEANT, groups, line_note};
 use crate::doctor::fabric::rates::{CABLE_FIX, is_below};
 use crate::doctor::outcome::{Outcome, Outcomes, critical, warning};
-use crate::model::{LinkEnd, NodePort, PlannedCable, Subject, link_label, text};
+use crate::model::fabric::{LinkEnd, NodePort, PlannedCable};
+use crate::model::{Subject, link_label, text};
 
 /// What a port is connected to, where that is not as planned.
 #[derive(Clone, Copy, Default)]

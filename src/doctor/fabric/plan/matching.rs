@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
-use crate::model::{CablePlan, Cabling, Fabric, NodeIndex, NodePort, PlannedNode, commonest};
+use crate::model::commonest;
+use crate::model::fabric::{CablePlan, Cabling, Fabric, NodeIndex, NodePort, PlannedNode};
 
 /// A name that fits more nodes than this is shown with the first of them.
-const MOST_CANDIDATES: usize = 1024;
+const MAX_CANDIDATES: usize = 1024;
 
 pub enum Match {
     Found(usize),
@@ -41,7 +42,7 @@ pub fn match_nodes(plan: &CablePlan, fabric: &Fabric, cabling: &Cabling) -> Vec<
     {
         [] => Match::Missing,
         &[node] => Match::Found(node),
-        several => Match::Several(several.iter().copied().take(MOST_CANDIDATES).collect()),
+        several => Match::Several(several.iter().copied().take(MAX_CANDIDATES).collect()),
     };
     let mut matches: Vec<_> = plan.nodes.iter().map(find).collect();
     match_by_place(&mut matches, plan, fabric, cabling);

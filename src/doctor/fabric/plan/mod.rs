@@ -12,7 +12,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::{Check, Facts, of_subnet, or_passed};
 use crate::doctor::engine::{Rule, rule};
 use crate::doctor::outcome::{Outcomes, critical, skipped};
-use crate::model::{CablePlan, Cabling, Fabric, FabricPort, NodePort, PlannedCable, Subject, text};
+use crate::model::fabric::{CablePlan, Cabling, Fabric, NodePort, PlannedCable};
+use crate::model::{FabricPort, Subject, text};
 use matching::Match;
 
 pub const UNCLEAR: Rule<Check> =

@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 use super::matching::Match;
 use super::{Comparison, IF_MEANT, groups, line_note};
 use crate::doctor::outcome::{Outcome, Outcomes, critical, warning};
-use crate::model::{LinkEnd, NodePort, PlannedNode, Subject, text};
+use crate::model::fabric::{LinkEnd, NodePort, PlannedNode};
+use crate::model::{Subject, text};
 
 /// As many as the largest leaf has hosts.
-const MOST_NAMED: usize = 64;
+const MAX_NAMED: usize = 64;
 
 /// Nodes that only one of the plan and the fabric has, and that are cabled to each other.
 #[derive(Default)]
@@ -90,7 +91,7 @@ fn lost_outcome(comparison: &Comparison, island: &Island) -> Outcome {
     let planned = |node: &usize| &comparison.plan.nodes[node - comparison.fabric.nodes.len()];
     let names = |nodes: &[usize]| {
         let named = nodes.iter().map(planned).map(|it| it.name.clone() + &line_note(it.line));
-        text::short_list(named, MOST_NAMED)
+        text::short_list(named, MAX_NAMED)
     };
     let (mut evidence, it) = match &island.heads[..] {
         [only] => (absence(planned(only)), "it"),
@@ -156,7 +157,7 @@ pub fn new(comparison: &Comparison) -> Outcomes {
         if !island.behind.is_empty() {
             let names = island.behind.iter().map(|&node| fabric.nodes[node].name());
             let count = text::count(island.behind.len(), "more new node");
-            evidence += &format!(". It leads to {count}: {}", text::short_list(names, MOST_NAMED));
+            evidence += &format!(". It leads to {count}: {}", text::short_list(names, MAX_NAMED));
         }
         outcomes.push((island.subject(comparison), warning(evidence, IF_MEANT)));
     }

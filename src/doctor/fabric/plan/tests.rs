@@ -3,10 +3,10 @@ use proptest::prelude::{any, prop, prop_assert_eq, proptest};
 use super::{LINK_MISSING, LINK_NEW, LINK_SLOWER, MISWIRED, NODE_MISSING, UNCLEAR};
 use crate::doctor::fabric::examine;
 use crate::files::fabric::{demo, parse_plan};
-use crate::model::{
-    CablePlan, DownPort, Fabric, Finding, Guid, LinkEnd, NameMap, Node, NodePart, NodePort,
-    NodeType, PhysState, Unreached, Width,
+use crate::model::fabric::{
+    CablePlan, DownPort, Fabric, LinkEnd, NameMap, Node, NodePart, NodePort, Unreached,
 };
+use crate::model::{Finding, Guid, NodeType, PhysState, Width};
 
 // The demo's leaves are the nodes 0 to 3, its spines 4 and 5, and its hosts follow.
 
@@ -169,7 +169,7 @@ proptest! {
         for [a, b] in swaps.iter().filter(|[a, b]| a.get(&ports) != b.get(&ports)) {
             swap(&mut fabric, *a.get(&ports), *b.get(&ports));
         }
-        let cabling = crate::model::Cabling::of(&fabric);
+        let cabling = crate::model::fabric::Cabling::of(&fabric);
         let is_wrong = |[a, b]: &[NodePort; 2]| cabling.at(*a).unwrap().far.place() != *b;
         let wrong = plan.cables.iter().map(|cable| cable.ends).filter(is_wrong).flatten();
         let mut expected: Vec<_> = wrong.map(|port| fabric.port(port).to_string()).collect();

@@ -1,8 +1,8 @@
 //! Runs with perftest's `ib_write_bw`, `ib_read_bw` and `ib_send_bw`, on RC and without `-R`.
 //! They trade addresses and keep in step, but agree on no settings.
 
+mod socket;
 mod steps;
-mod talk;
 mod waiting;
 
 use std::net::TcpStream;
@@ -13,15 +13,16 @@ use super::{Plan, Request, Test};
 use crate::connect::{Connection, QpAddress, Setup, Side, explain, path};
 use crate::control::ServerAddress;
 use crate::host;
-use crate::model::{BandwidthRun, Failure, Mtu, Operation, PortAddress, Protocol};
+use crate::model::traffic::{BandwidthRun, Operation, PortAddress};
+use crate::model::{Failure, Mtu, Protocol};
 use crate::sys::verbs::{Access, RemoteMemory};
 use crate::traffic::{Observer, Progress};
 use crate::wire::perftest::{Keys, Unit};
+use socket::PerftestSocket;
 use steps::Steps;
-use talk::Talk;
 
 /// Where `-a` ends.
-const LARGEST_IN_SWEEP: u32 = 8 << 20;
+const MAX_SIZE_IN_SWEEP: u32 = 8 << 20;
 
 /// Refuses what perftest has no way to agree to.
 pub fn check(request: &Request) -> Result<(), Failure> {
@@ -32,7 +33,7 @@ pub fn check(request: &Request) -> Result<(), Failure> {
         "--all-ports"
     } else if plan.sweep && plan.duration.is_some() {
         "a sweep by duration"
-    } else if plan.sweep && plan.size.is_some_and(|size| size != LARGEST_IN_SWEEP) {
+    } else if plan.sweep && plan.size.is_some_and(|size| size != MAX_SIZE_IN_SWEEP) {
         "a sweep that does not end at 8 MiB"
     } else {
         return Ok(());
@@ -44,13 +45,13 @@ pub fn check(request: &Request) -> Result<(), Failure> {
 fn with_perftest_defaults(plan: &Plan, local: &PortAddress) -> Plan {
     let mut plan = plan.clone();
     if local.is_soft() {
-        plan.connection.op.get_or_insert(Operation::SEND);
+        plan.connection.op.get_or_insert(Operation::Send);
     }
     if plan.sweep {
-        plan.size = Some(LARGEST_IN_SWEEP);
+        plan.size = Some(MAX_SIZE_IN_SWEEP);
     }
     if plan.duration.is_none() {
-        let usual = if plan.op() == Operation::WRITE { 5000 } else { 1000 };
+        let usual = if plan.op() == Operation::Write { 5000 } else { 1000 };
         plan.count.get_or_insert(usual);
     }
     plan
@@ -58,7 +59,7 @@ fn with_perftest_defaults(plan: &Plan, local: &PortAddress) -> Plan {
 
 /// A server one way that was told no size allows perftest's largest, if that much may be locked.
 fn with_room_for_any_size(plan: Plan) -> Plan {
-    let roomy = Plan { size: plan.size.or(Some(LARGEST_IN_SWEEP)), ..plan.clone() };
+    let roomy = Plan { size: plan.size.or(Some(MAX_SIZE_IN_SWEEP)), ..plan.clone() };
     let needed = roomy.layout(true).with_perftest().bytes() as u64;
     let fits = host::lockable_bytes().is_none_or(|most| needed <= most / 2);
     if fits && !plan.both_ways { roomy } else { plan }
@@ -69,7 +70,7 @@ fn own_mtu(plan: &Plan, local: &PortAddress) -> Mtu {
 }
 
 fn require_direct_connections(local: &PortAddress) -> Result<(), Failure> {
-    if local.protocol != Protocol::IWARP {
+    if local.protocol != Protocol::Iwarp {
         return Ok(());
     }
     let hint = "run ibv on both ends: on iWARP perftest needs -R, which ibv does not speak";
@@ -86,11 +87,11 @@ pub fn client(
     require_direct_connections(&local)?;
     let plan = with_perftest_defaults(test.plan, &local);
     let timeout = plan.connection.timeout();
-    let mut talk =
-        Talk::new(server.dial(timeout, test.cancel)?, Side::Client, timeout, test.cancel);
+    let mut socket =
+        PerftestSocket::new(server.dial(timeout, test.cancel)?, Side::Client, timeout, test.cancel);
     let mut run = Run::new(test.cancel);
-    let outcome = talk.greet(own_mtu(&plan, &local)).and_then(|mtu| {
-        let handshake = Handshake { test: &Test { plan: &plan, ..*test }, talk, unit, observer };
+    let outcome = socket.greet(own_mtu(&plan, &local)).and_then(|mtu| {
+        let handshake = Handshake { test: &Test { plan: &plan, ..*test }, socket, unit, observer };
         handshake.run(&mut run, &local, mtu, None)
     });
     Ok(finish(run, outcome))
@@ -102,29 +103,30 @@ pub fn server(
     unit: Option<Unit>,
     observer: Observer,
 ) -> BandwidthRun {
-    let talk = Talk::new(stream, Side::Server, test.plan.connection.timeout(), test.cancel);
+    let socket =
+        PerftestSocket::new(stream, Side::Server, test.plan.connection.timeout(), test.cancel);
     let mut run = Run::new(test.cancel);
-    let outcome = answer(&mut run, test, talk, unit, observer);
+    let outcome = answer(&mut run, test, socket, unit, observer);
     finish(run, outcome)
 }
 
 fn answer(
     run: &mut Run,
     test: &Test,
-    mut talk: Talk,
+    mut socket: PerftestSocket,
     unit: Option<Unit>,
     observer: Observer,
 ) -> Result<(), Failure> {
-    let likely = path::toward_stock_peer(test.ports, None, talk.route())?;
+    let likely = path::toward_stock_peer(test.ports, None, socket.route())?;
     require_direct_connections(&likely)?;
     let plan = with_room_for_any_size(with_perftest_defaults(test.plan, &likely));
-    let mtu = talk.greet(own_mtu(&plan, &likely))?;
-    let first = talk.read_keys()?;
+    let mtu = socket.greet(own_mtu(&plan, &likely))?;
+    let first = socket.read_keys()?;
     // The client's GID comes only now, and may call for another address that carries the MTU.
     let carriers: Vec<_> = test.ports.iter().filter(|port| port.mtu >= mtu).cloned().collect();
     let local =
-        path::toward_stock_peer(&carriers, Some(first.gid.unwrap_or_default()), talk.route())?;
-    let handshake = Handshake { test: &Test { plan: &plan, ..*test }, talk, unit, observer };
+        path::toward_stock_peer(&carriers, Some(first.gid.unwrap_or_default()), socket.route())?;
+    let handshake = Handshake { test: &Test { plan: &plan, ..*test }, socket, unit, observer };
     handshake.run(run, &local, mtu, Some(first))
 }
 
@@ -137,7 +139,7 @@ fn finish(mut run: Run, outcome: Result<(), Failure>) -> BandwidthRun {
 /// From the greeting to a ready connection.
 struct Handshake<'a> {
     test: &'a Test<'a>,
-    talk: Talk,
+    socket: PerftestSocket,
     unit: Option<Unit>,
     observer: Observer<'a>,
 }
@@ -153,21 +155,21 @@ impl Handshake<'_> {
     ) -> Result<(), Failure> {
         let plan = self.test.plan;
         let remote_access = match plan.connection.op {
-            Some(Operation::SEND) => Access::empty(),
-            Some(Operation::READ) => Access::REMOTE_READ,
-            None if !plan.is_active(self.talk.side) => Access::REMOTE_WRITE | Access::REMOTE_READ,
+            Some(Operation::Send) => Access::empty(),
+            Some(Operation::Read) => Access::REMOTE_READ,
+            None if !plan.is_active(self.socket.side) => Access::REMOTE_WRITE | Access::REMOTE_READ,
             _ => Access::REMOTE_WRITE,
         };
         // A server one way always posts receives: without, perftest would retry a send for ever.
         let mut of_queues = plan.clone();
-        if !plan.is_active(self.talk.side) {
-            of_queues.connection.op = Some(Operation::SEND);
-            of_queues.connection.events |= plan.connection.op != Some(Operation::SEND);
+        if !plan.is_active(self.socket.side) {
+            of_queues.connection.op = Some(Operation::Send);
+            of_queues.connection.events |= plan.connection.op != Some(Operation::Send);
         }
         let layout = of_queues.layout(true).with_perftest();
         let test = Test { plan: &of_queues, ..*self.test };
         let setup = run.settle(&test, local, mtu, layout, remote_access)?;
-        let pending = Connection::open(&setup, self.talk.side)?;
+        let pending = Connection::open(&setup, self.socket.side)?;
         let sends_gid = first.map_or(local.needs_grh, |first| first.gid.is_some());
         let own = own_keys(&setup, &pending.address, layout, sends_gid);
         let theirs = self.trade_keys(&own, first)?;
@@ -175,28 +177,29 @@ impl Handshake<'_> {
 
         let peer = address_of(&theirs);
         // The peer's GID may be one that ours cannot reach.
-        path::toward_stock_peer(std::slice::from_ref(local), Some(peer.gid), self.talk.route())?;
+        path::toward_stock_peer(std::slice::from_ref(local), Some(peer.gid), self.socket.route())?;
         let target = |keys: &Keys| RemoteMemory { address: keys.address, rkey: keys.rkey };
         let targets = |_| theirs.iter().map(target).collect();
         let (stream, result) = run.open_stream(pending.connect(&peer)?, layout, targets)?;
-        let Self { talk, unit, observer, .. } = self;
-        Steps { plan, local, talk, own: &own, theirs: &theirs, stream, unit, observer }.run(result)
+        let Self { socket, unit, observer, .. } = self;
+        Steps { plan, local, socket, own: &own, theirs: &theirs, stream, unit, observer }
+            .run(result)
     }
 
     fn trade_keys(&mut self, own: &[Keys], mut first: Option<Keys>) -> Result<Vec<Keys>, Failure> {
-        let talk = &mut self.talk;
+        let socket = &mut self.socket;
         let mut theirs: Vec<Keys> = Vec::new();
         for keys in own {
-            if talk.side == Side::Client {
-                talk.write(&keys.to_bytes())?;
+            if socket.side == Side::Client {
+                socket.write(&keys.to_bytes())?;
             }
-            let peer = first.take().map_or_else(|| talk.read_keys(), Ok)?;
+            let peer = first.take().map_or_else(|| socket.read_keys(), Ok)?;
             // A peer with fewer queue pairs has begun its second round.
             if theirs.iter().any(|known| known.qp == peer.qp) {
-                return Err(talk.out_of_step());
+                return Err(socket.out_of_step());
             }
-            if talk.side == Side::Server {
-                talk.write(&keys.to_bytes())?;
+            if socket.side == Side::Server {
+                socket.write(&keys.to_bytes())?;
             }
             theirs.push(peer);
         }

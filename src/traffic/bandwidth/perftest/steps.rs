@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
-use super::talk::{NextMessage, Talk};
+use super::socket::{NextMessage, PerftestSocket};
 use super::waiting;
 use crate::connect::Side;
-use crate::model::{BandwidthRun, Failure, Measurement, Operation, PortAddress, Transfer};
+use crate::model::Failure;
+use crate::model::traffic::{BandwidthRun, Measurement, Operation, PortAddress, Transfer};
 use crate::traffic::bandwidth::Plan;
 use crate::traffic::bandwidth::measure::{timed_transfer, warm_up};
 use crate::traffic::bandwidth::pace::Pace;
@@ -17,7 +18,7 @@ use crate::wire::perftest::{Keys, Unit};
 pub struct Steps<'a> {
     pub plan: &'a Plan,
     pub local: &'a PortAddress,
-    pub talk: Talk,
+    pub socket: PerftestSocket,
     pub own: &'a [Keys],
     pub theirs: &'a [Keys],
     pub stream: &'a mut dyn Stream,
@@ -29,17 +30,17 @@ impl Steps<'_> {
     pub fn run(mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
         self.take_all(result).map_err(|error| {
             blame_dead_peer(error, || {
-                self.talk.has_spoken(Instant::now() + CHECK_INTERVAL);
-                self.talk.attend()
+                self.socket.has_spoken(Instant::now() + CHECK_INTERVAL);
+                self.socket.attend()
             })
         })
     }
 
     fn take_all(&mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
-        if !self.plan.is_active(self.talk.side) {
+        if !self.plan.is_active(self.socket.side) {
             return self.follow_client(result);
         }
-        if self.plan.op() == Operation::SEND {
+        if self.plan.op() == Operation::Send {
             self.barrier()?;
             self.repeat_keys()?;
             self.each_size(result, Self::sends)?;
@@ -57,7 +58,7 @@ impl Steps<'_> {
         // No run has more: two rounds of keys, and two barriers for each of 23 sizes.
         for _ in 0..2 * self.own.len() + 50 {
             let start = Instant::now();
-            let heard = self.await_peer().and_then(|()| self.talk.next_message());
+            let heard = self.await_peer().and_then(|()| self.socket.next_message());
             let has_sends = self.record_arrivals(result, start)?;
             match heard? {
                 NextMessage::Keys => self.answer_keys()?,
@@ -65,12 +66,12 @@ impl Steps<'_> {
                     result.sizes.push(self.trade_reports(&Measurement::default())?)
                 }
                 NextMessage::End if has_sends || result.sizes.is_empty() => {
-                    return Err(self.talk.hung_up());
+                    return Err(self.socket.hung_up());
                 }
                 NextMessage::End => return Ok(()),
             }
         }
-        Err(self.talk.out_of_step())
+        Err(self.socket.out_of_step())
     }
 
     /// False if no send has come since the last time.
@@ -86,7 +87,7 @@ impl Steps<'_> {
         let arrivals = std::mem::take(self.stream.arrivals());
         let size = arrivals.size as u32;
         let Some(transfer) = arrivals.finish(since.elapsed()) else { return Ok(false) };
-        result.op = Some(Operation::SEND);
+        result.op = Some(Operation::Send);
         result.sizes.push(Measurement {
             size,
             by_client: Some(transfer),
@@ -96,10 +97,10 @@ impl Steps<'_> {
     }
 
     fn answer_keys(&mut self) -> Result<(), Failure> {
-        let qp = self.talk.read_keys()?.qp;
+        let qp = self.socket.read_keys()?.qp;
         let known = self.theirs.iter().zip(self.own).find(|(theirs, _)| theirs.qp == qp);
-        let (_, own) = known.ok_or_else(|| self.talk.out_of_step())?;
-        self.talk.write(&own.to_bytes())
+        let (_, own) = known.ok_or_else(|| self.socket.out_of_step())?;
+        self.socket.write(&own.to_bytes())
     }
 
     fn each_size(
@@ -154,7 +155,7 @@ impl Steps<'_> {
             Limit::Count(_) => self.add_peers_report(measurement)?,
             Limit::Duration(_) => {
                 let arrivals = std::mem::take(self.stream.arrivals()).finish(start.elapsed());
-                *measurement.by_own_side_and_peer(self.talk.side == Side::Client).1 = arrivals;
+                *measurement.by_own_side_and_peer(self.socket.side == Side::Client).1 = arrivals;
             }
         }
         if plan.sweep { self.barrier() } else { Ok(()) }
@@ -163,7 +164,7 @@ impl Steps<'_> {
     fn warm_up(&mut self, measurement: &Measurement) -> Result<Burst, Failure> {
         let size = measurement.size as usize;
         self.stream.prepare(size)?;
-        warm_up(self.stream, size, self.plan.limit(), &mut |_| self.talk.attend())
+        warm_up(self.stream, size, self.plan.limit(), &mut |_| self.socket.attend())
     }
 
     fn transfer(
@@ -172,16 +173,16 @@ impl Steps<'_> {
         burst: Burst,
         position: usize,
     ) -> Result<(), Failure> {
-        let (own, _) = measurement.by_own_side_and_peer(self.talk.side == Side::Client);
+        let (own, _) = measurement.by_own_side_and_peer(self.socket.side == Side::Client);
         let progress = self.plan.progress(position);
         timed_transfer(self.stream, &burst, own, &mut |meter| {
             (self.observer)(progress(meter));
-            self.talk.attend()
+            self.socket.attend()
         })
     }
 
     fn await_peer(&mut self) -> Result<(), Failure> {
-        waiting::await_peer(&self.talk, self.stream, self.local)
+        waiting::await_peer(&self.socket, self.stream, self.local)
     }
 
     fn repeat_keys(&mut self) -> Result<(), Failure> {
@@ -194,15 +195,15 @@ impl Steps<'_> {
 
     fn trade_known_keys(&mut self, qp_index: usize) -> Result<(), Failure> {
         let own = self.own[qp_index].to_bytes();
-        if self.talk.side == Side::Client {
-            self.talk.write(&own)?;
+        if self.socket.side == Side::Client {
+            self.socket.write(&own)?;
         }
         self.await_peer()?;
-        if self.talk.read_keys()?.qp != self.theirs[qp_index].qp {
-            return Err(self.talk.out_of_step());
+        if self.socket.read_keys()?.qp != self.theirs[qp_index].qp {
+            return Err(self.socket.out_of_step());
         }
-        if self.talk.side == Side::Server {
-            self.talk.write(&own)?;
+        if self.socket.side == Side::Server {
+            self.socket.write(&own)?;
         }
         Ok(())
     }
@@ -210,9 +211,9 @@ impl Steps<'_> {
     fn add_peers_report(&mut self, measurement: &mut Measurement) -> Result<(), Failure> {
         let mut theirs = self.trade_reports(measurement)?;
         if theirs.size != measurement.size {
-            return Err(self.talk.out_of_step());
+            return Err(self.socket.out_of_step());
         }
-        let is_client = self.talk.side == Side::Client;
+        let is_client = self.socket.side == Side::Client;
         *measurement.by_own_side_and_peer(is_client).1 =
             theirs.by_own_side_and_peer(is_client).1.take();
         Ok(())
@@ -233,20 +234,20 @@ impl Steps<'_> {
         let average = bandwidth(transfer.messages_per_second());
         let mpps = transfer.messages_per_second() / 1e6;
 
-        let is_client = self.talk.side == Side::Client;
+        let is_client = self.socket.side == Side::Client;
         if is_client {
-            self.talk.write(&size.to_be_bytes())?;
+            self.socket.write(&size.to_be_bytes())?;
         }
         self.await_peer()?;
-        let their_size = u64::from_be_bytes(self.talk.read_array()?);
+        let their_size = u64::from_be_bytes(self.socket.read_array()?);
         if !is_client {
-            self.talk.write(&size.to_be_bytes())?;
+            self.socket.write(&size.to_be_bytes())?;
         }
-        let messages = u64::from_be_bytes(self.talk.trade(|_| transfer.messages.to_be_bytes())?);
-        self.talk.trade(peak)?;
-        self.talk.trade(average)?;
+        let messages = u64::from_be_bytes(self.socket.trade(|_| transfer.messages.to_be_bytes())?);
+        self.socket.trade(peak)?;
+        self.socket.trade(average)?;
         // Of the three rates, only this one has a unit that we can be sure of.
-        let their_mpps = f64::from_be_bytes(self.talk.trade(|_| mpps.to_be_bytes())?);
+        let their_mpps = f64::from_be_bytes(self.socket.trade(|_| mpps.to_be_bytes())?);
 
         let seconds = Some(messages as f64 / (their_mpps * 1e6)).filter(|time| time.is_finite());
         let mut theirs = Measurement { size: their_size as u32, ..Measurement::default() };

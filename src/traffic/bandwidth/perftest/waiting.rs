@@ -2,19 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use super::talk::Talk;
-use crate::model::{Failure, PortAddress};
+use super::socket::PerftestSocket;
+use crate::model::Failure;
+use crate::model::traffic::PortAddress;
 use crate::traffic::bandwidth::stream::{RECEIVING_SLICE, Stream};
 use crate::traffic::counters::PacketCount;
 
 /// How long it may work in silence, where the port cannot show that packets come.
-const LONGEST_UNSEEN_RUN: Duration = Duration::from_secs(3600);
+const MAX_UNSEEN_RUN_TIME: Duration = Duration::from_secs(3600);
 
 /// A port's count includes other programs' packets, which must not keep us waiting for ever.
-const LONGEST_SEEN_RUN: Duration = Duration::from_secs(24 * 3600);
+const MAX_SEEN_RUN_TIME: Duration = Duration::from_secs(24 * 3600);
 
-struct Vigil<'a> {
-    talk: &'a Talk,
+struct Watchdog<'a> {
+    socket: &'a PerftestSocket,
     start: Instant,
     last_sign: Instant,
     next_look: Instant,
@@ -22,10 +23,10 @@ struct Vigil<'a> {
     arrived: u64,
 }
 
-impl Vigil<'_> {
+impl Watchdog<'_> {
     /// Whether the peer has spoken by `deadline`. Fails if it has given no sign for too long.
     fn has_heard(&mut self, arrived: u64, deadline: Instant) -> Result<bool, Failure> {
-        if self.talk.has_spoken(deadline) {
+        if self.socket.has_spoken(deadline) {
             return Ok(true);
         }
         let now = Instant::now();
@@ -34,42 +35,42 @@ impl Vigil<'_> {
             || (now >= self.next_look && self.sees_packets(now))
         {
             self.last_sign = now;
-            self.next_look = now + self.talk.timeout / 4;
+            self.next_look = now + self.socket.timeout / 4;
         }
-        if now > self.last_sign + self.talk.timeout || self.talk.cancel.is_requested() {
-            return Err(self.talk.silence());
+        if now > self.last_sign + self.socket.timeout || self.socket.cancel.is_requested() {
+            return Err(self.socket.silence());
         }
         Ok(false)
     }
 
     fn sees_packets(&mut self, now: Instant) -> bool {
-        self.next_look = now + self.talk.timeout / 4;
+        self.next_look = now + self.socket.timeout / 4;
         match self.packets.has_risen() {
-            Some(has_risen) => has_risen && now < self.start + LONGEST_SEEN_RUN,
-            None => self.arrived == 0 && now < self.start + LONGEST_UNSEEN_RUN,
+            Some(has_risen) => has_risen && now < self.start + MAX_SEEN_RUN_TIME,
+            None => self.arrived == 0 && now < self.start + MAX_UNSEEN_RUN_TIME,
         }
     }
 }
 
 /// Returns when the peer has something to say, and takes its sends until then.
 pub fn await_peer(
-    talk: &Talk,
+    socket: &PerftestSocket,
     stream: &mut dyn Stream,
     local: &PortAddress,
 ) -> Result<(), Failure> {
     let start = Instant::now();
-    let mut vigil = Vigil {
-        talk,
+    let mut watchdog = Watchdog {
+        socket,
         start,
         last_sign: start,
-        next_look: start + talk.timeout / 4,
+        next_look: start + socket.timeout / 4,
         packets: PacketCount::of(local),
         arrived: 0,
     };
     if stream.must_receive() {
         return stream
-            .receive_until(RECEIVING_SLICE, &mut |arrived| vigil.has_heard(arrived, start));
+            .receive_until(RECEIVING_SLICE, &mut |arrived| watchdog.has_heard(arrived, start));
     }
-    while !vigil.has_heard(0, vigil.next_look)? {}
+    while !watchdog.has_heard(0, watchdog.next_look)? {}
     Ok(())
 }

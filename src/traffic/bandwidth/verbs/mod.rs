@@ -12,7 +12,8 @@ use super::meter::{ArrivalMeter, Meter};
 use super::stream::{Burst, IsDone, Limit, OnProgress, Stream};
 use crate::connect::verbs::{PayloadMemory, Queues};
 use crate::connect::{Waiting, explain};
-use crate::model::{Cause, Failure, GpuUse, Operation, Protocol, SendFlags, Stage};
+use crate::model::traffic::{GpuUse, Operation};
+use crate::model::{Cause, Failure, Protocol, SendFlags, Stage};
 use crate::sys::verbs::{Action, RemoteMemory, SendList, Work};
 use crate::traffic::CHECK_INTERVAL;
 use counts::{Depths, QpCounts};
@@ -45,7 +46,7 @@ impl VerbsStream {
         let setup = &queues.setup;
         // iWARP ends a connection that finds no receive, and the connection manager has the
         // other transports wait 655 ms.
-        let uses_credits = setup.cm && setup.op == Operation::SEND;
+        let uses_credits = setup.cm && setup.op == Operation::Send;
         let counts = vec![QpCounts::new(Depths::of(setup.qp_count), uses_credits); setup.qp_count];
         let arrivals = ArrivalMeter::default();
         let mut stream = Self { queues, payload, layout, targets, counts, arrivals };
@@ -71,12 +72,12 @@ fn batch<'a>(
     let qp = &queues.qps[qp_index];
     let op = queues.setup.op;
     let is_inline =
-        op != Operation::READ && payload.gpu().is_none() && size <= qp.shape().inline as usize;
+        op != Operation::Read && payload.gpu().is_none() && size <= qp.shape().inline as usize;
     let flags = if is_inline { SendFlags::INLINE } else { SendFlags::empty() };
     let work = |(offset, remote)| {
         let action = match op {
-            Operation::WRITE => Action::Write(remote),
-            Operation::READ => Action::Read(remote),
+            Operation::Write => Action::Write(remote),
+            Operation::Read => Action::Read(remote),
             _ => Action::Send,
         };
         Work { flags, ..Work::new(Purpose::Batch.id(qp_index), action, payload.span(offset, size)) }
@@ -84,7 +85,7 @@ fn batch<'a>(
     let mut works: Vec<_> = slots.map(work).collect();
     if let Some(last) = works.last_mut() {
         last.flags |= SendFlags::SIGNALED;
-        last.flags.set(SendFlags::SOLICITED, op == Operation::SEND);
+        last.flags.set(SendFlags::SOLICITED, op == Operation::Send);
     }
     SendList::new(qp, &works).map_err(pump::failed(queues))
 }
@@ -116,7 +117,7 @@ impl Stream for VerbsStream {
             let ends = |slot| {
                 let source = if burst.is_distinct { slot } else { 0 };
                 match setup.op {
-                    Operation::READ => {
+                    Operation::Read => {
                         (layout.landing_area(qp_index) + slot, target.offset(source))
                     }
                     _ => (source, target.offset(slot)),
@@ -136,7 +137,7 @@ impl Stream for VerbsStream {
         meter.waited_share = pump.waited_share();
 
         // On iWARP a write or a send completes when TCP has taken it, which is before it lands.
-        if outcome? && setup.local.protocol == Protocol::IWARP && setup.op != Operation::READ {
+        if outcome? && setup.local.protocol == Protocol::Iwarp && setup.op != Operation::Read {
             meter.count(0, pump.await_placement(targets)?);
             let seconds = meter.elapsed().as_secs_f64();
             meter.flows.iter_mut().for_each(|flow| flow.seconds = seconds);
@@ -145,7 +146,7 @@ impl Stream for VerbsStream {
     }
 
     fn must_receive(&self) -> bool {
-        self.queues.setup.op == Operation::SEND
+        self.queues.setup.op == Operation::Send
     }
 
     fn receive_until(&mut self, slice: Duration, is_done: IsDone) -> Result<(), Failure> {

@@ -6,7 +6,8 @@ use super::counts::{Depths, QpCounts};
 use crate::connect::explain::{self, Request};
 use crate::connect::verbs::{PayloadMemory, Queues};
 use crate::connect::{Setup, Waiting};
-use crate::model::{Failure, Operation, Stage, WcStatus};
+use crate::model::traffic::Operation;
+use crate::model::{Failure, Stage, WcStatus};
 use crate::sys;
 use crate::sys::verbs::{Action, Completion, ReceiveList, RemoteMemory, SendList, Work};
 use crate::traffic::CHECK_INTERVAL;
@@ -91,7 +92,7 @@ impl<'a> Pump<'a> {
         let setup = &queues.setup;
         let batch = Depths::of(counts.len()).receive_batch as usize;
         let mut receives = Vec::new();
-        for (qp_index, qp) in queues.qps.iter().enumerate().filter(|_| setup.op == Operation::SEND)
+        for (qp_index, qp) in queues.qps.iter().enumerate().filter(|_| setup.op == Operation::Send)
         {
             let receive = |slot| {
                 // A side that only sends gets nothing but credits, which are empty.

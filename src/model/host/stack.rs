@@ -103,17 +103,17 @@ pub struct VerbsAccess {
     pub errno: Option<i32>,
 }
 
-codes! {
+closed_set! {
     /// The first layer between a program and a device that is missing or broken.
-    VerbsState(u8) {
-        USABLE = 0, NO_UVERBS = 1, NO_DEVICE_FILE = 2, DENIED = 3, NO_LIBRARY = 4, NO_PROVIDER = 5,
-        WRONG_ABI = 6, FAILED = 7, CRASHED = 8, HUNG = 9,
+    VerbsState {
+        Usable, NoUverbs, NoDeviceFile, Denied, NoLibrary, NoProvider,
+        WrongAbi, Failed, Crashed, Hung,
     }
 }
 
 impl VerbsAccess {
     pub const USABLE: Self =
-        Self { state: VerbsState::USABLE, detail: None, call: None, errno: None };
+        Self { state: VerbsState::Usable, detail: None, call: None, errno: None };
 
     pub fn broken(state: VerbsState, detail: impl ToString) -> Self {
         Self { state, detail: Some(detail.to_string()), ..Self::USABLE }

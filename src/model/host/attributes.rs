@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AtomicCap, DeviceCaps, Mtu, OdpCaps, OdpOperations, PciAtomicSizes, PortCaps2, PortFlags,
-    QpTypes, RawPacketCaps, RxHashFields, RxHashFunctions, Speed, TagMatchingFlags, TransportType,
+    AtomicCap, DeviceCaps, OdpCaps, OdpOperations, PciAtomicSizes, PortCaps2, PortFlags, QpTypes,
+    RawPacketCaps, RxHashFields, RxHashFunctions, TagMatchingFlags,
 };
+use crate::model::{Mtu, Speed, TransportType};
 
 /// `ibv_device_attr_ex`. Without the extended query, those from `odp_caps` on are null.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,9 +17,9 @@ pub struct DeviceAttributes {
     pub vendor_part_id: Option<u32>,
     pub hw_ver: Option<u32>,
     pub phys_port_cnt: Option<u32>,
-    #[serde(default, deserialize_with = "super::wide_number::mask")]
+    #[serde(default, deserialize_with = "crate::model::wide_number::mask")]
     pub max_mr_size: Option<u64>,
-    #[serde(default, deserialize_with = "super::wide_number::mask")]
+    #[serde(default, deserialize_with = "crate::model::wide_number::mask")]
     pub page_size_cap: Option<u64>,
     pub max_qp: Option<i32>,
     pub max_qp_wr: Option<i32>,
@@ -54,7 +55,7 @@ pub struct DeviceAttributes {
     pub num_comp_vectors: Option<i32>,
     pub odp_caps: Option<Odp>,
     pub xrc_odp_caps: Option<OdpOperations>,
-    #[serde(default, deserialize_with = "super::wide_number::mask")]
+    #[serde(default, deserialize_with = "crate::model::wide_number::mask")]
     pub completion_timestamp_mask: Option<u64>,
     pub hca_core_clock: Option<u64>,
     pub device_cap_flags_ex: Option<DeviceCaps>,

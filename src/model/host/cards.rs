@@ -1,6 +1,7 @@
 //! Which devices share a card, a cable or a model of board.
 
-use super::{Device, Function, Guid, Host, Port, PortRef, Role, pci_slot};
+use super::{Device, Function, Host, Port, PortRef, Role, pci_slot};
+use crate::model::Guid;
 
 /// A model of card. Each driver tells another part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,7 +20,7 @@ impl Board<'_> {
 impl Device {
     /// Whether it is neither a VF nor a subfunction, which share another function's port.
     pub fn is_whole_function(&self) -> bool {
-        self.function == Some(Function::PF) || (!self.is_vf() && self.pci_address.is_none())
+        self.function == Some(Function::Pf) || (!self.is_vf() && self.pci_address.is_none())
     }
 
     /// Its PCI slot. A device that is not on PCI is a card by itself.
@@ -66,6 +67,6 @@ impl Host {
 
     /// A host keeps VFs that nothing uses yet. A pod, in which the VF is the rail, uses it.
     pub fn is_spare_vf(&self, device: &Device) -> bool {
-        device.ports.iter().all(|port| port.role != Role::RAIL) && self.parent_of(device).is_some()
+        device.ports.iter().all(|port| port.role != Role::Rail) && self.parent_of(device).is_some()
     }
 }

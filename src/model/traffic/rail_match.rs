@@ -4,7 +4,8 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{PortAddress, Protocol, same_subnet};
+use super::PortAddress;
+use crate::model::{Protocol, same_subnet};
 
 /// Of one port. A peer sends these, and each is compared with each.
 const MAX_SUBNETS: usize = 8;
@@ -23,7 +24,7 @@ impl RailPort {
     /// `addresses` are those of one port.
     pub fn of(addresses: &[PortAddress]) -> Self {
         let is_routable = |address: &&PortAddress| {
-            matches!(address.protocol, Protocol::ROCE | Protocol::IWARP)
+            matches!(address.protocol, Protocol::Roce | Protocol::Iwarp)
                 && !address.gid.is_ipv6_link_local()
         };
         let subnets = addresses.iter().filter(is_routable).flat_map(|it| it.ip.zip(it.prefix_len));

@@ -79,7 +79,7 @@ impl Device {
     }
 
     pub fn is_a_rail(&self) -> bool {
-        self.ports.iter().any(|port| port.role == Role::RAIL)
+        self.ports.iter().any(|port| port.role == Role::Rail)
     }
 }
 

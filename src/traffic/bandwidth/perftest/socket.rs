@@ -24,14 +24,14 @@ pub enum NextMessage {
     End,
 }
 
-pub struct Talk {
+pub struct PerftestSocket {
     stream: TcpStream,
     pub side: Side,
     pub timeout: Duration,
     pub cancel: Cancel,
 }
 
-impl Talk {
+impl PerftestSocket {
     pub fn new(stream: TcpStream, side: Side, timeout: Duration, cancel: &Cancel) -> Self {
         let _ = stream.set_nodelay(true);
         let _ = stream.set_write_timeout(Some(timeout));

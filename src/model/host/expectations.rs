@@ -1,6 +1,6 @@
 //! What a kind of node should have, and what not to judge.
 
-use super::LinkLayer;
+use crate::model::LinkLayer;
 
 #[derive(Clone, Debug, Default)]
 pub struct Expectations {

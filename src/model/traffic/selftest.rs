@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::Failure;
+use crate::model::Failure;
 
-codes! {
-    CheckStatus(u8) { PASS = 0, FAIL = 1, UNSUPPORTED = 2 }
+closed_set! {
+    CheckStatus { Pass, Fail, Unsupported }
 }
 
 #[derive(Clone, Debug, Serialize)]

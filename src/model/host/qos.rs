@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Unreadable, text};
+use crate::model::{Unreadable, text};
 
 /// Priorities are from 0 to 7. Each fact is null where `unreadable` says why.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,9 +32,9 @@ pub struct Qos {
     pub unreadable: Unreadable,
 }
 
-codes! {
+closed_set! {
     /// The field that a packet's priority is taken from: the VLAN tag's, or the IP header's.
-    Trust(u8) { PCP = 0, DSCP = 1 }
+    Trust { Pcp, Dscp }
 }
 
 /// Pause frames for the whole link.

@@ -26,7 +26,7 @@ pub struct User {
 }
 
 impl User {
-    pub const MOST_LISTED_QPS: usize = 1024;
+    pub const MAX_LISTED_QPS: usize = 1024;
 
     pub fn is_hidden(&self) -> bool {
         self.pid.is_none() && !self.is_kernel

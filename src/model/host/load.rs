@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{CounterKind, Meaning, PortState, is_link_error};
+use super::{CounterKind, Meaning, is_link_error};
+use crate::model::PortState;
 
 /// What some of a port's counters add up to.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,15 +33,10 @@ impl Measure {
     }
 }
 
-codes! {
+closed_set! {
     /// Whether a port could be read.
-    Reachability(u8) { OK = 0, GONE = 1, HUNG = 2 }
-}
-
-impl Default for Reachability {
-    fn default() -> Self {
-        Self::OK
-    }
+    #[derive(Default)]
+    Reachability { #[default] Ok, Gone, Hung }
 }
 
 /// Each rate is null where the port does not count it, or where there is no earlier reading.

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Board, Device, Host, Port, PortRef, Protocol};
+use super::{Board, Device, Host, Port, PortRef};
+use crate::model::Protocol;
 
 /// The set of like ports that offers a job the most. Of two that offer the same, the first.
 pub fn best_set<'a>(host: &'a Host, candidates: &[PortRef<'a>]) -> Vec<PortRef<'a>> {
@@ -106,10 +107,10 @@ impl Offer {
         Self {
             carries_something: bandwidth_mbps > 0,
             is_hardware: set.iter().any(|(device, _)| !device.is_software()),
-            is_not_iwarp: !speaks(Some(Protocol::IWARP)),
+            is_not_iwarp: !speaks(Some(Protocol::Iwarp)),
             bandwidth_mbps,
             has_address: set.iter().any(|(device, port)| device.has_address(port)),
-            is_infiniband: speaks(Some(Protocol::INFINIBAND)),
+            is_infiniband: speaks(Some(Protocol::Infiniband)),
             fastest_port_mbps: cards.values().map(|rates| fastest(rates)).max().unwrap_or(0),
             ports: set.len(),
         }

@@ -13,9 +13,9 @@ pub struct SettingFault {
     pub detail: String,
 }
 
-codes! {
-    SettingFaultKind(u8) {
-        UNREADABLE = 0, UTF_16 = 1, BYTE_ORDER_MARK = 2, NOT_NAME_AND_VALUE = 3, REPEATED = 4,
-        CARRIAGE_RETURN = 5, QUOTED = 6,
+closed_set! {
+    SettingFaultKind {
+        Unreadable, #[serde(rename = "utf_16")] Utf16, ByteOrderMark, NotNameAndValue, Repeated,
+        CarriageReturn, Quoted,
     }
 }

@@ -4,7 +4,8 @@ use std::net::IpAddr;
 
 use serde::Serialize;
 
-use super::{CmEventKind, EventKind, Gid, KernelEvent, Lid, WcStatus};
+use super::host::{EventKind, KernelEvent};
+use super::{CmEventKind, Gid, Lid, WcStatus};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symptom {

@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    CounterChange, Failure, Flow, Mtu, Operation, PciLink, PortAddress, Protocol, Stage, packets_of,
-};
+use super::{Flow, Operation, PortAddress, packets_of};
+use crate::model::host::{CounterChange, PciLink};
+use crate::model::{Failure, Mtu, Protocol, Stage};
 
 /// The least bandwidth that passes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -168,9 +168,9 @@ impl Measurement {
     }
 }
 
-codes! {
+closed_set! {
     /// How an adapter reaches a GPU's memory.
-    GpuRoute(u8) { DMA_BUF = 0, PEER_MEMORY = 1 }
+    GpuRoute { DmaBuf, PeerMemory }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -293,10 +293,10 @@ impl BandwidthRun {
         let port = &self.local.as_ref()?.port;
         let overhead = match port.protocol {
             // Preamble and gap, Ethernet and its checksum, IP, UDP, the transport header and ICRC.
-            Protocol::ROCE if port.gid.is_ipv4() => 20 + 18 + 20 + 8 + 12 + 4,
-            Protocol::ROCE => 20 + 18 + 40 + 8 + 12 + 4,
+            Protocol::Roce if port.gid.is_ipv4() => 20 + 18 + 20 + 8 + 12 + 4,
+            Protocol::Roce => 20 + 18 + 40 + 8 + 12 + 4,
             // The local route header, any global one, the transport header and two checksums.
-            Protocol::INFINIBAND => 8 + 40 * u32::from(port.needs_grh) + 12 + 6,
+            Protocol::Infiniband => 8 + 40 * u32::from(port.needs_grh) + 12 + 6,
             _ => return None,
         };
         let payload = self.mtu?.bytes()?;

@@ -1,30 +1,10 @@
-//! What each port is for. This is the one place that decides it.
+//! The one place that decides what each port is for.
 
 use std::collections::{HashMap, HashSet};
 
 use super::rails::best_set;
-use super::{Bond, BondMember, Device, Function, Guid, Host, Port, PortRef, PortState, pci_slot};
-
-codes! {
-    /// What a port is for, in the order in which a command prefers them as its default port.
-    Role(u8) {
-        RAIL = 0, OTHER = 1, BOND_MEMBER = 2, SMI = 3, NVLINK_MANAGEMENT = 4, REPRESENTOR = 5,
-    }
-}
-
-impl Role {
-    /// Whether the port can carry data to another host, given a link and an address.
-    pub fn reaches_other_hosts(self) -> bool {
-        matches!(self, Self::RAIL | Self::OTHER | Self::BOND_MEMBER)
-    }
-}
-
-/// A port is a rail until its host has been looked at as a whole.
-impl Default for Role {
-    fn default() -> Self {
-        Self::RAIL
-    }
-}
+use super::{Bond, BondMember, Device, Function, Host, Port, PortRef, Role, pci_slot};
+use crate::model::{Guid, PortState};
 
 /// The subsystem of the ConnectX-7 by which an HGX board manages NVLink.
 const NVLINK_BRIDGE: (&str, &str) = ("MT4129", "15b3:0087");
@@ -33,14 +13,14 @@ impl Host {
     /// Gives each port its role. The host must be whole, since one port tells of another.
     pub fn assign_roles(&mut self) {
         let neighbours = Neighbours::of(self);
-        let roles = self.ports().map(|port| neighbours.special_role(port).unwrap_or(Role::OTHER));
+        let roles = self.ports().map(|port| neighbours.special_role(port).unwrap_or(Role::Other));
         self.set_roles(roles.collect());
         self.choose_rails();
     }
 
     /// Chooses the rails among the ordinary ports that the host has now.
     pub fn choose_rails(&mut self) {
-        let is_ordinary = |port: &Port| matches!(port.role, Role::RAIL | Role::OTHER);
+        let is_ordinary = |port: &Port| matches!(port.role, Role::Rail | Role::Other);
         let candidates: Vec<_> = self.ports().filter(|(_, port)| is_ordinary(port)).collect();
         let alike = best_set(self, &candidates);
         // A bridge's uplink carries some other network, unless all the rails are built so.
@@ -53,9 +33,9 @@ impl Host {
             .collect();
         let role = |(device, port): PortRef| {
             if rails.contains(&(&device.name, port.port)) {
-                Role::RAIL
+                Role::Rail
             } else if is_ordinary(port) {
-                Role::OTHER
+                Role::Other
             } else {
                 port.role
             }
@@ -72,7 +52,7 @@ impl Host {
     }
 
     pub fn rails(&self) -> impl Iterator<Item = PortRef<'_>> + Clone {
-        self.ports().filter(|(_, port)| port.role == Role::RAIL)
+        self.ports().filter(|(_, port)| port.role == Role::Rail)
     }
 
     /// The ports among which a command chooses when the user names none, the rails first.
@@ -85,7 +65,7 @@ impl Host {
 
     /// Whether a port is a rail, or so fast that a library may take it for one.
     pub fn rivals_the_rails(&self, port: &Port) -> bool {
-        port.role == Role::RAIL
+        port.role == Role::Rail
             || self.rails().all(|(_, rail)| port.rate_gbps >= rail.link_rate_gbps())
     }
 
@@ -148,13 +128,13 @@ impl<'a> Neighbours<'a> {
     /// A role that rules out being a rail.
     fn special_role(&self, (device, port): PortRef) -> Option<Role> {
         if manages_nvlink(device) && !port.is_ethernet() {
-            Some(Role::NVLINK_MANAGEMENT)
+            Some(Role::NvlinkManagement)
         } else if self.is_plane(device, port) {
-            Some(Role::SMI)
+            Some(Role::Smi)
         } else if port.is_ethernet() && port.gid_tbl_len == Some(0) {
-            Some(Role::REPRESENTOR)
+            Some(Role::Representor)
         } else if port.bond.as_ref().is_some_and(|bond| self.is_mere_member(device, bond)) {
-            Some(Role::BOND_MEMBER)
+            Some(Role::BondMember)
         } else {
             None
         }
@@ -182,7 +162,7 @@ impl<'a> Neighbours<'a> {
 }
 
 fn physical_function(device: &Device) -> Option<&str> {
-    device.pci_address.as_deref().filter(|_| device.function == Some(Function::PF))
+    device.pci_address.as_deref().filter(|_| device.function == Some(Function::Pf))
 }
 
 /// The product data decides where it can be read, which may take root.

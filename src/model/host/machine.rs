@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Counter, Device, KernelLog, Port, PortRef, SettingFault, Stack, text};
+use super::{Counter, Device, KernelLog, Port, PortRef, SettingFault, Stack};
+use crate::model::text;
 
-codes! {
+closed_set! {
     /// Where a report's facts come from.
-    Source(u8) { LIVE = 0, SYSFS = 1, FILE = 2, DEMO = 3 }
+    Source { Live, Sysfs, File, Demo }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -110,3 +113,28 @@ impl Host {
 
 /// The version of every JSON object that `ibv` writes, snapshots included.
 pub const SCHEMA_VERSION: u32 = 1;
+
+/// A host as it was at the start of an interval.
+pub struct EarlierReading {
+    pub host: Host,
+    pub elapsed: Duration,
+    /// Whether a signal cut the interval short.
+    pub interrupted: bool,
+}
+
+impl EarlierReading {
+    /// What a device's counters were.
+    pub fn counters_of(&self, device: &Device) -> &[Counter] {
+        let same = self.host.devices.iter().find(|earlier| earlier.name == device.name);
+        same.and_then(|earlier| earlier.counters.as_deref()).unwrap_or_default()
+    }
+
+    /// The devices that `later` no longer has.
+    pub fn removed_by<'a>(&'a self, later: &'a Host) -> impl Iterator<Item = &'a Device> {
+        let is_still_there = |earlier: &Device| {
+            later.left_out.contains(&earlier.name)
+                || later.devices.iter().any(|device| device.name == earlier.name)
+        };
+        self.host.devices.iter().filter(move |earlier| !is_still_there(earlier))
+    }
+}

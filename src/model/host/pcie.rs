@@ -4,6 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+closed_set! {
+    /// A PCI physical function, or one of its SR-IOV virtual functions.
+    Function { Pf, Vf }
+}
+
 /// What one PCI function says of its end of a link.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]

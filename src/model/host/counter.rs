@@ -1,10 +1,8 @@
 //! A port's counters.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Host, Meaning, counter_scale};
+use super::{Meaning, counter_scale};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -13,7 +11,7 @@ pub struct Counter {
     pub port: u8,
     pub name: String,
     /// The data counters are in bytes. Null where the device would not say.
-    #[serde(default, deserialize_with = "super::wide_number::count")]
+    #[serde(default, deserialize_with = "crate::model::wide_number::count")]
     pub value: Option<u64>,
     /// Whether it has stopped at its largest value, so that the true count is unknown.
     pub saturated: bool,
@@ -53,30 +51,5 @@ impl Counter {
             (&other.name, other.port, &other.device) == (&self.name, self.port, &self.device)
         };
         counters.iter().find(same)
-    }
-}
-
-/// A host as it was at the start of an interval.
-pub struct EarlierReading {
-    pub host: Host,
-    pub elapsed: Duration,
-    /// Whether a signal cut the interval short.
-    pub interrupted: bool,
-}
-
-impl EarlierReading {
-    /// What a device's counters were.
-    pub fn counters_of(&self, device: &Device) -> &[Counter] {
-        let same = self.host.devices.iter().find(|earlier| earlier.name == device.name);
-        same.and_then(|earlier| earlier.counters.as_deref()).unwrap_or_default()
-    }
-
-    /// The devices that `later` no longer has.
-    pub fn removed_by<'a>(&'a self, later: &'a Host) -> impl Iterator<Item = &'a Device> {
-        let is_still_there = |earlier: &Device| {
-            later.left_out.contains(&earlier.name)
-                || later.devices.iter().any(|device| device.name == earlier.name)
-        };
-        self.host.devices.iter().filter(move |earlier| !is_still_there(earlier))
     }
 }

@@ -39,7 +39,7 @@ pub struct Event {
     pub port: Option<u8>,
     pub event: EventKind,
     /// The port or group that an event of the subnet is about.
-    pub gid: Option<super::Gid>,
+    pub gid: Option<crate::model::Gid>,
     #[serde(default)]
     pub changes: Vec<Change>,
     /// On `port_active`: how long the port was down, if it was seen to go.

@@ -23,10 +23,10 @@ pub struct KernelMessage {
     pub text: String,
 }
 
-codes! {
-    KernelEvent(u8) {
-        LINK_UP = 0, LINK_DOWN = 1, HEAT = 2, MODULE_ERROR = 3, SLOT_POWER = 4, FIRMWARE = 5,
-        PCIE_CORRECTED = 6, PCIE_UNCORRECTED = 7,
+closed_set! {
+    KernelEvent {
+        LinkUp, LinkDown, Heat, ModuleError, SlotPower, Firmware,
+        PcieCorrected, PcieUncorrected,
     }
 }
 

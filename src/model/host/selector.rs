@@ -1,6 +1,7 @@
 //! What `-d` means: a device, or one of its ports, by any name that it goes by.
 
-use super::{Device, Gid, Guid, Port, text};
+use super::{Device, Port};
+use crate::model::{Gid, Guid, text};
 
 /// The user's choice of devices and ports. The default is all of them.
 #[derive(Clone, Debug, Default)]

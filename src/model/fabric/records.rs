@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Failure, Gid, Guid, Lid, Mtu, PKey, PKeyEntry, Port, Subject, text};
+use crate::model::host::{PKeyEntry, Port};
+use crate::model::{Failure, Gid, Guid, Lid, Mtu, PKey, Subject, text};
 
 /// The address of a port to ask.
 #[derive(Clone, Copy, Debug, PartialEq)]

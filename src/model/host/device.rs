@@ -1,18 +1,17 @@
 //! A device and its ports. `None` means that a fact could not be read; `unreadable` says why.
 
-use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bond, Counter, DeviceAttributes, Gid, GidType, Guid, Lid, LinkLayer, NodeType, PKey, PciLink,
-    PhysState, PortAttributes, PortCaps, PortState, Protocol, Qos, Role, Speed, User, VerbsAccess,
-    VerbsState, Width, text,
+    Bond, Counter, DeviceAttributes, Function, PciLink, PortAttributes, PortCaps, Qos, Role, User,
+    VerbsAccess, VerbsState,
 };
-
-/// The reason for each missing fact, by the name of the file or query that failed.
-pub type Unreadable = BTreeMap<String, String>;
+use crate::model::{
+    Gid, GidType, Guid, Lid, LinkLayer, NodeType, PKey, PhysState, PortState, Protocol, Speed,
+    Unreadable, Width, text,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -57,13 +56,8 @@ pub struct Device {
     pub unreadable: Unreadable,
 }
 
-codes! {
-    ReadFault(u8) { HUNG = 0, CRASHED = 1 }
-}
-
-codes! {
-    /// A PCI physical function, or one of its SR-IOV virtual functions.
-    Function(u8) { PF = 0, VF = 1 }
+closed_set! {
+    ReadFault { Hung, Crashed }
 }
 
 /// A port with its device.
@@ -75,7 +69,7 @@ impl Device {
     }
 
     pub fn is_vf(&self) -> bool {
-        self.function == Some(Function::VF)
+        self.function == Some(Function::Vf)
     }
 
     /// Whether a job could use any port of it. One whose ports are not known may.
@@ -90,12 +84,12 @@ impl Device {
             sm_lid: port.sm_lid,
         };
         let is_known = subnet.prefix.is_some() || subnet.sm_lid.is_some();
-        (is_known && self.protocol(port) == Some(Protocol::INFINIBAND)).then_some(subnet)
+        (is_known && self.protocol(port) == Some(Protocol::Infiniband)).then_some(subnet)
     }
 
     /// False only for a RoCE port that is known to have no more than its default GIDs.
     pub fn has_address(&self, port: &Port) -> bool {
-        self.protocol(port) != Some(Protocol::ROCE)
+        self.protocol(port) != Some(Protocol::Roce)
             || port.unreadable.contains_key("gids")
             || port.address.is_some_and(|ip| !Gid::from(ip).is_ipv6_link_local())
     }
@@ -122,19 +116,19 @@ impl Device {
 
     pub fn protocol(&self, port: &Port) -> Option<Protocol> {
         Some(match (self.driver.as_deref(), self.node_type, port.link_layer) {
-            (Some("efa"), ..) => Protocol::EFA,
-            (Some("hfi1"), ..) => Protocol::OMNI_PATH,
-            (_, Some(NodeType::RNIC), _) => Protocol::IWARP,
-            (_, Some(NodeType::USNIC | NodeType::USNIC_UDP), _) => Protocol::USNIC,
-            (.., Some(LinkLayer::ETHERNET)) => Protocol::ROCE,
-            (.., Some(LinkLayer::INFINIBAND)) => Protocol::INFINIBAND,
+            (Some("efa"), ..) => Protocol::Efa,
+            (Some("hfi1"), ..) => Protocol::OmniPath,
+            (_, Some(NodeType::RNIC), _) => Protocol::Iwarp,
+            (_, Some(NodeType::USNIC | NodeType::USNIC_UDP), _) => Protocol::Usnic,
+            (.., Some(LinkLayer::ETHERNET)) => Protocol::Roce,
+            (.., Some(LinkLayer::INFINIBAND)) => Protocol::Infiniband,
             _ => return None,
         })
     }
 
     /// Why libibverbs cannot use the device, if it is known not to.
     pub fn verbs_fault(&self) -> Option<&VerbsAccess> {
-        self.verbs.as_ref().filter(|access| access.state != VerbsState::USABLE)
+        self.verbs.as_ref().filter(|access| access.state != VerbsState::Usable)
     }
 }
 
@@ -235,7 +229,7 @@ impl Port {
     /// What the port carries: a bonded device has the joint rate of the bond's members.
     pub fn usable_gbps(&self) -> Option<f64> {
         let own = self.link_rate_gbps()?;
-        let bond = self.bond.as_ref().filter(|_| self.role != Role::BOND_MEMBER);
+        let bond = self.bond.as_ref().filter(|_| self.role != Role::BondMember);
         let joint = bond.map(|bond| bond.joint_gbps(own)).filter(|&joint| joint > 0.0);
         Some(joint.unwrap_or(own))
     }
@@ -250,7 +244,7 @@ impl Port {
     pub fn is_backup(&self, device: &Device) -> bool {
         let members = self.bond.iter().flat_map(|bond| &bond.members);
         let mut own = members.filter(|member| member.rdma_device.as_ref() == Some(&device.name));
-        self.role == Role::BOND_MEMBER && own.any(|member| member.backup == Some(true))
+        self.role == Role::BondMember && own.any(|member| member.backup == Some(true))
     }
 
     pub fn is_bridged(&self) -> bool {

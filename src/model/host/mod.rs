@@ -1,0 +1,56 @@
+//! One machine: its devices and ports, their settings, counters and events.
+
+mod assign_roles;
+mod attributes;
+mod bond;
+mod caps;
+mod cards;
+mod counter;
+mod counter_catalogue;
+mod device;
+mod difference;
+mod event;
+mod expectations;
+mod kernel_log;
+mod load;
+mod locality;
+mod machine;
+mod pcie;
+mod qos;
+mod rails;
+mod role;
+mod selector;
+mod setting_fault;
+mod stack;
+mod usage;
+
+pub use attributes::{
+    CqModeration, DeviceAttributes, Odp, PacketPacing, PciAtomics, PortAttributes, Rss,
+    TagMatching, Tso,
+};
+pub use bond::{Bond, BondMember};
+pub use caps::{
+    AtomicCap, DeviceCaps, OdpCaps, OdpOperations, PciAtomicSizes, PortCaps, PortCaps2, PortFlags,
+    QpTypes, RawPacketCaps, RxHashFields, RxHashFunctions, TagMatchingFlags,
+};
+pub use cards::Board;
+pub use counter::{Counter, CounterChange};
+pub use counter_catalogue::{
+    CounterKind, Meaning, counter_scale, is_counted_twice, is_link_error, known_counter,
+};
+pub use device::{Device, GidEntry, IbSubnet, Netdev, PKeyEntry, Port, PortRef, ReadFault};
+pub use difference::{Basis, Comparison, Difference, NodeKind, SharedValue, Split};
+pub use event::{Change, Event, EventKind, FlapTally, Flaps};
+pub use expectations::{Expectations, ExpectedPorts, Threshold};
+pub use kernel_log::{KernelEvent, KernelLog, KernelMessage};
+pub use load::{Measure, PortLoad, Reachability};
+pub use locality::{Distance, PciPlace};
+pub use machine::{EarlierReading, Host, Interface, RoceAddress, SCHEMA_VERSION, Source};
+pub use pcie::{Function, PciLink, PcieRate, pci_slot};
+pub use qos::{Pause, Qos, Trust, priority_list};
+pub use rails::best_set;
+pub use role::Role;
+pub use selector::{Named, Selector, names_port};
+pub use setting_fault::{SettingFault, SettingFaultKind};
+pub use stack::{Gpu, GpuVendor, Gpus, IdleAdapter, Memlock, Stack, VerbsAccess, VerbsState};
+pub use usage::{KernelQpState, KernelQpType, QpEntry, User};

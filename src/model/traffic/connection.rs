@@ -1,0 +1,108 @@
+//! What a connection is made of.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::host::{PKeyEntry, Role};
+use crate::model::{Gid, GidType, Lid, Mtu, Protocol, Subject};
+
+closed_set! {
+    /// `srq` is RC over many queue pairs that share one receive queue.
+    #[derive(clap::ValueEnum)]
+    Transport { Rc, Uc, Ud, Srq, Xrc }
+}
+
+impl Transport {
+    pub fn is_reliable(self) -> bool {
+        !matches!(self, Self::Uc | Self::Ud)
+    }
+
+    pub fn label(self) -> String {
+        self.to_string().to_uppercase()
+    }
+}
+
+closed_set! {
+    #[derive(clap::ValueEnum)]
+    Operation { Send, Write, Read }
+}
+
+/// A port and one of its GIDs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct PortAddress {
+    pub device: String,
+    pub port: u8,
+    pub protocol: Protocol,
+    /// Null for the soft endpoint, and from a peer that does not tell.
+    #[serde(default)]
+    pub role: Option<Role>,
+    /// Whether a CPU does the adapter's work, so that its times say nothing of hardware.
+    pub software: bool,
+    pub rate_gbps: Option<f64>,
+    pub mtu: Mtu,
+    pub lid: Lid,
+    pub gid_index: u32,
+    pub gid: Gid,
+    pub gid_type: Option<GidType>,
+    /// Whether packets carry a global route header even inside one subnet.
+    pub needs_grh: bool,
+    pub netdev: Option<String>,
+    /// The address that the connection manager knows it by.
+    pub ip: Option<IpAddr>,
+    pub prefix_len: Option<u8>,
+    /// The keys that it may use; once a path is chosen, the one that it does.
+    pub pkeys: Vec<PKeyEntry>,
+}
+
+/// The device name of the built-in RoCE v2 endpoint.
+pub const SOFT: &str = "soft";
+
+impl PortAddress {
+    /// A port of unknown role is taken for a rail.
+    pub fn role(&self) -> Role {
+        self.role.unwrap_or_default()
+    }
+
+    pub fn is_soft(&self) -> bool {
+        self.device == SOFT
+    }
+
+    /// Whether the port is found by its LID. Some Ethernet drivers report one that means nothing.
+    pub fn has_lid(&self) -> bool {
+        matches!(self.protocol, Protocol::Infiniband | Protocol::OmniPath)
+    }
+
+    pub fn port_name(&self) -> String {
+        format!("{}/{}", self.device, self.port)
+    }
+
+    pub fn subject(&self) -> Subject {
+        Subject::Port { device: self.device.clone(), port: self.port }
+    }
+
+    pub fn pkey_index(&self) -> u16 {
+        self.pkeys.first().map_or(0, |entry| entry.index)
+    }
+}
+
+/// A queue pair's number, and that of its first packet. In JSON it is the two in an array.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "[u32; 2]", into = "[u32; 2]")]
+pub struct QpNumbers {
+    pub qpn: u32,
+    pub psn: u32,
+}
+
+impl From<[u32; 2]> for QpNumbers {
+    fn from([qpn, psn]: [u32; 2]) -> Self {
+        Self { qpn, psn }
+    }
+}
+
+impl From<QpNumbers> for [u32; 2] {
+    fn from(numbers: QpNumbers) -> Self {
+        [numbers.qpn, numbers.psn]
+    }
+}

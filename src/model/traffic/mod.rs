@@ -1,0 +1,20 @@
+//! What each test used, and what it found.
+
+mod bandwidth;
+mod connection;
+mod flow;
+mod mcast;
+mod pingpong;
+mod rail_match;
+mod selftest;
+
+pub use bandwidth::{
+    BandwidthEnd, BandwidthResult, BandwidthRun, DataCheck, EndFacts, GpuRoute, GpuUse,
+    Measurement, Milestone, Minimum, Transfer,
+};
+pub use connection::{Operation, PortAddress, QpNumbers, SOFT, Transport};
+pub use flow::{Flow, FlowLabel};
+pub use mcast::{McastResult, Reception, SenderReception};
+pub use pingpong::{Bucket, PingpongResult, RoundTrips, Tally, packets_of};
+pub use rail_match::{RailPort, match_rails};
+pub use selftest::{CheckResult, CheckStatus, SelftestResult};
