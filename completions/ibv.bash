@@ -2446,7 +2446,7 @@ _ibv() {
             return 0
             ;;
         ibv__subcmd__pingpong)
-            opts="-d -i -g -p -n -s -m -q -r -e -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --turn --stock --transport --op --cm --iters --size --sweep --mtu --num-qp --flows --rx-depth --send-flags --events --sl --tclass --hop-limit --timeout --help"
+            opts="-d -i -g -p -n -s -q -r -e -m -l -h --json --html --wide --sysfs --from --demo --device --ib-port --gid-idx --pkey --bind --port --loopback --peer-device --keep --turn --stock --transport --op --iters --size --sweep --num-qp --flows --rx-depth --send-flags --events --hop-limit --cm --mtu --sl --tclass --timeout --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2580,14 +2580,6 @@ _ibv() {
                     fi
                     return 0
                     ;;
-                --mtu)
-                    COMPREPLY=($(compgen -W "256 512 1024 2048 4096" -- "${cur}"))
-                    return 0
-                    ;;
-                -m)
-                    COMPREPLY=($(compgen -W "256 512 1024 2048 4096" -- "${cur}"))
-                    return 0
-                    ;;
                 --flows)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -2630,6 +2622,21 @@ _ibv() {
                     fi
                     return 0
                     ;;
+                --hop-limit)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --mtu)
+                    COMPREPLY=($(compgen -W "256 512 1024 2048 4096" -- "${cur}"))
+                    return 0
+                    ;;
+                -m)
+                    COMPREPLY=($(compgen -W "256 512 1024 2048 4096" -- "${cur}"))
+                    return 0
+                    ;;
                 --sl)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -2645,13 +2652,6 @@ _ibv() {
                     return 0
                     ;;
                 --tclass)
-                    COMPREPLY=("${cur}")
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o nospace
-                    fi
-                    return 0
-                    ;;
-                --hop-limit)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace

@@ -272,11 +272,6 @@ write\t''
 read\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s n -l iters -d 'Round trips of each size [default: 1000; 100 in a sweep]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s s -l size -d 'The message size, or a sweep\'s largest [default: 4k; 1MiB in a sweep; the MTU on UD]' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s m -l mtu -d 'The largest path MTU [default: the smaller port\'s]' -r -f -a "256\t''
-512\t''
-1024\t''
-2048\t''
-4096\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s q -l flows -l num-qp -d 'Queue pairs, which take turns and may each take another path [default: 1; 16 on SRQ]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s r -l rx-depth -d 'Receives kept posted [default: 64]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l send-flags -d 'Send with exactly these flags [default: selective (signaled on UD); inline when it fits]' -r -f -a "inline\t''
@@ -284,9 +279,14 @@ solicited\t''
 fence\t''
 signaled\t''
 selective\t''"
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l hop-limit -d 'The most routers to cross [default: 64]' -r -f
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s m -l mtu -d 'The largest path MTU [default: the smaller port\'s]' -r -f -a "256\t''
+512\t''
+1024\t''
+2048\t''
+4096\t''"
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s l -l sl -d 'The service level' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l tclass -d 'The traffic class: the DSCP times 4' -r -f
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l hop-limit -d 'The most routers to cross [default: 64]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l timeout -d 'The longest wait [default: 10s; 10min for a server\'s client]' -r -f
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l json -d 'Print JSON, failures included'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l html -d 'Print a report as one HTML page that needs no network'
@@ -295,9 +295,9 @@ complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l demo -d 'Use a buil
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l loopback -d 'Run both ends in this process'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l keep -d 'Serve one client after another, of pingpong or of bw, until a signal comes'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l stock -d 'The peer is one of rdma-core\'s pingpongs; with --cm or on iWARP, rping or (on UD) udaddy, whose usual port is 7174'
-complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l cm -d 'Connect through the connection manager, as iWARP always does'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l sweep -d 'Try each power of two up to the size'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s e -l events -d 'Sleep until each completion, instead of polling'
+complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -l cm -d 'Connect through the connection manager, as iWARP always does'
 complete -c ibv -n "__fish_ibv_using_subcommand pingpong" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l sysfs -d 'Read a captured sysfs tree and nothing else (or set SYSFS_PATH)' -r -f -a "(__fish_complete_directories)"
 complete -c ibv -n "__fish_ibv_using_subcommand bw" -l from -d 'Read a saved file; - is stdin' -r -F

@@ -1,13 +1,13 @@
 use std::time::Duration;
 
-use super::options::{duration, mtu};
-use super::path::PathArgs;
+use super::options::duration;
+use super::path::{ConnectionArgs, PathArgs};
 use super::rules::RuleArgs;
 use super::{Console, Global, Outcome, keep, progress};
 use crate::connect::{ConnectionOptions, GpuChoice, GpuRequest};
 use crate::doctor::{self, verdict};
+use crate::model::text;
 use crate::model::traffic::{Minimum, Operation};
-use crate::model::{Mtu, text};
 use crate::report::bandwidth::Bandwidth;
 use crate::sys::cancel::Cancel;
 use crate::traffic::bandwidth::{self, Plan, Request};
@@ -81,21 +81,8 @@ struct Test {
     /// Keep this end's buffers on a GPU: its CUDA number, or auto for the nearest to the adapter
     #[arg(long, value_name = "N|auto", value_parser = gpu)]
     gpu: Option<GpuChoice>,
-    /// Connect through the connection manager, as iWARP always does
-    #[arg(long)]
-    cm: bool,
-    /// The largest path MTU [default: the smaller port's]
-    #[arg(short, long, value_parser = mtu)]
-    mtu: Option<Mtu>,
-    /// The service level
-    #[arg(short = 'l', long, default_value = "0", value_parser = text::number::<u8>)]
-    sl: u8,
-    /// The traffic class: the DSCP times 4
-    #[arg(long, default_value = "0", value_parser = text::number::<u8>)]
-    tclass: u8,
-    /// The longest wait [default: 10s; 10min for a server's client]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    timeout: Option<Duration>,
+    #[command(flatten)]
+    connection: ConnectionArgs,
 }
 
 fn gpu(text: &str) -> Result<GpuChoice, String> {
@@ -107,16 +94,8 @@ fn gpu(text: &str) -> Result<GpuChoice, String> {
 
 impl Test {
     fn plan(&self) -> Plan {
-        let connection = ConnectionOptions {
-            op: self.op,
-            cm: self.cm,
-            mtu: self.mtu,
-            qp_count: self.flows,
-            sl: self.sl,
-            traffic_class: self.tclass,
-            timeout: self.timeout,
-            ..ConnectionOptions::default()
-        };
+        let connection =
+            ConnectionOptions { op: self.op, qp_count: self.flows, ..self.connection.options() };
         Plan {
             connection,
             size: self.size,

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use super::options::{Choices, duration};
+use super::path::{AddressArgs, ClassArgs};
 use super::progress::Bar;
 use super::rules::RuleArgs;
 use super::{Console, Exit, Global, Outcome};
@@ -8,7 +9,6 @@ use crate::cluster::launcher::Hints;
 use crate::cluster::simulation::Simulation;
 use crate::cluster::{self, Inventory, Place, Progress, Request, Rounds};
 use crate::connect::ConnectionOptions;
-use crate::connect::ports::Constraints;
 use crate::connect::rendezvous::TestPlan;
 use crate::doctor::cluster::{Evidence, judge};
 use crate::doctor::verdict;
@@ -17,7 +17,7 @@ use crate::host::{self, Scope};
 use crate::model::cluster::{ClusterRun, MAX_RANKS, Phase};
 use crate::model::host::Selector;
 use crate::model::traffic::{Minimum, SOFT};
-use crate::model::{Failure, PKey, text};
+use crate::model::{Failure, text};
 use crate::report::cluster::Cluster;
 use crate::report::{Tone, write_failure};
 use crate::sys::cancel::Cancel;
@@ -49,12 +49,8 @@ const MAX_DROPS_TOLD: usize = 10;
 pub struct Args {
     #[command(flatten)]
     choice: Choices,
-    /// The GID index [default: one that can reach the peer]
-    #[arg(short, long, value_name = "INDEX", value_parser = text::number::<u32>)]
-    gid_idx: Option<u32>,
-    /// The partition, as a key [default: one that both can use]
-    #[arg(long)]
-    pkey: Option<PKey>,
+    #[command(flatten)]
+    address: AddressArgs,
     #[command(flatten)]
     rules: RuleArgs,
     #[command(flatten)]
@@ -112,12 +108,8 @@ struct Test {
     #[arg(short = 'q', long, visible_alias = "num-qp", value_name = "N")]
     #[arg(value_parser = text::number::<u32>)]
     flows: Option<u32>,
-    /// The service level
-    #[arg(short = 'l', long, default_value = "0", value_parser = text::number::<u8>)]
-    sl: u8,
-    /// The traffic class: the DSCP times 4
-    #[arg(long, default_value = "0", value_parser = text::number::<u8>)]
-    tclass: u8,
+    #[command(flatten)]
+    class: ClassArgs,
     /// The longest wait for the next rank to arrive, or for the coordinator. A rank or a pair
     /// that falls silent is given up sooner: by default, after 10s
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
@@ -128,10 +120,8 @@ impl Test {
     fn plan(&self) -> Result<Plan, Failure> {
         let connection = ConnectionOptions {
             qp_count: self.flows,
-            sl: self.sl,
-            traffic_class: self.tclass,
             timeout: Some(Request::silence_timeout(self.timeout)),
-            ..ConnectionOptions::default()
+            ..self.class.options()
         };
         let plan = Plan {
             connection,
@@ -207,8 +197,7 @@ impl Args {
     }
 
     fn inventory(&self, place: &Place, global: &Global) -> Inventory {
-        let mut constraints =
-            Constraints { gid_index: self.gid_idx, pkey: self.pkey, ..Constraints::default() };
+        let mut constraints = self.address.constraints();
         if self.choice.only_name() == Some(SOFT) {
             constraints.selector = Selector { device: Some(SOFT.into()), port: None };
             constraints.bind = place.loopback();

@@ -1,13 +1,14 @@
-//! The flags by which `pingpong` and `bw` find their peer and their path.
+//! The flags by which a test finds its peer and its path, and makes its connection.
 
 use std::net::IpAddr;
 use std::time::Duration;
 
 use super::Global;
-use super::options::{Choice, duration};
+use super::options::{Choice, duration, mtu};
+use crate::connect::ConnectionOptions;
 use crate::connect::ports::Constraints;
 use crate::model::traffic::SOFT;
-use crate::model::{Failure, PKey, text};
+use crate::model::{Failure, Mtu, PKey, text};
 use crate::traffic::{Ends, Mode, unused};
 
 #[derive(clap::Args)]
@@ -17,12 +18,8 @@ pub struct PathArgs {
     host: Option<String>,
     #[command(flatten)]
     choice: Choice,
-    /// The GID index [default: one that can reach the peer]
-    #[arg(short, long, value_name = "INDEX", value_parser = text::number::<u32>)]
-    gid_idx: Option<u32>,
-    /// The partition, as a key [default: one that both can use]
-    #[arg(long)]
-    pkey: Option<PKey>,
+    #[command(flatten)]
+    address: AddressArgs,
     /// The local IP address: it picks the port, and a server listens only there
     #[arg(long, value_name = "ADDR")]
     bind: Option<IpAddr>,
@@ -43,6 +40,60 @@ pub struct PathArgs {
     turn: Option<Duration>,
 }
 
+#[derive(clap::Args)]
+pub struct AddressArgs {
+    /// The GID index [default: one that can reach the peer]
+    #[arg(short, long, value_name = "INDEX", value_parser = text::number::<u32>)]
+    gid_idx: Option<u32>,
+    /// The partition, as a key [default: one that both can use]
+    #[arg(long)]
+    pkey: Option<PKey>,
+}
+
+#[derive(clap::Args)]
+pub struct ConnectionArgs {
+    /// Connect through the connection manager, as iWARP always does
+    #[arg(long)]
+    cm: bool,
+    /// The largest path MTU [default: the smaller port's]
+    #[arg(short, long, value_parser = mtu)]
+    mtu: Option<Mtu>,
+    #[command(flatten)]
+    class: ClassArgs,
+    /// The longest wait [default: 10s; 10min for a server's client]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    timeout: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+pub struct ClassArgs {
+    /// The service level
+    #[arg(short = 'l', long, default_value = "0", value_parser = text::number::<u8>)]
+    sl: u8,
+    /// The traffic class: the DSCP times 4
+    #[arg(long, default_value = "0", value_parser = text::number::<u8>)]
+    tclass: u8,
+}
+
+impl AddressArgs {
+    pub fn constraints(&self) -> Constraints {
+        Constraints { gid_index: self.gid_idx, pkey: self.pkey, ..Constraints::default() }
+    }
+}
+
+impl ConnectionArgs {
+    pub fn options(&self) -> ConnectionOptions {
+        let Self { cm, mtu, timeout, .. } = *self;
+        ConnectionOptions { cm, mtu, timeout, ..self.class.options() }
+    }
+}
+
+impl ClassArgs {
+    pub fn options(&self) -> ConnectionOptions {
+        ConnectionOptions { sl: self.sl, traffic_class: self.tclass, ..Default::default() }
+    }
+}
+
 impl PathArgs {
     /// The length of a client's turn, if this is a server that stays.
     pub fn turn(&self) -> Option<Duration> {
@@ -56,13 +107,9 @@ impl PathArgs {
         stock: bool,
         notes: &mut Vec<String>,
     ) -> Result<Ends, Failure> {
-        let mut constraints = Constraints {
-            selector: self.choice.selector(),
-            gid_index: self.gid_idx,
-            bind: self.bind,
-            pkey: self.pkey,
-            multicast: None,
-        };
+        let selector = self.choice.selector();
+        let mut constraints =
+            Constraints { selector, bind: self.bind, ..self.address.constraints() };
         if global.demo && self.host.is_none() && !self.keep {
             self.loopback = true;
             notes.extend(use_soft_for_demo(&mut constraints, &mut self.peer_device));

@@ -1,14 +1,11 @@
-use std::time::Duration;
-
 use clap::ValueEnum;
 
-use super::options::{duration, mtu};
-use super::path::PathArgs;
+use super::path::{ConnectionArgs, PathArgs};
 use super::{Console, Global, Outcome, keep, progress};
 use crate::connect::ConnectionOptions;
 use crate::doctor::verdict;
 use crate::model::traffic::{Operation, Transport};
-use crate::model::{Mtu, SendFlags, text};
+use crate::model::{SendFlags, text};
 use crate::report::pingpong::Pingpong;
 use crate::sys::cancel::Cancel;
 use crate::traffic::pingpong::{self, Plan, Request};
@@ -21,8 +18,8 @@ use crate::traffic::unused;
 /// choose a port, a GID, a partition and an MTU that suit both. The server also accepts a stock
 /// pingpong as its client; its own options then stand in for the client's.
 ///
-/// Before and after the run, each end reads its port's error and retransmission counters in sysfs,
-/// and no others. One that fails is not read again, since some firmware logs each refusal.
+/// Before and after the run, each end reads its port's error and retransmission counters, and no
+/// others. One that fails is not read again, since some firmware logs each refusal.
 ///
 /// The exit status is 1 after a failure, a lost message, corruption or a material loss of
 /// packets, and 2 if a device lacks what the test needs.
@@ -53,9 +50,6 @@ struct Test {
     /// [default: send]
     #[arg(long, ignore_case = true)]
     op: Option<Operation>,
-    /// Connect through the connection manager, as iWARP always does
-    #[arg(long)]
-    cm: bool,
     /// Round trips of each size [default: 1000; 100 in a sweep]
     #[arg(short = 'n', long, value_name = "N", value_parser = text::number::<u64>)]
     iters: Option<u64>,
@@ -65,9 +59,6 @@ struct Test {
     /// Try each power of two up to the size
     #[arg(long)]
     sweep: bool,
-    /// The largest path MTU [default: the smaller port's]
-    #[arg(short, long, value_parser = mtu)]
-    mtu: Option<Mtu>,
     /// Queue pairs, which take turns and may each take another path [default: 1; 16 on SRQ]
     #[arg(short = 'q', long, visible_alias = "num-qp", value_name = "N")]
     #[arg(value_parser = text::number::<u32>)]
@@ -81,18 +72,11 @@ struct Test {
     /// Sleep until each completion, instead of polling
     #[arg(short, long)]
     events: bool,
-    /// The service level
-    #[arg(short = 'l', long, default_value = "0", value_parser = text::number::<u8>)]
-    sl: u8,
-    /// The traffic class: the DSCP times 4
-    #[arg(long, default_value = "0", value_parser = text::number::<u8>)]
-    tclass: u8,
     /// The most routers to cross [default: 64]
     #[arg(long, value_name = "N", value_parser = text::number::<u8>)]
     hop_limit: Option<u8>,
-    /// The longest wait [default: 10s; 10min for a server's client]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    timeout: Option<Duration>,
+    #[command(flatten)]
+    connection: ConnectionArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -130,17 +114,12 @@ impl Test {
         let connection = ConnectionOptions {
             transport: self.transport,
             op: self.op,
-            cm: self.cm,
-            mtu: self.mtu,
             qp_count: self.flows,
             receive_depth: self.rx_depth,
             flags: self.flags(),
             events: self.events,
-            sl: self.sl,
-            traffic_class: self.tclass,
             hop_limit: self.hop_limit,
-            on_demand: false,
-            timeout: self.timeout,
+            ..self.connection.options()
         };
         Plan { connection, size: self.size, sweep: self.sweep, count: self.iters }
     }

@@ -12,6 +12,8 @@ use crate::traffic::bandwidth;
 
 pub const SERVICE: Service = Service { name: "cluster", is_stock_greeting: |_| Some(false) };
 
+pub const PAIR_SERVICE: Service = Service { name: "cluster pair", ..SERVICE };
+
 pub const MAX_FINDINGS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
@@ -65,4 +67,11 @@ pub struct Task {
     pub address: Option<SocketAddr>,
     /// A random number that only the two know, by which the call is recognised.
     pub ticket: u64,
+}
+
+/// What a rank's greeting brings to its partner.
+#[derive(Serialize, Deserialize)]
+pub struct Call {
+    pub ticket: u64,
+    pub stage: usize,
 }

@@ -25,12 +25,6 @@ struct WatchedDevice {
     folder: UverbsFolder,
 }
 
-impl WatchedDevice {
-    fn is_gone(&self) -> bool {
-        self.folder.is_gone()
-    }
-}
-
 impl RemovalWatch {
     /// `None` for the soft endpoint, and for a device that cannot be opened anyway.
     pub fn start(port: &PortAddress, cancel: &Cancel) -> Option<Self> {
@@ -54,7 +48,7 @@ impl RemovalWatch {
         let cancel = cancel.clone();
         let watch = move || {
             while stopped.recv_timeout(CHECK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                if watched.iter().all(WatchedDevice::is_gone) {
+                if watched.iter().all(|it| it.folder.is_gone()) {
                     return cancel.request();
                 }
             }
@@ -67,7 +61,7 @@ impl RemovalWatch {
     /// The failure to report if the device has gone, in place of any that this has caused.
     pub fn removal(&self) -> Option<Failure> {
         let names: Vec<_> = self.devices.iter().map(|device| device.name.as_str()).collect();
-        self.devices.iter().all(WatchedDevice::is_gone).then(|| removed(Stage::Traffic, &names))
+        self.devices.iter().all(|it| it.folder.is_gone()).then(|| removed(Stage::Traffic, &names))
     }
 }
 

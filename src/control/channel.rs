@@ -10,7 +10,7 @@ use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use socket2::{SockAddr, Socket};
+use socket2::{SockAddr, SockRef, Socket};
 
 use super::Limits;
 use crate::model::{Cause, text};
@@ -30,6 +30,14 @@ pub struct Channel {
 pub struct TcpRoute {
     pub local: Option<IpAddr>,
     pub peer: Option<IpAddr>,
+}
+
+impl TcpRoute {
+    pub fn of(socket: &impl AsFd) -> Self {
+        let socket = SockRef::from(socket);
+        let ip = |end: io::Result<SockAddr>| Some(end.ok()?.as_socket()?.ip().to_canonical());
+        Self { local: ip(socket.local_addr()), peer: ip(socket.peer_addr()) }
+    }
 }
 
 /// Why a channel is of no more use, in words that follow the peer's name.
@@ -60,10 +68,8 @@ impl Channel {
         // A pair of local sockets has no such option, and needs none.
         let _ = socket.set_tcp_nodelay(true);
         let _ = socket.set_write_timeout(Some(limits.write_timeout));
-        let ip =
-            |address: io::Result<SockAddr>| Some(address.ok()?.as_socket()?.ip().to_canonical());
         Self {
-            route: TcpRoute { local: ip(socket.local_addr()), peer: ip(socket.peer_addr()) },
+            route: TcpRoute::of(&socket),
             socket,
             max_message_bytes: limits.max_message_bytes,
             unread: Vec::with_capacity(CHUNK),

@@ -68,7 +68,13 @@ enum Heard {
 impl Listener {
     /// Listens on `ip`, or on every IPv4 and IPv6 address.
     pub fn open(ip: Option<IpAddr>, port: u16, limits: Limits) -> Result<Self, Failure> {
-        Ok(Self { socket: listen(ip, port)?, limits, waiting: Vec::new() })
+        let socket = match ip {
+            Some(ip) => listen_at((ip, port).into()),
+            None => listen_at((Ipv6Addr::UNSPECIFIED, port).into())
+                .or_else(|_| listen_at((Ipv4Addr::UNSPECIFIED, port).into())),
+        };
+        let socket = socket.map_err(|error| cannot_listen(port, &error))?;
+        Ok(Self { socket, limits, waiting: Vec::new() })
     }
 
     pub fn address(&self) -> Option<SocketAddr> {
@@ -191,16 +197,7 @@ impl Waiting {
     }
 }
 
-/// A socket on `ip`, or on every IPv4 and IPv6 address, whose `accept` does not wait.
-pub fn listen(ip: Option<IpAddr>, port: u16) -> Result<TcpListener, Failure> {
-    let socket = match ip {
-        Some(ip) => listen_at((ip, port).into()),
-        None => listen_at((Ipv6Addr::UNSPECIFIED, port).into())
-            .or_else(|_| listen_at((Ipv4Addr::UNSPECIFIED, port).into())),
-    };
-    socket.map_err(|error| cannot_listen(port, &error))
-}
-
+/// Its `accept` does not wait.
 fn listen_at(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     socket.set_reuse_address(true)?;

@@ -5,11 +5,13 @@ mod channel;
 mod dial;
 mod greeting;
 mod listener;
+mod stock;
 
 pub use channel::{Channel, ChannelError, TcpRoute};
 pub use dial::ServerAddress;
 pub use greeting::Greeting;
-pub use listener::{Arrival, Listener, Service, listen};
+pub use listener::{Arrival, Listener, Service};
+pub use stock::read_exactly;
 
 use std::time::Duration;
 

@@ -4,14 +4,16 @@ use serde::Serialize;
 
 use super::document::Bar;
 use super::findings::Findings;
-use super::pingpong::{describe, write_counters, write_flows, write_verdict};
+use super::traffic::{
+    describe, describe_connection, write_counters, write_flows, write_peer_failure, write_verdict,
+};
 use super::{Block, Cell, Document, Report, Table, Text, Tone};
 use crate::doctor::verdict;
 use crate::model::traffic::{
     BandwidthEnd, BandwidthResult, BandwidthRun, DataCheck, Flow, GpuRoute, Measurement, Operation,
     Transfer,
 };
-use crate::model::{Failure, Mtu, Protocol, text};
+use crate::model::{Failure, Mtu, text};
 
 /// A peer's timeline may be of any length.
 const MAX_BARS: usize = 32;
@@ -241,10 +243,7 @@ impl Bandwidth<'_> {
         for (end, place) in run.ends().zip(["this end", "the peer"]) {
             write_counters(document, place, &end.facts.counters);
         }
-        if let Some(failure) = &run.peer_error {
-            let label = Text::new(Tone::Bad, "The peer failed too: ");
-            document.labelled(label, Text::plain(&failure.message));
-        }
+        write_peer_failure(document, run.peer_error.as_ref());
     }
 }
 
@@ -266,17 +265,10 @@ fn describe_end(end: &BandwidthEnd) -> String {
 
 fn describe_test(run: &BandwidthRun) -> Option<String> {
     let direction = if run.both_ways { "both ways" } else { "one way" };
-    let qps = text::count(run.flows.len(), "flow");
+    let flows = text::count(run.flows.len(), "flow");
     let op = run.op.map_or("write or read".to_owned(), |op| op.to_string());
-    let mut test = format!("RC {op}, {direction}, {qps}");
-    // iWARP leaves the size of packets to TCP.
-    if run.local.as_ref()?.port.protocol != Protocol::Iwarp {
-        test += &format!(", MTU {}", run.mtu?);
-    }
-    if run.cm {
-        test += ", through the connection manager";
-    }
-    Some(test)
+    let connection = describe_connection(&run.local.as_ref()?.port, run.mtu, run.cm)?;
+    Some(format!("RC {op}, {direction}, {flows}{connection}"))
 }
 
 fn write_run(document: &mut Document, run: &BandwidthRun) {

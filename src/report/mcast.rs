@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::pingpong::{describe, write_counters, write_verdict};
+use super::traffic::{describe, write_counters, write_verdict};
 use super::{Cell, Document, Report, Table, Tone};
 use crate::doctor::verdict;
 use crate::model::traffic::{McastResult, Reception, SenderReception};

@@ -30,6 +30,7 @@ mod slots;
 mod tone;
 pub mod top;
 pub mod topo;
+mod traffic;
 
 use crate::model::Failure;
 pub use document::{Block, Cell, Document, Table, Text};

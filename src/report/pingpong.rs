@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::document::Bar;
-use super::{Block, Cell, Document, Report, Table, Text, Tone};
-use crate::doctor::verdict;
-use crate::model::host::{CounterChange, Role};
-use crate::model::traffic::{
-    Bucket, Flow, PingpongResult, PortAddress, RoundTrips, Tally, Transport,
+use super::traffic::{
+    describe, describe_connection, write_counters, write_flows, write_peer_failure, write_verdict,
 };
-use crate::model::{Failure, GidType, Protocol, text};
+use super::{Block, Cell, Document, Report, Table, Tone};
+use crate::doctor::verdict;
+use crate::model::traffic::{Bucket, PingpongResult, RoundTrips, Tally, Transport};
+use crate::model::{Failure, text};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -54,57 +54,6 @@ impl<'a> Pingpong<'a> {
     }
 }
 
-pub(super) fn describe(port: &PortAddress) -> String {
-    let version = match port.gid_type {
-        Some(GidType::ROCE_V1) => " v1",
-        Some(GidType::ROCE_V2) => " v2",
-        _ => "",
-    };
-    let mut parts = vec![port.port_name(), format!("{}{version}", port.protocol.label())];
-    parts.extend(port.has_lid().then(|| format!("LID {}", port.lid)));
-    match port.protocol {
-        Protocol::Iwarp => parts.extend(port.ip.map(|ip| ip.to_string())),
-        _ => parts.push(format!("GID {} ({})", port.gid_index, port.gid.ip())),
-    }
-    parts.extend(port.pkeys.first().map(|key| format!("P_Key {}", key.pkey)));
-    parts.extend((port.role() != Role::Rail).then(|| format!("not a rail ({})", port.role())));
-    text::list(parts)
-}
-
-/// `place` is "this end" or "the peer".
-pub(super) fn write_counters(document: &mut Document, place: &str, counters: &[CounterChange]) {
-    if counters.is_empty() {
-        return;
-    }
-    let rises = counters.iter().map(|counter| format!("{}+{}", counter.name, counter.change));
-    let label = Text::new(Tone::Faint, format!("Counters that rose at {place}: "));
-    document.labelled(label, Text::plain(text::short_list(rises, 24)));
-}
-
-/// A bar for each flow, where there are several. `figure` gives its length and its words.
-pub(super) fn write_flows(
-    document: &mut Document,
-    flows: &[Flow],
-    figure: impl Fn(usize) -> Option<(f64, String)>,
-) {
-    let bar = |(position, flow): (usize, &Flow)| {
-        let (value, figure) = figure(position)?;
-        let label = flow.flow_label.map(|label| format!(", label {:>5}", label.0));
-        let label = format!("flow {}{}", position + 1, label.unwrap_or_default());
-        Some(Bar { label, value, figure })
-    };
-    let bars: Vec<_> = flows.iter().enumerate().filter_map(bar).collect();
-    if bars.len() > 1 {
-        document.gap();
-        document.push(Block::Bars(bars));
-    }
-}
-
-pub(super) fn write_verdict(document: &mut Document, is_pass: bool, counts: String) {
-    let (tone, word) = if is_pass { (Tone::Good, "ok") } else { (Tone::Bad, "failed") };
-    document.verdict(tone, word, counts);
-}
-
 /// Three or four digits are all that a measurement has.
 fn rounded(microseconds: f64) -> String {
     let decimals = [10.0, 1000.0].iter().filter(|&&bound| microseconds < bound).count();
@@ -133,12 +82,7 @@ impl Report for Pingpong<'_> {
         let own_counters = [&result.counters[..], &result.soft_counters].concat();
         write_counters(document, "this end", &own_counters);
         write_counters(document, "the peer", &result.peer_counters);
-        if let Some(failure) = &result.peer_error {
-            document.labelled(
-                Text::new(Tone::Bad, "The peer failed too: "),
-                Text::plain(&failure.message),
-            );
-        }
+        write_peer_failure(document, result.peer_error.as_ref());
     }
 
     fn failure(&self) -> Option<&Failure> {
@@ -149,15 +93,8 @@ impl Report for Pingpong<'_> {
 impl Pingpong<'_> {
     fn describe_test(&self) -> Option<String> {
         let result = self.result;
-        let mut test = format!("{} {}", result.transport?.label(), result.op?);
-        // iWARP leaves the size of packets to TCP.
-        if result.local.as_ref().is_none_or(|local| local.protocol != Protocol::Iwarp) {
-            test += &format!(", MTU {}", result.mtu?);
-        }
-        if result.cm {
-            test += ", through the connection manager";
-        }
-        Some(test)
+        let connection = describe_connection(result.local.as_ref()?, result.mtu, result.cm)?;
+        Some(format!("{} {}{connection}", result.transport?.label(), result.op?))
     }
 
     fn write_times(&self, document: &mut Document) {

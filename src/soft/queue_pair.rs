@@ -125,8 +125,8 @@ mod tests {
             pkey: PKey(0xffff),
             qkey: 1,
             solicited: false,
-            own: own.into(),
-            peer: peer.into(),
+            own: QpNumbers { qpn: own[0], psn: own[1] },
+            peer: QpNumbers { qpn: peer[0], psn: peer[1] },
         }
     }
 

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Observer, PORT, Progress, WAIT_FOR_CLIENT};
-use crate::connect::ports::Constraints;
-use crate::connect::rendezvous::{ControlChannel, Reception};
+use super::{Observer, PORT, Progress, WAIT_FOR_CLIENT, loopback};
+use crate::connect::ports::{self, Constraints};
+use crate::connect::rendezvous::{Caller, ControlChannel, Reception, TestPlan};
 use crate::connect::{ConnectionOptions, Side};
 use crate::control::ServerAddress;
 use crate::model::Failure;
+use crate::model::traffic::PortAddress;
 use crate::sys::cancel::Cancel;
 
 /// This process's part.
@@ -35,6 +36,18 @@ pub struct Ends {
 }
 
 impl Ends {
+    /// The addresses that this end offers and, in a loopback run, those of the other end.
+    pub(super) fn find_ports(&self) -> Result<(Vec<PortAddress>, Vec<PortAddress>), Failure> {
+        if let Mode::Loopback { peer_device } = &self.mode {
+            return loopback::ports(self.constraints.clone(), peer_device.as_deref());
+        }
+        let own = ports::find(&self.constraints)?;
+        if matches!(self.mode, Mode::Client { .. }) {
+            self.constraints.require_bound(&own)?;
+        }
+        Ok((own, Vec::new()))
+    }
+
     pub(super) fn resolve(
         &self,
         host: &str,
@@ -57,6 +70,20 @@ impl Ends {
             observer(Progress::Listening(address));
         }
         Ok(reception)
+    }
+}
+
+/// The result of the first caller that turns out to be a client.
+pub fn serve_one<P: TestPlan, R>(
+    mut reception: Reception,
+    ports: &[PortAddress],
+    mut serve: impl FnMut(Caller<P>, &mut Reception) -> Option<R>,
+) -> Result<R, Failure> {
+    loop {
+        let caller = reception.next_caller_on(ports)?;
+        if let Some(result) = serve(caller, &mut reception) {
+            return Ok(result);
+        }
     }
 }
 

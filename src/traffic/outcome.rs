@@ -24,6 +24,7 @@ pub fn is_removal(error: &Option<Failure>) -> bool {
 pub fn share_blame(
     error: &mut Option<Failure>,
     peer_error: &mut Option<Failure>,
+    interrupted: &mut bool,
     theirs: Option<Failure>,
     control: &ControlChannel,
 ) {
@@ -34,4 +35,6 @@ pub fn share_blame(
         let message = format!("on {}: {}", control.peer_name, failure.message);
         *error = Some(Failure { message, ..failure });
     }
+    // In a loopback run a removal cancels both sides, and that is no doing of the user's.
+    *interrupted &= !is_removal(error);
 }

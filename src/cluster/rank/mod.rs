@@ -5,7 +5,7 @@ mod pair;
 mod round;
 
 use std::fmt::Display;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
@@ -13,11 +13,11 @@ pub use inventory::Inventory;
 
 use super::message::{FromRank, Join, SERVICE, ToRank};
 use super::{Place, Request};
-use crate::control::{self, Channel, ChannelError, Greeting, Limits, ServerAddress};
+use crate::control::{Channel, ChannelError, Greeting, Limits, Listener, ServerAddress};
 use crate::model::{Cause, Failure, Stage, Subject};
 use crate::sys::cancel::Cancel;
 use crate::traffic::cannot_start;
-use round::Round;
+use round::{MAX_CALLS, Round};
 
 /// How often a rank looks whether its pairs have finished.
 const BUSY_TICK: Duration = Duration::from_millis(10);
@@ -28,7 +28,7 @@ const LOOKUP_INTERVAL: Duration = Duration::from_millis(500);
 struct Rank {
     channel: Channel,
     coordinator: SocketAddr,
-    listener: TcpListener,
+    listener: Listener,
     inventory: Inventory,
     timeout: Duration,
     cancel: Cancel,
@@ -82,7 +82,9 @@ impl Rank {
         cancel: &Cancel,
     ) -> Result<Self, Failure> {
         let place = &request.place;
-        let listener = control::listen(place.loopback(), request.peer_port)
+        let limits =
+            Limits { max_waiting: MAX_CALLS, greeting_timeout: request.timeout, ..Limits::PAIR };
+        let listener = Listener::open(place.loopback(), request.peer_port, limits)
             .map_err(|failure| Failure { hint: "choose another --peer-port".into(), ..failure })?;
         let unusable = |error: ChannelError| lost(None, &error);
         let coordinator = socket.peer_addr().map_err(|error| unusable(error.into()))?;
@@ -92,7 +94,7 @@ impl Rank {
             rank: place.rank,
             size: place.size,
             name: place.name.clone(),
-            peer_port: listener.local_addr().map_err(cannot_start)?.port(),
+            peer_port: listener.address().map_or(request.peer_port, |address| address.port()),
             gids: first_addresses.filter(|it| !it.is_soft()).map(|address| address.gid).collect(),
             ports: std::mem::take(&mut inventory.ports),
             error: inventory.error.take(),
@@ -124,7 +126,7 @@ impl Rank {
                 Some(ToRank::Finish) => return Ok(()),
                 None => self.sleep(round.as_ref(), next_heartbeat),
             }
-            if let Some(figures) = round.as_mut().and_then(|round| round.advance(&self.listener)) {
+            if let Some(figures) = round.as_mut().and_then(|it| it.advance(&mut self.listener)) {
                 self.channel.tell(&FromRank::Done(figures));
                 round = None;
             }

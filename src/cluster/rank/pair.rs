@@ -1,20 +1,19 @@
 //! The test of one pair of ports: round trips, and then the bandwidth of each way in turn. Each
 //! stage has a TCP connection of its own, on which it runs as `pingpong` or `bw` does.
 
-use std::io::Write;
-use std::net::{SocketAddr, TcpStream};
+use std::net::SocketAddr;
 
+use crate::cluster::message::{Call, PAIR_SERVICE};
 use crate::connect::rendezvous::{ControlChannel, TestPlan};
 use crate::connect::{ConnectionOptions, Side};
-use crate::control::ServerAddress;
+use crate::control::{Channel, Greeting, Limits, ServerAddress};
 use crate::model::cluster::PairFigures;
 use crate::model::traffic::{BandwidthRun, PingpongResult, PortAddress};
-use crate::model::{Cause, Failure, Stage, text};
+use crate::model::{Failure, Stage};
 use crate::sys::cancel::Cancel;
 use crate::traffic::{bandwidth, cannot_start, pingpong};
 
 pub const STAGES: usize = 3;
-pub const TICKET_BYTES: usize = 9;
 
 const ROUND_TRIPS: u64 = 50;
 const ROUND_TRIP_BYTES: u32 = 64;
@@ -33,49 +32,44 @@ pub fn failed(failure: Failure) -> PairFigures {
 }
 
 impl Pairing {
-    pub fn ticket_for(&self, stage: usize) -> [u8; TICKET_BYTES] {
-        let mut bytes = [stage as u8; TICKET_BYTES];
-        bytes[1..].copy_from_slice(&self.ticket.to_be_bytes());
-        bytes
-    }
-
     pub fn call(&self, address: SocketAddr) -> PairFigures {
         match (0..STAGES).map(|stage| self.dial(address, stage)).collect::<Result<Vec<_>, _>>() {
-            Ok(sockets) => self.run(sockets.into_iter(), Side::Client),
+            Ok(channels) => self.run(channels.into_iter(), Side::Client),
             Err(failure) => failed(self.reported(failure, Side::Client)),
         }
     }
 
     /// The caller reports for both.
-    pub fn answer(&self, sockets: impl Iterator<Item = TcpStream>) {
-        self.run(sockets, Side::Server);
+    pub fn answer(&self, channels: impl Iterator<Item = Channel>) {
+        self.run(channels, Side::Server);
     }
 
-    fn dial(&self, address: SocketAddr, stage: usize) -> Result<TcpStream, Failure> {
+    fn dial(&self, address: SocketAddr, stage: usize) -> Result<Channel, Failure> {
         self.plan.check()?;
         let hint = "the ranks call each other over TCP; behind a firewall, open one port on every \
                     host and give it as --peer-port";
         let dialled =
             ServerAddress::at(address).dial(self.plan.connection.timeout(), &Cancel::default());
-        let mut socket = dialled.map_err(|failure| Failure { hint: hint.into(), ..failure })?;
-        socket.write_all(&self.ticket_for(stage)).map_err(|error| {
-            let message = format!("cannot write to {address}: {}", text::cause(&error));
-            Failure::new(Stage::Rendezvous, Cause::of_io(&error), message, hint)
+        let socket = dialled.map_err(|failure| Failure { hint: hint.into(), ..failure })?;
+        let mut channel = Channel::new(socket, Limits::PAIR);
+        let call = Call { ticket: self.ticket, stage };
+        Greeting::send(&mut channel, PAIR_SERVICE.name, &call).map_err(|error| {
+            Failure::new(Stage::Rendezvous, error.cause(), format!("{address} {error}"), hint)
         })?;
-        Ok(socket)
+        Ok(channel)
     }
 
     /// `side` is this end's in the first two stages. In the last, the two change places.
-    fn run(&self, sockets: impl Iterator<Item = TcpStream>, side: Side) -> PairFigures {
+    fn run(&self, channels: impl Iterator<Item = Channel>, side: Side) -> PairFigures {
         let mut figures = PairFigures::default();
         // A device's removal cancels this pair, and no other.
         let cancel = match Cancel::new() {
             Ok(cancel) => cancel,
             Err(error) => return failed(self.reported(cannot_start(error), side)),
         };
-        for (stage, socket) in sockets.enumerate() {
+        for (stage, channel) in channels.enumerate() {
             let side = if stage == STAGES - 1 { side.other() } else { side };
-            let mut control = ControlChannel::new(socket, side.other(), &cancel);
+            let mut control = ControlChannel::over(channel, side.other(), &cancel);
             control.peer_name.clone_from(&self.partner);
             let failure = match stage.checked_sub(1) {
                 None => {

@@ -1,31 +1,27 @@
 //! A rank's pairs in one round, a thread each, and the calls of its partners.
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::SocketAddr;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use rustix::io::Errno;
-use rustix::net::RecvFlags;
-
-use super::pair::{self, Pairing, STAGES, TICKET_BYTES};
-use crate::cluster::message::{Orders, Task};
+use super::pair::{self, Pairing, STAGES};
+use crate::cluster::message::{Call, Orders, PAIR_SERVICE, Task};
+use crate::control::{Arrival, Channel, Listener};
 use crate::model::cluster::{MAX_CLUSTER_PORTS, PairFigures};
 use crate::model::traffic::PortAddress;
 use crate::traffic::cannot_start;
 
 /// Every port's partner may call at once. Beyond that, the oldest call is dropped.
-const MAX_CALLS: usize = 2 * STAGES * MAX_CLUSTER_PORTS;
+pub const MAX_CALLS: usize = 2 * STAGES * MAX_CLUSTER_PORTS;
 
 pub struct Round {
     /// One for each task.
     pairs: Vec<State>,
-    /// Those whose ticket has not come whole.
-    calls: Vec<TcpStream>,
     last_call_at: Instant,
 }
 
 enum State {
-    Awaiting { pairing: Box<Pairing>, sockets: [Option<TcpStream>; STAGES] },
+    Awaiting { pairing: Box<Pairing>, channels: [Option<Channel>; STAGES] },
     Running(JoinHandle<Option<PairFigures>>),
     Ended(Option<PairFigures>),
 }
@@ -48,7 +44,9 @@ impl Round {
             let pairing =
                 Pairing { plan: plan.clone(), ports, name: name.clone(), partner, ticket };
             match address {
-                None => State::Awaiting { pairing: Box::new(pairing), sockets: Default::default() },
+                None => {
+                    State::Awaiting { pairing: Box::new(pairing), channels: Default::default() }
+                }
                 Some(address) => {
                     let address = as_seen_from_here(address, coordinator);
                     State::run(move || Some(pairing.call(address)))
@@ -56,24 +54,25 @@ impl Round {
             }
         };
         let pairs = tasks.into_iter().take(addresses.len()).map(start).collect();
-        Self { pairs, calls: Vec::new(), last_call_at: Instant::now() + silence_timeout }
+        Self { pairs, last_call_at: Instant::now() + silence_timeout }
     }
 
     /// Takes calls, and gives each task's figures once all have ended. It does not wait.
-    pub fn advance(&mut self, listener: &TcpListener) -> Option<Vec<Option<PairFigures>>> {
-        let accepted = std::iter::from_fn(|| listener.accept().ok());
-        self.calls.extend(accepted.take(MAX_CALLS).map(|(socket, _)| socket));
-        for call in std::mem::take(&mut self.calls) {
-            self.answer(call);
+    pub fn advance(&mut self, listener: &mut Listener) -> Option<Vec<Option<PairFigures>>> {
+        for arrival in listener.arrivals(PAIR_SERVICE) {
+            if let Arrival::Ibv { channel, greeting, .. } = arrival
+                && let Ok(call) = greeting.body(PAIR_SERVICE.name)
+            {
+                self.answer(&call, channel);
+            }
         }
-        self.calls.drain(..self.calls.len().saturating_sub(MAX_CALLS));
 
         let is_too_late = Instant::now() > self.last_call_at;
         for state in &mut self.pairs {
             *state = match std::mem::replace(state, State::Ended(None)) {
-                State::Awaiting { pairing, sockets } if sockets.iter().all(Option::is_some) => {
+                State::Awaiting { pairing, channels } if channels.iter().all(Option::is_some) => {
                     State::run(move || {
-                        pairing.answer(sockets.into_iter().flatten());
+                        pairing.answer(channels.into_iter().flatten());
                         None
                     })
                 }
@@ -93,18 +92,13 @@ impl Round {
     }
 
     /// Gives a call to the pair whose ticket it has. Any other call is dropped.
-    fn answer(&mut self, call: TcpStream) {
-        let mut bytes = [0; TICKET_BYTES];
-        match rustix::net::recv(&call, &mut bytes, RecvFlags::PEEK | RecvFlags::DONTWAIT) {
-            Ok((TICKET_BYTES, _)) => _ = rustix::net::recv(&call, &mut bytes, RecvFlags::DONTWAIT),
-            Ok((1.., _)) | Err(Errno::AGAIN) => return self.calls.push(call),
-            _ => return,
-        }
+    fn answer(&mut self, call: &Call, channel: Channel) {
         for state in &mut self.pairs {
-            if let State::Awaiting { pairing, sockets } = state
-                && let Some(stage) = (0..STAGES).find(|&stage| pairing.ticket_for(stage) == bytes)
+            if let State::Awaiting { pairing, channels } = state
+                && pairing.ticket == call.ticket
+                && let Some(of_stage) = channels.get_mut(call.stage)
             {
-                sockets[stage] = Some(call);
+                *of_stage = Some(channel);
                 return;
             }
         }

@@ -30,7 +30,7 @@ impl ControlChannel {
         Self::over(Channel::new(socket, Limits::PAIR), peer, cancel)
     }
 
-    pub(super) fn over(channel: Channel, peer: Side, cancel: &Cancel) -> Self {
+    pub fn over(channel: Channel, peer: Side, cancel: &Cancel) -> Self {
         let peer_name = format!("the {}", peer.name());
         Self { channel, peer, peer_name, cancel: cancel.clone(), peer_outcome: None }
     }

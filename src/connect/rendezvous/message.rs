@@ -85,9 +85,9 @@ pub struct Outcome {
     pub counters: Vec<CounterChange>,
     pub retransmissions: Option<u64>,
     pub interrupted: bool,
-    /// The test's own figures, which stand beside the fields above.
-    #[serde(flatten)]
-    figures: serde_json::Map<String, Value>,
+    /// The test's own. A refusal has none.
+    #[serde(default)]
+    figures: Value,
 }
 
 impl Outcome {
@@ -95,12 +95,8 @@ impl Outcome {
         Self { error: Some(failure), ..Self::default() }
     }
 
-    /// `figures` is a struct. Its fields join the message's own.
     pub fn with_figures(figures: &impl Serialize) -> Self {
-        match serde_json::to_value(figures) {
-            Ok(Value::Object(figures)) => Self { figures, ..Self::default() },
-            _ => Self::default(),
-        }
+        Self { figures: serde_json::to_value(figures).unwrap_or_default(), ..Self::default() }
     }
 
     /// `None` if the peer's figures are not of this test.

@@ -79,10 +79,7 @@ fn dial_all(setup: &Setup, server: SocketAddr) -> Result<ConnectedQueues, Failur
     let (_, mut connected) = dial(setup, server)?;
     for _ in 1..setup.qp_count {
         let id = resolved_id(setup, server)?;
-        let qpn = connected.queues.add_qp(&id)?;
-        id.connect(qpn, setup.outstanding_reads, &[]).map_err(failed(setup))?;
-        id.expect("rdma_connect", CmEventKind::ESTABLISHED, setup.timeout)
-            .map_err(failed(setup))?;
+        connect(setup, &id, connected.queues.add_qp(&id)?, &[])?;
     }
     Ok(connected)
 }
@@ -130,14 +127,15 @@ fn resolved_id(setup: &Setup, server: SocketAddr) -> Result<Rc<CmId>, Failure> {
     Ok(id)
 }
 
+fn connect(setup: &Setup, id: &CmId, qpn: u32, private: &[u8]) -> Result<CmEvent, Failure> {
+    id.connect(qpn, setup.outstanding_reads, private).map_err(failed(setup))?;
+    id.expect("rdma_connect", CmEventKind::ESTABLISHED, setup.timeout).map_err(failed(setup))
+}
+
 pub fn dial(setup: &Setup, server: SocketAddr) -> Result<(Rc<CmId>, ConnectedQueues), Failure> {
     let id = resolved_id(setup, server)?;
     let queues = queues_for(&id, setup)?;
-    id.connect(queues.qps[0].number(), setup.outstanding_reads, &private_data(&queues))
-        .map_err(failed(setup))?;
-    let event = id
-        .expect("rdma_connect", CmEventKind::ESTABLISHED, setup.timeout)
-        .map_err(failed(setup))?;
+    let event = connect(setup, &id, queues.qps[0].number(), &private_data(&queues))?;
     let destination =
         if setup.transport == Transport::Ud { Some(destination(&queues, &event)?) } else { None };
     Ok((id, ConnectedQueues { destination, queues, peer: peer_of(&event) }))

@@ -94,18 +94,15 @@ impl VerbsEndpoint {
         explain::verb(Stage::Traffic, &self.queues.setup.local, &error)
     }
 
-    /// A provider answers a flag or an opcode that it lacks with a bare EINVAL.
+    /// A provider answers a flag that it lacks with a bare EINVAL.
     fn post_failed(&self, error: sys::Error) -> Failure {
         let setup = &self.queues.setup;
-        let device = &setup.local.device;
-        if self.has_posted || !(error.errno() == Some(libc::EINVAL) || error.is_unsupported()) {
-            self.failed(error)
-        } else if setup.exact_flags {
-            let hint = "choose other send flags, or none";
-            explain::refusal(device, &format!("these send flags ({error})"), hint)
-        } else {
-            self.failed(error)
+        let is_refusal = error.errno() == Some(libc::EINVAL) || error.is_unsupported();
+        if self.has_posted || !is_refusal || !setup.exact_flags {
+            return self.failed(error);
         }
+        let hint = "choose other send flags, or none";
+        explain::refusal(&setup.local.device, &format!("these send flags ({error})"), hint)
     }
 
     /// Whether a send follows each write, to tell the peer of it. If not, immediate data does.

@@ -182,10 +182,9 @@ pub struct GpuUse {
     pub route: GpuRoute,
 }
 
-/// What a host knows of its own end. A peer sends this, so the JSON names are fixed.
+/// What a host knows of its own end.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
-#[serde(default)]
 pub struct EndFacts {
     pub hostname: Option<String>,
     /// The adapter's PCI vendor and device, and its board.

@@ -35,8 +35,7 @@ pub struct PortAddress {
     pub device: String,
     pub port: u8,
     pub protocol: Protocol,
-    /// Null for the soft endpoint, and from a peer that does not tell.
-    #[serde(default)]
+    /// Null for the soft endpoint.
     pub role: Option<Role>,
     /// Whether a CPU does the adapter's work, so that its times say nothing of hardware.
     pub software: bool,
@@ -60,7 +59,7 @@ pub struct PortAddress {
 pub const SOFT: &str = "soft";
 
 impl PortAddress {
-    /// A port of unknown role is taken for a rail.
+    /// The soft endpoint is taken for a rail.
     pub fn role(&self) -> Role {
         self.role.unwrap_or_default()
     }
@@ -87,22 +86,9 @@ impl PortAddress {
     }
 }
 
-/// A queue pair's number, and that of its first packet. In JSON it is the two in an array.
+/// A queue pair's number, and that of its first packet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "[u32; 2]", into = "[u32; 2]")]
 pub struct QpNumbers {
     pub qpn: u32,
     pub psn: u32,
-}
-
-impl From<[u32; 2]> for QpNumbers {
-    fn from([qpn, psn]: [u32; 2]) -> Self {
-        Self { qpn, psn }
-    }
-}
-
-impl From<QpNumbers> for [u32; 2] {
-    fn from(numbers: QpNumbers) -> Self {
-        [numbers.qpn, numbers.psn]
-    }
 }

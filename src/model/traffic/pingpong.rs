@@ -89,7 +89,7 @@ pub struct PingpongResult {
     /// The rise of the port's retransmission counters, which count other programs' traffic too.
     /// Null where the device counts none.
     pub retransmissions: Option<u64>,
-    /// The same on the peer's port. Null also for a peer that does not tell.
+    /// The same on the peer's port. Null also for a stock peer.
     pub peer_retransmissions: Option<u64>,
     /// After a failure or a loss, the port's error counters that moved.
     pub counters: Vec<CounterChange>,

@@ -23,7 +23,7 @@ pub use plan::Plan;
 use super::unused::UsedPath;
 use super::{Ends, Mode, Observer, Progress, ends, loopback};
 use crate::connect::rendezvous::{Caller, ControlChannel, Reception, TestPlan};
-use crate::connect::{self, GpuRequest, explain, ports};
+use crate::connect::{self, GpuRequest, explain};
 use crate::model::Failure;
 use crate::model::traffic::{BandwidthResult, BandwidthRun, PortAddress, SOFT};
 use crate::sys::cancel::Cancel;
@@ -115,15 +115,36 @@ pub fn run(
     observer: Observer,
 ) -> Result<BandwidthResult, Failure> {
     request.prepare()?;
-    let result = match &request.ends.mode {
-        Mode::Server => return server(request, cancel, observer),
-        _ if request.all_ports => rails::client(request, cancel, observer),
-        Mode::Client { host } => client(request, host, cancel, observer),
-        Mode::Loopback { peer_device } => {
-            in_one_process(request, peer_device.as_deref(), cancel, observer)
+    let Request { ends, plan, .. } = request;
+    if request.all_ports && !matches!(ends.mode, Mode::Server) {
+        return Ok(request.with_notes(rails::client(request, cancel, observer)?));
+    }
+    let (ports, peer_ports) = &ends.find_ports()?;
+    request.require_gpu()?;
+    let test = request.test(ports, cancel);
+    let timeout = plan.connection.timeout();
+    let run = match &ends.mode {
+        Mode::Server => {
+            let reception = ends.listen(&plan.connection, cancel, observer)?;
+            return ends::serve_one(reception, ports, |caller, reception| {
+                serve(request, ports, caller, reception, cancel, observer)
+            });
         }
-    }?;
-    Ok(request.with_notes(result))
+        Mode::Client { host } => {
+            let server = ends.resolve(host, timeout, cancel)?;
+            if ends.stock {
+                perftest::client(&test, &server, request.stock_unit, observer)?
+            } else {
+                native::run(&test, ends::call(&server, timeout, cancel)?, None, None, observer)
+            }
+        }
+        Mode::Loopback { .. } => {
+            let peer = request.test(peer_ports, cancel);
+            let serve = |control| _ = native::run(&peer, control, None, None, &mut |_| ());
+            loopback::run(cancel, |it| native::run(&test, it, None, None, observer), serve)?
+        }
+    };
+    Ok(request.with_notes(run.into()))
 }
 
 /// One end of a test on a connection that the caller has made. Its peer tells which end this is.
@@ -134,58 +155,6 @@ pub fn over(
     cancel: &Cancel,
 ) -> BandwidthRun {
     native::run(&Test { plan, ports, gpu: None, cancel }, control, None, None, &mut |_| ())
-}
-
-fn client(
-    request: &Request,
-    host: &str,
-    cancel: &Cancel,
-    observer: Observer,
-) -> Result<BandwidthResult, Failure> {
-    let ports = &ports::find(&request.ends.constraints)?;
-    request.ends.constraints.require_bound(ports)?;
-    request.require_gpu()?;
-    let test = request.test(ports, cancel);
-    let timeout = test.plan.connection.timeout();
-    let server = request.ends.resolve(host, timeout, cancel)?;
-    if request.ends.stock {
-        return Ok(perftest::client(&test, &server, request.stock_unit, observer)?.into());
-    }
-    Ok(native::run(&test, ends::call(&server, timeout, cancel)?, None, None, observer).into())
-}
-
-fn in_one_process(
-    request: &Request,
-    peer_device: Option<&str>,
-    cancel: &Cancel,
-    observer: Observer,
-) -> Result<BandwidthResult, Failure> {
-    let (clients, servers) = loopback::ports(request.ends.constraints.clone(), peer_device)?;
-    request.require_gpu()?;
-    let run = loopback::run(
-        cancel,
-        |control| native::run(&request.test(&clients, cancel), control, None, None, observer),
-        |control| {
-            _ = native::run(&request.test(&servers, cancel), control, None, None, &mut |_| ())
-        },
-    )?;
-    Ok(run.into())
-}
-
-fn server(
-    request: &Request,
-    cancel: &Cancel,
-    observer: Observer,
-) -> Result<BandwidthResult, Failure> {
-    let ports = &ports::find(&request.ends.constraints)?;
-    request.require_gpu()?;
-    let mut reception = request.ends.listen(&request.plan.connection, cancel, observer)?;
-    loop {
-        let caller = reception.next_caller_on(ports)?;
-        if let Some(result) = serve(request, ports, caller, &mut reception, cancel, observer) {
-            return Ok(result);
-        }
-    }
 }
 
 /// Serves an `ibv`, which brings its plan, or perftest, which gets ours. A test of all ports has a

@@ -16,7 +16,7 @@ use crate::model::traffic::{BandwidthEnd, BandwidthRun, EndFacts, Measurement, O
 use crate::model::{Failure, Stage};
 use crate::sys::verbs::{Access, RemoteMemory};
 use crate::traffic::Observer;
-use crate::traffic::outcome::{MAX_WAIT, cause_and_symptom, is_removal, share_blame};
+use crate::traffic::outcome::{MAX_WAIT, cause_and_symptom, share_blame};
 
 /// Either end. A server may have read its client's `hello` already. The client of a test of all
 /// ports has an `order` to keep.
@@ -167,11 +167,8 @@ fn merge(result: &mut BandwidthRun, theirs: Outcome, control: &ControlChannel) {
         result.error.take_if(|error| error.stage == Stage::Interrupted);
     }
     let their_error = theirs.error.filter(|error| error.stage != Stage::Interrupted);
-    share_blame(&mut result.error, &mut result.peer_error, their_error, control);
-    // In a loopback run a removal cancels both sides, and that is no doing of the user's.
-    if is_removal(&result.error) {
-        result.interrupted = false;
-    }
+    let BandwidthRun { error, peer_error, interrupted, .. } = result;
+    share_blame(error, peer_error, interrupted, their_error, control);
 }
 
 fn remote_access(plan: &Plan, side: Side) -> Access {

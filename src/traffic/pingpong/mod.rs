@@ -18,7 +18,7 @@ pub use plan::Plan;
 use super::unused::UsedPath;
 use super::{Ends, Mode, Observer, Progress, WAIT_FOR_CLIENT, ends, loopback};
 use crate::connect::rendezvous::{Caller, ControlChannel, TestPlan};
-use crate::connect::{ports, soft};
+use crate::connect::soft;
 use crate::control::ServerAddress;
 use crate::host;
 use crate::model::traffic::{PingpongResult, PortAddress, Transport};
@@ -53,13 +53,16 @@ pub fn run(
     if request.ends.stock {
         stock::check(&request.plan)?;
     }
+    let (ports, peer_ports) = &request.ends.find_ports()?;
+    let test = Test { plan: &request.plan, ports, cancel };
     let result = match &request.ends.mode {
-        Mode::Client { host } => client(request, host, cancel, observer),
-        Mode::Server => return server(request, cancel, observer),
-        Mode::Loopback { peer_device } => {
-            in_one_process(request, peer_device.as_deref(), cancel, observer)
+        Mode::Client { host } => client(request, &test, host, observer)?,
+        Mode::Server => return server(request, &test, observer),
+        Mode::Loopback { .. } => {
+            let serve = |control| _ = over(control, &request.plan, peer_ports, cancel);
+            loopback::run(cancel, |control| native::run(&test, control, None, observer), serve)?
         }
-    }?;
+    };
     Ok(with_notes(request, result))
 }
 
@@ -96,33 +99,26 @@ fn has_stock_cm_peer(request: &Request, ports: &[PortAddress]) -> bool {
 
 fn client(
     request: &Request,
+    test: &Test,
     host: &str,
-    cancel: &Cancel,
     observer: Observer,
 ) -> Result<PingpongResult, Failure> {
-    let ports = &ports::find(&request.ends.constraints)?;
-    request.ends.constraints.require_bound(ports)?;
-    let test = Test { plan: &request.plan, ports, cancel };
+    let Test { ports, cancel, .. } = test;
     let timeout = test.plan.connection.timeout();
     if has_stock_cm_peer(request, ports) {
         let port = request.ends.port.unwrap_or(stock_cm::PORT);
         let server = ServerAddress::resolve(host, port, timeout, cancel)?;
-        return stock_cm::client(&test, &server, observer);
+        return stock_cm::client(test, &server, observer);
     }
     let server = request.ends.resolve(host, timeout, cancel)?;
     if request.ends.stock {
-        return stock::client(&test, &server, observer);
+        return stock::client(test, &server, observer);
     }
-    Ok(native::run(&test, ends::call(&server, timeout, cancel)?, None, observer))
+    Ok(native::run(test, ends::call(&server, timeout, cancel)?, None, observer))
 }
 
-fn server(
-    request: &Request,
-    cancel: &Cancel,
-    observer: Observer,
-) -> Result<PingpongResult, Failure> {
-    let ports = &ports::find(&request.ends.constraints)?;
-    let test = Test { plan: &request.plan, ports, cancel };
+fn server(request: &Request, test: &Test, observer: Observer) -> Result<PingpongResult, Failure> {
+    let Test { ports, cancel, .. } = test;
     let options = &test.plan.connection;
     let verdicts = ports.iter().map(|port| options.require_protocol(port));
     verdicts.min_by_key(Result::is_err).transpose()?;
@@ -130,15 +126,10 @@ fn server(
         let bind = request.ends.constraints.bind;
         let port = request.ends.port.unwrap_or(stock_cm::PORT);
         let timeout = options.timeout.unwrap_or(WAIT_FOR_CLIENT);
-        return Ok(with_notes(request, stock_cm::server(&test, bind, port, timeout, observer)?));
+        return Ok(with_notes(request, stock_cm::server(test, bind, port, timeout, observer)?));
     }
-    let mut reception = request.ends.listen(options, cancel, observer)?;
-    loop {
-        let caller = reception.next_caller_on(ports)?;
-        if let Some(result) = serve(request, ports, caller, cancel, observer) {
-            return Ok(result);
-        }
-    }
+    let reception = request.ends.listen(options, cancel, observer)?;
+    ends::serve_one(reception, ports, |caller, _| serve(request, ports, caller, cancel, observer))
 }
 
 /// Serves an `ibv`, which brings its plan, or a stock tool, which gets ours.
@@ -159,16 +150,4 @@ pub(super) fn serve(
         }
     };
     Some(with_notes(request, result))
-}
-
-fn in_one_process(
-    request: &Request,
-    peer_device: Option<&str>,
-    cancel: &Cancel,
-    observer: Observer,
-) -> Result<PingpongResult, Failure> {
-    let (clients, servers) = loopback::ports(request.ends.constraints.clone(), peer_device)?;
-    let client = Test { plan: &request.plan, ports: &clients, cancel };
-    let serve = |control| _ = over(control, &request.plan, &servers, cancel);
-    loopback::run(cancel, |control| native::run(&client, control, None, observer), serve)
 }

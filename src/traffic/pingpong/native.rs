@@ -10,7 +10,7 @@ use crate::connect::rendezvous::{ControlChannel, Hello, Meeting, Outcome};
 use crate::connect::{self, Connection, Side};
 use crate::model::Failure;
 use crate::model::traffic::{Operation, PingpongResult, Tally};
-use crate::traffic::outcome::{MAX_WAIT, cause_and_symptom, is_removal, share_blame};
+use crate::traffic::outcome::{MAX_WAIT, cause_and_symptom, share_blame};
 use crate::traffic::{Observer, Progress};
 use crate::wire::payload::Pattern;
 
@@ -114,10 +114,6 @@ fn merge(result: &mut PingpongResult, theirs: Outcome, control: &ControlChannel)
     result.peer_counters = theirs.counters;
     result.peer_retransmissions = theirs.retransmissions;
     result.interrupted |= theirs.interrupted;
-
-    share_blame(&mut result.error, &mut result.peer_error, theirs.error, control);
-    // In a loopback run a removal cancels both sides, and that is no doing of the user's.
-    if is_removal(&result.error) {
-        result.interrupted = false;
-    }
+    let PingpongResult { error, peer_error, interrupted, .. } = result;
+    share_blame(error, peer_error, interrupted, theirs.error, control);
 }

@@ -1,6 +1,6 @@
 //! Runs with rdma-core's pingpongs, which trade addresses, hang up, and agree on nothing else.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
@@ -14,11 +14,11 @@ use crate::connect::rendezvous::{Caller, Reception, TestPlan};
 use crate::connect::{
     self, Connection, ConnectionOptions, Endpoint, Pending, QpAddress, Setup, Side, explain,
 };
-use crate::control::{Limits, ServerAddress, TcpRoute};
+use crate::control::{Limits, ServerAddress, TcpRoute, read_exactly};
 use crate::model::traffic::{Operation, PingpongResult, PortAddress, QpNumbers, Tally, Transport};
 use crate::model::{Cause, Failure, Gid, Mtu, Protocol, SendFlags, Stage, text};
 use crate::sys::cancel::Cancel;
-use crate::traffic::{Observer, Progress, WAIT_FOR_CLIENT};
+use crate::traffic::{Observer, Progress, WAIT_FOR_CLIENT, ends};
 use crate::wire::payload::Pattern;
 use crate::wire::stock::{DONE, Record, SRQ_RECORDS};
 
@@ -116,29 +116,6 @@ fn send_address(stream: &mut TcpStream, own: &QpAddress, transport: Transport) -
     stream.write_all(&records.into_iter().flat_map(Record::to_bytes).collect::<Vec<_>>())
 }
 
-fn read_exactly(
-    stream: &mut TcpStream,
-    length: usize,
-    timeout: Duration,
-    cancel: &Cancel,
-) -> io::Result<Vec<u8>> {
-    let deadline = Instant::now() + timeout;
-    let mut bytes = vec![0; length];
-    let mut filled = 0;
-    while filled < length {
-        if !cancel.readable(&*stream, deadline) {
-            let kind =
-                if cancel.is_requested() { ErrorKind::Interrupted } else { ErrorKind::TimedOut };
-            return Err(kind.into());
-        }
-        match stream.read(&mut bytes[filled..])? {
-            0 => return Err(io::Error::new(ErrorKind::UnexpectedEof, "it hung up")),
-            count => filled += count,
-        }
-    }
-    Ok(bytes)
-}
-
 fn parse_address(bytes: &[u8]) -> io::Result<QpAddress> {
     let records: Option<Vec<_>> = bytes.chunks(Record::BYTES).map(Record::parse).collect();
     let records = records.unwrap_or_default();
@@ -214,14 +191,11 @@ fn serve_stock_clients_only(
         let local = path::toward_stock_peer(test.ports, None, TcpRoute::default())?;
         early = Some(prepare(test, &local, Side::Server, observer)?);
     }
-    let mut reception = Reception::open(None, port, WAIT_FOR_CLIENT, test.cancel)?;
-    loop {
-        if let Caller::Stock(stream) = reception.next_caller_on::<Plan>(test.ports)?
-            && let Some(result) = serve(test, stream, early.take(), observer)
-        {
-            return Ok(result);
-        }
-    }
+    let reception = Reception::open(None, port, WAIT_FOR_CLIENT, test.cancel)?;
+    ends::serve_one(reception, test.ports, |caller: Caller<Plan>, _| match caller {
+        Caller::Stock(stream) => serve(test, stream, early.take(), observer),
+        _ => None,
+    })
 }
 
 /// `None` for a client that turned out not to be one.
@@ -247,10 +221,7 @@ fn try_to_serve(
     early: Option<Prepared>,
     observer: Observer,
 ) -> io::Result<PingpongResult> {
-    let route = TcpRoute {
-        local: Some(stream.local_addr()?.ip().to_canonical()),
-        peer: Some(stream.peer_addr()?.ip().to_canonical()),
-    };
+    let route = TcpRoute::of(stream);
     let (peer, plan) = read_greeting(stream, test)?;
     let test = Test { plan: &plan, ..*test };
     let prepared = path::toward_stock_peer(test.ports, Some(peer.gid), route)

@@ -190,17 +190,13 @@ impl Handshake<'_> {
         let socket = &mut self.socket;
         let mut theirs: Vec<Keys> = Vec::new();
         for keys in own {
-            if socket.side == Side::Client {
-                socket.write(&keys.to_bytes())?;
-            }
+            socket.write_if(Side::Client, &keys.to_bytes())?;
             let peer = first.take().map_or_else(|| socket.read_keys(), Ok)?;
             // A peer with fewer queue pairs has begun its second round.
             if theirs.iter().any(|known| known.qp == peer.qp) {
                 return Err(socket.out_of_step());
             }
-            if socket.side == Side::Server {
-                socket.write(&keys.to_bytes())?;
-            }
+            socket.write_if(Side::Server, &keys.to_bytes())?;
             theirs.push(peer);
         }
         Ok(theirs)

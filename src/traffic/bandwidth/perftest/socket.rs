@@ -1,12 +1,12 @@
 //! The TCP connection to perftest. In each step the client writes, and the server answers with as
 //! many bytes. A message must go in one write: perftest dies of a split one.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use crate::connect::Side;
-use crate::control::TcpRoute;
+use crate::control::{TcpRoute, read_exactly};
 use crate::model::{Cause, Failure, Mtu, Stage, Subject, text};
 use crate::sys::cancel::Cancel;
 use crate::wire::perftest::{self, Keys};
@@ -39,9 +39,7 @@ impl PerftestSocket {
     }
 
     pub fn route(&self) -> TcpRoute {
-        let ip =
-            |address: io::Result<std::net::SocketAddr>| Some(address.ok()?.ip().to_canonical());
-        TcpRoute { local: ip(self.stream.local_addr()), peer: ip(self.stream.peer_addr()) }
+        TcpRoute::of(&self.stream)
     }
 
     /// `what` follows "perftest".
@@ -111,35 +109,28 @@ impl PerftestSocket {
         self.stream.write_all(bytes).map_err(|error| self.gone(&error))
     }
 
-    fn read(&mut self, mut into: &mut [u8]) -> Result<(), Failure> {
-        let deadline = Instant::now() + self.timeout;
-        while !into.is_empty() {
-            if !self.has_spoken(deadline) {
-                return Err(self.silence());
-            }
-            match self.stream.read(into) {
-                Ok(0) => {
-                    return Err(self.hung_up());
-                }
-                Ok(count) => into = &mut into[count..],
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => return Err(self.gone(&error)),
-            }
-        }
-        Ok(())
+    /// A client writes before it reads, and a server after.
+    pub fn write_if(&mut self, side: Side, bytes: &[u8]) -> Result<(), Failure> {
+        if self.side == side { self.write(bytes) } else { Ok(()) }
+    }
+
+    fn read(&mut self, length: usize) -> Result<Vec<u8>, Failure> {
+        let bytes = read_exactly(&self.stream, length, self.timeout, &self.cancel);
+        bytes.map_err(|error| match error.kind() {
+            ErrorKind::TimedOut | ErrorKind::Interrupted => self.silence(),
+            ErrorKind::UnexpectedEof => self.hung_up(),
+            _ => self.gone(&error),
+        })
     }
 
     pub fn read_array<const N: usize>(&mut self) -> Result<[u8; N], Failure> {
-        let mut bytes = [0; N];
-        self.read(&mut bytes).map(|()| bytes)
+        self.read(N)?.try_into().map_err(|_| self.out_of_step())
     }
 
     pub fn read_keys(&mut self) -> Result<Keys, Failure> {
-        let mut message = [0; Keys::LONG_BYTES];
-        self.read(&mut message[..Keys::SHORT_BYTES])?;
-        let length = Keys::length(&message[..Keys::SHORT_BYTES]);
-        self.read(&mut message[Keys::SHORT_BYTES..length])?;
-        Keys::parse(&message[..length]).ok_or_else(|| self.out_of_step())
+        let mut message = self.read(Keys::SHORT_BYTES)?;
+        message.extend(self.read(Keys::length(&message) - Keys::SHORT_BYTES)?);
+        Keys::parse(&message).ok_or_else(|| self.out_of_step())
     }
 
     /// One step. A server's `own` is given what the client wrote.

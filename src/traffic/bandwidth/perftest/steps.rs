@@ -195,16 +195,12 @@ impl Steps<'_> {
 
     fn trade_known_keys(&mut self, qp_index: usize) -> Result<(), Failure> {
         let own = self.own[qp_index].to_bytes();
-        if self.socket.side == Side::Client {
-            self.socket.write(&own)?;
-        }
+        self.socket.write_if(Side::Client, &own)?;
         self.await_peer()?;
         if self.socket.read_keys()?.qp != self.theirs[qp_index].qp {
             return Err(self.socket.out_of_step());
         }
-        if self.socket.side == Side::Server {
-            self.socket.write(&own)?;
-        }
+        self.socket.write_if(Side::Server, &own)?;
         Ok(())
     }
 
@@ -235,14 +231,10 @@ impl Steps<'_> {
         let mpps = transfer.messages_per_second() / 1e6;
 
         let is_client = self.socket.side == Side::Client;
-        if is_client {
-            self.socket.write(&size.to_be_bytes())?;
-        }
+        self.socket.write_if(Side::Client, &size.to_be_bytes())?;
         self.await_peer()?;
         let their_size = u64::from_be_bytes(self.socket.read_array()?);
-        if !is_client {
-            self.socket.write(&size.to_be_bytes())?;
-        }
+        self.socket.write_if(Side::Server, &size.to_be_bytes())?;
         let messages = u64::from_be_bytes(self.socket.trade(|_| transfer.messages.to_be_bytes())?);
         self.socket.trade(peak)?;
         self.socket.trade(average)?;
