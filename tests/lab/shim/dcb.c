@@ -64,7 +64,7 @@ static const struct ethtool_ops ethtool_ops = {
 	.get_strings = name_statistics,
 	.get_ethtool_stats = get_statistics,
 };
-static const struct net_device_ops netdev_ops = {.ndo_start_xmit = drop};
+static const struct net_device_ops netdev_ops = {.ndo_start_xmit = drop, .ndo_set_mac_address = eth_mac_addr};
 
 static int __init start(void)
 {
