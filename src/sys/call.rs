@@ -33,8 +33,8 @@ impl Error {
         Self::Refused { call, detail: detail.into() }
     }
 
-    pub(super) fn of_errno(call: &'static str, errno: rustix::io::Errno) -> Self {
-        Self::Call { call, errno: errno.raw_os_error() }
+    pub(super) fn of_errno(call: &'static str) -> impl Fn(rustix::io::Errno) -> Self {
+        move |errno| Self::Call { call, errno: errno.raw_os_error() }
     }
 
     pub fn errno(&self) -> Option<c_int> {
@@ -118,21 +118,14 @@ impl Library {
 }
 
 /// The version matters: libibverbs keeps older functions of the same name, with other structs.
-#[cfg(target_env = "gnu")]
+#[cfg_attr(not(target_env = "gnu"), allow(unused_variables))]
 fn versioned_symbol(handle: *mut c_void, name: &CStr, version: &CStr) -> *mut c_void {
-    // SAFETY: the handle is open for good, and both are C strings.
-    unsafe {
-        if version.is_empty() {
-            libc::dlsym(handle, name.as_ptr())
-        } else {
-            libc::dlvsym(handle, name.as_ptr(), version.as_ptr())
-        }
+    #[cfg(target_env = "gnu")]
+    if !version.is_empty() {
+        // SAFETY: the handle is open for good, and both are C strings.
+        return unsafe { libc::dlvsym(handle, name.as_ptr(), version.as_ptr()) };
     }
-}
-
-#[cfg(not(target_env = "gnu"))]
-fn versioned_symbol(handle: *mut c_void, name: &CStr, _version: &CStr) -> *mut c_void {
-    // SAFETY: the handle is open for good, and the name is a C string.
+    // SAFETY: as above.
     unsafe { libc::dlsym(handle, name.as_ptr()) }
 }
 

@@ -6,6 +6,7 @@
 
 use std::ffi::c_void;
 use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::ptr;
 use std::rc::Rc;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use super::queue_abi as abi;
+use crate::sys::cuda::GpuBuffer;
 use crate::sys::{Error, Result};
 
 pub struct ProtectionDomain {
@@ -35,7 +37,7 @@ impl ProtectionDomain {
     }
 
     /// The memory must stay until it is deregistered.
-    pub(super) unsafe fn register(
+    unsafe fn register(
         &self,
         start: *mut c_void,
         length: usize,
@@ -78,6 +80,14 @@ bitflags::bitflags! {
     }
 }
 
+/// What a region can lie in.
+pub trait Memory {
+    const IS_ON_GPU: bool;
+
+    /// Its address and its length.
+    fn extent(&self) -> (u64, usize);
+}
+
 /// Zeroed pages of their own, so that registering them exposes nothing else.
 pub struct Buffer {
     start: *mut u8,
@@ -91,13 +101,13 @@ impl Buffer {
         // SAFETY: a new anonymous mapping overlaps nothing.
         let start =
             unsafe { mm::mmap_anonymous(ptr::null_mut(), length, protection, MapFlags::PRIVATE) }
-                .map_err(|errno| Error::of_errno("mmap", errno))?;
+                .map_err(Error::of_errno("mmap"))?;
         let buffer = Self { start: start.cast(), length };
         // Before Linux 5.12, a write after a fork moves us to a copy of a page, while the device
         // keeps the original. A child that does not inherit the pages causes no copy.
         // SAFETY: the mapping is ours. A child that used it would fault, and corrupt nothing.
         unsafe { mm::madvise(start, length, Advice::LinuxDontFork) }
-            .map_err(|errno| Error::of_errno("madvise", errno))?;
+            .map_err(Error::of_errno("madvise"))?;
         Ok(Rc::new(buffer))
     }
 
@@ -138,11 +148,30 @@ impl Drop for Buffer {
     }
 }
 
-pub struct Region {
+impl Memory for Buffer {
+    const IS_ON_GPU: bool = false;
+
+    fn extent(&self) -> (u64, usize) {
+        (self.address(), self.length)
+    }
+}
+
+impl Memory for GpuBuffer {
+    const IS_ON_GPU: bool = true;
+
+    fn extent(&self) -> (u64, usize) {
+        (self.address(), self.length())
+    }
+}
+
+pub struct Region<M = Buffer> {
     raw: *mut abi::Mr,
-    buffer: Rc<Buffer>,
+    buffer: Rc<M>,
     domain: Rc<ProtectionDomain>,
 }
+
+/// A GPU's memory, registered. The CPU must never follow an address in it.
+pub type GpuRegion = Region<GpuBuffer>;
 
 /// What a peer needs to reach a region.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -176,7 +205,7 @@ impl RemoteMemory {
 #[derive(Clone, Copy)]
 pub struct Span<'region> {
     pub(super) raw: abi::Sge,
-    pub(super) domain: &'region Rc<ProtectionDomain>,
+    domain: &'region Rc<ProtectionDomain>,
     pub(super) is_on_gpu: bool,
 }
 
@@ -212,20 +241,51 @@ impl Region {
         let raw = unsafe { domain.register(start, length, access) }?;
         Ok(Self { raw, buffer, domain: domain.clone() })
     }
+}
 
-    pub fn buffer(&self) -> &Rc<Buffer> {
+impl GpuRegion {
+    pub fn by_dma_buf(
+        domain: &Rc<ProtectionDomain>,
+        buffer: &Rc<GpuBuffer>,
+        access: Access,
+    ) -> Result<Self> {
+        let file = buffer.export_dma_buf()?;
+        let (length, iova) = (buffer.length(), buffer.address());
+        // SAFETY: the domain is alive, and the kernel keeps its own reference to the file.
+        let raw = unsafe {
+            abi::ibv_reg_dmabuf_mr(domain.raw, 0, length, iova, file.as_raw_fd(), access.bits())
+        }?;
+        Ok(Self { raw, buffer: buffer.clone(), domain: domain.clone() })
+    }
+
+    /// A kernel module must claim the address, or this fails with EFAULT.
+    pub fn by_peer_memory(
+        domain: &Rc<ProtectionDomain>,
+        buffer: &Rc<GpuBuffer>,
+        access: Access,
+    ) -> Result<Self> {
+        // SAFETY: the region holds the buffer until it is deregistered.
+        let raw = unsafe { domain.register(buffer.address() as *mut _, buffer.length(), access) }?;
+        Ok(Self { raw, buffer: buffer.clone(), domain: domain.clone() })
+    }
+}
+
+impl<M: Memory> Region<M> {
+    pub fn buffer(&self) -> &Rc<M> {
         &self.buffer
     }
 
     /// Clipped to the buffer.
     #[inline]
     pub fn span(&self, offset: usize, length: usize) -> Span<'_> {
+        let (address, whole) = self.buffer.extent();
+        let offset = offset.min(whole);
         let raw = abi::Sge {
-            addr: self.buffer.address() + offset.min(self.buffer.length) as u64,
-            length: u32::try_from(self.buffer.clip(offset, length)).unwrap_or(u32::MAX),
+            addr: address + offset as u64,
+            length: u32::try_from(length.min(whole - offset)).unwrap_or(u32::MAX),
             lkey: self.lkey(),
         };
-        Span { raw, domain: &self.domain, is_on_gpu: false }
+        Span { raw, domain: &self.domain, is_on_gpu: M::IS_ON_GPU }
     }
 
     pub fn lkey(&self) -> u32 {
@@ -234,12 +294,13 @@ impl Region {
     }
 
     pub fn remote(&self) -> RemoteMemory {
+        let (address, _) = self.buffer.extent();
         // SAFETY: the region is registered.
-        RemoteMemory { address: self.buffer.address(), rkey: unsafe { (*self.raw).rkey } }
+        RemoteMemory { address, rkey: unsafe { (*self.raw).rkey } }
     }
 }
 
-impl Drop for Region {
+impl<M> Drop for Region<M> {
     fn drop(&mut self) {
         // SAFETY: the region is ours.
         if unsafe { abi::ibv_dereg_mr(self.raw) }.is_err() {

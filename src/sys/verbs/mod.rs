@@ -9,7 +9,6 @@ mod completion;
 mod context;
 #[cfg(test)]
 mod device_tests;
-mod gpu_region;
 mod memory;
 mod multicast;
 mod query;
@@ -25,8 +24,7 @@ mod work_list;
 pub use address::{AddressHandle, AddressVector, GlobalRoute};
 pub use completion::{Completion, CompletionQueue};
 pub use context::{Context, DeviceList, ListedDevice};
-pub use gpu_region::GpuRegion;
-pub use memory::{Access, Buffer, ProtectionDomain, Region, RemoteMemory, Span};
+pub use memory::{Access, Buffer, GpuRegion, ProtectionDomain, Region, RemoteMemory, Span};
 pub use queue_pair::{QpShape, QueuePair};
 pub use relaxed::RelaxedRegions;
 pub use shared_queue::SharedQueue;

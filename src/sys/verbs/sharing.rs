@@ -20,15 +20,11 @@ use crate::sys::{Error, Result, wait};
 /// One end of the socket pair between a domain's owner and its guest.
 pub struct SharingSocket(OwnedFd);
 
-fn failed(call: &'static str) -> impl Fn(rustix::io::Errno) -> Error {
-    move |errno| Error::of_errno(call, errno)
-}
-
 impl SharingSocket {
     pub fn pair() -> Result<(Self, Self)> {
         let (a, b) =
             net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)
-                .map_err(failed("socketpair"))?;
+                .map_err(Error::of_errno("socketpair"))?;
         Ok((Self(a), Self(b)))
     }
 
@@ -40,7 +36,7 @@ impl SharingSocket {
         }
         net::sendmsg(&self.0, &[IoSlice::new(message)], &mut control, SendFlags::NOSIGNAL)
             .map(drop)
-            .map_err(failed("sendmsg"))
+            .map_err(Error::of_errno("sendmsg"))
     }
 
     pub fn receive(&self, deadline: Instant) -> Result<(Vec<u8>, Option<OwnedFd>)> {
@@ -56,13 +52,10 @@ impl SharingSocket {
             &mut control,
             RecvFlags::CMSG_CLOEXEC,
         );
-        message.truncate(received.map_err(failed("recvmsg"))?.bytes);
-        let rights = |message| {
-            if let RecvAncillaryMessage::ScmRights(mut rights) = message {
-                Iterator::next(&mut rights)
-            } else {
-                None
-            }
+        message.truncate(received.map_err(Error::of_errno("recvmsg"))?.bytes);
+        let rights = |message| match message {
+            RecvAncillaryMessage::ScmRights(mut rights) => Iterator::next(&mut rights),
+            _ => None,
         };
         Ok((message, control.drain().find_map(rights)))
     }
@@ -110,7 +103,7 @@ impl GuestDomain {
             return Err(Error::Call { call: "share_pd", errno: libc::EACCES });
         };
         let handle = u32::from_be_bytes(answer.first_chunk().copied().unwrap_or_default());
-        let copy = rustix::io::dup(&descriptor).map_err(failed("dup"))?;
+        let copy = rustix::io::dup(&descriptor).map_err(Error::of_errno("dup"))?;
         // SAFETY: an imported context owns the copy from then on.
         let context = match unsafe { abi::ibv_import_device(copy.as_raw_fd()) } {
             Ok(raw) => {

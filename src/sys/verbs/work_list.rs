@@ -6,18 +6,39 @@
 use super::{QueuePair, Span, Work, queue_abi as abi};
 use crate::sys::Result;
 
-pub struct SendList<'a> {
+pub struct List<'a, Request> {
     pair: &'a QueuePair,
     /// Neither vector grows, so the requests' pointers into both stay good.
-    requests: Vec<abi::SendWr>,
+    requests: Vec<Request>,
     _spans: Vec<abi::Sge>,
 }
 
-pub struct ReceiveList<'a> {
-    pair: &'a QueuePair,
-    /// As in `SendList`.
-    requests: Vec<abi::RecvWr>,
-    _spans: Vec<abi::Sge>,
+pub type SendList<'a> = List<'a, abi::SendWr>;
+pub type ReceiveList<'a> = List<'a, abi::RecvWr>;
+
+impl<'a, Request> List<'a, Request> {
+    /// `link` points a request to its span, and to the next request or to null.
+    fn linked(
+        pair: &'a QueuePair,
+        unlinked: impl Iterator<Item = (Request, abi::Sge)>,
+        link: fn(&mut Request, *mut abi::Sge, *mut Request),
+    ) -> Self {
+        let (mut requests, mut spans): (Vec<_>, Vec<_>) = unlinked.unzip();
+        let first = requests.as_mut_ptr();
+        for (index, request) in requests.iter_mut().enumerate() {
+            let is_last = index + 1 == spans.len();
+            let next = if is_last { std::ptr::null_mut() } else { first.wrapping_add(index + 1) };
+            link(request, spans.as_mut_ptr().wrapping_add(index), next);
+        }
+        Self { pair, requests, _spans: spans }
+    }
+
+    /// The first of the last `count` requests, if there are any.
+    #[inline]
+    fn tail(&mut self, count: usize) -> Option<*mut Request> {
+        let start = self.requests.len().saturating_sub(count);
+        (start < self.requests.len()).then(|| self.requests.as_mut_ptr().wrapping_add(start))
+    }
 }
 
 impl<'a> SendList<'a> {
@@ -25,23 +46,15 @@ impl<'a> SendList<'a> {
         for work in works {
             pair.admit_send(work)?;
         }
-        let mut spans: Vec<_> = works.iter().map(|work| work.span.raw).collect();
-        let mut requests: Vec<_> = works.iter().map(Work::raw).collect();
-        let first = requests.as_mut_ptr();
-        for (index, request) in requests.iter_mut().enumerate() {
-            request.sg_list = spans.as_mut_ptr().wrapping_add(index);
-            if index + 1 < works.len() {
-                request.next = first.wrapping_add(index + 1);
-            }
-        }
-        Ok(Self { pair, requests, _spans: spans })
+        let requests = works.iter().map(|work| (work.raw(), work.span.raw));
+        Ok(Self::linked(pair, requests, |it, span, next| (it.sg_list, it.next) = (span, next)))
     }
 
     /// Posts the last `count` requests, so that a list that signals only its last always does.
     /// After an error, those before the refused one have been posted.
     #[inline]
     pub fn post_last(&mut self, count: usize) -> Result<()> {
-        let Some(first) = tail(&mut self.requests, count) else { return Ok(()) };
+        let Some(first) = self.tail(count) else { return Ok(()) };
         // SAFETY: `new` admitted and linked the requests.
         unsafe { self.pair.post_sends(first) }
     }
@@ -53,31 +66,16 @@ impl<'a> ReceiveList<'a> {
         for &(_, span) in receives {
             pair.admit_receive(span)?;
         }
-        let mut spans: Vec<_> = receives.iter().map(|(_, span)| span.raw).collect();
-        let unlinked = |&(wr_id, _): &_| abi::RecvWr { wr_id, num_sge: 1, ..Default::default() };
-        let mut requests: Vec<_> = receives.iter().map(unlinked).collect();
-        let first = requests.as_mut_ptr();
-        for (index, request) in requests.iter_mut().enumerate() {
-            request.sg_list = spans.as_mut_ptr().wrapping_add(index);
-            if index + 1 < receives.len() {
-                request.next = first.wrapping_add(index + 1);
-            }
-        }
-        Ok(Self { pair, requests, _spans: spans })
+        let unlinked = |wr_id| abi::RecvWr { wr_id, num_sge: 1, ..Default::default() };
+        let requests = receives.iter().map(|&(id, span)| (unlinked(id), span.raw));
+        Ok(Self::linked(pair, requests, |it, span, next| (it.sg_list, it.next) = (span, next)))
     }
 
     /// As `SendList::post_last`.
     #[inline]
     pub fn post_last(&mut self, count: usize) -> Result<()> {
-        let Some(first) = tail(&mut self.requests, count) else { return Ok(()) };
+        let Some(first) = self.tail(count) else { return Ok(()) };
         // SAFETY: `new` admitted and linked the requests.
         unsafe { self.pair.post_receives(first) }
     }
-}
-
-/// The first of the last `count` requests, if there are any.
-#[inline]
-fn tail<T>(requests: &mut Vec<T>, count: usize) -> Option<*mut T> {
-    let start = requests.len().saturating_sub(count);
-    (start < requests.len()).then(|| requests.as_mut_ptr().wrapping_add(start))
 }
