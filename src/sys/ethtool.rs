@@ -1,6 +1,5 @@
 //! A network interface's own statistics and pause settings, as `ethtool` shows them.
 
-use std::ffi::c_char;
 use std::io;
 use std::os::fd::AsRawFd;
 
@@ -24,12 +23,8 @@ const MAX_STATISTICS: usize = 1 << 18;
 /// `request` starts with its command, and takes the answer.
 fn ask(interface: &str, request: &mut [u32]) -> io::Result<()> {
     let socket = Socket::new(Domain::IPV4, Type::DGRAM, None)?;
-    let mut ifr_name = [0; libc::IFNAMSIZ];
-    for (to, byte) in ifr_name[..libc::IFNAMSIZ - 1].iter_mut().zip(interface.bytes()) {
-        *to = byte as c_char;
-    }
-    let ifr_ifru = libc::__c_anonymous_ifr_ifru { ifru_data: request.as_mut_ptr().cast() };
-    let mut header = libc::ifreq { ifr_name, ifr_ifru };
+    let mut header = super::interfaces::request_about(interface);
+    header.ifr_ifru.ifru_data = request.as_mut_ptr().cast();
     // SAFETY: each caller's request has room for the answer to its command.
     let status = unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCETHTOOL as _, &mut header) };
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }

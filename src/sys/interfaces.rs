@@ -59,16 +59,22 @@ pub fn scoped(ip: IpAddr, port: u16, interface: Option<&str>) -> SocketAddr {
     }
 }
 
+/// The argument of an ioctl, with nothing but the interface's name, which stays terminated.
+pub(super) fn request_about(interface: &str) -> libc::ifreq {
+    // SAFETY: zeroes are a valid `ifreq`.
+    let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
+    for (slot, byte) in request.ifr_name[..libc::IFNAMSIZ - 1].iter_mut().zip(interface.bytes()) {
+        *slot = byte as _;
+    }
+    request
+}
+
 /// Asks the kernel, since sysfs may show another network namespace.
 pub fn mtu(interface: &str) -> Option<u32> {
     let socket = std::os::unix::net::UnixDatagram::unbound().ok()?;
-    // SAFETY: zeroes are a valid `ifreq`, its name stays terminated, and the call fills its MTU.
+    let mut request = request_about(interface);
+    // SAFETY: the request is writable, and the call fills its MTU.
     unsafe {
-        let mut request: libc::ifreq = std::mem::zeroed();
-        let name = request.ifr_name.iter_mut().take(libc::IFNAMSIZ - 1);
-        for (slot, byte) in name.zip(interface.bytes()) {
-            *slot = byte as _;
-        }
         let answered = libc::ioctl(socket.as_raw_fd(), libc::SIOCGIFMTU as _, &mut request) == 0;
         answered.then_some(request.ifr_ifru.ifru_mtu as u32)
     }
