@@ -20,6 +20,15 @@ pub fn lost(what: &str, lost: &Lost) -> Failure {
     Failure::new(Stage::ReadSysfs, lost.cause(), message, hint)
 }
 
+/// A folder of sysfs is there, and did not open. `action` follows "cannot".
+pub fn in_sysfs(action: &str, error: &io::Error, hint: &str) -> Failure {
+    let message = format!("cannot {action}: {}", text::cause(error));
+    match Cause::of_io(error) {
+        Cause::Resources => out_of_files("read the devices", error),
+        cause => Failure::new(Stage::ReadSysfs, cause, message, hint),
+    }
+}
+
 /// `action` follows "cannot".
 pub fn out_of_files(action: &str, error: &io::Error) -> Failure {
     let reason = match (error.raw_os_error(), limits::open_files()) {

@@ -7,19 +7,15 @@ use crate::model::host::Distance;
 /// No kernel is built for more.
 const MAX_CPUS: usize = 8192;
 
-fn numa_node(hardware: &Dir) -> Option<u32> {
-    hardware.get("numa_node", parsed)
-}
-
 impl Machine {
-    fn hardware_of(&self, device: &str) -> Option<Dir> {
+    pub(super) fn hardware_of(&self, device: &str) -> Option<Dir> {
         self.root.dir(&format!("class/infiniband/{device}/device")).ok()
     }
 
     /// The CPUs of the device's NUMA node, if it has one.
     pub fn cpus_near(&self, device: &str) -> Option<Vec<usize>> {
         let hardware = self.hardware_of(device)?;
-        numa_node(&hardware)?;
+        hardware.get("numa_node", parsed::<u32>)?;
         hardware.get("local_cpulist", cpu_list)
     }
 

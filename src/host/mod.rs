@@ -55,7 +55,6 @@ pub struct Scope {
     /// The attributes that a listing does not show. Most cost a firmware command each.
     pub details: bool,
     /// Leaves out what lies around the adapter: PCI, interfaces, bonds, roles and the host itself.
-    #[serde(default)]
     pub adapter_only: bool,
     pub verbs: bool,
     pub gids: bool,
@@ -106,13 +105,8 @@ impl Machine {
     pub fn live() -> Result<Self, Failure> {
         match Dir::open(Path::new("/sys")) {
             Ok(root) if root.has("class") => Ok(Self { root, live: true }),
-            Err(error) if Cause::of_io(&error) == Cause::Resources => {
-                Err(failure::out_of_files("read the devices", &error))
-            }
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                let message = format!("cannot open /sys: {}", text::cause(&error));
-                let hint = "let this user or container read /sys";
-                Err(Failure::new(Stage::ReadSysfs, Cause::of_io(&error), message, hint))
+                Err(failure::in_sysfs("open /sys", &error, "let this user or container read /sys"))
             }
             _ => {
                 let message = "sysfs is not mounted at /sys";
@@ -193,13 +187,9 @@ impl Machine {
     /// Tells a host with no device from a folder that cannot be listed.
     fn require_listable(&self) -> Result<(), Failure> {
         match self.root.dir("class/infiniband") {
-            Err(error) if Cause::of_io(&error) == Cause::Resources => {
-                Err(failure::out_of_files("read the devices", &error))
-            }
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                let message = format!("cannot list class/infiniband: {}", text::cause(&error));
                 let hint = "check the folder's permissions";
-                Err(Failure::new(Stage::ReadSysfs, Cause::of_io(&error), message, hint))
+                Err(failure::in_sysfs("list class/infiniband", &error, hint))
             }
             _ => Ok(()),
         }
@@ -237,7 +227,7 @@ impl Machine {
 
     /// Adds a device's place on PCI, which takes no word from its firmware.
     pub fn locate(&self, device: &mut Device) {
-        if let Ok(hardware) = self.root.dir(&format!("class/infiniband/{}/device", device.name)) {
+        if let Some(hardware) = self.hardware_of(&device.name) {
             pci::read(&hardware, device);
         }
     }

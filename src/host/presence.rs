@@ -90,7 +90,7 @@ impl Machine {
     }
 
     fn take_census(&self) -> Census {
-        let registered = netlink::device_names();
+        let registered = netlink::resources::devices();
         let has_uverbs = self.root.has("class/infiniband_verbs");
         let uverbs_files = verbs::uverbs_files(&self.root);
         let presence = |name: String| {
@@ -99,7 +99,7 @@ impl Machine {
             let awaits_uverbs = has_uverbs
                 && !uverbs_files.contains_key(&name)
                 && age.is_some_and(|age| age < UVERBS_DELAY);
-            if awaits_uverbs || registered.as_ref().is_some_and(|names| !names.contains(&name)) {
+            if awaits_uverbs || registered.as_ref().is_ok_and(|all| !all.contains_key(&name)) {
                 return Some((name, Presence::Changing));
             }
             Some((name, Presence::Steady { inode: folder.ino() }))

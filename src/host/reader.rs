@@ -8,6 +8,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::counters::{CounterQuery, Sample};
@@ -53,10 +54,8 @@ enum Answer {
 impl Reader {
     /// As `Machine::read`.
     pub fn host(&mut self, scope: Scope, only: Option<&str>) -> Result<Host, Failure> {
-        self.ask(
-            only.unwrap_or("a device"),
-            &Request::Host { scope, only: only.map(str::to_owned) },
-        )?
+        let request = Request::Host { scope, only: only.map(str::to_owned) };
+        self.ask(only.unwrap_or("a device"), &request)?
     }
 
     /// Adds what sysfs has to what is known of a device.
@@ -83,10 +82,7 @@ impl Reader {
         self.ask(&query.device, &Request::Sample { tree, query: query.clone() })
     }
 
-    fn ask<T>(&mut self, device: &str, request: &Request) -> Result<T, Failure>
-    where
-        T: serde::de::DeserializeOwned,
-    {
+    fn ask<T: DeserializeOwned>(&mut self, device: &str, request: &Request) -> Result<T, Failure> {
         self.stuck.retain(|_, child| !child.has_ended());
         if self.stuck.contains_key(device) {
             return Err(failure::lost(device, &Lost::Hung(READ_TIMEOUT)));

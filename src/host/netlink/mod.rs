@@ -4,7 +4,6 @@ pub mod dcb;
 mod exchange;
 pub mod resources;
 
-use std::collections::HashSet;
 use std::net::IpAddr;
 
 use netlink_sys::protocols;
@@ -28,12 +27,6 @@ fn source_prefix(rule: &[u8]) -> Option<(IpAddr, u8)> {
         rule.split_first_chunk::<RULE_HEADER_BYTES>()?;
     let octets: [u8; 4] = attribute(attributes, FRA_SRC)?.try_into().ok()?;
     Some((octets.into(), source_length))
-}
-
-/// The devices that are registered (`rdma dev`), which is where libibverbs looks. A device is in
-/// sysfs before it is on this list, and stays there after it has left.
-pub fn device_names() -> Option<HashSet<String>> {
-    Some(resources::devices().ok()?.into_keys().collect())
 }
 
 #[cfg(test)]

@@ -44,7 +44,8 @@ mod attr {
     pub const HWCOUNTER_VALUE: u16 = 83;
 }
 
-/// The index of each device, by its name.
+/// The index of each registered device (`rdma dev`), by its name. This is where libibverbs looks.
+/// A device is in sysfs before it is on this list, and stays there after it has left.
 pub fn devices() -> io::Result<HashMap<String, u32>> {
     let listed = dump(NETLINK_RDMA, NLDEV | GET_DEVICES, &[], READ_TIMEOUT)?;
     let entry = |device: &Vec<u8>| {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
-use crate::model::host::{Change, Event, EventKind, GidEntry, Port};
+use crate::model::host::{Change, Event, EventKind, GidEntry, PKeyEntry, Port};
 
 /// How many vanished GIDs are remembered, to tell when one comes back in another slot.
 const REMEMBERED: usize = 1024;
@@ -32,21 +32,14 @@ impl PortHistory {
         let Some(port) = port else { return };
         match event.event {
             EventKind::GID_CHANGE if port.gids.is_some() => {
-                let slots = |port: &Port| {
-                    port.gids().iter().map(|slot| (slot.index, slot.gid.to_string())).collect()
-                };
-                event.changes = slot_changes("gid", slots(&self.last), slots(port));
+                let slot = |it: &GidEntry| (it.index, it.gid.to_string());
+                event.changes = slot_changes("gid", self.last.gids(), port.gids(), slot);
                 event.note = self.moved_gid(port);
                 self.last.gids.clone_from(&port.gids);
             }
             EventKind::PKEY_CHANGE if port.pkeys.is_some() => {
-                let slots = |port: &Port| {
-                    port.pkeys()
-                        .iter()
-                        .map(|slot| (slot.index.into(), slot.pkey.to_string()))
-                        .collect()
-                };
-                event.changes = slot_changes("pkey", slots(&self.last), slots(port));
+                let slot = |it: &PKeyEntry| (it.index.into(), it.pkey.to_string());
+                event.changes = slot_changes("pkey", self.last.pkeys(), port.pkeys(), slot);
                 self.last.pkeys.clone_from(&port.pkeys);
             }
             EventKind::LID_CHANGE => {
@@ -100,11 +93,14 @@ fn change<T: PartialEq + ToString + Copy>(
     })
 }
 
-fn slot_changes(
+/// `slot` gives an entry's index and its text.
+fn slot_changes<T>(
     field: &str,
-    old: BTreeMap<u32, String>,
-    new: BTreeMap<u32, String>,
+    old: &[T],
+    new: &[T],
+    slot: fn(&T) -> (u32, String),
 ) -> Vec<Change> {
+    let [old, new] = [old, new].map(|table| BTreeMap::from_iter(table.iter().map(slot)));
     let indexes: BTreeSet<_> = old.keys().chain(new.keys()).copied().collect();
     let change = |at| Change {
         field: field.into(),
