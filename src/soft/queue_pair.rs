@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::Dropped;
 use super::receiver::Receiver;
-use super::sender::Sender;
+use super::sender::{Part, Sender};
 use crate::model::PKey;
 use crate::model::traffic::{QpNumbers, Transport};
 use crate::wire::roce::{Kind, Packet};
@@ -65,34 +65,25 @@ impl QueuePair {
     /// The next packet to send. Call it until there is none, and again by `sender.timer()`.
     pub fn transmit(&mut self, now: Instant) -> Option<Packet<'_>> {
         let QpAttributes { transport, pkey, qkey, solicited, own, peer, .. } = self.attributes;
-        if let Some((answer, psn)) = self.receiver.answer.take() {
-            let kind = Kind::Answer { answer, messages: self.receiver.messages };
-            return Some(Packet {
-                kind,
-                solicited: false,
-                ack_request: false,
-                pkey,
-                qpn: peer.qpn,
-                psn,
-                payload: &[],
-            });
-        }
-        let part = self.sender.next_part(now)?;
-        let kind = match transport {
-            Transport::Ud => Kind::Datagram { qkey, source_qpn: own.qpn, immediate: None },
-            _ => {
-                Kind::Send { reliable: transport.is_reliable(), first: part.first, last: part.last }
-            }
-        };
-        Some(Packet {
+        let packet = |kind, psn| Packet {
             kind,
-            solicited: solicited && part.last,
-            ack_request: part.ack_request,
+            solicited: false,
+            ack_request: false,
             pkey,
             qpn: peer.qpn,
-            psn: part.psn,
-            payload: part.payload,
-        })
+            psn,
+            payload: &[],
+        };
+        if let Some((answer, psn)) = self.receiver.answer.take() {
+            return Some(packet(Kind::Answer { answer, messages: self.receiver.messages }, psn));
+        }
+
+        let Part { psn, first, last, ack_request, payload } = self.sender.next_part(now)?;
+        let kind = match transport {
+            Transport::Ud => Kind::Datagram { qkey, source_qpn: own.qpn, immediate: None },
+            _ => Kind::Send { reliable: transport.is_reliable(), first, last },
+        };
+        Some(Packet { solicited: solicited && last, ack_request, payload, ..packet(kind, psn) })
     }
 }
 

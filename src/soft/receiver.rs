@@ -7,6 +7,7 @@ use crate::wire::roce::{Answer, NUMBER_MASK, Packet};
 const NOT_READY_CODE: u8 = 24;
 const INVALID_REQUEST: u8 = 1;
 
+#[derive(Default)]
 pub struct Receiver {
     pub message: Vec<u8>,
     /// Whether `message` is whole. It stays so until the user has taken it.
@@ -23,17 +24,7 @@ pub struct Receiver {
 
 impl Receiver {
     pub fn new(expected_psn: u32, largest: usize) -> Self {
-        let message = Vec::with_capacity(largest);
-        Self {
-            message,
-            ready: false,
-            answer: None,
-            messages: 0,
-            largest,
-            expected_psn,
-            in_message: false,
-            gap_reported: false,
-        }
+        Self { message: Vec::with_capacity(largest), largest, expected_psn, ..Self::default() }
     }
 
     pub fn reliable(&mut self, packet: &Packet, first: bool, last: bool) -> Result<(), Dropped> {

@@ -18,6 +18,7 @@ const NOT_READY_RETRIES: u32 = 64;
 /// UC has no flow control, so a long message pauses after each window.
 const UNRELIABLE_PAUSE: Duration = Duration::from_millis(1);
 
+#[derive(Default)]
 pub struct Sender {
     pub message: Vec<u8>,
     mtu: usize,
@@ -46,21 +47,7 @@ pub struct Part<'a> {
 
 impl Sender {
     pub fn new(first_psn: u32, mtu: usize, reliable: bool, largest: usize) -> Self {
-        Self {
-            message: Vec::with_capacity(largest),
-            mtu,
-            reliable,
-            first_psn,
-            packets: 0,
-            acknowledged: 0,
-            next: 0,
-            resume: None,
-            retransmit: None,
-            retries: 0,
-            not_ready_retries: 0,
-            retransmissions: 0,
-            failure: None,
-        }
+        Self { message: Vec::with_capacity(largest), mtu, reliable, first_psn, ..Self::default() }
     }
 
     /// Whether `message` may be changed.

@@ -195,9 +195,8 @@ impl UdpEnds {
         } else {
             let [high, low] = udp_length.to_be_bytes();
             put(&[0x6f, 0xff, 0xff, 0xff, high, low, 17, 0xff]);
-            [self.source, self.destination]
-                .iter()
-                .for_each(|end| put(&crate::model::Gid::from(end.ip()).0));
+            put(&Gid::from(self.source.ip()).0);
+            put(&Gid::from(self.destination.ip()).0);
         }
         [self.source.port(), self.destination.port(), udp_length, 0xffff]
             .iter()
