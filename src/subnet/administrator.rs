@@ -8,15 +8,12 @@ use crate::model::{Failure, Lid, Stage};
 use crate::wire::mad::sa::{self, NodeRecord, Table};
 use crate::wire::mad::{Attribute, method};
 
+pub(super) const LOOK_FOR_MASTER: &str = "ibv fabric shows whether a master subnet manager runs";
+
 pub(super) fn administrator_failed(client: &Client, doing: &str, cause: &NoAnswer) -> Failure {
     let lid = client.administrator().lid;
     let message = format!("cannot {doing} at the subnet administrator (LID {lid}): {cause}");
-    Failure::new(
-        Stage::Administrator,
-        cause.cause(),
-        message,
-        "ibv fabric shows whether a master subnet manager runs",
-    )
+    Failure::new(Stage::Administrator, cause.cause(), message, LOOK_FOR_MASTER)
 }
 
 pub(super) fn table<A: Attribute>(
@@ -25,11 +22,8 @@ pub(super) fn table<A: Attribute>(
     components: u64,
     record: &A,
 ) -> Result<Table<A>, NoAnswer> {
-    let request = Request::new(
-        client.administrator(),
-        sa::request(method::GET_TABLE, sm_key, components, record),
-    );
-    sa::table(&client.call(request)?).ok_or(NoAnswer::Malformed)
+    let mad = sa::request(method::GET_TABLE, sm_key, components, record);
+    sa::table(&client.call(Request::new(client.administrator(), mad))?).ok_or(NoAnswer::Malformed)
 }
 
 /// A GUID may be a port's or a node's. A virtual function has no record of its own here.

@@ -135,12 +135,14 @@ impl Request {
         )
     }
 
+    /// A Get from a port's agent of this class.
+    pub fn get<A: Attribute>(to: Address, class: u8, modifier: u32) -> Self {
+        Self::new(to, Mad::request::<A>(class, method::GET, modifier))
+    }
+
     /// A Get from the subnet management agent at a LID.
     pub fn routed<A: Attribute>(lid: Lid, modifier: u32) -> Self {
-        Self::new(
-            Address { lid, ..Address::default() },
-            Mad::request::<A>(class::SUBNET, method::GET, modifier),
-        )
+        Self::get::<A>(Address { lid, ..Address::default() }, class::SUBNET, modifier)
     }
 
     fn is_smp(&self) -> bool {
@@ -164,12 +166,9 @@ impl Client {
         let pkey = match pkey {
             None => usual.unwrap_or(PKeyEntry { index: 0, pkey: PKey::DEFAULT }),
             Some(key) => local.port.pkey_for(key).ok_or_else(|| {
-                Failure::new(
-                    Stage::Partition,
-                    Cause::NotFound,
-                    format!("{} is not in partition {}", local.name(), key.partition()),
-                    "ibv pkey lists its partitions",
-                )
+                let message = format!("{} is not in partition {}", local.name(), key.partition());
+                let hint = "ibv pkey lists its partitions";
+                Failure::new(Stage::Partition, Cause::NotFound, message, hint)
             })?,
         };
         Ok(Self {
@@ -385,12 +384,8 @@ impl Client {
             Ok(Some(envelope)) => self.accept(envelope),
             Ok(None) => {}
             Err(error) => {
-                for flight in std::mem::take(&mut self.flights) {
-                    self.finish(
-                        flight.tag,
-                        flight.request.node,
-                        Err(NoAnswer::Port(error.to_string())),
-                    );
+                for InFlight { tag, request, .. } in std::mem::take(&mut self.flights) {
+                    self.finish(tag, request.node, Err(NoAnswer::Port(error.to_string())));
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Every counter of another node's port, as `perfquery` reads them.
 
 use super::client::{Client, NoAnswer, Request, attribute};
-use super::peer;
+use super::peer::{self, ask_node};
 use crate::model::fabric::{Node, PeerPortName};
 use crate::model::host::Counter;
 use crate::model::{Cause, Failure, Lid, Stage, text};
@@ -22,11 +22,11 @@ pub struct RemotePorts {
 impl RemotePorts {
     /// With no port's number, they are all of a switch's, or the one that has an adapter's LID.
     pub fn find(client: &mut Client, wanted: &PeerPortName) -> Result<Self, Failure> {
+        const WHAT: &str = "the counters";
         let mut lid = peer::lid_of(client, &wanted.node)?;
-        let info: NodeInfo = ask_node(client, lid, 0)?;
+        let info: NodeInfo = ask_node(client, WHAT, lid, 0)?;
         let mut node = info.node();
-        let description = ask_node(client, lid, 0).ok();
-        node.description = description.map(|NodeDescription(text)| text::from_padded(&text));
+        node.description = ask_node(client, WHAT, lid, 0).ok().map(NodeDescription::text);
         let ports = match wanted.port {
             Some(port) if port > node.port_count || (port == 0 && !node.is_switch()) => {
                 return Err(no_such_port(&node, port));
@@ -39,7 +39,7 @@ impl RemotePorts {
         if let Some(port) =
             wanted.port.filter(|&port| !node.is_switch() && port != info.entry_port())
         {
-            let other: PortInfo = ask_node(client, lid, port.into())?;
+            let other: PortInfo = ask_node(client, WHAT, lid, port.into())?;
             lid = Some(Lid(other.lid.get())).filter(|lid| lid.is_unicast()).unwrap_or(lid);
         }
         node.lid = Some(lid);
@@ -60,7 +60,10 @@ impl RemotePorts {
                 counts.extend(wide);
             }
             counts.sort_by(|a, b| text::natural_order(a.name, b.name));
-            counters.extend(counts.into_iter().map(|count| self.counter(port, &count)));
+            for Count { name, value, saturated } in counts {
+                let counter = Counter::new(&self.node.name(), port, name, Some(value));
+                counters.push(Counter { saturated, ..counter });
+            }
         }
         Ok(counters)
     }
@@ -68,15 +71,6 @@ impl RemotePorts {
     fn counts<C: Counters>(&self, client: &mut Client, port: u8) -> Result<Vec<Count>, Failure> {
         Ok(ask_agent::<C>(client, self.lid, C::request(port))?.counts(self.has))
     }
-
-    fn counter(&self, port: u8, &Count { name, value, saturated }: &Count) -> Counter {
-        Counter { saturated, ..Counter::new(&self.node.name(), port, name, Some(value)) }
-    }
-}
-
-fn ask_node<A: Attribute>(client: &mut Client, lid: Lid, modifier: u32) -> Result<A, Failure> {
-    attribute(client.call(Request::routed::<A>(lid, modifier)))
-        .map_err(|cause| peer::cannot_read(client, "the counters", lid, &cause))
 }
 
 fn ask_agent<A: Attribute>(client: &mut Client, lid: Lid, mad: Mad) -> Result<A, Failure> {

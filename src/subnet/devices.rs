@@ -9,7 +9,7 @@ use crate::model::host::{Device, Port, PortCaps};
 use crate::model::{Cause, Failure, Lid, Stage};
 use crate::wire::mad::dm::{Profile, SERVICES_PER_REPLY, Services, UnitInfo};
 use crate::wire::mad::envelope::{Address, Grh};
-use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, status};
+use crate::wire::mad::{Attribute, ClassPortInfo, class, status};
 
 pub fn address_of(client: &mut Client, peer: &PeerName) -> Result<Address, Failure> {
     if !client.local.port.is_ethernet() {
@@ -42,17 +42,14 @@ pub fn address_of(client: &mut Client, peer: &PeerName) -> Result<Address, Failu
     Ok(Address { grh: Some(Grh::routable(gid, source.index as u8)), ..client.address(Lid(0)) })
 }
 
-fn request<A: Attribute>(to: Address, modifier: u32) -> Request {
-    Request::new(to, Mad::request::<A>(class::DEVICE, method::GET, modifier))
-}
-
 fn get<A: Attribute>(
     client: &mut Client,
     to: Address,
     what: &str,
     modifier: u32,
 ) -> Result<A, Failure> {
-    attribute(client.call(request::<A>(to, modifier))).map_err(|cause| unread(to, what, &cause))
+    attribute(client.call(Request::get::<A>(to, class::DEVICE, modifier)))
+        .map_err(|cause| unread(to, what, &cause))
 }
 
 fn unread(to: Address, what: &str, cause: &NoAnswer) -> Failure {
@@ -72,10 +69,10 @@ fn unread(to: Address, what: &str, cause: &NoAnswer) -> Failure {
 }
 
 pub fn query(client: &mut Client, mut to: Address) -> Result<IoUnit, Failure> {
-    let mut answer = client.call(request::<ClassPortInfo>(to, 0));
+    let mut answer = client.call(Request::get::<ClassPortInfo>(to, class::DEVICE, 0));
     if answer == Err(NoAnswer::GrhRequired) {
         to = peer::address_with_grh(client, Target::Lid(to.lid))?;
-        answer = client.call(request::<ClassPortInfo>(to, 0));
+        answer = client.call(Request::get::<ClassPortInfo>(to, class::DEVICE, 0));
     }
     let class: ClassPortInfo =
         attribute(answer).map_err(|cause| unread(to, "the Device Management class", &cause))?;
@@ -109,8 +106,8 @@ pub fn discover(client: &mut Client, fabric: &Fabric, probe: bool) -> Vec<Agent>
         ports.iter().map(|(end, _)| end.caps.contains(PortCaps::DEVICE_MGMT_SUP)).collect();
     for (at, &(_, lid)) in ports.iter().enumerate() {
         if probe && !found[at] && Some(lid) != fabric.manager.lid() {
-            let request = Request { tries: 3, ..request::<UnitInfo>(client.address(lid), 0) };
-            client.submit(at as u64, request);
+            let request = Request::get::<UnitInfo>(client.address(lid), class::DEVICE, 0);
+            client.submit(at as u64, Request { tries: 3, ..request });
         }
     }
     while let Some((at, answer)) = client.next_answer() {

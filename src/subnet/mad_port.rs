@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use crate::host::sysfs::{Dir, parsed};
 use crate::model::fabric::LocalPort;
 use crate::model::{Failure, Stage, text};
 use crate::sys;
@@ -64,15 +65,14 @@ impl MadPort for KernelPort {
 /// libibumad answers EIO, whatever the cause.
 fn why_not_open(local: &LocalPort, error: &sys::Error) -> Failure {
     let class = Path::new("/sys/class/infiniband_mad");
-    let holds = |folder: &Path, file, value: &str| {
-        std::fs::read_to_string(folder.join(file)).is_ok_and(|text| text.trim() == value)
-    };
-    let own = std::fs::read_dir(class).into_iter().flatten().flatten().find(|entry| {
-        entry.file_name().to_string_lossy().starts_with("umad")
-            && holds(&entry.path(), "ibdev", &local.device)
-            && holds(&entry.path(), "port", &local.port.port.to_string())
+    let own = Dir::open(class).ok().and_then(|class| {
+        let is_own = |name: &String| {
+            class.get(&format!("{name}/ibdev"), parsed).as_ref() == Some(&local.device)
+                && class.get(&format!("{name}/port"), parsed) == Some(local.port.port)
+        };
+        class.list_those(".", |name| name.starts_with("umad")).into_iter().find(is_own)
     });
-    let file = own.map(|entry| Path::new("/dev/infiniband").join(entry.file_name()));
+    let file = own.map(|name| Path::new("/dev/infiniband").join(name));
     let refusal = file.and_then(|file| {
         Some((std::fs::File::options().read(true).write(true).open(&file).err()?, file))
     });

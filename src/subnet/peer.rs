@@ -7,7 +7,8 @@ use super::client::{Client, NoAnswer, Request, attribute};
 use super::fabric;
 use crate::model::fabric::{PeerName, PeerPort, Target};
 use crate::model::host::PKeyEntry;
-use crate::model::{Cause, Failure, Gid, Guid, Lid, PKey, Stage, text};
+use crate::model::{Cause, Failure, Gid, Guid, Lid, PKey, Stage};
+use crate::wire::mad::Attribute;
 use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::sa::PathRecord;
 use crate::wire::mad::smp::{NodeDescription, NodeInfo, PKeyBlock};
@@ -28,23 +29,26 @@ pub(super) fn lid_of(client: &mut Client, peer: &PeerName) -> Result<Lid, Failur
     find_lid(client, target)?.ok_or_else(|| not_found(target))
 }
 
-/// `what` is the thing that could not be read, such as `the partitions`.
-pub(super) fn cannot_read(client: &Client, what: &str, lid: Lid, cause: &NoAnswer) -> Failure {
-    let hint = client.smi_hint(cause).unwrap_or_else(|| {
-        "check the LID with ibv fabric; a subnet with M_Keys answers only its manager".into()
-    });
-    let message = format!("cannot read {what} of LID {lid}: {cause}");
-    Failure::new(Stage::Peer, cause.cause(), message, hint)
+/// A Get from the node at a LID. `what` is the thing to be read, such as `the partitions`.
+pub(super) fn ask_node<A: Attribute>(
+    client: &mut Client,
+    what: &str,
+    lid: Lid,
+    modifier: u32,
+) -> Result<A, Failure> {
+    attribute(client.call(Request::routed::<A>(lid, modifier))).map_err(|cause| {
+        let hint = client.smi_hint(&cause).unwrap_or_else(|| {
+            "check the LID with ibv fabric; a subnet with M_Keys answers only its manager".into()
+        });
+        let message = format!("cannot read {what} of LID {lid}: {cause}");
+        Failure::new(Stage::Peer, cause.cause(), message, hint)
+    })
 }
 
 fn not_found(target: Target) -> Failure {
     let message = format!("the subnet has no port with {target} that shares a partition with ours");
-    Failure::new(
-        Stage::FindPeer,
-        Cause::NotFound,
-        message,
-        "ibv fabric --json lists the ports and their LIDs",
-    )
+    let hint = "ibv fabric --json lists the ports and their LIDs";
+    Failure::new(Stage::FindPeer, Cause::NotFound, message, hint)
 }
 
 /// The general services of a port. A virtual function shares its LID, and is reached by its GID.
@@ -91,21 +95,18 @@ pub(super) fn address_with_grh(client: &mut Client, target: Target) -> Result<Ad
 }
 
 pub fn partitions(client: &mut Client, peer: &PeerName) -> Result<PeerPort, Failure> {
+    const WHAT: &str = "the partitions";
     let lid = lid_of(client, peer)?;
-    let failed = |client: &Client, cause| cannot_read(client, "the partitions", lid, &cause);
-    let node: NodeInfo = attribute(client.call(Request::routed::<NodeInfo>(lid, 0)))
-        .map_err(|cause| failed(client, cause))?;
-    let description = attribute(client.call(Request::routed::<NodeDescription>(lid, 0)));
+    let node: NodeInfo = ask_node(client, WHAT, lid, 0)?;
+    let description = ask_node(client, WHAT, lid, 0).ok().map(NodeDescription::text);
+
     let mut pkeys = Vec::new();
     for block in 0..node.partition_cap.get().div_ceil(32) {
-        let PKeyBlock(keys) =
-            attribute(client.call(Request::routed::<PKeyBlock>(lid, block.into())))
-                .map_err(|cause| failed(client, cause))?;
+        let PKeyBlock(keys) = ask_node(client, WHAT, lid, block.into())?;
         let entries = (block * 32..=u16::MAX)
             .zip(keys)
             .map(|(index, key)| PKeyEntry { index, pkey: PKey(key.get()) });
         pkeys.extend(entries.filter(|entry| !entry.pkey.is_empty()));
     }
-    let description = description.ok().map(|NodeDescription(text)| text::from_padded(&text));
     Ok(PeerPort { lid, guid: Guid(node.port_guid.get()), description, pkeys })
 }

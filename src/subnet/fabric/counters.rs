@@ -11,7 +11,7 @@ use crate::wire::mad::envelope::Address;
 use crate::wire::mad::performance::{
     self, Capabilities, Count, Counters, PortCounters, PortCountersExtended,
 };
-use crate::wire::mad::{ClassPortInfo, Mad, class, method};
+use crate::wire::mad::{ClassPortInfo, class};
 
 /// One request of a reading.
 struct Query {
@@ -133,8 +133,8 @@ fn capabilities(
 ) -> HashMap<Lid, Capabilities> {
     let lids: BTreeSet<_> = lids.collect();
     let agents: Vec<_> = lids.into_iter().map(|lid| client.address(lid)).collect();
-    let question = Mad::request::<ClassPortInfo>(class::PERFORMANCE, method::GET, 0);
-    let requests = agents.iter().map(|&agent| Request::new(agent, question.clone()));
+    let requests =
+        agents.iter().map(|&to| Request::get::<ClassPortInfo>(to, class::PERFORMANCE, 0));
     let mut known = HashMap::new();
     client.call_all(requests, |position, answer| {
         if let Ok(info) = attribute(answer) {

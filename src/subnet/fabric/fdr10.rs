@@ -7,9 +7,6 @@ use crate::wire::mad::smp::MlnxExtPortInfo;
 
 const BULL: u32 = 0x119f;
 
-/// Links are asked about this many at a time, so that an interrupt is soon obeyed.
-const BATCH: usize = 256;
-
 /// The devices that `ibnetdiscover` asks. Resellers keep Mellanox's device IDs, apart from Bull.
 fn has_the_attribute(node: &Node) -> bool {
     match node.device_id {
@@ -27,45 +24,41 @@ fn has_the_attribute(node: &Node) -> bool {
 
 /// Only links that report QDR are asked about. One whose ends do not answer stays QDR.
 pub(super) fn tell_from_qdr(client: &mut Client, fabric: &mut Fabric) {
-    let at_qdr: Vec<_> =
-        (0..fabric.links.len()).filter(|&at| fabric.links[at].speed == Speed::QDR).collect();
-    let cancel = client.cancel.clone();
-    for batch in at_qdr.chunks(BATCH).take_while(|_| !cancel.is_requested()) {
-        for (place, &at) in batch.iter().enumerate() {
-            let [near, far] = &fabric.links[at].ends;
-            let near_route = &fabric.nodes[near.node].route;
-            // An adapter answers for a port only through that port.
-            let far_route = match &fabric.nodes[far.node] {
-                switch if switch.is_switch() => switch.route.clone(),
-                _ => [near_route.as_slice(), &[near.port]].concat(),
-            };
-            for (side, (end, route)) in [(near, near_route), (far, &far_route)].iter().enumerate() {
-                let node = &fabric.nodes[end.node];
-                if has_the_attribute(node) {
-                    let request = Request::directed::<MlnxExtPortInfo>(route, end.port.into());
-                    let handler = if node.is_switch() { end.node } else { near.node };
-                    let tag = (2 * place + side) as u64;
-                    client.submit(tag, Request { node: handler, tries: 4, ..request });
-                }
-            }
-        }
-        let mut ends_allowing = vec![0; batch.len()];
-        while let Some((tag, answer)) = client.next_answer() {
-            let Ok(info) = attribute::<MlnxExtPortInfo>(answer) else { continue };
-            let place = tag as usize / 2;
-            if info.runs_fdr10() {
-                fabric.links[batch[place]].speed = Speed::FDR10;
-            }
-            ends_allowing[place] += usize::from(info.allows_fdr10());
-        }
-        for (&at, ends_allowing) in batch.iter().zip(ends_allowing) {
-            let link = &mut fabric.links[at];
-            // A port that allows a faster speed need not allow FDR10, so both ends must say so.
-            if link.speed == Speed::FDR10 || ends_allowing == 2 {
-                for (_, speed) in link.ends.iter_mut().filter_map(|end| end.best.as_mut()) {
-                    *speed = Speed::FDR10.max(*speed);
-                }
+    let mut asked = Vec::new();
+    let mut requests = Vec::new();
+    for (at, link) in fabric.links.iter().enumerate().filter(|(_, it)| it.speed == Speed::QDR) {
+        let [near, far] = &link.ends;
+        let near_route = &fabric.nodes[near.node].route;
+        // An adapter answers for a port only through that port.
+        let far_route = match &fabric.nodes[far.node] {
+            switch if switch.is_switch() => switch.route.clone(),
+            _ => [near_route.as_slice(), &[near.port]].concat(),
+        };
+        for (end, route) in [(near, near_route), (far, &far_route)] {
+            let node = &fabric.nodes[end.node];
+            if has_the_attribute(node) {
+                let request = Request::directed::<MlnxExtPortInfo>(route, end.port.into());
+                let handler = if node.is_switch() { end.node } else { near.node };
+                asked.push(at);
+                requests.push(Request { node: handler, tries: 4, ..request });
             }
         }
     }
+
+    let mut ends_allowing = vec![0; fabric.links.len()];
+    client.call_all(requests, |position, answer| {
+        let Ok(info) = attribute::<MlnxExtPortInfo>(answer) else { return };
+        let link = &mut fabric.links[asked[position]];
+        let allowing = &mut ends_allowing[asked[position]];
+        if info.runs_fdr10() {
+            link.speed = Speed::FDR10;
+        }
+        *allowing += usize::from(info.allows_fdr10());
+        // A port that allows a faster speed need not allow FDR10, so both ends must say so.
+        if link.speed == Speed::FDR10 || *allowing == 2 {
+            for (_, speed) in link.ends.iter_mut().filter_map(|end| end.best.as_mut()) {
+                *speed = Speed::FDR10.max(*speed);
+            }
+        }
+    });
 }

@@ -4,7 +4,7 @@ use crate::model::Guid;
 use crate::model::fabric::{Fabric, Manager, ManagerPort, SmState};
 use crate::subnet::client::{Answer, Client, NoAnswer, Request, attribute};
 use crate::wire::mad::smp::{NodeInfo, SmInfo};
-use crate::wire::mad::{ClassPortInfo, Mad, class, method};
+use crate::wire::mad::{ClassPortInfo, class};
 
 /// A path is taken to be sound if this many requests in a row are answered at the first try.
 const PROBES: usize = 12;
@@ -55,8 +55,8 @@ fn note(port: &mut ManagerPort, answer: Answer) {
 
 /// A refusal is an answer too.
 fn administrator_answers(client: &mut Client) -> bool {
-    let mad = Mad::request::<ClassPortInfo>(class::ADMINISTRATION, method::GET, 0);
-    let answer = client.call(Request { tries: 2, ..Request::new(client.administrator(), mad) });
+    let request = Request::get::<ClassPortInfo>(client.administrator(), class::ADMINISTRATION, 0);
+    let answer = client.call(Request { tries: 2, ..request });
     matches!(answer, Ok(_) | Err(NoAnswer::Status { .. } | NoAnswer::Busy))
 }
 

@@ -10,34 +10,19 @@ use crate::model::fabric::{
     DownPort, Fabric, Link, LinkEnd, MAX_NODES, ManagerPort, NameMap, NodePart, Unreached,
 };
 use crate::model::host::PortCaps;
-use crate::model::{Failure, Guid, Lid, PortState, Stage, text};
+use crate::model::{Failure, Guid, Lid, PortState, Stage};
 use crate::subnet::client::{Answer, Client, NoAnswer, PER_NODE, Request, attribute};
 use crate::wire::mad::Attribute;
 use crate::wire::mad::smp::{self, LinkInfo, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 
 /// What a request was for. Nodes and links go by their positions in the fabric.
 enum Query {
-    Description {
-        node: usize,
-    },
-    SwitchInfo {
-        node: usize,
-    },
-    /// A switch's port 0 has its LID, and the capabilities of all its ports.
-    ManagementPort {
-        node: usize,
-    },
-    NearPort {
-        node: usize,
-        port: u8,
-    },
-    Neighbour {
-        near: LinkEnd,
-        link: LinkInfo,
-    },
-    FarPort {
-        link: usize,
-    },
+    Description { node: usize },
+    SwitchInfo { node: usize },
+    ManagementPort { node: usize },
+    NearPort { node: usize, port: u8 },
+    Neighbour { near: LinkEnd, link: LinkInfo },
+    FarPort { link: usize },
 }
 
 /// What only the sweep needs of a node.
@@ -158,10 +143,8 @@ impl Sweep<'_> {
 
     fn take(&mut self, query: Query, answer: Answer) {
         match query {
-            Query::Description { node } => match attribute(answer) {
-                Ok(NodeDescription(text)) => {
-                    self.fabric.nodes[node].description = Some(text::from_padded(&text))
-                }
+            Query::Description { node } => match attribute(answer).map(NodeDescription::text) {
+                Ok(text) => self.fabric.nodes[node].description = Some(text),
                 Err(reason) => self.missed(node, NodePart::Description, reason),
             },
             Query::SwitchInfo { node } => {
@@ -185,6 +168,7 @@ impl Sweep<'_> {
         }
     }
 
+    /// A switch's port 0 has its LID, and the capabilities of all its ports.
     fn management_port(&mut self, node: usize, info: PortInfo) {
         self.note_addresses(node, &info, self.visits[node].route.clone());
         self.visits[node].port_0 = Some(info);

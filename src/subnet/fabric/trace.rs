@@ -5,8 +5,8 @@ use super::{fdr10, sweep};
 use crate::model::fabric::{
     Cabling, Fabric, Link, LinkEnd, NameMap, Node, PeerName, Target, Trace, TraceEnd,
 };
-use crate::model::{Cause, Failure, Guid, Lid, PortState, Stage, text};
-use crate::subnet::administrator;
+use crate::model::{Cause, Failure, Guid, Lid, PortState, Stage};
+use crate::subnet::administrator::{self, LOOK_FOR_MASTER};
 use crate::subnet::client::{Client, NoAnswer, Request, attribute};
 use crate::wire::mad::Attribute;
 use crate::wire::mad::smp::{
@@ -57,8 +57,7 @@ impl Finder<'_> {
         let of_port = fabric.ends().find(has_the_guid).and_then(|end| end.lid);
         of_port.or(fabric.nodes[node].lid).filter(|lid| lid.is_unicast()).ok_or_else(|| {
             let message = format!("{} has no LID", fabric.nodes[node].name());
-            let hint = "ibv fabric shows whether a master subnet manager runs";
-            Failure::new(Stage::FindPeer, Cause::NoSubnetManager, message, hint)
+            Failure::new(Stage::FindPeer, Cause::NoSubnetManager, message, LOOK_FOR_MASTER)
         })
     }
 
@@ -130,8 +129,7 @@ fn visit(client: &mut Client, route: Vec<u8>) -> Result<Stop, NoAnswer> {
     let mut node = info.node();
     let port = if node.is_switch() { 0 } else { info.entry_port() };
     let addressed: PortInfo = get(client, &route, port.into())?;
-    let description = get(client, &route, 0).ok();
-    node.description = description.map(|NodeDescription(text)| text::from_padded(&text));
+    node.description = get(client, &route, 0).ok().map(NodeDescription::text);
     node.lid = Some(Lid(addressed.lid.get()));
     node.route = route;
     Ok(Stop { node, info, addressed })

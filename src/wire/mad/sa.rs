@@ -8,8 +8,6 @@ use super::{Attribute, BYTES, Mad, class};
 use crate::model::fabric::Group;
 use crate::model::{Gid, Guid, Lid, Mtu, PKey};
 
-const DATA: usize = 56;
-
 /// With the subnet's prefix, the GID to which every subnet administrator answers.
 pub const WELL_KNOWN_GUID: Guid = Guid(0x0200_0000_0000_0002);
 
@@ -29,7 +27,7 @@ pub struct Table<A> {
 
 /// The records of a reply, which the kernel has joined from however many segments.
 pub fn table<A: Attribute>(bytes: &[u8]) -> Option<Table<A>> {
-    let (header, data) = bytes.split_at_checked(DATA)?;
+    let (header, data) = bytes.split_at_checked(class::data_offset(class::ADMINISTRATION))?;
     let stride = usize::from(u16::from_be_bytes([header[44], header[45]])) * 8;
     if stride < size_of::<A>() {
         return (stride == 0 || data.is_empty())

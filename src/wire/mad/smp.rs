@@ -6,7 +6,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 use super::{Attribute, Mad, class, method};
 use crate::model::fabric::{Node, SmState};
 use crate::model::host::PortCaps;
-use crate::model::{Guid, Lid, Mtu, NodeType, PhysState, PortState, Speed, Width};
+use crate::model::{Guid, Lid, Mtu, NodeType, PhysState, PortState, Speed, Width, text};
 
 pub const PERMISSIVE_LID: Lid = Lid(0xffff);
 pub const MAX_HOPS: usize = 63;
@@ -23,7 +23,13 @@ pub fn directed<A: Attribute>(route: &[u8], modifier: u32) -> Mad {
 
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
-pub struct NodeDescription(pub [u8; 64]);
+pub struct NodeDescription([u8; 64]);
+
+impl NodeDescription {
+    pub fn text(self) -> String {
+        text::from_padded(&self.0)
+    }
+}
 
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
