@@ -3,7 +3,7 @@
 //! The device's own report decides. Where no query tells, it is asked for one resource, and only a
 //! plain refusal counts: after any other error the check runs, and fails with that error.
 
-use super::rig::{Checked, Fault, Side, TestedPort, manager, shape};
+use super::rig::{Checked, Fault, Side, TestedPort, manager};
 use crate::model::host::DeviceCaps;
 use crate::model::{Protocol, QpType};
 use crate::sys::verbs::{Access, CompletionQueue, Region};
@@ -111,7 +111,7 @@ fn errno<T>(outcome: &Checked<T>) -> Option<i32> {
 }
 
 fn one_side(tested: &TestedPort, kind: QpType) -> Checked<Side> {
-    Side::of(shape(&tested.domain()?, kind)?, None)
+    Side::new(&tested.domain()?, kind)
 }
 
 fn with_channel(tested: &TestedPort) -> Checked<()> {

@@ -70,42 +70,30 @@ pub fn reject(tested: &TestedPort) -> Checked {
     Ok(format!("reason {}, with its private data", event.status))
 }
 
+/// A side whose queue pair we take through `states` ourselves.
+fn self_managed_side(id: &Rc<CmId>, states: &[QpState]) -> Checked<Side> {
+    let side = Side::new(&domain_of(id)?, QpType::RC)?;
+    states.iter().try_for_each(|&state| id.advance(&side.qp, state))?;
+    Ok(side)
+}
+
 /// Up to the client's last reply, which is not sent.
 fn self_managed_connection(tested: &TestedPort) -> Checked<Connection> {
-    let ready = |id: &Rc<CmId>, side: &Side| {
-        for state in [QpState::INIT, QpState::RTR, QpState::RTS] {
-            id.advance(&side.qp, state)?;
-        }
-        Checked::Ok(())
-    };
-    let (listener, client) = listener_and_client(tested.end()?, QpType::RC, &[])?;
-    let a = Side::new(&domain_of(&client)?, QpType::RC)?;
-    client.connect(a.qp.number(), ReadDepth::ONE, GREETING)?;
-    let (server, _) = listener.next_request(WAIT)?;
-    let b = Side::new(&domain_of(&server)?, QpType::RC)?;
-    ready(&server, &b)?;
-    server.accept(b.qp.number(), ReadDepth::ONE, ANSWER)?;
-    let established = client.expect("rdma_connect", Kind::CONNECT_RESPONSE, WAIT)?;
-    ready(&client, &a)?;
-    Ok(Connection { a, b, client, server, established })
+    const STATES: [QpState; 3] = [QpState::INIT, QpState::RTR, QpState::RTS];
+    let ids = listener_and_client(tested.end()?, QpType::RC, &[])?;
+    let in_reset = |id: &Rc<CmId>| self_managed_side(id, &[]);
+    let ready = |id: &Rc<CmId>| self_managed_side(id, &STATES);
+    let made = manager::handshake(ids, in_reset, ready, Kind::CONNECT_RESPONSE)?;
+    STATES.into_iter().try_for_each(|state| made.client.advance(&made.a.qp, state))?;
+    Ok(made)
 }
 
 /// iWARP takes both queue pairs from `init` to ready by itself, and has no last reply.
 fn self_managed_iwarp(tested: &TestedPort) -> Checked {
-    let prepared = |id: &Rc<CmId>| -> Checked<Side> {
-        let side = Side::new(&domain_of(id)?, QpType::RC)?;
-        id.advance(&side.qp, QpState::INIT)?;
-        Ok(side)
-    };
-    let (listener, client) = listener_and_client(tested.end()?, QpType::RC, &[])?;
-    let a = prepared(&client)?;
-    client.connect(a.qp.number(), ReadDepth::ONE, GREETING)?;
-    let (server, _) = listener.next_request(WAIT)?;
-    let b = prepared(&server)?;
-    server.accept(b.qp.number(), ReadDepth::ONE, ANSWER)?;
-    client.expect("rdma_connect", Kind::ESTABLISHED, WAIT)?;
-    server.expect("rdma_accept", Kind::ESTABLISHED, WAIT)?;
-    a.sends_to(&b, 1, Action::Send)?;
+    let ids = listener_and_client(tested.end()?, QpType::RC, &[])?;
+    let in_init = |id: &Rc<CmId>| self_managed_side(id, &[QpState::INIT]);
+    let made = manager::handshake(ids, in_init, in_init, Kind::ESTABLISHED)?;
+    made.a.sends_to(&made.b, 1, Action::Send)?;
     Ok("rdma_init_qp_attr, and queue pairs named by number".into())
 }
 

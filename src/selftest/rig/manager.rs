@@ -66,6 +66,7 @@ pub struct Connection {
     pub b: Side,
     pub client: Rc<CmId>,
     pub server: Rc<CmId>,
+    pub request: CmEvent,
     pub established: CmEvent,
 }
 
@@ -77,19 +78,32 @@ pub fn connect(
     options: &[CmOption],
 ) -> Checked<Connection> {
     let kind = a.kind;
-    let (listener, client) = listener_and_client(end, kind, options)?;
-    let a = Side::of(a, Some(&client))?;
-    client.connect(a.qp.number(), ReadDepth::ONE, GREETING)?;
-    let (server, request) = listener.next_request(WAIT)?;
-    let b = Side::of(b, Some(&server))?;
-    server.accept(b.qp.number(), ReadDepth::ONE, ANSWER)?;
-    let established = client.expect("rdma_connect", CmEventKind::ESTABLISHED, WAIT)?;
-    if kind == QpType::RC {
-        server.expect("rdma_accept", CmEventKind::ESTABLISHED, WAIT)?;
-    }
+    let a = |id: &Rc<CmId>| Side::of(a, Some(id));
+    let b = |id: &Rc<CmId>| Side::of(b, Some(id));
+    let made = handshake(listener_and_client(end, kind, options)?, a, b, CmEventKind::ESTABLISHED)?;
     ensure(
-        request.private.starts_with(GREETING) && established.private.starts_with(ANSWER),
+        made.request.private.starts_with(GREETING) && made.established.private.starts_with(ANSWER),
         "the private data changed on the way",
     )?;
-    Ok(Connection { a, b, client, server, established })
+    Ok(made)
+}
+
+/// Connects and accepts, until the client gets `reply`. `a` makes the client's side, and `b` the
+/// server's.
+pub fn handshake(
+    (listener, client): (Rc<CmId>, Rc<CmId>),
+    a: impl FnOnce(&Rc<CmId>) -> Checked<Side>,
+    b: impl FnOnce(&Rc<CmId>) -> Checked<Side>,
+    reply: CmEventKind,
+) -> Checked<Connection> {
+    let a = a(&client)?;
+    client.connect(a.qp.number(), ReadDepth::ONE, GREETING)?;
+    let (server, request) = listener.next_request(WAIT)?;
+    let b = b(&server)?;
+    server.accept(b.qp.number(), ReadDepth::ONE, ANSWER)?;
+    let established = client.expect("rdma_connect", reply, WAIT)?;
+    if reply == CmEventKind::ESTABLISHED && a.qp.shape().kind == QpType::RC {
+        server.expect("rdma_accept", CmEventKind::ESTABLISHED, WAIT)?;
+    }
+    Ok(Connection { a, b, client, server, request, established })
 }
