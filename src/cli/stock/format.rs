@@ -17,6 +17,14 @@ pub fn plain(text: &Option<String>) -> String {
     text::printable(text.as_deref().unwrap_or_default()).into_owned()
 }
 
+/// The start of the usage text of a tool that is a server, or with a host its client.
+pub fn usage_of_test(program: &str) -> String {
+    format!(
+        "Usage:\n  {program}            start a server and wait for connection\n  \
+         {program} <host>     connect to server at <host>\n\nOptions:\n"
+    )
+}
+
 /// Eight groups of four digits.
 pub fn gid_in_full(gid: Gid) -> String {
     Ipv6Addr::from(gid.0).segments().map(|group| format!("{group:04x}")).join(":")

@@ -1,6 +1,7 @@
 //! The flags and the usage text of the four stock pingpongs.
 
 use crate::cli::stock::Call;
+use crate::cli::stock::format::usage_of_test;
 use crate::connect::ConnectionOptions;
 use crate::connect::ports::Constraints;
 use crate::model::Mtu;
@@ -10,74 +11,53 @@ use crate::sys::getopt::{Spec, c_number};
 use crate::traffic::PORT;
 use crate::traffic::pingpong::Plan;
 
-const SPECS: &[Spec] = &[
-    (c"port", 'p', true),
-    (c"ib-dev", 'd', true),
-    (c"ib-port", 'i', true),
-    (c"size", 's', true),
-    (c"mtu", 'm', true),
-    (c"num-qp", 'q', true),
-    (c"rx-depth", 'r', true),
-    (c"iters", 'n', true),
-    (c"sl", 'l', true),
-    (c"events", 'e', false),
-    (c"gid-idx", 'g', true),
-    (c"odp", 'o', false),
-    (c"iodp", 'O', false),
-    (c"prefetch", 'P', false),
-    (c"ts", 't', false),
-    (c"chk", 'c', false),
-    (c"dm", 'j', false),
-    (c"new_send", 'N', false),
+/// Each with what follows its name in the usage text.
+const FLAGS: &[(Spec, &str)] = &[
+    ((c"port", 'p', true), "=<port>      listen on/connect to port <port> (default 18515)"),
+    ((c"ib-dev", 'd', true), "=<dev>     use IB device <dev> (default first device found)"),
+    ((c"ib-port", 'i', true), "=<port>   use port <port> of IB device (default 1)"),
+    ((c"size", 's', true), "=<size>      size of message to exchange (default 4096)"),
+    ((c"mtu", 'm', true), "=<size>       path MTU (default 1024)"),
+    ((c"num-qp", 'q', true), "=<num>     number of QPs to use (default 16)"),
+    ((c"rx-depth", 'r', true), "=<dep>   number of receives to post at a time (default 500)"),
+    ((c"iters", 'n', true), "=<iters>    number of exchanges (default 1000)"),
+    ((c"sl", 'l', true), "=<sl>          service level value"),
+    ((c"events", 'e', false), "           sleep on CQ events (default poll)"),
+    ((c"gid-idx", 'g', true), "=<gid index> local port gid index"),
+    ((c"odp", 'o', false), "\t\t    use on demand paging"),
+    ((c"iodp", 'O', false), "\t\t    use implicit on demand paging"),
+    ((c"prefetch", 'P', false), "\t    prefetch an ODP MR"),
+    ((c"ts", 't', false), "\t            get CQE with timestamp"),
+    ((c"chk", 'c', false), "              validate received buffer"),
+    ((c"dm", 'j', false), "\t            use device memory"),
+    ((c"new_send", 'N', false), "            use new post send WR API"),
 ];
 
-fn letters(transport: Transport) -> &'static str {
-    match transport {
+fn flags(transport: Transport) -> impl Iterator<Item = (Spec, &'static str)> {
+    let letters = match transport {
         Transport::Rc => "pdismrnlegoOPtcjN",
         Transport::Uc => "pdismrnlegc",
         Transport::Ud => "pdisrnlegc",
         _ => "pdismqrnlegoc",
-    }
-}
-
-fn usage_line(letter: char, transport: Transport) -> &'static str {
-    match (letter, transport) {
-        ('p', _) => "--port=<port>      listen on/connect to port <port> (default 18515)",
-        ('d', _) => "--ib-dev=<dev>     use IB device <dev> (default first device found)",
-        ('i', _) => "--ib-port=<port>   use port <port> of IB device (default 1)",
-        ('s', Transport::Ud) => "--size=<size>      size of message to exchange (default 2048)",
-        ('s', _) => "--size=<size>      size of message to exchange (default 4096)",
-        ('m', _) => "--mtu=<size>       path MTU (default 1024)",
-        ('q', _) => "--num-qp=<num>     number of QPs to use (default 16)",
-        ('r', _) => "--rx-depth=<dep>   number of receives to post at a time (default 500)",
-        ('n', Transport::Srq) => "--iters=<iters>    number of exchanges per QP(default 1000)",
-        ('n', _) => "--iters=<iters>    number of exchanges (default 1000)",
-        ('l', Transport::Ud) => {
-            "--sl=<SL>          send messages with service level <SL> (default 0)"
-        }
-        ('l', _) => "--sl=<sl>          service level value",
-        ('e', _) => "--events           sleep on CQ events (default poll)",
-        ('g', _) => "--gid-idx=<gid index> local port gid index",
-        ('o', _) => "--odp\t\t    use on demand paging",
-        ('O', _) => "--iodp\t\t    use implicit on demand paging",
-        ('P', _) => "--prefetch\t    prefetch an ODP MR",
-        ('t', _) => "--ts\t            get CQE with timestamp",
-        ('c', Transport::Rc) => "--chk\t            validate received buffer",
-        ('c', _) => "--chk              validate received buffer",
-        ('j', _) => "--dm\t            use device memory",
-        _ => "--new_send            use new post send WR API",
-    }
+    };
+    FLAGS.iter().copied().filter(|&((_, letter, _), _)| letters.contains(letter))
 }
 
 pub fn usage(program: &str, transport: Transport) -> String {
-    let options = letters(transport)
-        .chars()
-        .map(|letter| format!("  -{letter}, {}\n", usage_line(letter, transport)));
-    format!(
-        "Usage:\n  {program}            start a server and wait for connection\n  \
-         {program} <host>     connect to server at <host>\n\nOptions:\n{}",
-        options.collect::<String>()
-    )
+    let mut usage = usage_of_test(program);
+    for ((name, letter, _), usual) in flags(transport) {
+        let rest = match (letter, transport) {
+            ('s', Transport::Ud) => "=<size>      size of message to exchange (default 2048)",
+            ('n', Transport::Srq) => "=<iters>    number of exchanges per QP(default 1000)",
+            ('l', Transport::Ud) => {
+                "=<SL>          send messages with service level <SL> (default 0)"
+            }
+            ('c', Transport::Rc) => "\t            validate received buffer",
+            _ => usual,
+        };
+        put!(usage, "  -{letter}, --{}{rest}", name.to_string_lossy());
+    }
+    usage
 }
 
 pub struct Options {
@@ -92,8 +72,7 @@ pub struct Options {
 impl Options {
     /// `None` where the stock tool prints its usage.
     pub fn parse(call: &Call, transport: Transport) -> Option<Self> {
-        let specs: Vec<_> =
-            SPECS.iter().filter(|spec| letters(transport).contains(spec.1)).copied().collect();
+        let specs: Vec<_> = flags(transport).map(|(spec, _)| spec).collect();
         let mut parsed = call.parse(&specs);
         let connection = ConnectionOptions {
             transport: Some(transport),

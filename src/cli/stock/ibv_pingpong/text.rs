@@ -25,18 +25,12 @@ pub fn address_lines(progress: &Progress, transport: Transport) -> Option<String
 pub fn timing(size: u32, iterations: u64, seconds: f64) -> String {
     let bytes = u64::from(size) * iterations * 2;
     let microseconds = seconds * 1e6;
-    let mut out = String::new();
-    put!(
-        out,
-        "{bytes} bytes in {seconds:.2} seconds = {:.2} Mbit/sec",
-        bytes as f64 * 8.0 / microseconds
-    );
-    put!(
-        out,
-        "{iterations} iters in {seconds:.2} seconds = {:.2} usec/iter",
-        microseconds / iterations as f64
-    );
-    out
+    let rate = bytes as f64 * 8.0 / microseconds;
+    let each = microseconds / iterations as f64;
+    format!(
+        "{bytes} bytes in {seconds:.2} seconds = {rate:.2} Mbit/sec\n\
+         {iterations} iters in {seconds:.2} seconds = {each:.2} usec/iter\n"
+    )
 }
 
 /// The words that scripts look for on stderr.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::cli::stock::Call;
+use crate::cli::stock::format::usage_of_test;
 use crate::connect::{GpuChoice, GpuRequest};
 use crate::model::traffic::Operation;
 use crate::model::{Mtu, text};
@@ -50,10 +51,7 @@ pub enum Parsed {
 }
 
 pub fn usage(program: &str) -> String {
-    let mut usage = format!(
-        "Usage:\n  {program}            start a server and wait for connection\n  \
-         {program} <host>     connect to server at <host>\n\nOptions:\n"
-    );
+    let mut usage = usage_of_test(program);
     for &((name, letter, has_value), meaning) in FLAGS {
         let short = if letter.is_ascii() { format!("-{letter},") } else { String::new() };
         let long =
