@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::counters::{CounterQuery, Sample};
 use super::{Machine, Scope, failure};
@@ -40,15 +41,6 @@ enum Request {
     Complete { device: Box<Device>, scope: Scope },
     Counters(CounterQuery),
     Sample { tree: Option<PathBuf>, query: CounterQuery },
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Answer {
-    Host(Box<Result<Host, Failure>>),
-    Device(Box<Device>),
-    Counters(Vec<Counter>),
-    Sample(Option<Sample>),
 }
 
 impl Reader {
@@ -111,18 +103,14 @@ pub fn serve() -> io::Result<()> {
     isolate::serve(|request| machine.as_ref().map(|machine| answer(machine, request)))
 }
 
-fn answer(machine: &Machine, request: Request) -> Answer {
+fn answer(machine: &Machine, request: Request) -> Value {
     match request {
-        Request::Host { scope, only } => {
-            Answer::Host(Box::new(machine.read(scope, only.as_deref())))
-        }
-        Request::Complete { device, scope } => {
-            Answer::Device(Box::new(machine.complete(*device, scope)))
-        }
-        Request::Counters(query) => Answer::Counters(machine.counters(&query)),
-        Request::Sample { tree: None, query } => Answer::Sample(machine.sample(&query)),
+        Request::Host { scope, only } => json!(machine.read(scope, only.as_deref())),
+        Request::Complete { device, scope } => json!(machine.complete(*device, scope)),
+        Request::Counters(query) => json!(machine.counters(&query)),
+        Request::Sample { tree: None, query } => json!(machine.sample(&query)),
         Request::Sample { tree: Some(tree), query } => {
-            Answer::Sample(Machine::captured(&tree).ok().and_then(|tree| tree.sample(&query)))
+            json!(Machine::captured(&tree).ok().and_then(|tree| tree.sample(&query)))
         }
     }
 }
