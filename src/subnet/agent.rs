@@ -19,12 +19,8 @@ impl Server {
         client.listen(class::DEVICE, !1).map_err(|error| {
             let message =
                 format!("cannot serve Device Management on {}: {error}", client.local.name());
-            Failure::new(
-                Stage::Serve,
-                error.cause(),
-                message,
-                "a port has room for one agent; ib_srpt or another ibv dm serve may be it",
-            )
+            let hint = "a port has room for one agent; ib_srpt or another ibv dm serve may be it";
+            Failure::new(Stage::Serve, error.cause(), message, hint)
         })?;
         let class_info = ClassInfo {
             base_version: 1,
@@ -58,8 +54,7 @@ impl Server {
 
     /// Answers one request, if one comes in time, by the address and partition that it came from.
     pub fn serve_one(&mut self, timeout: Duration) -> Result<(), Failure> {
-        let request = self.client.next_request(timeout);
-        let request = request.map_err(|error| {
+        let request = self.client.next_request(timeout).map_err(|error| {
             let message = format!("cannot receive on {}: {error}", self.client.local.name());
             let hint = "ibv devices shows whether the device is still there";
             Failure::new(Stage::Serve, error.cause(), message, hint)

@@ -18,12 +18,9 @@ pub fn address_of(client: &mut Client, peer: &PeerName) -> Result<Address, Failu
     }
     let name = client.local.name();
     let PeerName::Address(Target::Gid(gid)) = *peer else {
-        return Err(Failure::new(
-            Stage::FindPeer,
-            Cause::Unsupported,
-            format!("{name} is RoCE, which has no subnet manager to find {peer}"),
-            "name the agent by its GID or its IP address",
-        ));
+        let message = format!("{name} is RoCE, which has no subnet manager to find {peer}");
+        let hint = "name the agent by its GID or its IP address";
+        return Err(Failure::new(Stage::FindPeer, Cause::Unsupported, message, hint));
     };
     let scope = Scope { gids: true, ..Scope::LISTING };
     let device = Reader::default().complete(Device::named(&client.local.device), scope)?;
@@ -32,12 +29,9 @@ pub fn address_of(client: &mut Client, peer: &PeerName) -> Result<Address, Failu
     let source = alike
         .min_by_key(|entry| (entry.gid.is_link_local() != gid.is_link_local(), entry.preference()));
     let source = source.ok_or_else(|| {
-        Failure::new(
-            Stage::Gid,
-            Cause::NoAddress,
-            format!("{name} has no GID of the family of {gid}"),
-            "ibv gid lists its GIDs",
-        )
+        let message = format!("{name} has no GID of the family of {gid}");
+        let hint = "ibv gid lists its GIDs";
+        Failure::new(Stage::Gid, Cause::NoAddress, message, hint)
     })?;
     Ok(Address { grh: Some(Grh::routable(gid, source.index as u8)), ..client.address(Lid(0)) })
 }
@@ -60,12 +54,8 @@ fn unread(to: Address, what: &str, cause: &NoAnswer) -> Failure {
         }
         _ => "the agent may have changed while it was read; try again",
     };
-    Failure::new(
-        Stage::Query,
-        cause.cause(),
-        format!("cannot read {what} of {target}: {cause}"),
-        hint,
-    )
+    let message = format!("cannot read {what} of {target}: {cause}");
+    Failure::new(Stage::Query, cause.cause(), message, hint)
 }
 
 pub fn query(client: &mut Client, mut to: Address) -> Result<IoUnit, Failure> {

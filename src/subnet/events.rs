@@ -25,12 +25,9 @@ impl Subscription {
         client.listen(class::ADMINISTRATION, 1 << method::REPORT).map_err(|error| {
             let message =
                 format!("cannot receive the subnet's reports on {}: {error}", client.local.name());
-            Failure::new(
-                Stage::Subscribe,
-                error.cause(),
-                message,
-                "a port has room for one listener; a subnet manager or another ibv may be it",
-            )
+            let hint =
+                "a port has room for one listener; a subnet manager or another ibv may be it";
+            Failure::new(Stage::Subscribe, error.cause(), message, hint)
         })?;
         let mut subscription = Self { client, traps: Vec::new(), last_report: None };
         for trap in TRAPS {
@@ -52,14 +49,9 @@ impl Subscription {
     }
 
     pub fn next(&mut self, timeout: Duration) -> Result<Option<Event>, Failure> {
-        let request = self.client.next_request(timeout);
-        let request = request.map_err(|error| {
-            Failure::new(
-                Stage::Subscribe,
-                error.cause(),
-                error,
-                "see whether the device is still there",
-            )
+        let request = self.client.next_request(timeout).map_err(|error| {
+            let hint = "see whether the device is still there";
+            Failure::new(Stage::Subscribe, error.cause(), error, hint)
         })?;
         let Some((from, report)) = request else { return Ok(None) };
         let header = report.header;

@@ -101,12 +101,9 @@ pub fn join(client: &mut Client, mgid: Gid, settings: &GroupSettings) -> Result<
         }
         Err(cause @ NoAnswer::Status { .. }) => {
             let (why, hint) = why_refused(client, pkey, settings.mtu, existing.as_ref());
-            Err(Failure::new(
-                Stage::Join,
-                Cause::Refused,
-                format!("the subnet administrator refused the join: {why}; it says that {cause}"),
-                hint,
-            ))
+            let message =
+                format!("the subnet administrator refused the join: {why}; it says that {cause}");
+            Err(Failure::new(Stage::Join, Cause::Refused, message, hint))
         }
         Err(cause) => {
             // The join may have been made, and only its reply lost.

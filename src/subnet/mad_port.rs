@@ -36,12 +36,8 @@ impl KernelPort {
         if let Some((_, agent)) = self.agents.iter().find(|(known, _)| *known == class) {
             return Ok(*agent);
         }
-        let agent = self.port.register(
-            class,
-            class::version(class),
-            class == class::ADMINISTRATION,
-            methods,
-        )?;
+        let is_segmented = class == class::ADMINISTRATION;
+        let agent = self.port.register(class, class::version(class), is_segmented, methods)?;
         self.agents.push((class, agent));
         Ok(agent)
     }
@@ -86,11 +82,6 @@ fn why_not_open(local: &LocalPort, error: &sys::Error) -> Failure {
         ),
         None => (error.to_string(), "a virtual function may not be allowed management datagrams"),
     };
-    Failure::new(
-        Stage::OpenPort,
-        error.cause(),
-        format!("cannot open {}: {cause}", local.name()),
-        hint,
-    )
-    .about(local.subject())
+    let message = format!("cannot open {}: {cause}", local.name());
+    Failure::new(Stage::OpenPort, error.cause(), message, hint).about(local.subject())
 }

@@ -60,12 +60,11 @@ fn best_port(host: &Host, is_named: bool, need: Need) -> Result<PortRef<'_>, Fai
     };
     let eligible = host.ports().filter(|(_, port)| is_named || port.role != Role::NvlinkManagement);
     eligible.min_by_key(drawbacks).ok_or_else(|| match host.ports().next() {
-        Some((device, _)) => Failure::new(
-            Stage::Port,
-            Cause::NoDevice,
-            "the only ports here manage NVLink, and do not reach other hosts",
-            format!("to look at NVLink's own subnet, name one: -d {}", device.name),
-        ),
+        Some((device, _)) => {
+            let message = "the only ports here manage NVLink, and do not reach other hosts";
+            let hint = format!("to look at NVLink's own subnet, name one: -d {}", device.name);
+            Failure::new(Stage::Port, Cause::NoDevice, message, hint)
+        }
         None => advice::stack::no_device(host),
     })
 }
@@ -107,12 +106,9 @@ fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
             } else {
                 "has no subnet manager"
             };
-            return Err(Failure::new(
-                Stage::Port,
-                Cause::Unsupported,
-                format!("{name} is {kind}, which {lack}"),
-                "this needs an InfiniBand port; ibv devices lists the ports",
-            ));
+            let message = format!("{name} is {kind}, which {lack}");
+            let hint = "this needs an InfiniBand port; ibv devices lists the ports";
+            return Err(Failure::new(Stage::Port, Cause::Unsupported, message, hint));
         }
     }
     let is_chosen =
@@ -129,20 +125,13 @@ fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
         return Err(advice::port::inactive(needed_device, needed_port));
     }
     listed.map_err(|error| {
-        Failure::new(
-            Stage::OpenPort,
-            Cause::LibraryMissing,
-            error,
-            "apt install libibumad3, or dnf install libibumad",
-        )
+        let hint = "apt install libibumad3, or dnf install libibumad";
+        Failure::new(Stage::OpenPort, Cause::LibraryMissing, error, hint)
     })?;
     pair.ok_or_else(|| {
-        Failure::new(
-            Stage::OpenPort,
-            Cause::System,
-            format!("libibumad cannot read {name}"),
-            "ibv devinfo -v shows what cannot be read",
-        )
+        let message = format!("libibumad cannot read {name}");
+        let hint = "ibv devinfo -v shows what cannot be read";
+        Failure::new(Stage::OpenPort, Cause::System, message, hint)
     })
 }
 
