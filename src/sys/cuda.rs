@@ -192,24 +192,14 @@ impl GpuBuffer {
 
     pub fn export_dma_buf(&self) -> Result<OwnedFd> {
         let (address, length) = self.enter(0, self.length)?;
-        let mut fd = -1;
-        // SAFETY: the range is whole pages of the allocation, and a new descriptor is ours.
-        unsafe {
-            cuda!(cuMemGetHandleForAddressRange(
-                &mut fd,
-                address,
-                length,
-                HANDLE_TYPE_DMA_BUF_FD,
-                0
-            ))?;
-            if fd < 0 {
-                return Err(Error::refused(
-                    "cuMemGetHandleForAddressRange",
-                    "it gave no descriptor",
-                ));
-            }
-            Ok(OwnedFd::from_raw_fd(fd))
+        let (mut fd, kind) = (-1, HANDLE_TYPE_DMA_BUF_FD);
+        // SAFETY: the range is whole pages of the allocation.
+        unsafe { cuda!(cuMemGetHandleForAddressRange(&mut fd, address, length, kind, 0)) }?;
+        if fd < 0 {
+            return Err(Error::refused("cuMemGetHandleForAddressRange", "it gave no descriptor"));
         }
+        // SAFETY: a new descriptor is ours.
+        Ok(unsafe { OwnedFd::from_raw_fd(fd) })
     }
 }
 

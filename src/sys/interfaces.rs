@@ -83,17 +83,11 @@ pub fn mtu(interface: &str) -> Option<u32> {
 /// RoCE leaves the UDP checksum zero, which IPv6 otherwise refuses.
 pub fn accept_zero_udp_checksums(socket: &impl AsRawFd) -> io::Result<()> {
     let on = 1i32;
+    let (fd, value) = (socket.as_raw_fd(), (&raw const on).cast());
     let size = size_of::<i32>() as libc::socklen_t;
     // SAFETY: the value is as long as we say.
-    let status = unsafe {
-        libc::setsockopt(
-            socket.as_raw_fd(),
-            libc::SOL_UDP,
-            libc::UDP_NO_CHECK6_RX,
-            (&raw const on).cast(),
-            size,
-        )
-    };
+    let status =
+        unsafe { libc::setsockopt(fd, libc::SOL_UDP, libc::UDP_NO_CHECK6_RX, value, size) };
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 

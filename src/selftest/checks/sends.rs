@@ -7,14 +7,10 @@ pub fn fence(tested: &TestedPort) -> Checked {
     let (a, b) = tested.pair(QpType::RC)?;
     b.region.buffer().write(0, &pattern(1, MESSAGE));
     b.post_receive()?;
-    a.qp.post(&Work {
-        flags: SendFlags::empty(),
-        ..a.incoming(Action::Read(b.region.remote()), MESSAGE)
-    })?;
-    a.run(&Work {
-        flags: SendFlags::SIGNALED | SendFlags::FENCE,
-        ..a.incoming(Action::Send, MESSAGE)
-    })?;
+    let read = a.incoming(Action::Read(b.region.remote()), MESSAGE);
+    a.qp.post(&Work { flags: SendFlags::empty(), ..read })?;
+    let send = a.incoming(Action::Send, MESSAGE);
+    a.run(&Work { flags: send.flags | SendFlags::FENCE, ..send })?;
     b.receives(1).map(|_| "the send carried the data of the read".into())
 }
 
@@ -47,10 +43,8 @@ pub fn solicited(tested: &TestedPort) -> Checked {
     a.sends_to(&b, 1, Action::Send)?;
     ensure(!b.wakes_within(QUIET)?, "a plain send woke a solicited-only wait")?;
     b.post_receive()?;
-    a.run(&Work {
-        flags: SendFlags::SIGNALED | SendFlags::SOLICITED,
-        ..a.outgoing(2, Action::Send)
-    })?;
+    let send = a.outgoing(2, Action::Send);
+    a.run(&Work { flags: send.flags | SendFlags::SOLICITED, ..send })?;
     ensure(b.wakes_within(WAIT)?, "a solicited send did not wake the wait")?;
     b.receives(2).map(|_| "only the solicited send woke the wait".into())
 }

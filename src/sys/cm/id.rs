@@ -128,16 +128,9 @@ impl CmId {
             CmOption::OwnFamilyOnly => (abi::RDMA_OPTION_ID_AFONLY, 1i32.to_ne_bytes().into()),
             CmOption::AckTimeout(exponent) => (abi::RDMA_OPTION_ID_ACK_TIMEOUT, vec![exponent]),
         };
+        let (start, length) = (value.as_ptr().cast(), value.len());
         // SAFETY: the identifier is alive, and the value is as long as we say.
-        unsafe {
-            abi::rdma_set_option(
-                self.raw,
-                abi::RDMA_OPTION_ID,
-                name,
-                value.as_ptr().cast(),
-                value.len(),
-            )
-        }
+        unsafe { abi::rdma_set_option(self.raw, abi::RDMA_OPTION_ID, name, start, length) }
     }
 
     pub fn listen(&self) -> Result<()> {

@@ -147,10 +147,8 @@ impl UmadPort {
             let length = length.max(0) as usize;
             match received.as_ref().map_err(Error::errno) {
                 Ok(_) => {
-                    return Ok(Envelope::parse(
-                        &self.buffer.as_bytes()[..self.header + length.min(room)],
-                        self.header,
-                    ));
+                    let bytes = &self.buffer.as_bytes()[..self.header + length.min(room)];
+                    return Ok(Envelope::parse(bytes, self.header));
                 }
                 Err(Some(libc::ENOSPC)) if (room + 1..=MAX_LENGTH).contains(&length) => {
                     self.buffer.resize((self.header + length).div_ceil(8), 0)

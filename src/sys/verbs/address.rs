@@ -39,21 +39,18 @@ impl AddressVector {
     /// The field at fault, in a vector that no device could send by. A query that fails for
     /// another reason proves nothing, and leaves the vector to the provider.
     fn fault(&self, context: &Context) -> Option<Error> {
-        let invalid = |attribute, problem: &str| {
-            Some(Error::Invalid { call: "ibv_create_ah", attribute, problem: problem.to_owned() })
-        };
-        if self.sl > 15 {
-            return invalid("sl", &format!("{} is above 15", self.sl));
+        let invalid =
+            |attribute, problem| Some(Error::Invalid { call: "ibv_create_ah", attribute, problem });
+        let Self { sl, static_rate, .. } = *self;
+        if sl > 15 {
+            return invalid("sl", format!("{sl} is above 15"));
         }
-        if !matches!(self.static_rate, 0 | 2..=LAST_RATE) {
-            return invalid(
-                "static_rate",
-                &format!("{} is not the code of a rate", self.static_rate),
-            );
+        if !matches!(static_rate, 0 | 2..=LAST_RATE) {
+            return invalid("static_rate", format!("{static_rate} is not the code of a rate"));
         }
         let port = match context.query_port(self.port) {
             Err(error) if error.errno() == Some(libc::EINVAL) => {
-                return invalid("port_num", &format!("{} is not a port of the device", self.port));
+                return invalid("port_num", format!("{} is not a port of the device", self.port));
             }
             outcome => outcome.ok()?,
         };
@@ -67,12 +64,12 @@ impl AddressVector {
             || self.dlid.0 >= FIRST_MULTICAST_LID;
         match self.grh {
             Some(grh) if is_empty(grh.sgid_index) => {
-                invalid("sgid_index", &format!("{} names no GID", grh.sgid_index))
+                invalid("sgid_index", format!("{} names no GID", grh.sgid_index))
             }
             None if needs_grh => {
-                invalid("is_global", "must be set on RoCE, on a VF and for multicast")
+                invalid("is_global", "must be set on RoCE, on a VF and for multicast".into())
             }
-            None if self.dlid.0 == 0 => invalid("dlid", "is 0"),
+            None if self.dlid.0 == 0 => invalid("dlid", "is 0".into()),
             _ => None,
         }
     }
@@ -177,16 +174,9 @@ impl AddressHandle {
         let mut completion = completion.0;
         let mut attr = abi::AhAttr::default();
         let context = domain.context.raw;
+        let grh = aligned.as_mut_ptr().cast();
         // SAFETY: the context is open, and the rest are our own copies.
-        unsafe {
-            abi::ibv_init_ah_from_wc(
-                context,
-                port,
-                &mut completion,
-                aligned.as_mut_ptr().cast(),
-                &mut attr,
-            )
-        }?;
+        unsafe { abi::ibv_init_ah_from_wc(context, port, &mut completion, grh, &mut attr) }?;
         Self::new(domain, &(&attr).into())
     }
 }

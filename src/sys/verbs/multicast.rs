@@ -39,23 +39,12 @@ impl QueuePair {
         };
         let filter = |dst_mac| abi::FlowEthFilter { dst_mac, ..Default::default() };
         let size = size_of::<abi::FlowSpecEth>() as u16;
-        let mut rule = Rule(
-            attr,
-            abi::FlowSpecEth {
-                kind: abi::IBV_FLOW_SPEC_ETH,
-                size,
-                val: filter(mac),
-                mask: filter([0xff; 6]),
-            },
-        );
+        let kind = abi::IBV_FLOW_SPEC_ETH;
+        let spec = abi::FlowSpecEth { kind, size, val: filter(mac), mask: filter([0xff; 6]) };
+        let mut rule = Rule(attr, spec);
+        let context = self.shape().domain.context.raw;
         // SAFETY: the queue pair is alive, and the rule is as long as it says.
-        let flow = unsafe {
-            abi::create_flow(
-                self.shape().domain.context.raw,
-                self.raw,
-                ptr::from_mut(&mut rule).cast(),
-            )
-        }?;
+        let flow = unsafe { abi::create_flow(context, self.raw, ptr::from_mut(&mut rule).cast()) }?;
         Ok(Attachment { pair: self, to: Target::Flow(flow) })
     }
 }

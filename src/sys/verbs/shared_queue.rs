@@ -86,14 +86,9 @@ impl SharedQueue {
 
     /// Asks for one event when fewer receives than this are left.
     pub fn set_limit(&self, srq_limit: u32) -> Result<()> {
+        let mut attr = abi::SrqAttr { srq_limit, ..Default::default() };
         // SAFETY: the queue is alive.
-        unsafe {
-            abi::ibv_modify_srq(
-                self.raw,
-                &mut abi::SrqAttr { srq_limit, ..Default::default() },
-                abi::IBV_SRQ_LIMIT,
-            )
-        }
+        unsafe { abi::ibv_modify_srq(self.raw, &mut attr, abi::IBV_SRQ_LIMIT) }
     }
 }
 

@@ -6,6 +6,7 @@
 use std::io::{IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, OwnedFd};
+use std::ptr;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -170,16 +171,11 @@ fn invoke<T>(
         data,
     };
     // A request that fits in the field is put there, and a larger one is pointed to.
-    let mut input = std::ptr::from_ref(request) as u64;
+    let mut input = ptr::from_ref(request) as u64;
     if size_of::<T>() <= size_of::<u64>() {
+        let (from, to) = (ptr::from_ref(request).cast(), (&raw mut input).cast::<u8>());
         // SAFETY: `T` is no larger than `input`.
-        unsafe {
-            std::ptr::copy_nonoverlapping(
-                std::ptr::from_ref(request).cast(),
-                (&raw mut input).cast::<u8>(),
-                size_of::<T>(),
-            )
-        };
+        unsafe { ptr::copy_nonoverlapping(from, to, size_of::<T>()) };
     }
     let count = 2 + usize::from(reply.is_some());
     let length = (size_of::<abi::IoctlHeader>() + count * size_of::<abi::IoctlAttribute>()) as u16;
@@ -191,7 +187,7 @@ fn invoke<T>(
             attribute(
                 abi::UVERBS_ATTR_CORE_OUT,
                 size_of::<abi::RegisterReply>(),
-                reply.map_or(0, |reply| std::ptr::from_mut(reply) as u64),
+                reply.map_or(0, |reply| ptr::from_mut(reply) as u64),
             ),
         ],
     );
@@ -216,13 +212,8 @@ impl Drop for GuestRegion<'_> {
     fn drop(&mut self) {
         if let Self::ThroughKernel { descriptor, driver, reply, .. } = self {
             // The kernel holds the pages themselves, so unmapping them is safe either way.
-            let _ = invoke(
-                descriptor,
-                *driver,
-                abi::IB_USER_VERBS_CMD_DEREG_MR,
-                &reply.mr_handle,
-                None,
-            );
+            let command = abi::IB_USER_VERBS_CMD_DEREG_MR;
+            let _ = invoke(descriptor, *driver, command, &reply.mr_handle, None);
         }
     }
 }

@@ -22,11 +22,9 @@ pub fn run(call: &mut Call, transport: Transport) -> Result<Exit, Failure> {
         return Ok(Exit(1));
     };
     let Some(device) = devices.into_iter().find(|device| is_wanted(&device.name)) else {
-        return Ok(call.fail(
-            Exit(1),
-            wanted
-                .map_or("No IB devices found".into(), |name| format!("IB device {name} not found")),
-        ));
+        let message = wanted
+            .map_or("No IB devices found".into(), |name| format!("IB device {name} not found"));
+        return Ok(call.fail(Exit(1), message));
     };
     if let Some(refusal) = options.refusal(&device) {
         return Ok(call.fail(Exit(1), refusal));
