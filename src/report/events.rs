@@ -101,7 +101,7 @@ impl Report for Summary {
         };
         if !self.flaps.is_empty() {
             document.table(Table::new(
-                ["PORT", "FLAPS", "DOWN FOR", "MAX_LENGTH", "NOW"],
+                ["PORT", "FLAPS", "DOWN FOR", "LONGEST", "NOW"],
                 self.flaps.iter().map(row),
             ));
         }

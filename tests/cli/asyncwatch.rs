@@ -17,6 +17,12 @@ fn a_version_1_log_replays_whole() {
 }
 
 #[test]
+fn the_summary_has_a_table_of_the_flaps() {
+    let ran = ibv("--demo asyncwatch").run().ok();
+    ran.says("PORT FLAPS DOWN FOR LONGEST NOW").says("mlx5_3/1 2 28.6 s 28.6 s down");
+}
+
+#[test]
 fn the_demo_can_be_narrowed() {
     let ran = ibv("--demo asyncwatch -d mlx5_10/1").run().ok().says("This is a demo");
     ran.says("gid 2: ::ffff:10.40.3.19 -> empty").says("1 event; no port went down");
