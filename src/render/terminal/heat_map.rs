@@ -26,20 +26,6 @@ impl Page {
         }
     }
 
-    /// A line of texts, each in a column of its width. It ends with no spaces.
-    fn aligned(&mut self, texts: impl Iterator<Item = (Text, usize)>) {
-        let mut owed_spaces = self.indent;
-        for (Text { tone, words }, width) in texts {
-            let words = words.trim_end();
-            if !words.is_empty() {
-                self.spaces(std::mem::take(&mut owed_spaces));
-                self.put(tone, words);
-            }
-            owed_spaces += width - printable(words).width();
-        }
-        self.text.push('\n');
-    }
-
     pub(super) fn heat_key(&mut self) {
         let key = Heat::KEY.map(|heat| format!("{} {}", heat.mark(), heat.words()));
         self.paragraph(&Text::default(), &Text::new(Tone::Faint, text::list(key)));

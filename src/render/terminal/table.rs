@@ -2,34 +2,26 @@
 
 use std::cmp::Reverse;
 
-use comfy_table::presets;
 use unicode_width::UnicodeWidthStr;
 
 use super::Page;
 use crate::model::text::{self, printable};
 use crate::report::{Table, Text, Tone};
 
-const GAP: u16 = 2;
+const GAP: usize = 2;
 
 impl Page {
     pub(super) fn table(&mut self, table: &Table) {
         let (columns, dropped) = fit(table, self.terminal.width.saturating_sub(self.indent));
-        let titles = columns.iter().map(|&column| Text::new(Tone::Strong, &table.titles[column]));
-        let mut rows: Vec<Vec<Text>> = vec![titles.collect()];
+        let title = |&(column, width): &(usize, usize)| {
+            (Text::new(Tone::Strong, &table.titles[column]), width)
+        };
+        self.aligned(columns.iter().map(title));
         for row in &table.rows {
-            let cell =
-                |&column: &usize| Text::new(row[column].tone, printable(row[column].words()));
-            rows.push(columns.iter().map(cell).collect());
-        }
-
-        let mut layout = comfy_table::Table::new();
-        layout.load_style(presets::NOTHING);
-        layout.add_rows(rows.iter().map(|row| row.iter().map(|cell| &cell.words)));
-        for column in layout.column_iter_mut() {
-            column.set_padding((0, GAP));
-        }
-        for (line, row) in layout.lines().zip(&rows) {
-            self.coloured_row(&line, row);
+            let cell = |&(column, width): &(usize, usize)| {
+                (Text::new(row[column].tone, printable(row[column].words())), width)
+            };
+            self.aligned(columns.iter().map(cell));
         }
         if !dropped.is_empty() {
             let note = format!("--wide also shows {}.", text::list(dropped));
@@ -37,26 +29,28 @@ impl Page {
         }
     }
 
-    /// `line` is the row's cells in order, with nothing but spaces between them.
-    fn coloured_row(&mut self, line: &str, row: &[Text]) {
-        self.spaces(self.indent);
-        let mut rest = line;
-        for cell in row {
-            let words = cell.words.trim();
-            let Some((padding, after)) = rest.split_once(words) else { continue };
-            self.text.push_str(padding);
-            self.put(cell.tone, words);
-            rest = after;
+    /// A line of texts, each in a column of its width. It ends with no spaces.
+    pub(super) fn aligned(&mut self, texts: impl Iterator<Item = (Text, usize)>) {
+        let mut owed_spaces = self.indent;
+        for (Text { tone, words }, width) in texts {
+            let words = words.trim_end();
+            let (padding, bare) = words.split_at(words.len() - words.trim_start().len());
+            if !bare.is_empty() {
+                self.spaces(std::mem::take(&mut owed_spaces));
+                self.put(Tone::Plain, padding);
+                self.put(tone, bare);
+            }
+            owed_spaces += width.saturating_sub(printable(words).width());
         }
         self.text.push('\n');
     }
 }
 
-/// The columns to show, and the titles of those that had to go.
-fn fit(table: &Table, room: usize) -> (Vec<usize>, Vec<&str>) {
+/// The columns to show, each with its width, and the titles of those that had to go.
+fn fit(table: &Table, room: usize) -> (Vec<(usize, usize)>, Vec<&str>) {
     let width = |column: usize| {
         let cells = table.rows.iter().map(|row| printable(row[column].words()).width());
-        cells.fold(table.titles[column].len(), usize::max) + usize::from(GAP)
+        cells.fold(table.titles[column].len(), usize::max) + GAP
     };
     let rank =
         |column: usize| table.optional.iter().position(|&title| title == table.titles[column]);
@@ -64,7 +58,7 @@ fn fit(table: &Table, room: usize) -> (Vec<usize>, Vec<&str>) {
     by_worth.sort_by_key(|&column| Reverse(rank(column).unwrap_or(usize::MAX)));
 
     // The last column needs no gap after it.
-    let room = room.saturating_add(GAP.into());
+    let room = room.saturating_add(GAP);
     let mut used = 0;
     let mut shown = Vec::new();
     let mut dropped = Vec::new();
@@ -72,7 +66,7 @@ fn fit(table: &Table, room: usize) -> (Vec<usize>, Vec<&str>) {
         let width = width(column);
         if rank(column).is_none() || used + width <= room {
             used += width;
-            shown.push(column);
+            shown.push((column, width));
         } else {
             dropped.push(&*table.titles[column]);
         }
