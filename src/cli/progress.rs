@@ -1,7 +1,5 @@
 //! What a long command says on stderr while it works.
 
-use std::io::IsTerminal;
-
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Console;
@@ -32,19 +30,8 @@ impl Bar {
 }
 
 fn new_bar(total: u64) -> ProgressBar {
-    if !std::io::stderr().is_terminal() {
-        return ProgressBar::hidden();
-    }
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}{msg}");
     ProgressBar::new(total).with_style(style.unwrap_or(ProgressStyle::default_bar()))
-}
-
-impl Drop for Bar {
-    fn drop(&mut self) {
-        if let Some(bar) = &self.0 {
-            bar.finish_and_clear();
-        }
-    }
 }
 
 pub fn narrator(console: &Console) -> impl FnMut(Progress) {
