@@ -49,7 +49,10 @@ impl Args {
         let scope = Scope { counters: true, ..Scope::LISTING };
         let (host, earlier) = match &self.peer {
             Some(peer) => self.read_peer(peer, global, console)?,
-            None => interval::read(scope, self.interval, &self.choice, global, console)?,
+            None => {
+                let read = |console: &mut Console| global.host(scope, &self.choice, console);
+                interval::read(read, self.interval, global, console)?
+            }
         };
         if global.source() == Source::File
             && host.devices.iter().any(|device| device.counters.is_none())
@@ -86,6 +89,6 @@ impl Args {
             let device = Device { counters, ..Device::named(&ports.node.name()) };
             Ok(Host { devices: vec![device], ..Host::default() })
         };
-        interval::read_with(read, self.interval, global, console)
+        interval::read(read, self.interval, global, console)
     }
 }

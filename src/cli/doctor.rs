@@ -124,7 +124,7 @@ impl Args {
             let mut host = whole.clone();
             self.choice.narrow(&mut host).map(|()| host)
         };
-        let (mut host, earlier) = interval::read_with(read, self.interval, global, console)?;
+        let (mut host, earlier) = interval::read(read, self.interval, global, console)?;
         let is_narrowed = !host.left_out.is_empty();
         if let Some(path) = &self.expect {
             expectations::check_counters(path, &expected, &host)?;

@@ -2,9 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::options::Choices;
 use super::{Console, Global};
-use crate::host::Scope;
 use crate::model::host::{EarlierReading, Host, Source};
 use crate::model::{Cause, Failure, Stage, text};
 use crate::report::Tone;
@@ -13,19 +11,8 @@ use crate::sys::cancel::Cancel;
 /// A host and, given an interval, the same that long before.
 pub type Readings = (Host, Option<EarlierReading>);
 
-pub fn read(
-    scope: Scope,
-    interval: Option<Duration>,
-    choice: &Choices,
-    global: &Global,
-    console: &mut Console,
-) -> anyhow::Result<Readings> {
-    let scope = Scope { counters: scope.counters || interval.is_some(), ..scope };
-    read_with(|console| global.host(scope, choice, console), interval, global, console)
-}
-
 /// A signal ends the interval early.
-pub fn read_with(
+pub fn read(
     mut read: impl FnMut(&mut Console) -> Result<Host, Failure>,
     interval: Option<Duration>,
     global: &Global,
