@@ -26,8 +26,7 @@ impl Args {
         if let Some(device) = host.devices.first()
             && host.devices.iter().all(|device| device.users.is_none())
         {
-            let why =
-                device.unreadable.get("users").map_or("this source does not have them", |it| it);
+            let why = device.why_users_are_unknown();
             let message = format!("cannot learn the users of {}: {why}", device.name);
             let hint = "run it on the host itself, or on a snapshot that this release saved there";
             return Err(Failure::new(Stage::Unsupported, Cause::Unsupported, message, hint).into());

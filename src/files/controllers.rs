@@ -69,41 +69,31 @@ pub fn load(path: &Path) -> Result<Vec<Controller>, Failure> {
 }
 
 pub fn parse(content: &str) -> Result<Vec<Controller>, String> {
-    toml_file::parse(content, |file: File| {
-        let named: Vec<u8> = file
-            .controller
-            .iter()
-            .filter_map(|entry| Some(*entry.get_ref().slot.as_ref()?.get_ref()))
-            .collect();
-        let mut free = (1..=IoUnit::SLOTS).filter(|slot| !named.contains(slot));
-        let mut controllers: Vec<Controller> = Vec::new();
-        for entry in &file.controller {
-            let (slot, place) = match &entry.get_ref().slot {
-                Some(slot) => (*slot.get_ref(), slot.span()),
-                None => (
-                    free.next().ok_or((
-                        entry.span(),
-                        "too many controllers: a unit has 16 slots".into(),
-                    ))?,
-                    entry.span(),
-                ),
-            };
-            let controller = controller(entry.get_ref(), slot)?;
-            if !(1..=IoUnit::SLOTS).contains(&slot)
-                || controllers.iter().any(|other| other.slot == slot)
-            {
-                return Err((place, format!("slot {slot} is taken, or is not one of 1 to 16")));
-            } else if controllers.iter().any(|other| other.guid == controller.guid) {
-                return Err((
-                    entry.get_ref().guid.span(),
-                    format!("duplicate GUID {}", controller.guid),
-                ));
-            }
-            controllers.push(controller);
+    toml_file::parse(content, |file: File| controllers(&file.controller))
+}
+
+fn controllers(entries: &[Spanned<Entry>]) -> Result<Vec<Controller>, Mistake> {
+    let named = entries.iter().flat_map(|entry| &entry.get_ref().slot);
+    let named: Vec<u8> = named.map(|slot| *slot.get_ref()).collect();
+    let mut free = (1..=IoUnit::SLOTS).filter(|slot| !named.contains(slot));
+    let mut controllers: Vec<Controller> = Vec::new();
+    for entry in entries {
+        let (span, entry) = (entry.span(), entry.get_ref());
+        let too_many = (span.clone(), "too many controllers: a unit has 16 slots".into());
+        let (slot, place) = match &entry.slot {
+            Some(slot) => (*slot.get_ref(), slot.span()),
+            None => (free.next().ok_or(too_many)?, span),
+        };
+        let controller = controller(entry, slot)?;
+        if !(1..=IoUnit::SLOTS).contains(&slot) || controllers.iter().any(|it| it.slot == slot) {
+            return Err((place, format!("slot {slot} is taken, or is not one of 1 to 16")));
+        } else if controllers.iter().any(|other| other.guid == controller.guid) {
+            return Err((entry.guid.span(), format!("duplicate GUID {}", controller.guid)));
         }
-        controllers.sort_by_key(|controller| controller.slot);
-        Ok(controllers)
-    })
+        controllers.push(controller);
+    }
+    controllers.sort_by_key(|controller| controller.slot);
+    Ok(controllers)
 }
 
 fn fitting(text: &Spanned<String>, what: &str, most: usize) -> Result<String, Mistake> {

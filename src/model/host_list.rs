@@ -2,6 +2,8 @@
 //!
 //! The order and the leading zeros matter here, and the crates for this form keep only one of them.
 
+use itertools::Itertools;
+
 use super::text;
 
 /// The names in the order given, if there are at most `most`.
@@ -84,9 +86,8 @@ pub fn is_plain(name: &str) -> bool {
 
 /// The bracket form, in natural order.
 pub fn fold<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    let mut names: Vec<_> = names.into_iter().collect();
-    names.sort_by(|a, b| text::natural_order(a, b));
-    names.dedup();
+    let names: Vec<_> =
+        names.into_iter().sorted_by(|a, b| text::natural_order(a, b)).dedup().collect();
     let is_alike = |a: &&str, b: &&str| match (split_number(a), split_number(b)) {
         (Some((first_stem, _)), Some((second_stem, _))) => first_stem == second_stem,
         _ => false,
@@ -98,7 +99,7 @@ pub fn fold<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
         }
         _ => alike[0].to_owned(),
     };
-    names.chunk_by(is_alike).map(fold_alike).collect::<Vec<_>>().join(",")
+    names.chunk_by(is_alike).map(fold_alike).join(",")
 }
 
 fn split_number(name: &str) -> Option<(&str, &str)> {
@@ -115,7 +116,7 @@ fn ranges(numbers: &[&str]) -> String {
         [first, .., last] => format!("{first}-{last}"),
         _ => run.concat(),
     };
-    numbers.chunk_by(follows).map(range).collect::<Vec<_>>().join(",")
+    numbers.chunk_by(follows).map(range).join(",")
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@ use std::cmp::Ordering;
 use std::fmt::Display;
 use std::io;
 
+use itertools::Itertools;
+
 /// A whole number in decimal, or in hex after `0x`.
 pub fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
     let text = text.trim();
@@ -110,7 +112,7 @@ pub fn from_padded(field: &[u8]) -> String {
 
 /// Items separated by commas.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items.into_iter().join(", ")
 }
 
 /// Like [`list`], but a long one ends in "and 5 more".

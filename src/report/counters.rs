@@ -53,17 +53,13 @@ impl<'a> Counters<'a> {
     /// `None` if the table has every counter.
     fn what_is_hidden(&self) -> Option<String> {
         let count = |value| self.counters.iter().filter(|row| row.counter.value == value).count();
+        let at_zero = |zero| format!("{} at zero", text::count(zero, "counter"));
         let hidden = match (count(Some(0)), count(None)) {
             _ if self.all => return None,
             (0, 0) => return None,
-            (zero, 0) => format!("{} at zero", text::count(zero, "counter")),
+            (zero, 0) => at_zero(zero),
             (0, unread) => format!("{} that cannot be read", text::count(unread, "counter")),
-            (zero, unread) => {
-                format!(
-                    "{} at zero, and {unread} that cannot be read",
-                    text::count(zero, "counter")
-                )
-            }
+            (zero, unread) => format!("{}, and {unread} that cannot be read", at_zero(zero)),
         };
         Some(format!("The table leaves out {hidden}; --all shows every one."))
     }
@@ -79,9 +75,7 @@ impl Report for Counters<'_> {
         } else if self.counters.is_empty() && self.removed.is_empty() {
             document.paragraph(Tone::Plain, "These ports have no counters in sysfs.");
         }
-        if let Some(hidden) = self.what_is_hidden() {
-            document.paragraph(Tone::Faint, hidden);
-        }
+        document.paragraphs(Tone::Faint, self.what_is_hidden());
         if let Some(seconds) = self.interval_s.filter(|_| self.interrupted) {
             let words = format!("Interrupted: the rates are of the first {seconds:.1} s.");
             document.paragraph(Tone::Warning, words);

@@ -1,12 +1,12 @@
 //! `ibv devices`: one row a port.
 
-use std::collections::HashSet;
 use std::net::IpAddr;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone};
-use crate::model::host::{Bond, BondMember, Device, Function, Host, Port, Role};
+use crate::model::host::{Bond, BondMember, Device, Function, Host, Port, Role, short_pci_address};
 use crate::model::{Guid, Lid, LinkLayer, PhysState, PortState, Protocol, text};
 
 #[derive(Serialize)]
@@ -36,7 +36,7 @@ struct PortRow<'a> {
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub(super) struct DeviceSummary<'a> {
-    name: &'a str,
+    pub name: &'a str,
     node_guid: Option<Guid>,
     function: Option<Function>,
     driver: Option<&'a str>,
@@ -72,22 +72,15 @@ struct BondSummary<'a> {
     rate_gbps: Option<f64>,
 }
 
-impl<'a> BondSummary<'a> {
-    fn of(port: &'a Port) -> Option<Self> {
-        let bond = port.bond.as_ref()?;
-        Some(Self { bond, rate_gbps: port.link_rate_gbps().map(|own| bond.joint_gbps(own)) })
-    }
-}
-
 /// `bond0 (802.3ad, 200 Gb/s) bonds eth0, eth1 (down)`.
 pub(super) fn bond_line(port: &Port) -> Option<String> {
-    let BondSummary { bond, rate_gbps } = BondSummary::of(port)?;
+    let bond = port.bond.as_ref()?;
     let member = |member: &BondMember| match (member.up, member.backup) {
         (Some(false), _) => format!("{} (down)", member.name),
         (_, Some(true)) => format!("{} (backup)", member.name),
         _ => member.name.clone(),
     };
-    let rate = rate_gbps.map(|gbps| format!("{gbps} Gb/s"));
+    let rate = port.bond_gbps().map(|gbps| format!("{gbps} Gb/s"));
     let details = text::list(bond.mode.iter().chain(&rate));
     let details = if details.is_empty() { details } else { format!(" ({details})") };
     Some(format!("{}{details} bonds {}", bond.name, text::list(bond.members.iter().map(member))))
@@ -122,7 +115,7 @@ impl<'a> PortSummary<'a> {
             netdev_mtu: port.netdev.as_ref().and_then(|netdev| netdev.mtu),
             netdev_speed_gbps: port.netdev.as_ref().and_then(|netdev| netdev.speed_gbps),
             address: port.address,
-            bond: BondSummary::of(port),
+            bond: port.bond.as_ref().map(|bond| BondSummary { bond, rate_gbps: port.bond_gbps() }),
         }
     }
 }
@@ -154,20 +147,18 @@ impl Report for Devices<'_> {
         ];
         let optional = &["FIRMWARE", "NUMA", "PCI", "MTU", "FN", "ADDRESS", "NETDEV"];
         document.table(Table::new(titles, rows).optional(optional));
-        let mut bonds = HashSet::new();
-        for (_, port) in self.host.ports() {
-            let is_new = port.bond.as_ref().is_some_and(|bond| bonds.insert(&bond.name));
-            if let Some(line) = bond_line(port).filter(|_| is_new) {
-                document.paragraph(Tone::Plain, format!("{line}."));
-            }
-        }
-        for device in &self.host.devices {
-            if let Some(reason) = device.unreadable.get("sysfs") {
-                document
-                    .paragraph(Tone::Warning, format!("{} cannot be read: {reason}", device.name));
-            }
-        }
+        let ports = self.host.ports().map(|(_, port)| port);
+        let bonds =
+            ports.unique_by(|port| port.bond.as_ref().map(|bond| &bond.name)).filter_map(bond_line);
+        document.paragraphs(Tone::Plain, bonds.map(|line| line + "."));
+        document.paragraphs(Tone::Warning, unreadable_devices(self.host));
     }
+}
+
+pub(super) fn unreadable_devices(host: &Host) -> impl Iterator<Item = String> {
+    host.devices.iter().filter_map(|device| {
+        Some(format!("{} cannot be read: {}", device.name, device.unreadable.get("sysfs")?))
+    })
 }
 
 fn row(device: &Device, port: &Port) -> [Cell; 12] {
@@ -190,9 +181,7 @@ fn row(device: &Device, port: &Port) -> [Cell; 12] {
         Cell::maybe(port.netdev_name()),
         Cell::maybe(netdev.and_then(|netdev| netdev.mtu)),
         Cell::maybe(port.address.map(|ip| ip.to_string()).or(lid.map(|lid| format!("LID {lid}")))),
-        Cell::maybe(
-            device.pci_address.as_deref().map(|pci| pci.strip_prefix("0000:").unwrap_or(pci)),
-        ),
+        Cell::maybe(device.pci_address.as_deref().map(short_pci_address)),
         Cell::maybe(device.numa_node),
         Cell::maybe(device.function.map(|function| function.to_string().to_uppercase())),
         Cell::maybe(device.fw_ver.as_ref()),

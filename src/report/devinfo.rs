@@ -238,20 +238,18 @@ fn gid_field(entry: &GidEntry) -> (String, String) {
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Names<'a> {
     devices: Vec<DeviceSummary<'a>>,
-    #[serde(skip)]
-    host: &'a Host,
 }
 
 impl<'a> Names<'a> {
     pub fn new(host: &'a Host) -> Self {
-        Self { devices: host.devices.iter().map(DeviceSummary::new).collect(), host }
+        Self { devices: host.devices.iter().map(DeviceSummary::new).collect() }
     }
 }
 
 impl Report for Names<'_> {
     fn write(&self, document: &mut Document) {
-        for device in &self.host.devices {
-            document.line(Tone::Plain, &device.name);
+        for device in &self.devices {
+            document.line(Tone::Plain, device.name);
         }
     }
 }

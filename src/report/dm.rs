@@ -56,9 +56,7 @@ impl Report for Agents {
             if let Some(unit) = unit {
                 unit.write(document);
             }
-            if let Some(failure) = error {
-                document.paragraph(Tone::Bad, failure);
-            }
+            document.paragraphs(Tone::Bad, error);
             document.gap();
         }
         let how = if self.probed {

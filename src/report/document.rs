@@ -24,6 +24,12 @@ impl Text {
     pub fn plain(words: impl Display) -> Self {
         Self::new(Tone::Plain, words)
     }
+
+    /// What follows a list of `total` items, of which at most `most` were shown.
+    pub fn more(total: usize, most: usize) -> Option<Self> {
+        let others = text::count(total.saturating_sub(most), "other");
+        (total > most).then(|| Self::new(Tone::Faint, format!("and {others}; --json has them all")))
+    }
 }
 
 pub enum Block {
@@ -174,12 +180,8 @@ impl Document {
         self.labelled(Text::new(Tone::Faint, "not checked: "), Text::plain(what));
     }
 
-    /// Follows a list of `total` items, of which at most `most` were shown.
     pub fn more(&mut self, total: usize, most: usize) {
-        if total > most {
-            let others = text::count(total - most, "other");
-            self.line(Tone::Faint, format!("and {others}; --json has them all"));
-        }
+        self.blocks.extend(Text::more(total, most).map(Block::Line));
     }
 
     pub fn section(&mut self, title: impl Display, write: impl FnOnce(&mut Self)) {
@@ -190,6 +192,10 @@ impl Document {
 
     pub fn paragraph(&mut self, tone: Tone, words: impl Display) {
         self.labelled(Text::default(), Text::new(tone, words));
+    }
+
+    pub fn paragraphs(&mut self, tone: Tone, all: impl IntoIterator<Item = impl Display>) {
+        all.into_iter().for_each(|words| self.paragraph(tone, words));
     }
 
     pub fn labelled(&mut self, label: Text, text: Text) {

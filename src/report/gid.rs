@@ -117,8 +117,6 @@ impl Report for Gids<'_> {
                 "PICKED BY",
             ]));
         }
-        for note in &self.notes {
-            document.paragraph(Tone::Warning, note);
-        }
+        document.paragraphs(Tone::Warning, &self.notes);
     }
 }

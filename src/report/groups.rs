@@ -47,8 +47,6 @@ impl Report for Groups {
                 "The subnet administrator's table came cut short; there are more.",
             );
         }
-        for note in &self.notes {
-            document.paragraph(Tone::Faint, note);
-        }
+        document.paragraphs(Tone::Faint, &self.notes);
     }
 }

@@ -76,9 +76,7 @@ impl Report for Mcast<'_> {
         let interrupted = if result.interrupted { " (interrupted)" } else { "" };
         write_verdict(document, self.ok, verdict + interrupted);
         self.explain_missing_messages(document);
-        for note in &result.notes {
-            document.paragraph(Tone::Faint, note);
-        }
+        document.paragraphs(Tone::Faint, &result.notes);
         write_counters(document, "this end", &result.soft_counters);
     }
 

@@ -71,8 +71,6 @@ impl Report for PKeys<'_> {
                 self.pkeys.iter().map(row),
             ));
         }
-        for note in &self.notes {
-            document.paragraph(Tone::Warning, note);
-        }
+        document.paragraphs(Tone::Warning, &self.notes);
     }
 }

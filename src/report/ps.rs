@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone};
-use crate::model::host::{Host, KernelQpState, QpEntry, User};
-use crate::model::text;
+use crate::model::host::{Host, QpEntry, User};
+use crate::model::{QpState, text};
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -36,10 +36,7 @@ impl<'a> Processes<'a> {
                 device.users.iter().flatten().map(|user| Row { device: &device.name, user }),
             );
             if device.users.is_none() {
-                let why = device
-                    .unreadable
-                    .get("users")
-                    .map_or("this source does not have them", String::as_str);
+                let why = device.why_users_are_unknown();
                 notes.push(format!("The users of {} are unknown: {why}.", device.name));
             }
         }
@@ -92,7 +89,7 @@ impl Row<'_> {
         let user = self.user;
         let states =
             text::list(user.qp_states.iter().map(|(state, count)| format!("{count} {state}")));
-        let has_failed = user.qp_states.contains_key(&KernelQpState::ERR.to_string());
+        let has_failed = user.qp_states.contains_key(&QpState::ERR.to_string());
         // Without the connection manager, the kernel tells only the numbers of the far queue pairs.
         let far_qps = user.queue_pairs.iter().filter_map(|qp| Some(format!("QP {}", qp.peer_qpn?)));
         let peers = match user.peers.is_empty() {
@@ -130,8 +127,6 @@ impl Report for Processes<'_> {
             document.gap();
             document.table(self.queue_pairs());
         }
-        for note in &self.notes {
-            document.paragraph(Tone::Warning, note);
-        }
+        document.paragraphs(Tone::Warning, &self.notes);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::devices::unreadable_devices;
 use crate::model::host::{Device, Host, Port};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,9 +43,6 @@ pub fn notes(
     is_empty: impl Fn(&Port) -> bool,
     remark: impl Fn(&Device, &Port) -> Option<&'static str>,
 ) -> Vec<String> {
-    let devices = host.devices.iter().filter_map(|device| {
-        Some(format!("{} cannot be read: {}", device.name, device.unreadable.get("sysfs")?))
-    });
     let ports = host.ports().filter_map(|(device, port)| {
         let fault =
             port.unreadable.iter().find(|(file, _)| file.starts_with(table) || *file == "sysfs");
@@ -56,5 +54,5 @@ pub fn notes(
         };
         Some(format!("{}: {note}", device.port_name(port)))
     });
-    devices.chain(ports).collect()
+    unreadable_devices(host).chain(ports).collect()
 }

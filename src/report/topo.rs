@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Cell, Document, Report, Table, Tone};
-use crate::model::host::{Device, Distance, Gpu, GpuVendor, Host, Port};
+use crate::model::host::{Device, Distance, Gpu, GpuVendor, Host};
 use crate::model::text;
 
 #[derive(Serialize)]
@@ -46,7 +46,7 @@ impl<'a> Topology<'a> {
     fn nearest(&self) -> Table {
         let is_down = |name: &str| {
             let mut devices = self.host.devices.iter();
-            devices.any(|device| device.name == name && !device.ports.iter().any(Port::is_active))
+            devices.any(|device| device.name == name && !device.is_up())
         };
         let name =
             |&name: &&str| if is_down(name) { format!("{name} (down)") } else { name.into() };

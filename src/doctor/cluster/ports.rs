@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::faults::{Fault, Proof};
 use super::hosts::findings_about;
 use super::words::{self, Symptom, folded, host_names, on_rail};
@@ -165,7 +167,7 @@ fn slow_everywhere(evidence: &Evidence, kind: usize) -> Option<Culprit> {
     };
     let symptom = Symptom::of(evidence.pairs().filter(is_short));
     let ends = symptom.pairs.iter().flat_map(|pair| pair.ends);
-    let ports = Vec::from_iter(ends.filter(is_of_kind).collect::<BTreeSet<_>>());
+    let ports = ends.filter(is_of_kind).sorted_unstable().dedup().collect_vec();
     (!ports.is_empty()).then(|| unlocated(evidence, &ports, &symptom))
 }
 
@@ -202,8 +204,7 @@ fn unlocated(evidence: &Evidence, ports: &[PortId], symptom: &Symptom) -> Culpri
         }
     };
     // Two hosts may have a finding each, and one host stands for many.
-    let mut by_host = ports.to_vec();
-    by_host.sort_unstable();
+    let by_host: Vec<_> = ports.iter().copied().sorted_unstable().collect();
     for of_host in by_host.chunk_by(|a, b| a.host == b.host).take(2) {
         let host = of_host[0].host;
         culprit

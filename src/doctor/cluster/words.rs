@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::standards::median;
 use super::{Evidence, Grade, rules};
 use crate::model::cluster::{
@@ -108,10 +110,7 @@ fn kind_of(status: PairStatus) -> CulpritKind {
 }
 
 pub fn host_names(run: &ClusterRun, hosts: impl IntoIterator<Item = usize>) -> Vec<String> {
-    let mut hosts: Vec<_> = hosts.into_iter().collect();
-    hosts.sort_unstable();
-    hosts.dedup();
-    hosts.into_iter().map(|host| run.hosts[host].host.clone()).collect()
+    hosts.into_iter().sorted_unstable().dedup().map(|host| run.hosts[host].host.clone()).collect()
 }
 
 /// The bracket form, unless that is too long for a sentence.
@@ -129,8 +128,7 @@ pub fn culprit(
     ports: &[PortId],
 ) -> Culprit {
     let name = |&id: &PortId| (&run.port(id).device, run.port(id).port);
-    let first = ports.first().map(name);
-    let shared = first.filter(|&first| ports.iter().all(|port| name(port) == first));
+    let shared = ports.iter().map(name).all_equal_value().ok();
     Culprit {
         rule: rules::of(kind, status),
         kind,

@@ -1,7 +1,9 @@
 //! Error counters, judged by what they are evidence of, and by whether they still rise.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
+
+use itertools::Itertools;
 
 use super::{Check, Facts, of_subnet, or_passed};
 use crate::doctor::engine::{Rule, rule};
@@ -33,12 +35,7 @@ struct Evidence<'a> {
     ends: [Vec<&'a PortError>; 2],
 }
 
-impl<'a> Evidence<'a> {
-    fn of(link: &'a Link, pick: impl Fn(&'a LinkEnd) -> Vec<&'a PortError>) -> Option<Self> {
-        let ends = link.ends.each_ref().map(pick);
-        ends.iter().any(|errors| !errors.is_empty()).then_some(Self { link, ends })
-    }
-
+impl Evidence<'_> {
     fn errors(&self) -> impl Iterator<Item = &PortError> {
         self.ends.iter().flatten().copied()
     }
@@ -53,10 +50,10 @@ impl<'a> Evidence<'a> {
             format!("{} {}{more}", error.name, error.value)
         };
         let ends = self.link.ends.iter().zip(&self.ends).filter(|(_, errors)| !errors.is_empty());
-        let words = ends.map(|(end, errors)| {
+        let mut words = ends.map(|(end, errors)| {
             format!("{} {verb} {}", fabric.port(end.place()), text::list(errors.iter().map(count)))
         });
-        words.collect::<Vec<_>>().join("; ")
+        words.join("; ")
     }
 
     fn rise_words(&self, fabric: &Fabric) -> String {
@@ -95,10 +92,10 @@ fn ranked<'a>(
     fabric: &'a Fabric,
     pick: impl Fn(&'a Link, &'a LinkEnd) -> Vec<&'a PortError>,
 ) -> Vec<Evidence<'a>> {
-    let of_link = |link| Evidence::of(link, |end| pick(link, end));
-    let mut found: Vec<_> = fabric.links.iter().filter_map(of_link).collect();
-    found.sort_by_key(|evidence| Reverse(evidence.sum()));
-    found
+    let of_link =
+        |link: &'a Link| Evidence { link, ends: link.ends.each_ref().map(|end| pick(link, end)) };
+    let found = fabric.links.iter().map(of_link).filter(|it| it.errors().next().is_some());
+    found.sorted_by_key(|evidence| Reverse(evidence.sum())).collect()
 }
 
 fn times_downed(link: &Link, counts: impl Fn(&LinkEnd) -> Option<&PortCounts>) -> u64 {
@@ -140,21 +137,17 @@ fn is_bad_total(link: &Link, total: &PortError) -> bool {
     }
 }
 
-/// The sum of each counter over the ports where its total is nothing to act on.
-pub fn harmless_totals(fabric: &Fabric) -> BTreeMap<&str, u64> {
-    let mut sums = BTreeMap::<_, u64>::new();
+/// The totals that are nothing to act on.
+pub fn harmless_totals(fabric: &Fabric) -> Vec<&PortError> {
+    let mut harmless = Vec::new();
     for link in &fabric.links {
         for end in &link.ends {
             let is_rising = |name| end.rise.as_ref().is_some_and(|rise| rise.error(name) > 0);
-            for total in end.counts.iter().flat_map(|counts| &counts.errors) {
-                if !is_bad_total(link, total) && !is_rising(&total.name) {
-                    let sum = sums.entry(&*total.name).or_default();
-                    *sum = sum.saturating_add(total.value);
-                }
-            }
+            let totals = end.counts.iter().flat_map(|counts| &counts.errors);
+            harmless.extend(totals.filter(|it| !is_bad_total(link, it) && !is_rising(&it.name)));
         }
     }
-    sums
+    harmless
 }
 
 fn if_read(fabric: &Fabric, outcomes: Outcomes) -> Outcomes {

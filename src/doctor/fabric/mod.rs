@@ -22,6 +22,10 @@ use crate::model::{Finding, PortState, Subject, text};
 use plan::Comparison;
 use rates::Shortfall::{Limited, Narrow, Slow};
 
+const SILENCE_FIX: &str =
+    "check that cable and that node; a subnet with M_Keys answers only its manager";
+const INACTIVE_FIX: &str = "see the subnet manager's log for why it has not activated the link";
+
 pub struct Facts<'a> {
     fabric: &'a Fabric,
     cabling: &'a Cabling<'a>,
@@ -126,8 +130,6 @@ fn or_passed(problems: impl IntoIterator<Item = (Subject, Outcome)>) -> Outcomes
 }
 
 fn unreached(&Facts { fabric, .. }: &Facts) -> Outcomes {
-    const FIX: &str =
-        "check that cable and that node; a subnet with M_Keys answers only its manager";
     let missed = |Unreached { node, part, reason }: &Unreached| {
         let name = fabric.nodes[*node].name();
         let (what, port) = match *part {
@@ -138,14 +140,14 @@ fn unreached(&Facts { fabric, .. }: &Facts) -> Outcomes {
             NodePart::AllNeighbours => (format!("what is behind {name}"), 0),
             NodePart::Counters(port) => (format!("the counters of {name}[{port}]"), port),
         };
-        (Some((*node, port)), critical(format!("could not reach {what}: {reason}"), FIX))
+        (Some((*node, port)), critical(format!("could not reach {what}: {reason}"), SILENCE_FIX))
     };
     let interrupted = fabric.interrupted.then(|| {
         let evidence = "the sweep was interrupted, so the rest of the subnet is unknown";
         (None, critical(evidence, "run it again"))
     });
     let saved = fabric.saved_gaps.iter().map(|(gap, port)| {
-        (*port, critical(gap, if port.is_some() { FIX } else { "sweep the subnet again" }))
+        (*port, critical(gap, if port.is_some() { SILENCE_FIX } else { "sweep the subnet again" }))
     });
     let limited = (fabric.unread_as_limited_member > 0).then(|| {
         let evidence = format!(
@@ -166,10 +168,9 @@ fn inactive_links(&Facts { fabric, .. }: &Facts) -> Outcomes {
     } else if fabric.links.iter().any(|link| link.state.is_none()) {
         return of_subnet(unchecked("the file does not have the links' states"));
     }
-    let fix = "see the subnet manager's log for why it has not activated the link";
     let judge = |link: &Link| {
         let state = link.state.filter(|&state| state != PortState::ACTIVE && !link.is_gone())?;
-        Some((fabric.cable(link), warning(format!("it is up but in state {state}"), fix)))
+        Some((fabric.cable(link), warning(format!("it is up but in state {state}"), INACTIVE_FIX)))
     };
     or_passed(fabric.links.iter().filter_map(judge))
 }

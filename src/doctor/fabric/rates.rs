@@ -1,6 +1,6 @@
 //! Links that run below their ports' limits, or below the links like them.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
 use super::{Facts, or_passed};
 use crate::doctor::outcome::{Outcome, Outcomes, suspicion, unchecked, warning};
@@ -89,11 +89,9 @@ pub fn is_below(link: &Link, other: Rate) -> bool {
 
 /// The most common rate, and of two as common the faster.
 fn usual_rate<'a>(links: impl Iterator<Item = &'a Link>) -> Option<Rate> {
-    let mut counts = BTreeMap::<Rate, usize>::new();
-    for link in links {
-        *counts.entry((link.width, link.speed)).or_default() += 1;
-    }
-    let order = |&(rate, count): &(Rate, usize)| (count, data_gbps(rate).unwrap_or(0.0) as u32);
+    let counts = links.counts_by(|link| (link.width, link.speed));
+    let order =
+        |&(rate, count): &(Rate, usize)| (count, data_gbps(rate).unwrap_or(0.0) as u32, rate);
     counts.into_iter().max_by_key(order).map(|(rate, _)| rate)
 }
 

@@ -1,6 +1,6 @@
 //! The rules about one path: whether it arrives, and the state of its cables.
 
-use super::{Facts, LINK_NARROW, LINK_SLOW, errors, named};
+use super::{Facts, INACTIVE_FIX, LINK_NARROW, LINK_SLOW, SILENCE_FIX, errors, named};
 use crate::doctor::engine::Rules;
 use crate::model::fabric::{Cabling, Trace, TraceEnd};
 use crate::model::{Finding, PhysState, Status, Subject};
@@ -49,7 +49,7 @@ fn end(trace: &Trace) -> Option<Finding> {
             format!(
                 "it sends LID {lid} by port {port}, which is in state {state} and takes no data"
             ),
-            "see the subnet manager's log for why it has not activated the link".to_owned(),
+            INACTIVE_FIX.to_owned(),
         ),
         TraceEnd::WrongNode => (
             "trace.dead_end",
@@ -76,7 +76,7 @@ fn end(trace: &Trace) -> Option<Finding> {
                 Some(port) => format!("could not reach what is behind port {port}: {reason}"),
                 None => format!("could not read its table or its ports: {reason}"),
             },
-            "check that cable and that node; a subnet with M_Keys answers only its manager".into(),
+            SILENCE_FIX.into(),
         ),
         TraceEnd::Interrupted => {
             ("trace.unreached", 0, "the trace was interrupted here".into(), "run it again".into())

@@ -1,7 +1,9 @@
 //! Leaves with fewer uplinks than their peers, which is all that shows of a lost cable without a
 //! plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
 
 use super::{Facts, named, of_subnet, or_passed};
 use crate::doctor::outcome::{Outcome, Outcomes, skipped, suspicion};
@@ -37,10 +39,10 @@ pub fn check(&Facts { fabric, cabling, ref comparison }: &Facts) -> Outcomes {
 }
 
 fn judge(fabric: &Fabric, peers: &[Leaf]) -> Vec<(Subject, Outcome)> {
-    let uplink_counts = tally(peers.iter().map(|leaf| leaf.uplinks.len()));
+    let uplink_counts = peers.iter().counts_by(|leaf| leaf.uplinks.len());
     let usual = commonest(&uplink_counts);
-    let usual_hosts = commonest(&tally(peers.iter().map(|leaf| leaf.host_count)));
-    let users = tally(peers.iter().flat_map(|leaf| &leaf.uplinks).map(|&port| port.into()));
+    let usual_hosts = commonest(&peers.iter().counts_by(|leaf| leaf.host_count));
+    let users = peers.iter().flat_map(|leaf| &leaf.uplinks).counts();
     let judge_leaf = |leaf: &Leaf| {
         let count = leaf.uplinks.len();
         let switch = &fabric.nodes[leaf.node];
@@ -51,8 +53,7 @@ fn judge(fabric: &Fabric, peers: &[Leaf]) -> Vec<(Subject, Outcome)> {
         if count * 2 <= usual && (is_in_proportion || uplink_counts[&count] >= 3) {
             return (named(fabric, switch.name(), [(leaf.node, 0)]), Outcome::Note(evidence));
         }
-        let is_usual =
-            |port: &u8| users.get(&usize::from(*port)).is_some_and(|n| n * 2 >= peers.len());
+        let is_usual = |port: &u8| users.get(port).is_some_and(|n| n * 2 >= peers.len());
         let down_ports = switch.down_ports.iter().flatten().map(|down| down.port);
         let mut suspects: Vec<_> = down_ports.filter(is_usual).collect();
         match suspects[..] {
@@ -70,13 +71,7 @@ fn judge(fabric: &Fabric, peers: &[Leaf]) -> Vec<(Subject, Outcome)> {
     peers.iter().filter(|leaf| leaf.uplinks.len() < usual).map(judge_leaf).collect()
 }
 
-fn tally(values: impl Iterator<Item = usize>) -> BTreeMap<usize, usize> {
-    let mut counts = BTreeMap::new();
-    values.for_each(|value| *counts.entry(value).or_default() += 1);
-    counts
-}
-
 /// Of two that are as common, the larger.
-fn commonest(counts: &BTreeMap<usize, usize>) -> usize {
-    counts.iter().max_by_key(|(_, count)| **count).map_or(0, |(value, _)| *value)
+fn commonest(counts: &HashMap<usize, usize>) -> usize {
+    counts.iter().max_by_key(|&(value, count)| (count, value)).map_or(0, |(value, _)| *value)
 }

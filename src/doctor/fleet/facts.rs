@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::rules::Topic;
 use crate::model::host::{
-    CounterKind, Device, GidEntry, Host, IdleAdapter, KernelEvent, KernelMessage, Memlock, PciLink,
-    Port, User,
+    CounterKind, Device, GidEntry, Host, IdleAdapter, KernelEvent, Memlock, PciLink, Port, User,
 };
 use crate::model::{Gid, text};
 
@@ -116,9 +115,8 @@ fn of_locality(host: &Host, device: &Device, facts: &mut Facts) {
 /// The kinds of fault that the kernel has logged. Links and PCIe have small ones now and then.
 fn of_history(host: &Host, device: &Device, facts: &mut Facts) {
     let Some(log) = host.kernel_log.as_ref().filter(|log| log.unreadable.is_none()) else { return };
-    let is_own =
-        |it: &&KernelMessage| device.pci_address.as_ref().is_some_and(|own| it.is_from(own));
-    let mut kinds: BTreeSet<_> = log.messages.iter().filter(is_own).map(|it| it.kind).collect();
+    let own = log.messages.iter().filter(|message| message.is_from_function_of(device));
+    let mut kinds: BTreeSet<_> = own.map(|it| it.kind).collect();
     kinds.retain(|&kind| kind > KernelEvent::LinkDown && kind != KernelEvent::PcieCorrected);
     facts.add("logged_faults", Some(or_none(text::list(kinds))));
 }
@@ -142,17 +140,14 @@ fn of_port(device: &Device, port: &Port, mut facts: Facts) {
     let addresses = table(&port.gids, |entry| gid_slot(entry, entry.gid.ip()));
     facts.add_with(Reach::Own, Topic::Port, "gids", addresses);
     facts.add("pkeys", table(&port.pkeys, |entry| format!("{}: {}", entry.index, entry.pkey)));
-    let bond = port.bond.as_ref().zip(port.link_rate_gbps());
-    facts.add("bond_gbps", bond.map(|(bond, own)| bond.joint_gbps(own)));
+    facts.add("bond_gbps", port.bond_gbps());
     for (name, value) in port.qos.iter().flat_map(|qos| qos.settings()) {
         facts.add(name, Some(value));
     }
     facts.add_identity("lid", port.lid);
     facts.add_identity("sm_lid", port.sm_lid);
-    for counter in device.counters.iter().flatten() {
-        if counter.port == port.port && CounterKind::of(&counter.name).is_some() {
-            facts.add_with(Reach::Own, Topic::Counters, &counter.name, counter.value);
-        }
+    for counter in device.counters_of(port).filter(|it| CounterKind::of(&it.name).is_some()) {
+        facts.add_with(Reach::Own, Topic::Counters, &counter.name, counter.value);
     }
 }
 

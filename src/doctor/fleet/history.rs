@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::Snapshot;
 use crate::model::Guid;
 
@@ -41,18 +43,15 @@ pub(super) fn sort(snapshots: &[Snapshot]) -> Vec<History<'_>> {
         snapshots.len() == 2 || uses.get(identity).is_some_and(|uses| uses.iter().all(|&n| n <= 1))
     };
 
-    let mut positions: Vec<Vec<usize>> = Vec::new();
-    let mut known = HashMap::new();
-    for (position, snapshot) in snapshots.iter().enumerate() {
+    let identity = |&position: &usize| {
+        let snapshot = &snapshots[position];
         let named =
             snapshot.hostname.as_deref().map(|it| Identity::NameAndGuid(it, snapshot.lowest_guid));
-        let identity = simplest_identity(snapshot).filter(is_unique).or(named);
-        let host = *known
-            .entry(identity.unwrap_or(Identity::Position(position)))
-            .or_insert(positions.len());
-        positions.resize_with(positions.len().max(host + 1), Vec::new);
-        positions[host].push(position);
-    }
+        let known = simplest_identity(snapshot).filter(is_unique).or(named);
+        known.unwrap_or(Identity::Position(position))
+    };
+    let by_host = (0..snapshots.len()).into_group_map_by(identity);
+    let positions: Vec<_> = by_host.into_values().sorted().collect();
 
     // In one stream, the later set begins where most hosts begin to come again.
     let returns = positions.iter().filter_map(|of_host| of_host.get(1).copied());

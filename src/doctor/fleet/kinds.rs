@@ -1,7 +1,8 @@
 //! Telling a second kind of node from nodes of the first kind that have lost an adapter.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
 
 use super::Member;
 use super::words::{Word, Words};
@@ -34,8 +35,7 @@ impl Hardware {
             name: words.add(&device.name),
             model: words.add(&model(device)),
         };
-        let mut adapters: Vec<_> = devices.map(adapter).collect();
-        adapters.sort_unstable();
+        let adapters = devices.map(adapter).sorted_unstable().collect();
         let has_idle_card = host.stack.idle_adapters.iter().flatten().any(|card| !card.optional);
         Self { adapters, has_idle_card }
     }
@@ -100,10 +100,8 @@ pub(super) fn sort<'a>(members: &'a [Member<'a>]) -> Vec<Vec<&'a Member<'a>>> {
 
 /// The largest first; of two as large, the one with more adapters.
 fn groups<'a>(members: &'a [Member]) -> Vec<Group<'a>> {
-    let mut by_hardware = HashMap::<&Hardware, Vec<usize>>::new();
-    for (position, member) in members.iter().enumerate() {
-        by_hardware.entry(&member.snapshot.hardware).or_default().push(position);
-    }
+    let by_hardware =
+        (0..members.len()).into_group_map_by(|&host| &members[host].snapshot.hardware);
     let stem = |&host: &usize| {
         let hostname = members[host].snapshot.hostname.as_ref()?;
         Some(hostname.replace(|character: char| character.is_ascii_digit(), ""))
@@ -124,12 +122,10 @@ fn groups<'a>(members: &'a [Member]) -> Vec<Group<'a>> {
 /// `8 x MT4129 MT_0000000838, 1 x MT4125 MT_0000000359`.
 pub(super) fn describe(kind: &[&Member], words: &Words) -> String {
     let usual = commonest(kind.iter().take(32).map(|member| &member.snapshot.hardware));
-    let mut counts = BTreeMap::<&str, usize>::new();
-    for adapter in usual.iter().flat_map(|hardware| &hardware.adapters) {
-        *counts.entry(words.text(adapter.model)).or_default() += 1;
-    }
+    let adapters = usual.iter().flat_map(|hardware| &hardware.adapters);
+    let counts = adapters.counts_by(|adapter| words.text(adapter.model));
     if counts.is_empty() {
         return "no adapter".to_owned();
     }
-    text::list(counts.iter().map(|(model, count)| format!("{count} x {model}")))
+    text::list(counts.iter().sorted().map(|(model, count)| format!("{count} x {model}")))
 }

@@ -1,9 +1,10 @@
 //! The hosts of one kind, each against the value that most of them have.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
-use super::words::{Word, Words};
+use itertools::Itertools;
+
+use super::words::Words;
 use super::{Key, Member};
 use crate::model::host::{Basis, Comparison, SharedValue, Split};
 
@@ -40,28 +41,16 @@ pub(super) fn compare(kind: &[&Member], is_pair: bool, words: &Words, found: &mu
 
 /// The keys for which not every host has saved the same value.
 fn disputed_keys(kind: &[&Member]) -> Vec<Key> {
-    let mut counts = HashMap::<(Key, Word), usize>::new();
-    for &fact in kind.iter().flat_map(|member| &member.snapshot.shared.0) {
-        *counts.entry(fact).or_default() += 1;
-    }
+    let counts = kind.iter().flat_map(|member| &member.snapshot.shared.0).counts();
     let disputed = counts.into_iter().filter(|(_, count)| *count < kind.len());
-    let mut keys: Vec<_> = disputed.map(|((key, _), _)| key).collect();
-    keys.sort_unstable();
-    keys.dedup();
-    keys
+    disputed.map(|((key, _), _)| *key).sorted_unstable().dedup().collect()
 }
 
 /// The commonest value first; of two as common, that of the earlier host.
 fn groups<'a>(kind: &[&Member], key: Key, words: &'a Words) -> Vec<Group<'a>> {
-    let mut groups = HashMap::<&str, Vec<usize>>::new();
-    for (position, member) in kind.iter().enumerate() {
-        if let Some(value) = words.value(key, member.snapshot.shared.get(key)) {
-            groups.entry(value).or_default().push(position);
-        }
-    }
-    let mut groups: Vec<Group> = groups.into_iter().collect();
-    groups.sort_by_key(|(_, hosts)| (Reverse(hosts.len()), hosts[0]));
-    groups
+    let value = |host: usize| Some((words.value(key, kind[host].snapshot.shared.get(key))?, host));
+    let groups = (0..kind.len()).filter_map(value).into_group_map();
+    groups.into_iter().sorted_by_key(|(_, hosts)| (Reverse(hosts.len()), hosts[0])).collect()
 }
 
 fn split(kind: &[&Member], key: Key, groups: &[Group], words: &Words) -> Split {

@@ -9,7 +9,9 @@ mod majority;
 mod rules;
 mod words;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+
+use itertools::Itertools;
 
 use super::engine::is_ignored;
 use crate::model::host::{Basis, Comparison, Difference, Host, NodeKind};
@@ -149,9 +151,8 @@ impl Fleet {
         }
         for kind in kinds::sort(&members) {
             majority::compare(&kind, members.len() == 2, &self.words, &mut comparison);
-            let mut seen = HashSet::new();
             let topics = kind.iter().flat_map(|member| &member.snapshot.topics);
-            compared.extend(topics.filter(|topic| topic.is_shared() && !seen.insert(*topic)));
+            compared.extend(topics.filter(|topic| topic.is_shared()).duplicates());
             comparison.kinds.push(NodeKind {
                 adapters: kinds::describe(&kind, &self.words),
                 hosts: kind.iter().map(|member| member.name.clone()).collect(),
@@ -168,9 +169,7 @@ impl Fleet {
     /// since.
     fn changes(&self, before: &Snapshot, after: &Snapshot) -> Vec<Difference> {
         let tables = [&before.shared, &before.own, &after.shared, &after.own];
-        let mut keys: Vec<_> = tables.into_iter().flat_map(Facts::keys).collect();
-        keys.sort_unstable();
-        keys.dedup();
+        let keys = tables.into_iter().flat_map(Facts::keys).sorted_unstable().dedup();
         let change = |key: Key| {
             let value_in = |snapshot: &Snapshot| {
                 self.words.value(key, snapshot.own.get(key).or(snapshot.shared.get(key)))
@@ -181,17 +180,14 @@ impl Fleet {
                 self.words.difference(after.name_and_origin(), key, new, old, Basis::Earlier)
             })
         };
-        keys.into_iter().filter_map(change).collect()
+        keys.filter_map(change).collect()
     }
 }
 
 /// A name that several machines have is followed by where each came from.
 fn name_members<'a>(histories: &[History<'a>]) -> Vec<Member<'a>> {
     let latest = histories.iter().filter_map(|history| history.snapshots.last().copied());
-    let mut uses = HashMap::<_, usize>::new();
-    for snapshot in latest.clone() {
-        *uses.entry(&snapshot.hostname).or_default() += 1;
-    }
+    let uses = latest.clone().counts_by(|snapshot| &snapshot.hostname);
     let member = |snapshot: &'a Snapshot| {
         let unique = snapshot.hostname.clone().filter(|_| uses[&snapshot.hostname] == 1);
         Member { name: unique.unwrap_or_else(|| snapshot.name_and_origin()), snapshot }

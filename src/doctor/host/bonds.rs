@@ -1,20 +1,18 @@
 //! Bonds: whether RDMA has the whole of each.
 
+use itertools::Itertools;
+
 use super::Facts;
 use crate::doctor::outcome::{Outcome, Outcomes, remark, warning};
 use crate::model::host::{Bond, Host, Port, Role, pci_slot};
 use crate::model::{Subject, text};
 
 pub fn check(facts: &Facts) -> Outcomes {
-    let mut outcomes = Outcomes::new();
-    for (_, port) in facts.host.ports().filter(|(_, port)| port.role.reaches_other_hosts()) {
-        let Some(bond) = &port.bond else { continue };
-        let subject = Subject::Interface(bond.name.clone());
-        if outcomes.iter().all(|(judged, _)| *judged != subject) {
-            outcomes.push((subject, judge(facts.host, port, bond)));
-        }
-    }
-    outcomes
+    let bonded = facts.host.data_ports().filter_map(|(_, port)| Some((port, port.bond.as_ref()?)));
+    let outcome = |(port, bond): (_, &Bond)| {
+        (Subject::Interface(bond.name.clone()), judge(facts.host, port, bond))
+    };
+    bonded.unique_by(|(_, bond)| &bond.name).map(outcome).collect()
 }
 
 fn judge(host: &Host, port: &Port, bond: &Bond) -> Outcome {
@@ -41,8 +39,7 @@ fn not_bonded(host: &Host, bond: &Bond) -> Outcome {
         .collect();
     let of_devices = members.iter().filter_map(|(device, _)| device.pci_address.as_deref());
     let of_members = bond.members.iter().filter_map(|member| member.pci_address.as_deref());
-    let mut slots: Vec<_> = of_devices.chain(of_members).map(pci_slot).collect();
-    slots.dedup();
+    let are_apart = !of_devices.chain(of_members).map(pci_slot).all_equal();
     let names = text::list(members.iter().map(|(device, port)| device.port_name(port)));
     let evidence = format!(
         "it formed no bonded RDMA device, so RDMA sees single members ({names}), and neither \
@@ -50,7 +47,7 @@ fn not_bonded(host: &Host, bond: &Bond) -> Outcome {
     );
     let is_for_management = host.rails().next().is_some()
         && !members.iter().any(|(_, port)| host.rivals_the_rails(port));
-    let cause = if slots.len() > 1 {
+    let cause = if are_apart {
         "its members are on different cards, and a driver bonds only the ports of one card. Bond \
          those instead, or give each port an address of its own"
     } else {

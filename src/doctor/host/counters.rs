@@ -68,11 +68,12 @@ pub fn errors(facts: &Facts) -> Outcomes {
     let is_judged =
         |port: &Port| port.state.is_some() && !matches!(port.role, Role::Smi | Role::Representor);
     for (device, port) in facts.host.ports().filter(|(_, port)| is_judged(port)) {
-        let own = device.counters.iter().flatten().filter(|counter| counter.port == port.port);
+        let own = device.counters_of(port);
         let before = earlier.counters_of(device);
         let mut saturated = Vec::new();
         let kinds: Vec<_> = own.clone().flat_map(|it| CounterKind::of(&it.name)).collect();
-        let is_infiniband = device.protocol(port) == Some(Protocol::Infiniband);
+        let protocol = device.protocol(port);
+        let is_infiniband = protocol == Some(Protocol::Infiniband);
         if kinds.is_empty() {
             let why = "the port shows no error counters";
             outcomes.push((Subject::port(device, port), unchecked(why)));
@@ -92,15 +93,11 @@ pub fn errors(facts: &Facts) -> Outcomes {
                     .zip(received)
                     .is_some_and(|(gaps, packets)| is_material_loss(gaps, packets));
             let usual =
-                kind.map(
-                    |kind| {
-                        if is_material { 0.0 } else { allowed_rate(kind, device.protocol(port)) }
-                    },
-                );
+                if is_material { Some(0.0) } else { kind.map(|kind| allowed_rate(kind, protocol)) };
             let Some(limit) = facts.expected.threshold(&counter.name).or(usual) else {
                 continue;
             };
-            let outcome = judge(counter, before, earlier.elapsed, limit, device.protocol(port));
+            let outcome = judge(counter, before, earlier.elapsed, limit, protocol);
             if counter.saturated && !outcome.is_problem() {
                 saturated.push(counter.name.as_str());
             } else {

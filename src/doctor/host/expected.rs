@@ -3,7 +3,7 @@
 use super::Facts;
 use crate::advice::port::{Inactive, why_inactive};
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, of_host, skipped, unknown};
-use crate::model::host::{Expectations, ExpectedPorts, Port, Role, Threshold, names_port};
+use crate::model::host::{Expectations, ExpectedPorts, Port, PortRef, Role, Threshold, names_port};
 use crate::model::{Subject, text};
 
 const FIX: &str = "ibv devices shows what the node has";
@@ -33,16 +33,11 @@ pub fn ports(facts: &Facts) -> Outcomes {
         _ => PASSED,
     };
     let at_least = |wanted: usize| {
-        let data_ports = facts.host.ports().filter(|(_, port)| port.role.reaches_other_hosts());
-        let good = data_ports.filter(|(_, port)| matches!(judge(port), Outcome::Passed(_))).count();
-        let kind = [
-            link_layer.map(|layer| format!(" on {layer}")),
-            rate_gbps.map(|rate| format!(" at {rate} Gb/s")),
-        ];
-        let evidence = format!(
-            "{good} of the {wanted} expected ports are active{}",
-            kind.into_iter().flatten().collect::<String>()
-        );
+        let is_good = |(_, port): &PortRef| matches!(judge(port), Outcome::Passed(_));
+        let good = facts.host.data_ports().filter(is_good).count();
+        let on = link_layer.map(|layer| format!(" on {layer}")).unwrap_or_default();
+        let at = rate_gbps.map(|rate| format!(" at {rate} Gb/s")).unwrap_or_default();
+        let evidence = format!("{good} of the {wanted} expected ports are active{on}{at}");
         of_host(if good >= wanted { PASSED } else { critical(evidence, FIX) })
     };
     match ports {

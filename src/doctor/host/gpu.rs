@@ -1,49 +1,48 @@
 //! What GPUDirect RDMA needs. These apply only where a GPU is on PCI.
 
-use std::collections::HashSet;
-
 use super::Facts;
 use crate::doctor::middleware::Library;
 use crate::doctor::middleware::variables::quoted;
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, of_host, remark, unchecked, unknown, warning,
 };
-use crate::model::host::{Device, Gpu, GpuVendor, Gpus, PciLink, Port, Role};
+use crate::model::host::{Device, Gpu, GpuVendor, Gpus, PciLink, card_count};
 use crate::model::{Subject, text};
 
 fn gpus<'a>(facts: &Facts<'a>) -> Option<&'a Gpus> {
-    facts
-        .host
-        .stack
-        .gpus
-        .as_ref()
-        .filter(|_| facts.host.devices.iter().any(|device| !device.is_software()))
+    let has_hardware = facts.host.devices.iter().any(|device| !device.is_software());
+    facts.host.stack.gpus.as_ref().filter(|_| has_hardware)
+}
+
+fn each_gpu(facts: &Facts, judge: impl Fn(&Gpu) -> Option<Outcome>) -> Outcomes {
+    let judged = |gpu: &Gpu| Some((Subject::Pci(gpu.pci_address.clone()), judge(gpu)?));
+    facts.host.gpus().iter().filter_map(judged).collect()
 }
 
 pub fn peer_memory(facts: &Facts) -> Outcomes {
     let is_nvidia = |gpu: &Gpu| gpu.vendor != Some(GpuVendor::AMD);
-    gpus(facts).filter(|gpus| gpus.devices.iter().any(is_nvidia)).map_or_else(Vec::new, |gpus| {
-        of_host(match (gpus.peer_memory, gpus.dma_buf) {
-            (Some(true), _) => PASSED,
-            (_, Some(true)) => {
-                remark("nvidia_peermem is not loaded, but the open driver offers dma-buf")
-            }
-            (Some(false), Some(false)) => warning(
-                "nvidia_peermem is not loaded and the driver offers no dma-buf, so GPU memory \
-                 will not register",
-                "  modprobe nvidia_peermem",
-            ),
-            _ => unknown("which GPU driver is loaded"),
-        })
+    let Some(gpus) = gpus(facts).filter(|gpus| gpus.devices.iter().any(is_nvidia)) else {
+        return Vec::new();
+    };
+    of_host(match (gpus.peer_memory, gpus.dma_buf) {
+        (Some(true), _) => PASSED,
+        (_, Some(true)) => {
+            remark("nvidia_peermem is not loaded, but the open driver offers dma-buf")
+        }
+        (Some(false), Some(false)) => warning(
+            "nvidia_peermem is not loaded and the driver offers no dma-buf, so GPU memory will \
+             not register",
+            "  modprobe nvidia_peermem",
+        ),
+        _ => unknown("which GPU driver is loaded"),
     })
 }
 
 pub fn acs(facts: &Facts) -> Outcomes {
     facts.each_device(|device| {
-        device.ports.iter().find(|port| port.role == Role::Rail)?;
         // The first is the adapter, and the last the root port, where redirection costs nothing.
         let [_, switches @ .., _] = &device.pcie[..] else { return None };
-        let gpus = gpus(facts).filter(|_| !switches.is_empty())?;
+        let gpus = gpus(facts).filter(|_| device.is_a_rail() && !switches.is_empty())?;
         let is_above = |gpu: &Gpu| {
             gpu.bridges.is_empty()
                 || switches.iter().any(|it| gpu.bridges.contains(&it.pci_address))
@@ -92,32 +91,27 @@ fn redirected(bridge: &str, gpus: &Gpus) -> Outcome {
 pub fn numa(facts: &Facts) -> Outcomes {
     let active = facts.host.rails().filter(|(_, port)| port.is_active());
     let nodes: Vec<_> = active.filter_map(|(device, _)| device.numa_node).collect();
-    let cards: HashSet<_> = facts.host.rails().map(|(device, _)| device.card()).collect();
+    let cards = card_count(facts.host.rails());
     let judge = |gpu: &Gpu| match gpu.numa_node.filter(|_| !nodes.is_empty()) {
         None => unknown("the NUMA nodes"),
         Some(node) if nodes.contains(&node) => PASSED,
         // With one adapter, that is how the machine was built.
-        Some(_) if cards.len() == 1 => remark("the only adapter is on another NUMA node"),
+        Some(_) if cards == 1 => remark("the only adapter is on another NUMA node"),
         Some(node) => warning(
             format!("this GPU is on NUMA node {node}, and no active rail is"),
             "bring up a rail on that node, or expect less bandwidth",
         ),
     };
-    gpus(facts)
-        .iter()
-        .flat_map(|gpus| &gpus.devices)
-        .map(|gpu| (Subject::Pci(gpu.pci_address.clone()), judge(gpu)))
-        .collect()
+    each_gpu(facts, |gpu| gpus(facts).map(|_| judge(gpu)))
 }
 
 /// A GPU whose nearest rails cannot be used sends through a farther one, which it then shares.
 pub fn near_rail(facts: &Facts) -> Outcomes {
     let host = facts.host;
     let listed = Library::Nccl.device_list(host);
-    let is_up = |device: &Device| device.ports.iter().any(Port::is_active);
     let is_used =
         |it: &Device| it.ports.iter().any(|port| port.is_active() && listed.takes(it, port));
-    let judge = |gpu: &Gpu| {
+    each_gpu(facts, |gpu| {
         let mut rails = host.distances_from(gpu);
         // With a list of its own, a job may take other ports than the rails.
         let has_list = host.setting(Library::Nccl.variable()).is_some();
@@ -128,7 +122,7 @@ pub fn near_rail(facts: &Facts) -> Outcomes {
             return Some(PASSED);
         }
         let nearest = rails.iter().filter(|(_, distance)| *distance == least).map(|(it, _)| *it);
-        let (state, fix) = match nearest.clone().any(is_up) {
+        let (state, fix) = match nearest.clone().any(Device::is_up) {
             true => (
                 "left out by NCCL_IB_HCA",
                 "list it; ibv doctor --env prints a list of all the rails",
@@ -142,7 +136,5 @@ pub fn near_rail(facts: &Facts) -> Outcomes {
             other.name
         );
         Some(warning(evidence, fix))
-    };
-    let judged = host.gpus().iter().filter_map(|gpu| Some((gpu, judge(gpu)?)));
-    judged.map(|(gpu, outcome)| (Subject::Pci(gpu.pci_address.clone()), outcome)).collect()
+    })
 }

@@ -85,7 +85,7 @@ fn outages<'a>(log: &'a KernelLog, device: &Device, port: &Port) -> Option<Vec<O
         Some(rest) if !rest.starts_with(&format!("{} ", port.port)) => false,
         _ => {
             message.is_from(&device.name)
-                || (device.ports.len() == 1 && is_from_function(message, device))
+                || (device.ports.len() == 1 && message.is_from_function_of(device))
         }
     };
     let is_link =
@@ -105,10 +105,6 @@ fn outages<'a>(log: &'a KernelLog, device: &Device, port: &Port) -> Option<Vec<O
         is_up = is_up_now;
     }
     Some(outages)
-}
-
-fn is_from_function(message: &KernelMessage, device: &Device) -> bool {
-    device.pci_address.as_ref().is_some_and(|address| message.is_from(address))
 }
 
 pub fn flaps(facts: &Facts) -> Outcomes {
@@ -142,8 +138,7 @@ pub fn flaps(facts: &Facts) -> Outcomes {
 
 /// Before Linux 6.14 nothing logs the changes of an InfiniBand link. Its counter has no times.
 fn without_messages(window: &Window, device: &Device, port: &Port) -> Outcome {
-    let mut counters = device.counters.iter().flatten();
-    let downed = counters.find(|it| it.port == port.port && it.name == "link_downed");
+    let downed = device.counters_of(port).find(|it| it.name == "link_downed");
     match downed.and_then(|counter| counter.value) {
         Some(0) if !port.is_ethernet() => PASSED,
         Some(count @ 1..) => Outcome::Note(format!(
@@ -202,7 +197,7 @@ fn judge(messages: &[&KernelMessage], shows_harm: bool) -> Option<Outcome> {
 fn subject_of(facts: &Facts, message: &KernelMessage) -> Option<Subject> {
     let devices = &facts.host.devices;
     let is_own =
-        |device: &&Device| is_from_function(message, device) || message.is_from(&device.name);
+        |device: &&Device| message.is_from_function_of(device) || message.is_from(&device.name);
     let is_below = |device: &&Device| device.bridges.iter().flatten().any(|it| message.is_from(it));
     let device = devices.iter().find(is_own).or_else(|| devices.iter().find(is_below));
     device.map(Subject::device).or_else(|| {

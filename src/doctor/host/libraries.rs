@@ -17,7 +17,7 @@ pub fn devices(library: Library, facts: &Facts) -> Outcomes {
     let list = library.device_list(host);
     let usable = host.ports().filter(|(device, port)| can_connect(device, port)).count();
     if usable == 0 {
-        return why_nothing_applies(library, host);
+        return why_nothing_applies(library, facts);
     }
     if library == Library::Nccl && nccl::is_disabled(host) {
         let fix = pasteable(reset(host, &["NCCL_IB_DISABLE"]));
@@ -65,10 +65,10 @@ pub fn devices(library: Library, facts: &Facts) -> Outcomes {
     outcomes
 }
 
-fn why_nothing_applies(library: Library, host: &Host) -> Outcomes {
+fn why_nothing_applies(library: Library, facts: &Facts) -> Outcomes {
     let name = library.name();
-    let list = library.device_list(host);
-    let outcome = |(device, port): PortRef| match device.protocol(port)? {
+    let list = library.device_list(facts.host);
+    facts.each_port(|device, port| match device.protocol(port)? {
         Protocol::Iwarp if list.names(device, port) => Some(warning(
             format!("{} names it, and {name} does not connect over iWARP", library.variable()),
             "switch the adapter to RoCE if it can, or let the job use TCP",
@@ -76,8 +76,7 @@ fn why_nothing_applies(library: Library, host: &Host) -> Outcomes {
         Protocol::Iwarp => Some(skipped(format!("{name} does not connect over iWARP"))),
         Protocol::Efa => Some(skipped(format!("{} does not apply to EFA", library.variable()))),
         _ => None,
-    };
-    host.ports().filter_map(|port| Some((Subject::port(port.0, port.1), outcome(port)?))).collect()
+    })
 }
 
 /// An item that is another device's whole name, and catches this port by its prefix.

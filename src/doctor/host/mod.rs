@@ -20,8 +20,11 @@ mod ucx;
 use std::cmp::Reverse;
 use std::time::Duration;
 
+use super::middleware::Library;
 use super::outcome::{Outcome, Outcomes};
-use crate::model::host::{Device, EarlierReading, Expectations, Host, Named, Port, names_port};
+use crate::model::host::{
+    Device, EarlierReading, Expectations, Host, Named, Port, PortRef, names_port,
+};
 use crate::model::{Finding, Subject};
 pub use rules::RULES;
 
@@ -57,18 +60,22 @@ impl<'a> Facts<'a> {
     }
 
     /// `judge` gives `None` for a port that its rule does not apply to.
-    fn each_port(&self, judge: impl Fn(&Device, &Port) -> Option<Outcome>) -> Outcomes {
-        self.host
-            .ports()
-            .filter_map(|(device, port)| Some((Subject::port(device, port), judge(device, port)?)))
-            .collect()
+    fn each_port(&self, judge: impl Fn(&'a Device, &'a Port) -> Option<Outcome>) -> Outcomes {
+        each_of(self.host.ports(), judge)
     }
 
     /// Leaves out the ports that no job can use, whatever their state.
     fn each_data_port(&self, judge: impl Fn(&Device, &Port) -> Option<Outcome>) -> Outcomes {
-        self.each_port(|device, port| {
-            port.role.reaches_other_hosts().then(|| judge(device, port))?
-        })
+        each_of(self.host.data_ports(), judge)
+    }
+
+    /// `judge` sees the ports that a library will send its data through.
+    fn each_port_of(
+        &self,
+        library: Library,
+        judge: impl Fn(&Device, &Port) -> Option<Outcome>,
+    ) -> Outcomes {
+        each_of(library.data_ports(self.host), judge)
     }
 
     fn each_device(&self, judge: impl Fn(&Device) -> Option<Outcome>) -> Outcomes {
@@ -82,6 +89,14 @@ impl<'a> Facts<'a> {
     fn each_data_device(&self, judge: impl Fn(&Device) -> Option<Outcome>) -> Outcomes {
         self.each_device(|device| device.reaches_other_hosts().then(|| judge(device))?)
     }
+}
+
+fn each_of<'a>(
+    ports: impl IntoIterator<Item = PortRef<'a>>,
+    judge: impl Fn(&'a Device, &'a Port) -> Option<Outcome>,
+) -> Outcomes {
+    let judged = |(device, port)| Some((Subject::port(device, port), judge(device, port)?));
+    ports.into_iter().filter_map(judged).collect()
 }
 
 /// Drops the ports that are not to be judged, and chooses the rails among the rest. Gives the

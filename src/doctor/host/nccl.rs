@@ -14,11 +14,10 @@ use crate::model::host::{GidEntry, Host, Interface, Port, Role, SettingFault, Se
 use crate::model::{Gid, GidType, Subject, text};
 
 pub fn gid(facts: &Facts) -> Outcomes {
-    let taken = Library::Nccl.data_ports(facts.host);
-    facts.each_port(|device, port| {
+    facts.each_port_of(Library::Nccl, |device, port| {
         // `port.bond` speaks for a bond's member, which has addresses only while it is in use.
         let applies = can_connect(device, port) && port.role != Role::BondMember;
-        (applies && contains(&taken, device, port)).then(|| judge_gid(facts.host, port))
+        applies.then(|| judge_gid(facts.host, port))
     })
 }
 

@@ -56,10 +56,8 @@ impl<'a> Link<'a> {
 
 /// The links that a device's traffic crosses. It turns round at a switch that has a GPU too.
 fn path<'a>(host: &Host, device: &'a Device) -> Vec<Link<'a>> {
-    let gpus = host.stack.gpus.iter().flat_map(|gpus| &gpus.devices);
-    let leads_to_gpu = |link: &Link| {
-        gpus.clone().any(|gpu| gpu.bridges.iter().any(|bridge| bridge == link.address))
-    };
+    let leads_to_gpu =
+        |link: &Link| host.gpus().iter().flat_map(|gpu| &gpu.bridges).any(|it| it == link.address);
     let links = device.pcie.chunks(2).filter_map(Link::between);
     links.filter(|link| link.is_degraded() || !leads_to_gpu(link)).collect()
 }

@@ -1,6 +1,6 @@
 //! Links, and adapters that are unlike their siblings.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::Facts;
@@ -9,13 +9,13 @@ use crate::advice::port::{Inactive, START_FABRIC_MANAGER, why_inactive};
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, critical, of_host, remark, unknown, warning,
 };
-use crate::model::host::{Device, Host, Port, PortRef, Role};
-use crate::model::{Guid, PortState, Protocol, Subject, link_label};
+use crate::model::host::{Device, Host, Port, PortRef, Role, card_count};
+use crate::model::{Guid, PortState, Protocol, link_label};
 
 pub fn none_active(facts: &Facts) -> Outcomes {
     let host = facts.host;
     let mut ports = host.ports().map(|(_, port)| port);
-    let data_ports = ports.clone().filter(|port| port.role.reaches_other_hosts());
+    let data_ports = host.data_ports().map(|(_, port)| port);
     let roce_off = host.ports().find(|(_, port)| port.role == Role::Representor);
     of_host(if ports.clone().next().is_none() {
         return Vec::new();
@@ -54,8 +54,7 @@ pub fn down(facts: &Facts) -> Outcomes {
 }
 
 fn judge_down(host: &Host, device: &Device, port: &Port) -> Option<Outcome> {
-    let is_working =
-        |parent: &&Device| !port.is_ethernet() && parent.ports.iter().any(Port::is_active);
+    let is_working = |parent: &&Device| !port.is_ethernet() && parent.is_up();
     Some(match host.parent_of(device).filter(is_working) {
         // A VF that was given no GUID is not in use.
         Some(_) if device.node_guid == Some(Guid(0)) => return None,
@@ -80,11 +79,8 @@ fn judge_down(host: &Host, device: &Device, port: &Port) -> Option<Outcome> {
 /// Many servers have an Ethernet card that nobody cabled. More cards of a kind than there are
 /// rails is no accident, though.
 fn is_unused_nic(host: &Host, device: &Device, port: &Port) -> bool {
-    let cards = |ports: &mut dyn Iterator<Item = PortRef>| {
-        ports.map(|(device, _)| device.card().to_owned()).collect::<HashSet<_>>().len()
-    };
-    let of_its_kind = cards(&mut host.ports().filter(|(other, _)| other.board() == device.board()));
-    let of_rails = cards(&mut host.rails().filter(|(_, port)| port.is_active()));
+    let of_its_kind = card_count(host.ports().filter(|(other, _)| other.board() == device.board()));
+    let of_rails = card_count(host.rails().filter(|(_, port)| port.is_active()));
     port.role == Role::Other && port.is_ethernet() && !port.shows_use() && of_its_kind <= of_rails
 }
 
@@ -115,7 +111,7 @@ pub fn no_manager(facts: &Facts) -> Outcomes {
 }
 
 /// Ports of one board, in one mode and one role, are expected to be alike.
-pub fn rate<'a>(facts: &Facts<'a>) -> Outcomes {
+pub fn rate(facts: &Facts) -> Outcomes {
     let is_judged = |device: &Device, port: &Port| {
         port.is_active() && port.role.reaches_other_hosts() && !device.is_software()
     };
@@ -129,28 +125,22 @@ pub fn rate<'a>(facts: &Facts<'a>) -> Outcomes {
             *best = (device, port);
         }
     }
-    let judge = |(device, port): PortRef<'a>| {
-        let (sibling, best) = fastest.get(&kind((device, port)))?;
-        let outcome = match port.rate_gbps {
-            None => unknown("its rate"),
-            rate if rate < best.rate_gbps => warning(
-                format!(
-                    "it runs at {}, and {} at {}",
-                    describe_rate(port),
-                    sibling.port_name(best),
-                    describe_rate(best)
-                ),
-                "reseat or replace the cable, and check the switch port's settings",
+    facts.each_port(|device, port| {
+        let (sibling, best) =
+            fastest.get(&kind((device, port))).filter(|_| is_judged(device, port))?;
+        let own = describe_rate(port);
+        let evidence = match port.rate_gbps {
+            None => return Some(unknown("its rate")),
+            rate if rate < best.rate_gbps => format!(
+                "it runs at {own}, and {} at {}",
+                sibling.port_name(best),
+                describe_rate(best)
             ),
-            _ if port.has_lost_lanes() => warning(
-                format!("it runs at {}, on one lane of its cable", describe_rate(port)),
-                "reseat or replace the cable, and check the switch port's settings",
-            ),
-            _ => PASSED,
+            _ if port.has_lost_lanes() => format!("it runs at {own}, on one lane of its cable"),
+            _ => return Some(PASSED),
         };
-        Some((Subject::port(device, port), outcome))
-    };
-    facts.host.ports().filter(|(device, port)| is_judged(device, port)).filter_map(judge).collect()
+        Some(warning(evidence, "reseat or replace the cable, and check the switch port's settings"))
+    })
 }
 
 fn describe_rate(port: &Port) -> String {

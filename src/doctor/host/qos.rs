@@ -2,7 +2,7 @@
 
 use super::Facts;
 use super::norm::Norm;
-use crate::doctor::middleware::{Library, contains, nccl};
+use crate::doctor::middleware::{Library, nccl};
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, remark, unchecked, unknown, warning};
 use crate::model::Protocol;
 use crate::model::host::{Device, Host, Port, Qos, Role, Trust, priority_list};
@@ -14,11 +14,8 @@ const USUAL_DSCP: u8 = 26;
 const ECN_CAPABLE: u8 = 2;
 
 pub fn nccl_priority(facts: &Facts) -> Outcomes {
-    let taken = Library::Nccl.data_ports(facts.host);
-    facts.each_port(|device, port| {
-        let is_judged =
-            device.protocol(port) == Some(Protocol::Roce) && contains(&taken, device, port);
-        let qos = port.qos.as_deref().filter(|_| is_judged)?;
+    facts.each_port_of(Library::Nccl, |device, port| {
+        let qos = port.qos.as_deref().filter(|_| device.protocol(port) == Some(Protocol::Roce))?;
         Some(match qos.pfc_priorities.as_deref() {
             None => match qos.unreadable.get("dcb") {
                 Some(why) => unchecked(format!("DCB: {why}")),

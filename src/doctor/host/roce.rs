@@ -24,9 +24,8 @@ fn needs_address(host: &Host, device: &Device, port: &Port) -> bool {
 }
 
 pub fn no_gid(facts: &Facts) -> Outcomes {
-    let others_have = facts.host.ports().any(|(_, port)| {
-        port.is_active() && port.role.reaches_other_hosts() && !port.gids().is_empty()
-    });
+    let others_have =
+        facts.host.data_ports().any(|(_, port)| port.is_active() && !port.gids().is_empty());
     each_roce_port(facts, |device, port| {
         let judge = if others_have { warning } else { critical };
         Some(match port.gids.as_deref() {

@@ -10,7 +10,7 @@ use crate::doctor::outcome::{
 };
 use crate::model::host::{
     Function, Host, IdleAdapter, Memlock, ReadFault, Role, VerbsAccess, VerbsState as State,
-    pci_slot,
+    card_count, pci_slot,
 };
 use crate::model::{Protocol, Subject, text};
 
@@ -63,11 +63,10 @@ pub fn driver(facts: &Facts) -> Outcomes {
 fn is_meant_for_rdma(host: &Host, idle: &[IdleAdapter], adapter: &IdleAdapter) -> bool {
     let alike = idle.iter().filter(|other| other.driver == adapter.driver);
     let idle_cards: HashSet<_> = alike.map(|other| pci_slot(&other.pci_address)).collect();
-    let rail_cards: HashSet<_> = host.rails().map(|(device, _)| device.card()).collect();
     let has_real_adapter = idle.iter().any(|other| !other.optional);
     let has_soft_rail = host.rails().any(|(device, _)| device.is_software());
     host.rails().any(|(device, _)| device.driver == adapter.driver)
-        || (idle_cards.len() > rail_cards.len() && !has_real_adapter && !has_soft_rail)
+        || (idle_cards.len() > card_count(host.rails()) && !has_real_adapter && !has_soft_rail)
 }
 
 /// A layer is at fault in `faults`, and cannot be seen behind `lower`.
@@ -117,9 +116,8 @@ pub fn umad(facts: &Facts) -> Outcomes {
 
 pub fn rdma_cm(facts: &Facts) -> Outcomes {
     let host = facts.host;
-    let data_ports = host.ports().filter(|(_, port)| port.role.reaches_other_hosts());
     let protocols: HashSet<_> =
-        data_ports.filter_map(|(device, port)| device.protocol(port)).collect();
+        host.data_ports().filter_map(|(device, port)| device.protocol(port)).collect();
     // EFA has no connection manager.
     if protocols.iter().all(|&protocol| protocol == Protocol::Efa) {
         return Vec::new();

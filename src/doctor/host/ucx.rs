@@ -10,10 +10,8 @@ use crate::model::GidType;
 use crate::model::host::{Device, Host, Port, Role};
 
 pub fn gid(facts: &Facts) -> Outcomes {
-    let taken = Library::Ucx.data_ports(facts.host);
-    facts.each_port(|device, port| {
-        let applies = contains(&taken, device, port) && port.role != Role::BondMember;
-        applies.then(|| judge_gid(facts.host, device, port))?
+    facts.each_port_of(Library::Ucx, |device, port| {
+        (port.role != Role::BondMember).then(|| judge_gid(facts.host, device, port))?
     })
 }
 

@@ -1,5 +1,7 @@
 //! A list of devices in a library's settings, once its own syntax has been read.
 
+use itertools::Itertools;
+
 use crate::model::host::{Device, Port, PortRef};
 
 /// With no items it takes everything.
@@ -53,9 +55,7 @@ impl DeviceList {
 
 /// `mlx5_0:1,mlx5_1:1`, which NCCL, UCX and NVSHMEM all read.
 pub fn items_for(ports: &[PortRef]) -> String {
-    let items: Vec<_> =
-        ports.iter().map(|(device, port)| format!("{}:{}", device.name, port.port)).collect();
-    items.join(",")
+    ports.iter().map(|(device, port)| format!("{}:{}", device.name, port.port)).join(",")
 }
 
 /// Whether a name means itself in every library's list. The kernel allows nearly any.

@@ -1,5 +1,7 @@
 //! Each library's settings for the ports of a job.
 
+use itertools::Itertools;
+
 use super::job::{JobPorts, wanted_gid};
 use super::{Draft, library_problems};
 use crate::doctor::middleware::{Library, device_list, nccl, ucx};
@@ -18,9 +20,7 @@ impl JobPorts<'_> {
 
     /// The slot of the wanted GID, if it is the same on every port.
     fn shared_gid_index(&self, host: &Host) -> Option<u32> {
-        let mut indexes = self.ports.iter().map(|(_, port)| wanted_index(host, port));
-        let first = indexes.next()?;
-        first.filter(|_| indexes.all(|index| index == first))
+        self.ports.iter().map(|(_, port)| wanted_index(host, port)).all_equal_value().ok()?
     }
 
     /// Whether a library that chooses like this takes the wanted GID on every RoCE port.
@@ -139,8 +139,7 @@ pub(super) fn mooncake(draft: &mut Draft, job: &JobPorts) {
     // It opens one port number, on every device.
     let number = commonest(job.ports.iter().map(|(_, port)| port.port));
     let devices = job.ports.iter().filter(|(_, port)| Some(port.port) == number);
-    let names: Vec<_> = devices.map(|(device, _)| device.name.as_str()).collect();
-    draft.set("MC_TE_FILTERS", names.join(","));
+    draft.set("MC_TE_FILTERS", devices.map(|(device, _)| &device.name).join(","));
     draft.set_or_reset("MC_IB_PORT", number.filter(|&number| number != 1));
     draft.set_or_reset("MC_PKEY_INDEX", job.pkey_index());
 

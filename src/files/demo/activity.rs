@@ -1,8 +1,9 @@
 //! What goes on on the invented host: its events, its logs, its processes and its traffic.
 
+use crate::model::QpState;
 use crate::model::host::{
-    Change, Device, Event, EventKind, KernelEvent, KernelLog, KernelMessage, KernelQpState,
-    KernelQpType, PortLoad, PortRef, QpEntry, User,
+    Change, Device, Event, EventKind, KernelEvent, KernelLog, KernelMessage, KernelQpType,
+    PortLoad, PortRef, QpEntry, User,
 };
 
 /// The night on which `mlx5_3` flapped and then stayed down.
@@ -64,9 +65,8 @@ pub(super) fn users(device: &Device, number: u32) -> Vec<User> {
             ..User::default()
         }
     };
-    let core =
-        User { is_kernel: true, ..user("ib_core", KernelQpType::GSI, KernelQpState::RTS, 1..2) };
-    let state = if device.ports[0].is_active() { KernelQpState::RTS } else { KernelQpState::ERR };
+    let core = User { is_kernel: true, ..user("ib_core", KernelQpType::GSI, QpState::RTS, 1..2) };
+    let state = if device.ports[0].is_active() { QpState::RTS } else { QpState::ERR };
     let rank = User {
         pid: Some(41_200 + number),
         mrs: 12,

@@ -29,13 +29,11 @@ impl Labels {
             line.trim().clone_into(&mut self.block);
             return Line::Chatter;
         }
+        let is_from_launcher = |text| split_label(text).is_some_and(|(it, _)| is_launcher(it));
         match split_label(line) {
             Some((label, text)) if is_launcher(label) => about_a_host(label, text),
             _ if !self.block.is_empty() => Line::From { label: &self.block, text: line },
-            Some((_, text)) if split_label(text).is_some_and(|(inner, _)| is_launcher(inner)) => {
-                let (label, text) = split_label(line).unwrap_or_default();
-                Line::About { label, text }
-            }
+            Some((label, text)) if is_from_launcher(text) => Line::About { label, text },
             Some((label, text)) => Line::From { label, text },
             None => Line::From { label: "", text: line },
         }

@@ -23,14 +23,12 @@ pub fn read(path: &Path, take: Take) {
     if !path.is_dir() {
         return read_file(path, take);
     }
-    let files = match visible_entries(path) {
-        Ok(files) if files.is_empty() => Err("the folder is empty".to_owned()),
-        listed => listed.map_err(|error| text::cause(&error)),
+    let cause = match visible_entries(path) {
+        Ok(files) if files.is_empty() => "the folder is empty".to_owned(),
+        Ok(files) => return files.iter().for_each(|file| read_entry(file, take)),
+        Err(error) => text::cause(&error),
     };
-    match files {
-        Ok(files) => files.iter().for_each(|file| read_entry(file, take)),
-        Err(cause) => take(path.display().to_string(), Err(cause)),
-    }
+    take(path.display().to_string(), Err(cause));
 }
 
 pub fn visible_entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {

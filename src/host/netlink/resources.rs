@@ -8,7 +8,8 @@ use std::time::Duration;
 use netlink_sys::protocols::NETLINK_RDMA;
 
 use super::exchange::{READ_TIMEOUT, ask, attribute, attributes, dump, new_attribute};
-use crate::model::host::{KernelQpState, KernelQpType, QpEntry, User};
+use crate::model::QpState;
+use crate::model::host::{KernelQpType, QpEntry, User};
 use crate::model::text;
 
 /// The driver asks its firmware about each queue pair.
@@ -155,7 +156,7 @@ fn queue_pair(entry: &[u8], peers: &HashMap<u32, IpAddr>) -> Option<QpEntry> {
         qpn,
         port: word(entry, attr::PORT_INDEX).and_then(|port| port.try_into().ok()),
         kind: KernelQpType(byte(attr::TYPE)?),
-        state: KernelQpState(byte(attr::STATE)?),
+        state: QpState(byte(attr::STATE)?.into()),
         peer_qpn: word(entry, attr::RQPN).filter(|&qpn| qpn != 0),
         peer: peers.get(&qpn).copied(),
     })

@@ -16,15 +16,9 @@ pub enum Manager {
     Unknown,
 }
 
-/// The same without the LID, as JSON has it.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum ManagerState {
-    Answers,
-    Silent,
-    Absent,
-    Unknown,
+closed_set! {
+    /// The same without the LID, as JSON has it.
+    ManagerState { Answers, Silent, Absent, Unknown }
 }
 
 impl Manager {

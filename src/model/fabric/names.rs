@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::{Fabric, Node};
-use super::{PeerName, Target};
+use itertools::Itertools;
+
+use super::{Fabric, Node, PeerName, Target};
 use crate::model::{Cause, Failure, Guid, Lid, Stage, Subject, text};
 
 /// The operator's own names, by node GUID.
@@ -36,23 +37,22 @@ impl Node {
 impl Fabric {
     /// Gives nodes the map's names, and marks those whose names are not theirs alone.
     pub fn name_nodes(&mut self, map: &NameMap) {
-        let mut bearers = HashMap::<String, usize>::new();
         for node in &mut self.nodes {
             node.mapped_name = map.get(&node.guid).cloned().or(node.mapped_name.take());
-            *bearers.entry(key(node.given_name().unwrap_or_default())).or_default() += 1;
         }
+        let name = |node: &Node| key(node.given_name().unwrap_or_default());
+        let bearers = self.nodes.iter().counts_by(name);
         for node in &mut self.nodes {
-            let name = key(node.given_name().unwrap_or_default());
-            node.has_shared_name = bearers[&name] > 1 || node.has_factory_name();
+            node.has_shared_name = bearers[&name(node)] > 1 || node.has_factory_name();
         }
     }
 
     /// The position of the one node that a user means.
     pub fn find_node(&self, wanted: &PeerName) -> Result<usize, Failure> {
         let index = NodeIndex::of(self);
-        let is_it = match wanted {
-            PeerName::Address(target) => format!("has {target}"),
-            PeerName::Description(_) => format!("is called {wanted}"),
+        let (is_it, subject) = match wanted {
+            PeerName::Address(target) => (format!("has {target}"), target.to_string()),
+            PeerName::Description(name) => (format!("is called {wanted}"), name.clone()),
         };
         let (cause, message) = match index.find(wanted) {
             &[node] => return Ok(node),
@@ -67,10 +67,6 @@ impl Fabric {
             }
         };
         let hint = "give a LID, a GUID or a node's whole description; ibv fabric --json lists them";
-        let subject = match wanted {
-            PeerName::Address(target) => target.to_string(),
-            PeerName::Description(name) => name.clone(),
-        };
         Err(Failure::new(Stage::FindPeer, cause, message, hint).about(Subject::Named(subject)))
     }
 }
@@ -138,7 +134,7 @@ fn add<Key: Hash + Eq>(index: &mut HashMap<Key, Vec<usize>>, key: Key, node: usi
 
 /// Letter case and spacing do not count.
 fn key(name: &str) -> String {
-    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    name.split_whitespace().join(" ").to_lowercase()
 }
 
 /// A host describes its adapter as `gpu-17 mlx5_0`, and a managed switch is `MF0;leaf7:MQM9700/U1`.

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::rails::best_set;
 use super::{Bond, BondMember, Device, Function, Host, Port, PortRef, Role, pci_slot};
 use crate::model::{Guid, PortState};
@@ -57,10 +59,7 @@ impl Host {
 
     /// The ports among which a command chooses when the user names none, the rails first.
     pub fn default_ports(&self) -> Vec<PortRef<'_>> {
-        let mut ports: Vec<_> =
-            self.ports().filter(|(_, port)| port.role.reaches_other_hosts()).collect();
-        ports.sort_by_key(|(_, port)| port.role);
-        ports
+        self.data_ports().sorted_by_key(|(_, port)| port.role).collect()
     }
 
     /// Whether a port is a rail, or so fast that a library may take it for one.

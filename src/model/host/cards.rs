@@ -1,6 +1,8 @@
 //! Which devices share a card, a cable or a model of board.
 
-use super::{Device, Function, Host, Port, PortRef, Role, pci_slot};
+use itertools::Itertools;
+
+use super::{Device, Function, Host, Port, PortRef, pci_slot};
 use crate::model::Guid;
 
 /// A model of card. Each driver tells another part of it.
@@ -58,6 +60,11 @@ impl Device {
     }
 }
 
+/// On how many cards these ports are.
+pub fn card_count<'a>(ports: impl Iterator<Item = PortRef<'a>>) -> usize {
+    ports.map(|(device, _)| device.card()).unique().count()
+}
+
 impl Host {
     /// A VF's physical function, where that has an RDMA device here.
     pub fn parent_of(&self, device: &Device) -> Option<&Device> {
@@ -67,6 +74,6 @@ impl Host {
 
     /// A host keeps VFs that nothing uses yet. A pod, in which the VF is the rail, uses it.
     pub fn is_spare_vf(&self, device: &Device) -> bool {
-        device.ports.iter().all(|port| port.role != Role::Rail) && self.parent_of(device).is_some()
+        !device.is_a_rail() && self.parent_of(device).is_some()
     }
 }

@@ -72,6 +72,19 @@ impl Device {
         self.function == Some(Function::Vf)
     }
 
+    /// Whether any of its ports is active.
+    pub fn is_up(&self) -> bool {
+        self.ports.iter().any(Port::is_active)
+    }
+
+    pub fn counters_of(&self, port: &Port) -> impl Iterator<Item = &Counter> + Clone {
+        self.counters.iter().flatten().filter(|counter| counter.port == port.port)
+    }
+
+    pub fn why_users_are_unknown(&self) -> &str {
+        self.unreadable.get("users").map_or("this source does not have them", String::as_str)
+    }
+
     /// Whether a job could use any port of it. One whose ports are not known may.
     pub fn reaches_other_hosts(&self) -> bool {
         self.ports.is_empty() || self.ports.iter().any(|port| port.role.reaches_other_hosts())
@@ -226,12 +239,15 @@ impl Port {
         self.rate_gbps.filter(|_| self.state != Some(PortState::DOWN))
     }
 
+    /// What the working members of its bond carry together, unless the link is down.
+    pub fn bond_gbps(&self) -> Option<f64> {
+        Some(self.bond.as_ref()?.joint_gbps(self.link_rate_gbps()?))
+    }
+
     /// What the port carries: a bonded device has the joint rate of the bond's members.
     pub fn usable_gbps(&self) -> Option<f64> {
-        let own = self.link_rate_gbps()?;
-        let bond = self.bond.as_ref().filter(|_| self.role != Role::BondMember);
-        let joint = bond.map(|bond| bond.joint_gbps(own)).filter(|&joint| joint > 0.0);
-        Some(joint.unwrap_or(own))
+        let joint = self.bond_gbps().filter(|&joint| joint > 0.0 && self.role != Role::BondMember);
+        joint.or(self.link_rate_gbps())
     }
 
     /// The same without the line code, which the rates up to InfiniBand's QDR include.

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Device;
+
 /// Times are in RFC 3339.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -35,6 +37,11 @@ impl KernelMessage {
     /// `mlx5_core 0000:18:00.0 ens1: Link down`.
     pub fn is_from(&self, name: &str) -> bool {
         self.sources().any(|source| source == name)
+    }
+
+    /// Whether it names this device's PCI function.
+    pub fn is_from_function_of(&self, device: &Device) -> bool {
+        device.pci_address.as_ref().is_some_and(|address| self.is_from(address))
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &str> {

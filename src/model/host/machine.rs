@@ -71,6 +71,11 @@ impl Host {
         self.devices.iter().flat_map(|device| device.ports.iter().map(move |port| (device, port)))
     }
 
+    /// The ports that a job could use, whatever their state.
+    pub fn data_ports(&self) -> impl Iterator<Item = PortRef<'_>> + Clone {
+        self.ports().filter(|(_, port)| port.role.reaches_other_hosts())
+    }
+
     pub fn counters(&self) -> impl Iterator<Item = &Counter> {
         self.devices.iter().flat_map(|device| device.counters.iter().flatten())
     }

@@ -33,7 +33,7 @@ pub use caps::{
     AtomicCap, DeviceCaps, OdpCaps, OdpOperations, PciAtomicSizes, PortCaps, PortCaps2, PortFlags,
     QpTypes, RawPacketCaps, RxHashFields, RxHashFunctions, TagMatchingFlags,
 };
-pub use cards::Board;
+pub use cards::{Board, card_count};
 pub use counter::{Counter, CounterChange};
 pub use counter_catalogue::{
     CounterKind, Meaning, counter_scale, is_counted_twice, is_link_error, known_counter,
@@ -46,11 +46,11 @@ pub use kernel_log::{KernelEvent, KernelLog, KernelMessage};
 pub use load::{Measure, PortLoad, Reachability};
 pub use locality::{Distance, PciPlace};
 pub use machine::{EarlierReading, Host, Interface, RoceAddress, SCHEMA_VERSION, Source};
-pub use pcie::{Function, PciLink, PcieRate, pci_slot};
+pub use pcie::{Function, PciLink, PcieRate, pci_slot, short_pci_address};
 pub use qos::{Pause, Qos, Trust, priority_list};
 pub use rails::best_set;
 pub use role::Role;
 pub use selector::{Named, Selector, names_port};
 pub use setting_fault::{SettingFault, SettingFaultKind};
 pub use stack::{Gpu, GpuVendor, Gpus, IdleAdapter, Memlock, Stack, VerbsAccess, VerbsState};
-pub use usage::{KernelQpState, KernelQpType, QpEntry, User};
+pub use usage::{KernelQpType, QpEntry, User};

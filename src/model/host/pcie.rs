@@ -33,7 +33,8 @@ impl PciLink {
 
     /// The best that both ends of a link allow. A card's functions and bridges pair up into links.
     pub fn allowed_between(ends: &[Self]) -> Option<PcieRate> {
-        Some(ends.first()?.capable()?.shared_with(ends.get(1)?.capable()?))
+        let (a, b) = (ends.first()?.capable()?, ends.get(1)?.capable()?);
+        Some(PcieRate { speed_gts: a.speed_gts.min(b.speed_gts), width: a.width.min(b.width) })
     }
 }
 
@@ -58,17 +59,17 @@ impl PcieRate {
         };
         (self.speed_gts * f64::from(self.width) * efficiency).round()
     }
-
-    /// The best that two ends can agree on.
-    pub fn shared_with(self, other: Self) -> Self {
-        Self { speed_gts: self.speed_gts.min(other.speed_gts), width: self.width.min(other.width) }
-    }
 }
 
 impl fmt::Display for PcieRate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} GT/s x{}", self.speed_gts, self.width)
     }
+}
+
+/// The address without the domain, where that is the usual one.
+pub fn short_pci_address(address: &str) -> &str {
+    address.strip_prefix("0000:").unwrap_or(address)
 }
 
 /// The address without its function number, which the functions of one card share.

@@ -1,31 +1,27 @@
 //! Which of a host's ports are alike, and which set of them was built to carry its jobs.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
 
 use super::{Board, Device, Host, Port, PortRef};
-use crate::model::Protocol;
+use crate::model::{Protocol, grouped};
 
 /// The set of like ports that offers a job the most. Of two that offer the same, the first.
 pub fn best_set<'a>(host: &'a Host, candidates: &[PortRef<'a>]) -> Vec<PortRef<'a>> {
-    let mut ports_on_card = HashMap::<&str, usize>::new();
-    for (device, _) in host.ports().filter(|(device, _)| device.is_whole_function()) {
-        *ports_on_card.entry(device.card()).or_default() += 1;
-    }
+    let whole = host.ports().filter(|(device, _)| device.is_whole_function());
+    let ports_on_card = whole.counts_by(|(device, _)| device.card());
     let ports: Vec<_> = without_shares_of_working_ports(candidates)
         .map(|(device, port)| (Kind::of(device, port, &ports_on_card), (device, port)))
         .collect();
 
-    let mut kinds: Vec<&Kind> = Vec::new();
-    for (kind, _) in &ports {
-        if !kinds.contains(&kind) {
-            kinds.push(kind);
-        }
-    }
+    let kinds = grouped(ports.iter().map(|(kind, port)| (kind, port)));
     let like = |seed: &Kind| -> Vec<PortRef<'a>> {
         ports.iter().filter(|(kind, _)| seed.is_like(kind)).map(|(_, port)| *port).collect()
     };
+    let sets = kinds.iter().map(|(seed, _)| like(seed));
     // `max_by_key` keeps the last of a tie.
-    kinds.into_iter().rev().map(like).max_by_key(|set| Offer::of(set)).unwrap_or_default()
+    sets.rev().max_by_key(|set| Offer::of(set)).unwrap_or_default()
 }
 
 /// A VF or a subfunction adds nothing where the port that it shares can be used itself.
@@ -95,10 +91,8 @@ struct Offer {
 
 impl Offer {
     fn of(set: &[PortRef]) -> Self {
-        let mut cards = BTreeMap::<&str, Vec<u64>>::new();
-        for (device, port) in set {
-            cards.entry(device.card()).or_default().push(offered_mbps(device, port));
-        }
+        let offers = set.iter().map(|(device, port)| (device.card(), offered_mbps(device, port)));
+        let cards = offers.into_group_map();
         let fastest = |rates: &[u64]| rates.iter().copied().max().unwrap_or(0);
         // A card's PCIe link feeds two ports at best.
         let of_card = |rates: &Vec<u64>| rates.iter().sum::<u64>().min(2 * fastest(rates));

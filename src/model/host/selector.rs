@@ -1,6 +1,6 @@
 //! What `-d` means: a device, or one of its ports, by any name that it goes by.
 
-use super::{Device, Port};
+use super::{Device, Port, short_pci_address};
 use crate::model::{Gid, Guid, text};
 
 /// The user's choice of devices and ports. The default is all of them.
@@ -54,8 +54,7 @@ fn goes_by(port: &Port, wanted: &str) -> bool {
 
 fn names_device(wanted: &str, device: &Device) -> bool {
     let is_pci_address = |address: &str| {
-        let short = address.strip_prefix("0000:").unwrap_or(address);
-        address.eq_ignore_ascii_case(wanted) || short.eq_ignore_ascii_case(wanted)
+        [address, short_pci_address(address)].iter().any(|form| form.eq_ignore_ascii_case(wanted))
     };
     device.name == wanted
         || device.pci_address.as_deref().is_some_and(is_pci_address)

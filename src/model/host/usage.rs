@@ -5,6 +5,8 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::QpState;
+
 /// A process or a kernel module. One with neither is what this PID namespace cannot see.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -40,7 +42,7 @@ pub struct QpEntry {
     pub port: Option<u8>,
     #[serde(rename = "type")]
     pub kind: KernelQpType,
-    pub state: KernelQpState,
+    pub state: QpState,
     /// Of a connected queue pair.
     pub peer_qpn: Option<u32>,
     pub peer: Option<IpAddr>,
@@ -51,8 +53,4 @@ codes! {
         SMI = 0, GSI = 1, RC = 2, UC = 3, UD = 4, RAW_PACKET = 8, XRC_SEND = 9, XRC_RECV = 10,
         DRIVER = 255,
     }
-}
-
-codes! {
-    KernelQpState(u8) { RESET = 0, INIT = 1, RTR = 2, RTS = 3, SQD = 4, SQE = 5, ERR = 6 }
 }

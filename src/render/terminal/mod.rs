@@ -168,9 +168,8 @@ impl Page {
                 let entry = format!("{}: {message}", text::short_list(subjects, MAX_SHOWN));
                 page.paragraph(&Text::default(), &Text::plain(entry));
             }
-            if let Some(more @ 1..) = group.entries.len().checked_sub(MAX_SHOWN) {
-                let rest = format!("and {}; --json has them all", text::count(more, "other"));
-                page.line(&Text::new(Tone::Faint, rest));
+            if let Some(rest) = Text::more(group.entries.len(), MAX_SHOWN) {
+                page.line(&rest);
             }
             if let Some(fix) = &group.fix {
                 page.advice(fix);

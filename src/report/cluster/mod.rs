@@ -143,9 +143,7 @@ impl<'a> Cluster<'a> {
         };
         for alike in shown.chunk_by(shares_fix) {
             document.gap();
-            for culprit in alike {
-                document.paragraph(Tone::Bad, &culprit.message);
-            }
+            document.paragraphs(Tone::Bad, alike.iter().map(|culprit| &culprit.message));
             let numbered = alike[0].findings.iter().enumerate();
             for (_, finding) in numbered.filter(|(at, _)| alike[0].cause != Some(*at)) {
                 let words = format!("{}: {}", finding.rule, finding.message);
@@ -171,9 +169,7 @@ impl<'a> Cluster<'a> {
             );
         }
         document.gap();
-        for note in self.notes {
-            document.paragraph(Tone::Faint, note);
-        }
+        document.paragraphs(Tone::Faint, self.notes);
         self.findings.write_if_verbose(document);
     }
 

@@ -21,7 +21,6 @@ use crate::doctor::fabric::errors::harmless_totals;
 use crate::model::fabric::{Fabric, Link, Manager, ManagerPort, ManagerState, Node, PortError};
 use crate::model::{Lid, NodeType, PortState, text};
 use rows::{FindingRow, LinkRow};
-use work::WorkList;
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -105,10 +104,12 @@ impl Report for Swept<'_> {
 
     fn write_page(&self, document: &mut Document) {
         self.write_summary(document);
-        let work = WorkList::new(self.fabric, self.rules.all);
-        document.push(Block::Picture(tiers::picture(self.fabric, &work)));
-        if !work.jobs.is_empty() {
-            document.section("Cables to see to", |section| section.table(work.table(self.fabric)));
+        let jobs = work::jobs(self.fabric, self.rules.all);
+        document.push(Block::Picture(tiers::picture(self.fabric, &jobs)));
+        if !jobs.is_empty() {
+            document.section("Cables to see to", |section| {
+                section.table(work::table(&jobs, self.fabric))
+            });
         }
         if self.rules.verbose || !self.findings.is_empty() {
             document.section("Findings", |section| self.write_findings(section));
@@ -185,9 +186,7 @@ fn background(fabric: &Fabric) -> Option<String> {
         Some(seconds) => format!("read twice, {seconds:.1} s apart"),
         None => "read once".to_owned(),
     };
-    let totals = harmless_totals(fabric);
-    if !totals.is_empty() {
-        let totals = text::list(totals.iter().map(|(name, sum)| format!("{name} {sum}")));
+    if let Some(totals) = sums_by_name(harmless_totals(fabric).into_iter()) {
         words += &format!("; old totals that a sound fabric has too: {totals}");
     }
     Some(words)
@@ -195,18 +194,19 @@ fn background(fabric: &Fabric) -> Option<String> {
 
 /// The totals at both ends of a link. It is unknown if neither was read.
 fn errors_cell(link: &Link) -> Cell {
-    let mut sums = BTreeMap::<&str, u64>::new();
     let read = link.ends.iter().flat_map(|end| &end.counts);
-    for PortError { name, value, .. } in read.clone().flat_map(|counts| &counts.errors) {
+    let sums = sums_by_name(read.clone().flat_map(|counts| &counts.errors));
+    Cell::maybe(sums.or((read.count() == 2).then(|| "none".into())))
+}
+
+/// `link_downed 4, symbol_error 12`.
+fn sums_by_name<'a>(errors: impl Iterator<Item = &'a PortError>) -> Option<String> {
+    let mut sums = BTreeMap::<&str, u64>::new();
+    for PortError { name, value, .. } in errors {
         let sum = sums.entry(name).or_default();
         *sum = sum.saturating_add(*value);
     }
-    match read.count() {
-        _ if !sums.is_empty() => {
-            Cell::of(text::list(sums.iter().map(|(name, sum)| format!("{name} {sum}"))))
-        }
-        count => Cell::maybe((count == 2).then_some("none")),
-    }
+    (!sums.is_empty()).then(|| text::list(sums.iter().map(|(name, sum)| format!("{name} {sum}"))))
 }
 
 fn state_cell(link: &Link) -> Cell {

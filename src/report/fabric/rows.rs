@@ -1,7 +1,6 @@
 //! Links and findings as the JSON of `fabric`, `trace` and `diff` has them.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::model::fabric::{Fabric, Link, LinkEnd, PortCounts, PortError};
@@ -33,8 +32,7 @@ impl<'a> FindingRow<'a> {
     fn new(finding: &'a Finding) -> Self {
         let ports = finding.subject.fabric_ports().iter();
         let known = ports.filter_map(|port| Some(PortRow { guid: port.guid?, port: port.port }));
-        let mut seen = HashSet::new();
-        Self { finding, ports: known.filter(|&port| seen.insert(port)).collect() }
+        Self { finding, ports: known.unique().collect() }
     }
 }
 

@@ -1,8 +1,10 @@
 //! A fabric as a picture by tiers.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use super::work::WorkList;
+use itertools::Itertools;
+
+use super::work::Job;
 use crate::model::fabric::{Cabling, Fabric, HOST_TIER, LEAF_TIER, Node, tiers};
 use crate::model::text;
 use crate::report::picture::{Mark, Picture, PictureNode, Row};
@@ -10,7 +12,7 @@ use crate::report::picture::{Mark, Picture, PictureNode, Row};
 /// More hosts than this are dots under their switches.
 const MAX_HOSTS_WITH_BOXES: usize = 64;
 
-pub fn picture(fabric: &Fabric, work: &WorkList) -> Picture {
+pub fn picture(fabric: &Fabric, jobs: &[Job]) -> Picture {
     let cabling = Cabling::of(fabric);
     let tiers = tiers(fabric, &cabling);
     let mut picture =
@@ -31,9 +33,9 @@ pub fn picture(fabric: &Fabric, work: &WorkList) -> Picture {
     }
     let pairs = fabric.cables().map(|link| link.ends.each_ref().map(|end| end.node));
     let pairs = pairs.filter(|&[a, b]| !is_dot[a] && !is_dot[b]).map(|[a, b]| [a.min(b), a.max(b)]);
-    picture.lines = pairs.collect::<BTreeSet<_>>().into_iter().collect();
+    picture.lines = pairs.sorted_unstable().dedup().collect();
 
-    add_marks(&mut picture, work);
+    add_marks(&mut picture, jobs);
     let missing: Vec<_> = (fabric.nodes.len()..picture.nodes.len()).collect();
     picture.rows.push(Row { title: format!("{} missing", missing.len()), nodes: missing });
     for (tier, nodes) in rows.into_iter().enumerate().rev() {
@@ -91,9 +93,9 @@ fn arranged(fabric: &Fabric, cabling: &Cabling, tiers: &[usize]) -> Vec<Vec<usiz
 }
 
 /// A node that is only planned is added to the picture's.
-fn add_marks(picture: &mut Picture, work: &WorkList) {
+fn add_marks(picture: &mut Picture, jobs: &[Job]) {
     let mut missing = HashMap::new();
-    for (job, number) in work.jobs.iter().zip(1..) {
+    for (job, number) in jobs.iter().zip(1..) {
         let ends = [0, job.ends.len() - 1].map(|side| {
             if let Some((node, _)) = job.places[side] {
                 return node;
@@ -101,12 +103,8 @@ fn add_marks(picture: &mut Picture, work: &WorkList) {
             let name = &job.ends[side].node_name;
             *missing.entry(name).or_insert_with(|| {
                 let (label, tooltip) = (name.clone(), name.clone());
-                picture.nodes.push(PictureNode {
-                    label,
-                    tooltip,
-                    is_missing: true,
-                    dots: Vec::new(),
-                });
+                let node = PictureNode { label, tooltip, is_missing: true, dots: Vec::new() };
+                picture.nodes.push(node);
                 picture.nodes.len() - 1
             })
         });

@@ -19,49 +19,41 @@ pub struct Job<'a> {
     tone: Tone,
 }
 
-pub struct WorkList<'a> {
-    /// Each cable comes once, for its first finding. They are numbered from 1.
-    pub jobs: Vec<Job<'a>>,
+/// Each cable comes once, for its first finding. They are numbered from 1.
+pub fn jobs<'a>(fabric: &Fabric, findings: &'a [Finding]) -> Vec<Job<'a>> {
+    let (index, cabling) = (NodeIndex::of(fabric), Cabling::of(fabric));
+    let place = |end: &FabricPort| Some((*index.with_guid(end.guid?).first()?, end.port));
+    let mut seen = HashSet::new();
+    let mut jobs = Vec::new();
+    for finding in findings {
+        let Some(work) = cable_work(finding) else { continue };
+        let ends_each = if matches!(finding.subject, Subject::Ports { .. }) { 1 } else { 2 };
+        for ends in finding.subject.fabric_ports().chunks(ends_each) {
+            let [first, second] = [0, 1].map(|side| ends.get(side).and_then(place));
+            // Nothing is known of a cable between two nodes that are both missing.
+            if first.or(second).is_none() || !seen.insert((first.min(second), first.max(second))) {
+                continue;
+            }
+            let far_end = first.and_then(|port| cabling.at(port)).map(|it| it.far.place());
+            jobs.push(Job {
+                ends,
+                places: [first, second],
+                goes_to: far_end.filter(|_| far_end != second),
+                is_connected: far_end.is_some() && far_end == second,
+                work,
+                tone: Tone::of(finding.status),
+            });
+        }
+    }
+    jobs
 }
 
-impl<'a> WorkList<'a> {
-    pub fn new(fabric: &Fabric, findings: &'a [Finding]) -> Self {
-        let (index, cabling) = (NodeIndex::of(fabric), Cabling::of(fabric));
-        let place = |end: &FabricPort| Some((*index.with_guid(end.guid?).first()?, end.port));
-        let mut seen = HashSet::new();
-        let mut jobs = Vec::new();
-        for finding in findings {
-            let Some(work) = cable_work(finding) else { continue };
-            let ends_each = if matches!(finding.subject, Subject::Ports { .. }) { 1 } else { 2 };
-            for ends in finding.subject.fabric_ports().chunks(ends_each) {
-                let [first, second] = [0, 1].map(|side| ends.get(side).and_then(place));
-                // Nothing is known of a cable between two nodes that are both missing.
-                if first.or(second).is_none()
-                    || !seen.insert((first.min(second), first.max(second)))
-                {
-                    continue;
-                }
-                let far_end = first.and_then(|port| cabling.at(port)).map(|it| it.far.place());
-                jobs.push(Job {
-                    ends,
-                    places: [first, second],
-                    goes_to: far_end.filter(|_| far_end != second),
-                    is_connected: far_end.is_some() && far_end == second,
-                    work,
-                    tone: Tone::of(finding.status),
-                });
-            }
-        }
-        Self { jobs }
-    }
-
-    pub fn table(&self, fabric: &Fabric) -> Table {
-        let row = |(job, number): (&Job, usize)| {
-            let [from, to] = [0, 1].map(|side| Cell::maybe(job.ends.get(side)));
-            let now = Cell::maybe(job.goes_to.map(|port| fabric.port(port)));
-            [Cell::of(number), from, to, Cell::of(job.work).toned(job.tone), now]
-        };
-        let titles = ["#", "FROM", "TO", "WORK", "NOW GOES TO"];
-        Table::new(titles, self.jobs.iter().zip(1..).map(row)).optional(&["NOW GOES TO"])
-    }
+pub fn table(jobs: &[Job], fabric: &Fabric) -> Table {
+    let row = |(job, number): (&Job, usize)| {
+        let [from, to] = [0, 1].map(|side| Cell::maybe(job.ends.get(side)));
+        let now = Cell::maybe(job.goes_to.map(|port| fabric.port(port)));
+        [Cell::of(number), from, to, Cell::of(job.work).toned(job.tone), now]
+    };
+    let titles = ["#", "FROM", "TO", "WORK", "NOW GOES TO"];
+    Table::new(titles, jobs.iter().zip(1..).map(row)).optional(&["NOW GOES TO"])
 }
