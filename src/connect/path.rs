@@ -179,37 +179,31 @@ fn explain(obstacle: Obstacle, client: &PortAddress, server: &PortAddress) -> Fa
         None => "a GID of unknown type".to_owned(),
     };
     let keys = |port: &PortAddress| text::short_list(port.pkeys.iter().map(|key| key.pkey), 8);
+    let mismatch = |stage, what: &str, show: fn(&PortAddress) -> String, hint: &str| {
+        Failure::new(stage, Cause::Mismatch, format!("{what}: {}", both(show)), hint)
+    };
     match obstacle {
-        Obstacle::Protocol => Failure::new(
-            Stage::Path,
-            Cause::Mismatch,
-            format!("the link layers differ: {}", both(protocol)),
-            "choose ports of one kind with -d",
-        ),
-        Obstacle::NoAddress => Failure::new(
-            Stage::Path,
-            Cause::NoAddress,
-            format!("the connection manager needs IP addresses: {}", both(address)),
-            "give both interfaces an address; on InfiniBand, load ib_ipoib first",
-        ),
-        Obstacle::Family => Failure::new(
-            Stage::Gid,
-            Cause::Mismatch,
-            format!("the GID families differ: {}", both(address)),
-            "both ends need an address of one family; ibv gid lists those that each has",
-        ),
-        Obstacle::Version => Failure::new(
-            Stage::Gid,
-            Cause::Mismatch,
-            format!("the GID types differ: {}", both(gid_type)),
-            "both ends need a GID of RoCE v2; ibv gid lists the types",
-        ),
-        Obstacle::Partition => Failure::new(
-            Stage::Partition,
-            Cause::Mismatch,
-            format!("no partition lets the two talk: {}", both(keys)),
-            "both must be in one partition, and one must be a full member (top bit set)",
-        ),
+        Obstacle::Protocol => {
+            let hint = "choose ports of one kind with -d";
+            mismatch(Stage::Path, "the link layers differ", protocol, hint)
+        }
+        Obstacle::NoAddress => {
+            let message = format!("the connection manager needs IP addresses: {}", both(address));
+            let hint = "give both interfaces an address; on InfiniBand, load ib_ipoib first";
+            Failure::new(Stage::Path, Cause::NoAddress, message, hint)
+        }
+        Obstacle::Family => {
+            let hint = "both ends need an address of one family; ibv gid lists those that each has";
+            mismatch(Stage::Gid, "the GID families differ", address, hint)
+        }
+        Obstacle::Version => {
+            let hint = "both ends need a GID of RoCE v2; ibv gid lists the types";
+            mismatch(Stage::Gid, "the GID types differ", gid_type, hint)
+        }
+        Obstacle::Partition => {
+            let hint = "both must be in one partition, and one must be a full member (top bit set)";
+            mismatch(Stage::Partition, "no partition lets the two talk", keys, hint)
+        }
     }
 }
 

@@ -58,86 +58,32 @@ pub enum Evidence {
     NotConnected,
 }
 
-/// The step that failed. `docs/scripting.md` says what each means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Stage {
-    Arguments,
-    ReadConfig,
-    ReadLog,
-    ReadSnapshot,
-    ReadSysfs,
-    Write,
-    Setup,
-    FindDevice,
-    OpenDevice,
-    Port,
-    Gid,
-    Partition,
-    Settings,
-    Unsupported,
-    Listen,
-    Rendezvous,
-    Path,
-    Mtu,
-    RegisterMemory,
-    Gpu,
-    CreateQueues,
-    ConnectionManager,
-    Connect,
-    Join,
-    Udp,
-    Traffic,
-    Completion,
-    Peer,
-    Interrupted,
-    OpenPort,
-    Sweep,
-    Administrator,
-    FindPeer,
-    Query,
-    Subscribe,
-    Serve,
-    // A later release, as a peer, may name a stage that this one lacks.
-    #[serde(other)]
-    Unknown,
+closed_set! {
+    /// The step that failed. `docs/scripting.md` says what each means.
+    Stage {
+        Arguments, ReadConfig, ReadLog, ReadSnapshot, ReadSysfs, Write, Setup, FindDevice,
+        OpenDevice, Port, Gid, Partition, Settings, Unsupported, Listen, Rendezvous, Path, Mtu,
+        RegisterMemory, Gpu, CreateQueues, ConnectionManager, Connect, Join, Udp, Traffic,
+        Completion, Peer, Interrupted, OpenPort, Sweep, Administrator, FindPeer, Query, Subscribe,
+        Serve,
+        // A later release, as a peer, may name a stage that this one lacks.
+        #[serde(other)]
+        Unknown,
+    }
 }
 
-/// Why it failed. `docs/scripting.md` says what each means.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    BadInput,
-    TooNew,
-    NotFound,
-    Denied,
-    InUse,
-    Resources,
-    NoDevice,
-    DeviceRemoved,
-    LibraryMissing,
-    Unsupported,
-    PortDown,
-    NoSubnetManager,
-    NoAddress,
-    Mismatch,
-    Unreachable,
-    Refused,
-    Timeout,
-    PeerLeft,
-    Protocol,
-    RetriesExceeded,
-    ReceiverNotReady,
-    CompletionError,
-    Hang,
-    Crash,
-    Interrupted,
-    System,
-    #[default]
-    #[serde(other)]
-    Unknown,
+closed_set! {
+    /// Why it failed. `docs/scripting.md` says what each means.
+    #[derive(Default)]
+    Cause {
+        BadInput, TooNew, NotFound, Denied, InUse, Resources, NoDevice, DeviceRemoved,
+        LibraryMissing, Unsupported, PortDown, NoSubnetManager, NoAddress, Mismatch, Unreachable,
+        Refused, Timeout, PeerLeft, Protocol, RetriesExceeded, ReceiverNotReady, CompletionError,
+        Hang, Crash, Interrupted, System,
+        #[default]
+        #[serde(other)]
+        Unknown,
+    }
 }
 
 impl Cause {

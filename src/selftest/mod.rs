@@ -15,8 +15,7 @@ use crate::sys::cancel::Cancel;
 use crate::sys::isolate::{Lost, Steps};
 use checks::CHECKS;
 use needs::Need;
-use rig::Checked;
-use rig::TestedPort;
+use rig::{Checked, TestedPort};
 pub use target::choose_port;
 
 /// For one check. Each of its own waits is shorter, and says what it waited for.

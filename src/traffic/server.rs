@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use super::outcome::is_removal;
 use super::{Observer, bandwidth, pingpong, turn};
-use crate::connect::ConnectionOptions;
-use crate::connect::ports;
 use crate::connect::rendezvous::{Reception, TestPlan};
+use crate::connect::{ConnectionOptions, ports};
 use crate::control::{Arrival, Service};
 use crate::model::traffic::{BandwidthResult, PingpongResult};
 use crate::model::{Cause, Failure};

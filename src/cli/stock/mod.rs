@@ -20,8 +20,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::{Console, Exit, Global};
-use crate::host::Scope;
-use crate::host::verbs;
+use crate::host::{Scope, verbs};
 use crate::model::host::{Device, Host};
 use crate::model::traffic::{Operation, Transport};
 use crate::model::{Failure, text};

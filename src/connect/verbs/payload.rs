@@ -5,11 +5,10 @@ use std::rc::Rc;
 use super::gpu;
 use super::limits::relaxed_if_possible;
 use crate::connect::{Setup, Streaming, explain};
-use crate::host;
 use crate::model::traffic::GpuUse;
 use crate::model::{Failure, Stage, text};
-use crate::sys;
 use crate::sys::verbs::{Access, GpuRegion, ProtectionDomain, Region, RemoteMemory, Span};
+use crate::{host, sys};
 
 /// Zeroed at first.
 pub enum PayloadMemory {

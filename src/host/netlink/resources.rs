@@ -8,9 +8,8 @@ use std::time::Duration;
 use netlink_sys::protocols::NETLINK_RDMA;
 
 use super::exchange::{READ_TIMEOUT, ask, attribute, attributes, dump, new_attribute};
-use crate::model::QpState;
 use crate::model::host::{KernelQpType, QpEntry, User};
-use crate::model::text;
+use crate::model::{QpState, text};
 
 /// The driver asks its firmware about each queue pair.
 pub const TABLE_TIMEOUT: Duration = Duration::from_secs(8);

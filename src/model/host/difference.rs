@@ -31,19 +31,18 @@ pub struct Difference {
     pub basis: Basis,
 }
 
-/// Where the expected value comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Basis {
-    /// The same host's first snapshot.
-    Earlier,
-    /// The first of two hosts.
-    First,
-    /// More than half of the hosts of its kind.
-    Majority,
-    /// There is no majority, and `splits` has the counts.
-    Commonest,
+closed_set! {
+    /// Where the expected value comes from.
+    Basis {
+        /// The same host's first snapshot.
+        Earlier,
+        /// The first of two hosts.
+        First,
+        /// More than half of the hosts of its kind.
+        Majority,
+        /// There is no majority, and `splits` has the counts.
+        Commonest,
+    }
 }
 
 #[derive(Serialize)]

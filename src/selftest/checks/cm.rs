@@ -1,9 +1,9 @@
 use std::rc::Rc;
 
 use crate::model::{CmEventKind as Kind, Gid, Protocol, QpState, QpType, WcStatus, text};
-use crate::selftest::rig::manager::{self, ANSWER, Connection, GREETING};
 use crate::selftest::rig::manager::{
-    address, bound, bound_address, domain_of, listener_and_client, new_id,
+    self, ANSWER, Connection, GREETING, address, bound, bound_address, domain_of,
+    listener_and_client, new_id,
 };
 use crate::selftest::rig::{Checked, Side, TestedPort, WAIT, ensure, refused_with, shape};
 use crate::sys::cm::{CmId, CmOption};

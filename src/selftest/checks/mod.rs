@@ -9,9 +9,10 @@ mod sends;
 mod sharing;
 
 use super::Check;
-use super::needs::Need::{self, Cm, CompletionChannel, IbStates, Inline, LastReply, Loopback};
-use super::needs::Need::{GroupLoopback, SolicitedEvents, Srq, Uc, Ud, Xrc};
-use super::needs::Need::{Multicast, RawPacket, Rc, RelaxedOrdering, SenderAddress, SharedDomain};
+use super::needs::Need::{
+    self, Cm, CompletionChannel, GroupLoopback, IbStates, Inline, LastReply, Loopback, Multicast,
+    RawPacket, Rc, RelaxedOrdering, SenderAddress, SharedDomain, SolicitedEvents, Srq, Uc, Ud, Xrc,
+};
 use super::rig::{Checked, TestedPort};
 
 const fn check(

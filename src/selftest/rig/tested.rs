@@ -5,11 +5,10 @@ use std::rc::Rc;
 use super::{Checked, Fault, Side, ensure, manager, shape};
 use crate::model::host::{AtomicCap, Device, DeviceAttributes};
 use crate::model::traffic::PortAddress;
-use crate::model::{CM_QKEY, Failure};
-use crate::model::{Protocol, QpState, QpType};
-use crate::sys::verbs::{Access, AddressVector, Context, GlobalRoute, ProtectionDomain};
+use crate::model::{CM_QKEY, Failure, Protocol, QpState, QpType};
 use crate::sys::verbs::{
-    CompletionQueue, Datagram, QpMask, QpSettings, QpShape, ReadDepth, RnrPolicy,
+    Access, AddressVector, CompletionQueue, Context, Datagram, GlobalRoute, ProtectionDomain,
+    QpMask, QpSettings, QpShape, ReadDepth, RnrPolicy,
 };
 
 pub struct TestedPort {

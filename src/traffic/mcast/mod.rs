@@ -11,8 +11,7 @@ use std::time::{Duration, Instant};
 
 use super::{Observer, Progress, unused};
 use crate::connect::ports::{self, Constraints};
-use crate::connect::{Endpoint, RemovalWatch, Setup, explain};
-use crate::connect::{MemberKind, Membership, group};
+use crate::connect::{Endpoint, MemberKind, Membership, RemovalWatch, Setup, explain, group};
 use crate::host;
 use crate::model::host::Selector;
 use crate::model::traffic::{McastResult, PortAddress};

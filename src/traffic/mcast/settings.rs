@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use crate::connect::ConnectionOptions;
-use crate::connect::MemberKind;
+use crate::connect::{ConnectionOptions, MemberKind};
 use crate::model::traffic::Transport;
 use crate::model::{Failure, Gid};
 use crate::wire::payload::Numbered;

@@ -8,11 +8,10 @@ use super::echo::{self, EchoState};
 use super::pinger::Pinger;
 use super::run::Run;
 use super::{Plan, Test};
-use crate::connect::path;
 use crate::connect::ports::{self, Constraints};
 use crate::connect::rendezvous::{Caller, Reception, TestPlan};
 use crate::connect::{
-    self, Connection, ConnectionOptions, Endpoint, Pending, QpAddress, Setup, Side, explain,
+    self, Connection, ConnectionOptions, Endpoint, Pending, QpAddress, Setup, Side, explain, path,
 };
 use crate::control::{Limits, ServerAddress, TcpRoute, read_exactly};
 use crate::model::traffic::{Operation, PingpongResult, PortAddress, QpNumbers, Tally, Transport};
