@@ -1,7 +1,7 @@
 //! Why there is no device, or why programs cannot open one.
 
 use crate::model::host::{Device, Host, IdleAdapter, VerbsState};
-use crate::model::{Cause, Failure, Stage, Subject};
+use crate::model::{Cause, Failure, Result, Stage, Subject};
 
 const SOFT_ROCE: &str = "Soft-RoCE makes a device of any interface:\n  \
                          modprobe rdma_rxe && rdma link add rxe0 type rxe netdev eth0";
@@ -78,7 +78,7 @@ pub fn idle_fix(adapter: &IdleAdapter) -> String {
 }
 
 /// Fails if libibverbs is known not to open the device.
-pub fn require_usable(device: &Device) -> Result<(), Failure> {
+pub fn require_usable(device: &Device) -> Result<()> {
     let Some(fault) = device.verbs_fault() else { return Ok(()) };
     let cause = match fault.state {
         VerbsState::NoUverbs | VerbsState::NoDeviceFile => Cause::NotFound,

@@ -7,7 +7,7 @@ use crate::files::demo;
 use crate::files::event_log::EventLog;
 use crate::host::{self, watch};
 use crate::model::host::{Event, FlapTally};
-use crate::model::{Failure, text};
+use crate::model::{Result, text};
 use crate::report::Tone;
 use crate::report::events::Summary;
 use crate::subnet::watch::LiveEvents;
@@ -73,7 +73,7 @@ impl Args {
         Ok(Summary::new(watch::now(), Some(host::hostname()), &tally))
     }
 
-    fn replay_file(&self, path: &Path, console: &mut Console) -> Result<Summary, Failure> {
+    fn replay_file(&self, path: &Path, console: &mut Console) -> Result<Summary> {
         let mut log = EventLog::open(path)?;
         let mut summary = Summary::of_log(&self.replay(&mut log, console)?);
         if let Some(line) = log.cut_at {
@@ -88,14 +88,14 @@ impl Args {
     /// A log knows devices by name only.
     fn replay(
         &self,
-        events: impl Iterator<Item = Result<Event, Failure>>,
+        events: impl Iterator<Item = Result<Event>>,
         console: &mut Console,
-    ) -> Result<FlapTally, Failure> {
+    ) -> Result<FlapTally> {
         if self.duration.is_some() || self.subnet {
             console.tell(Tone::Warning, "--duration and --subnet have no effect on a replay.");
         }
         let mut unseen = self.device.clone();
-        let is_wanted = |event: &Result<Event, Failure>| {
+        let is_wanted = |event: &Result<Event>| {
             let Ok(event) = event else { return true };
             unseen.retain(|name| !event.is_of(name));
             self.device.is_empty() || self.device.iter().any(|name| event.is_of(name))
@@ -111,9 +111,9 @@ impl Args {
 
     fn show_each(
         &self,
-        events: impl Iterator<Item = Result<Event, Failure>>,
+        events: impl Iterator<Item = Result<Event>>,
         console: &mut Console,
-    ) -> Result<FlapTally, Failure> {
+    ) -> Result<FlapTally> {
         let mut tally = FlapTally::default();
         for event in events.take(self.count.unwrap_or(usize::MAX)) {
             let event = event?;

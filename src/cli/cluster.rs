@@ -17,7 +17,7 @@ use crate::host::{self, Scope};
 use crate::model::cluster::{ClusterRun, MAX_RANKS, Phase};
 use crate::model::host::Selector;
 use crate::model::traffic::{Minimum, SOFT};
-use crate::model::{Failure, text};
+use crate::model::{Failure, Result, text};
 use crate::report::cluster::Cluster;
 use crate::report::{Tone, write_failure};
 use crate::sys::cancel::Cancel;
@@ -117,7 +117,7 @@ struct Test {
 }
 
 impl Test {
-    fn plan(&self) -> Result<Plan, Failure> {
+    fn plan(&self) -> Result<Plan> {
         let connection = ConnectionOptions {
             qp_count: self.flows,
             timeout: Some(Request::silence_timeout(self.timeout)),
@@ -135,7 +135,7 @@ impl Test {
 }
 
 impl PlaceArgs {
-    fn find(&self) -> Result<Place, Failure> {
+    fn find(&self) -> Result<Place> {
         let flags = Hints {
             rank: self.rank,
             size: self.size,
@@ -184,7 +184,7 @@ impl Args {
         Ok(Exit::COULD_NOT_RUN)
     }
 
-    fn demo(&self, console: &mut Console) -> Result<ClusterRun, Failure> {
+    fn demo(&self, console: &mut Console) -> Result<ClusterRun> {
         let size = self.place.size.unwrap_or(HOSTS_OF_THE_DEMO);
         if !(2..=MAX_RANKS).contains(&size) {
             let message = format!("the demo has from 2 to {MAX_RANKS} hosts");

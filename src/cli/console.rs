@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{Exit, Outcome};
 use crate::advice;
 use crate::model::host::{Host, Source};
-use crate::model::{Cause, Failure, Stage, text};
+use crate::model::{Cause, Failure, Result, Stage, text};
 use crate::render::html::{self, Heading};
 use crate::render::json::{self, Failed, Layout};
 use crate::render::terminal::Terminal;
@@ -94,7 +94,7 @@ impl Console {
     }
 
     /// A reader that has seen enough is no failure, and does not change the exit status.
-    pub fn write(&mut self, text: &str) -> Result<(), Failure> {
+    pub fn write(&mut self, text: &str) -> Result<()> {
         let mut stdout = io::stdout().lock();
         match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.closed = true,
@@ -103,20 +103,20 @@ impl Console {
         Ok(())
     }
 
-    pub fn object(&self, body: &impl Serialize, layout: Layout) -> Result<String, Failure> {
+    pub fn object(&self, body: &impl Serialize, layout: Layout) -> Result<String> {
         json::object(self.source, body, layout).map_err(|error| cannot_write(&error.into()))
     }
 
-    pub fn show(&mut self, report: &impl Report) -> Result<(), Failure> {
+    pub fn show(&mut self, report: &impl Report) -> Result<()> {
         self.show_as(report, Layout::Indented)
     }
 
     /// One item of a stream, or a report too large to indent.
-    pub fn show_line(&mut self, report: &impl Report) -> Result<(), Failure> {
+    pub fn show_line(&mut self, report: &impl Report) -> Result<()> {
         self.show_as(report, Layout::OneLine)
     }
 
-    fn show_as(&mut self, report: &impl Report, layout: Layout) -> Result<(), Failure> {
+    fn show_as(&mut self, report: &impl Report, layout: Layout) -> Result<()> {
         let mut document = Document::default();
         if let Some(subject) = self.demo_pending.take() {
             document.paragraph(Tone::Faint, format!("This is a demo: an invented {subject}."));
@@ -142,7 +142,7 @@ impl Console {
     }
 
     /// For a command whose failure to get an answer is its finding.
-    pub fn show_or_fail<R: Report>(&mut self, report: Result<R, Failure>) -> Outcome {
+    pub fn show_or_fail<R: Report>(&mut self, report: Result<R>) -> Outcome {
         match &report {
             Ok(report) => self.show(report)?,
             Err(failure) => self.fail(failure),

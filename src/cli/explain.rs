@@ -14,7 +14,7 @@ use crate::files::job_log::{Searcher, Sign};
 use crate::files::{self, demo, input, snapshot};
 use crate::model::host::{Host, Source};
 use crate::model::log::Symptom;
-use crate::model::{Cause, Failure, Stage, text};
+use crate::model::{Cause, Failure, Result, Stage, text};
 use crate::report::explain::Explained;
 use crate::sys::cancel::Cancel;
 use crate::wire::log;
@@ -135,7 +135,7 @@ impl Reading {
         Ok(())
     }
 
-    fn read_file(&mut self, path: &Path) -> Result<(), Failure> {
+    fn read_file(&mut self, path: &Path) -> Result<()> {
         let name = (path.as_os_str() != "-").then(|| path.display().to_string());
         let file = match name {
             Some(_) => File::open(path),
@@ -146,7 +146,7 @@ impl Reading {
             .map_err(|error| cannot_read(path, &error))
     }
 
-    fn read_paths(&mut self, paths: &[PathBuf]) -> Result<(), Failure> {
+    fn read_paths(&mut self, paths: &[PathBuf]) -> Result<()> {
         for path in paths {
             if path.is_dir() { self.read_folder(path) } else { self.read_file(path) }?;
         }
@@ -157,7 +157,7 @@ impl Reading {
     }
 
     /// With the folders below it. A link to a folder could lead in a circle, and is not followed.
-    fn read_folder(&mut self, path: &Path) -> Result<(), Failure> {
+    fn read_folder(&mut self, path: &Path) -> Result<()> {
         let entries = files::fleet::visible_entries(path).map_err(|it| cannot_read(path, &it))?;
         for entry in entries {
             let read = if entry.is_file() {
@@ -190,7 +190,7 @@ impl Reading {
         Ok(self.read(lines.as_bytes(), None)?)
     }
 
-    fn look_in(&mut self, fleet: &[PathBuf], also: Option<Host>) -> Result<(), Failure> {
+    fn look_in(&mut self, fleet: &[PathBuf], also: Option<Host>) -> Result<()> {
         let mut find = self.analysis.suspects.finder();
         also.iter().for_each(&mut find);
         let mut hosts = 0;

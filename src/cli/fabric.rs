@@ -11,7 +11,7 @@ use crate::doctor::fabric::examine;
 use crate::doctor::verdict;
 use crate::files;
 use crate::model::fabric::{Fabric, Link, NameMap, PeerName};
-use crate::model::{Failure, Finding};
+use crate::model::{Failure, Finding, Result};
 use crate::render::{dot, topology};
 use crate::report::fabric::{OneNode, Swept};
 use crate::report::findings;
@@ -153,7 +153,7 @@ impl Args {
         Ok(())
     }
 
-    fn refuse_flags_of_a_sweep(&self) -> Result<(), Failure> {
+    fn refuse_flags_of_a_sweep(&self) -> Result<()> {
         let names_a_port = self.choice.device.is_some() || self.choice.ib_port.is_some();
         if self.errors || self.interval.is_some() || self.window.is_some() || names_a_port {
             return Err(Failure::of_arguments(
@@ -165,7 +165,7 @@ impl Args {
     }
 }
 
-fn sweep_with_a_bar(client: &mut Client) -> Result<Fabric, Failure> {
+fn sweep_with_a_bar(client: &mut Client) -> Result<Fabric> {
     let mut bar = Bar::new();
     fabric::sweep(client, &mut |done, total| bar.show(done, total))
 }

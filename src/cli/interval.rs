@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Console, Global};
 use crate::model::host::{EarlierReading, Host, Source};
-use crate::model::{Cause, Failure, Stage, text};
+use crate::model::{Cause, Failure, Result, Stage, text};
 use crate::report::Tone;
 use crate::sys::cancel::Cancel;
 
@@ -13,7 +13,7 @@ pub type Readings = (Host, Option<EarlierReading>);
 
 /// A signal ends the interval early.
 pub fn read(
-    mut read: impl FnMut(&mut Console) -> Result<Host, Failure>,
+    mut read: impl FnMut(&mut Console) -> Result<Host>,
     interval: Option<Duration>,
     global: &Global,
     console: &mut Console,
@@ -45,7 +45,7 @@ pub fn announce(interval: Duration, console: &Console) {
     console.tell(Tone::Faint, notice);
 }
 
-pub fn check(interval: Duration, global: &Global) -> Result<(), Failure> {
+pub fn check(interval: Duration, global: &Global) -> Result<()> {
     if global.source() == Source::File {
         Err(Failure::of_arguments(
             "--interval needs two readings, and a snapshot has one",

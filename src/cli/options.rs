@@ -12,7 +12,7 @@ use crate::files::{demo, snapshot};
 use crate::host::{self, Machine, Scope};
 use crate::model::fabric::NameMap;
 use crate::model::host::{Host, Selector, Source};
-use crate::model::{Failure, Mtu, PKey, text};
+use crate::model::{Failure, Mtu, PKey, Result, text};
 use crate::subnet::{self, Client, Need};
 use crate::sys::cancel::Cancel;
 
@@ -41,7 +41,7 @@ pub struct Global {
 
 impl Global {
     /// clap cannot see a conflict between global options on the two sides of a subcommand.
-    pub fn check(&self) -> Result<(), Failure> {
+    pub fn check(&self) -> Result<()> {
         let given = [self.sysfs.is_some(), self.from.is_some(), self.demo];
         if given.into_iter().filter(|&given| given).count() > 1 {
             let message = "--sysfs, --from and --demo each name a source of facts";
@@ -51,7 +51,7 @@ impl Global {
     }
 
     /// `others` are a command's own flags that name a format, each with whether it was given.
-    pub fn require_one_format(&self, others: &[(&str, bool)]) -> Result<(), Failure> {
+    pub fn require_one_format(&self, others: &[(&str, bool)]) -> Result<()> {
         let own = [("--json", self.json), ("--html", self.html)];
         let mut given = own.iter().chain(others).filter(|(_, is_given)| *is_given);
         let Some(((first, _), (second, _))) = given.next().zip(given.next()) else { return Ok(()) };
@@ -60,7 +60,7 @@ impl Global {
     }
 
     /// For output that is a stream, or is meant for another program.
-    pub fn refuse_html(&self, command: &str) -> Result<(), Failure> {
+    pub fn refuse_html(&self, command: &str) -> Result<()> {
         if self.html {
             let message = format!("{command} prints no report, so it has no HTML form");
             return Err(Failure::of_arguments(message, "leave out --html"));
@@ -95,7 +95,7 @@ impl Global {
         }
     }
 
-    pub fn require_live(&self, command: &str) -> Result<(), Failure> {
+    pub fn require_live(&self, command: &str) -> Result<()> {
         if self.source() == Source::Live {
             return Ok(());
         }
@@ -106,17 +106,12 @@ impl Global {
         ))
     }
 
-    pub fn machine(&self) -> Result<Machine, Failure> {
+    pub fn machine(&self) -> Result<Machine> {
         self.sysfs_tree().map_or_else(Machine::live, |tree| Machine::captured(&tree))
     }
 
     /// The chosen part of the host, from whichever source was asked for.
-    pub fn host(
-        &self,
-        scope: Scope,
-        choice: &Choices,
-        console: &mut Console,
-    ) -> Result<Host, Failure> {
+    pub fn host(&self, scope: Scope, choice: &Choices, console: &mut Console) -> Result<Host> {
         let mut host = if self.demo {
             console.announce_demo();
             demo::host()
@@ -154,7 +149,7 @@ pub struct Choices {
 }
 
 impl Choices {
-    pub fn narrow(&self, host: &mut Host) -> Result<(), Failure> {
+    pub fn narrow(&self, host: &mut Host) -> Result<()> {
         host::narrow_to_any(host, &[&self.devices[..], &self.device].concat(), self.ib_port)
     }
 
@@ -169,7 +164,7 @@ impl Choices {
     }
 
     /// For a use of the command that works through one port.
-    pub fn single(&self, usage: &str) -> Result<Choice, Failure> {
+    pub fn single(&self, usage: &str) -> Result<Choice> {
         let device = self.only_name().map(str::to_owned);
         if device.is_none() && self.devices.len() + self.device.len() > 1 {
             return Err(Failure::of_arguments(format!("{usage} uses one device"), "name only one"));
@@ -223,7 +218,7 @@ pub struct NodeNames {
 }
 
 impl NodeNames {
-    pub fn load(&self) -> Result<NameMap, Failure> {
+    pub fn load(&self) -> Result<NameMap> {
         self.node_name_map.as_deref().map_or(Ok(NameMap::new()), name_map::load)
     }
 }

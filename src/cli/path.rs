@@ -8,7 +8,7 @@ use super::options::{Choice, duration, mtu};
 use crate::connect::ConnectionOptions;
 use crate::connect::ports::Constraints;
 use crate::model::traffic::SOFT;
-use crate::model::{Failure, Mtu, PKey, text};
+use crate::model::{Mtu, PKey, Result, text};
 use crate::traffic::{Ends, Mode, unused};
 
 #[derive(clap::Args)]
@@ -106,7 +106,7 @@ impl PathArgs {
         command: &str,
         stock: bool,
         notes: &mut Vec<String>,
-    ) -> Result<Ends, Failure> {
+    ) -> Result<Ends> {
         let selector = self.choice.selector();
         let mut constraints =
             Constraints { selector, bind: self.bind, ..self.address.constraints() };

@@ -7,7 +7,7 @@ use crate::files::demo;
 use crate::host::Scope;
 use crate::host::load::LoadMeter;
 use crate::model::host::{Host, PortLoad, PortRef, Role, Source};
-use crate::model::{Failure, text};
+use crate::model::{Failure, Result, text};
 use crate::report::Tone;
 use crate::report::top::{Sample, Screen};
 use crate::sys::cancel::Cancel;
@@ -35,7 +35,7 @@ pub struct Args {
     count: Option<u64>,
 }
 
-type Sampler<'a> = &'a mut dyn FnMut() -> Result<Sample, Failure>;
+type Sampler<'a> = &'a mut dyn FnMut() -> Result<Sample>;
 
 impl Args {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {

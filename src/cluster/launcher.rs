@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use super::PORT;
 use crate::model::cluster::MAX_RANKS;
-use crate::model::{Failure, host_list, text};
+use crate::model::{Failure, Result, host_list, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
@@ -68,7 +68,7 @@ impl Launcher {
         present.find(|it| it.sign == first.sign && has(it.size)).or(Some(first))
     }
 
-    fn hints(&self, variable: Variables) -> Result<Hints, Failure> {
+    fn hints(&self, variable: Variables) -> Result<Hints> {
         let number = |name: &str| {
             let parsed = variable(name).map(|value| text::number(&value)).transpose();
             let hint = "unset it, or give --rank and --size";
@@ -100,7 +100,7 @@ impl Launcher {
 
 impl Place {
     /// A flag wins over the launcher.
-    pub fn find(flags: Hints, variable: Variables, hostname: &str) -> Result<Self, Failure> {
+    pub fn find(flags: Hints, variable: Variables, hostname: &str) -> Result<Self> {
         // With a rank or a list of their own, the flags describe another run than the launcher's.
         let has_own_ranks = flags.rank.is_some() && (flags.size.is_some() || flags.nodes.is_some());
         let launcher = Launcher::find(variable).filter(|_| !has_own_ranks);
@@ -156,14 +156,14 @@ impl Place {
     }
 }
 
-fn expand(list: &str) -> Result<Vec<String>, Failure> {
+fn expand(list: &str) -> Result<Vec<String>> {
     host_list::expand(list, MAX_RANKS).map_err(|why| {
         let hint = "a list looks like gpu-[001-064],login";
         Failure::of_arguments(format!("cannot read the list of hosts: {why}"), hint)
     })
 }
 
-fn own_list(list: &str) -> Result<Vec<String>, Failure> {
+fn own_list(list: &str) -> Result<Vec<String>> {
     let nodes = expand(list)?;
     let mut seen = std::collections::HashSet::new();
     match nodes.iter().find(|node| !seen.insert(*node)) {
@@ -175,7 +175,7 @@ fn own_list(list: &str) -> Result<Vec<String>, Failure> {
 }
 
 /// Either name may have a domain that the other lacks.
-fn position_in(nodes: &[String], name: &str) -> Result<usize, Failure> {
+fn position_in(nodes: &[String], name: &str) -> Result<usize> {
     let short = |name: &str| name.split('.').next().unwrap_or_default().to_ascii_lowercase();
     let exact = nodes.iter().position(|node| node.eq_ignore_ascii_case(name));
     exact.or_else(|| nodes.iter().position(|node| short(node) == short(name))).ok_or_else(|| {
@@ -186,7 +186,7 @@ fn position_in(nodes: &[String], name: &str) -> Result<usize, Failure> {
     })
 }
 
-fn check_rank(rank: usize, size: usize) -> Result<(), Failure> {
+fn check_rank(rank: usize, size: usize) -> Result<()> {
     if !(2..=MAX_RANKS).contains(&size) {
         let message = format!("a run has from 2 to {MAX_RANKS} ranks, and this one has {size}");
         return Err(Failure::of_arguments(message, "ibv bw --loopback tests one host"));
@@ -199,7 +199,7 @@ fn check_rank(rank: usize, size: usize) -> Result<(), Failure> {
 }
 
 /// `HOST`, `HOST:PORT`, an IPv6 address, or one in brackets with a port.
-fn split_port(coordinator: &str) -> Result<(String, Option<u16>), Failure> {
+fn split_port(coordinator: &str) -> Result<(String, Option<u16>)> {
     let coordinator = coordinator.trim();
     let has_port = |(host, _): &(&str, &str)| !host.contains(':') || host.ends_with(']');
     let (host, port) = coordinator.rsplit_once(':').filter(has_port).unzip();
@@ -229,9 +229,9 @@ fn no_launcher() -> Failure {
 
 #[cfg(test)]
 mod tests {
-    use super::{Failure, Hints, Place};
+    use super::{Result, Hints, Place};
 
-    fn place(flags: Hints, environment: &str) -> Result<Place, Failure> {
+    fn place(flags: Hints, environment: &str) -> Result<Place> {
         let variable = |name: &str| {
             let mut settings = environment.split(' ').filter_map(|word| word.split_once('='));
             settings.find(|(known, _)| *known == name).map(|(_, value)| value.to_owned())

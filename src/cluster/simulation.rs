@@ -7,7 +7,7 @@ use super::{Rounds, rails};
 use crate::model::cluster::{
     ClusterHost, ClusterPort, ClusterRun, HostFinding, HostState, PairFigures, PortId,
 };
-use crate::model::{Cause, Failure, Protocol, Stage, Status};
+use crate::model::{Cause, Failure, Protocol, Result, Stage, Status};
 
 const LINE_RATE_GBPS: f64 = 400.0;
 const SOUND_GBPS: f64 = 392.0;
@@ -94,7 +94,7 @@ impl Simulation {
         demo
     }
 
-    pub fn play(mut self, rounds: Rounds) -> Result<ClusterRun, Failure> {
+    pub fn play(mut self, rounds: Rounds) -> Result<ClusterRun> {
         rails::assign(&mut self.run.hosts);
         let schedule = Schedule::new(&self.run, rounds)?;
         while let Some(round) = schedule.next(&self.run) {

@@ -5,7 +5,7 @@ use super::soft::{self, SoftEndpoint};
 use super::verbs::{self, VerbsEndpoint};
 use super::{ConnectionOptions, Endpoint, Pending, Setup, Side};
 use crate::model::traffic::{PortAddress, Transport};
-use crate::model::{Failure, Stage};
+use crate::model::{Result, Stage};
 
 /// Ready for traffic, with its receives posted.
 pub enum Connection {
@@ -14,7 +14,7 @@ pub enum Connection {
 }
 
 impl Connection {
-    pub fn open(setup: &Setup, side: Side) -> Result<Pending<Self>, Failure> {
+    pub fn open(setup: &Setup, side: Side) -> Result<Pending<Self>> {
         Ok(if setup.local.is_soft() {
             soft::open(setup)?.map(Self::Soft)
         } else if setup.cm {
@@ -36,8 +36,8 @@ impl Connection {
 pub fn with_usable_transport<T>(
     options: &ConnectionOptions,
     port: &PortAddress,
-    mut attempt: impl FnMut(&ConnectionOptions) -> Result<T, Failure>,
-) -> Result<T, Failure> {
+    mut attempt: impl FnMut(&ConnectionOptions) -> Result<T>,
+) -> Result<T> {
     let outcome = attempt(options);
     let is_refused = outcome.as_ref().is_err_and(|failure| failure.stage == Stage::Unsupported);
     let is_ours_to_choose = options.transport.is_none() && !port.is_soft();

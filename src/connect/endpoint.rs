@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::time::Instant;
 
 use crate::model::host::CounterChange;
-use crate::model::{Failure, Gid, Lid};
+use crate::model::{Gid, Lid, Result};
 
 /// A message in one of an endpoint's buffers. It stays there until the next `receive`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,21 +22,21 @@ pub struct Arrival {
 /// Sending and receiving allocate nothing unless they fail.
 pub trait Endpoint {
     /// Makes `message` the next to send. This is the part that is not timed.
-    fn load(&mut self, message: &[u8]) -> Result<(), Failure>;
+    fn load(&mut self, message: &[u8]) -> Result<()>;
 
-    fn send(&mut self) -> Result<(), Failure>;
+    fn send(&mut self) -> Result<()>;
 
     /// `None` if nothing came by the deadline.
-    fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>, Failure>;
+    fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>>;
 
     /// Sends an arrival back the way that it came.
-    fn echo(&mut self, arrival: Arrival) -> Result<(), Failure>;
+    fn echo(&mut self, arrival: Arrival) -> Result<()>;
 
     /// Copies out the start of an arrival.
     fn read(&self, arrival: Arrival, into: &mut [u8]);
 
     /// Waits for the sends that report their completion.
-    fn flush(&mut self) -> Result<(), Failure>;
+    fn flush(&mut self) -> Result<()>;
 
     /// The clock of the deadlines. A simulated network has its own.
     fn now(&self) -> Instant {

@@ -6,7 +6,9 @@ use super::{QpAddress, Setup, removal};
 use crate::advice::port::{Inactive, why_inactive};
 use crate::host::reader::Reader;
 use crate::model::traffic::{PortAddress, QpNumbers};
-use crate::model::{Cause, Evidence, Failure, Gid, Protocol, Stage, Subject, WcStatus, text};
+use crate::model::{
+    Cause, Evidence, Failure, Gid, Protocol, Result, Stage, Subject, WcStatus, text,
+};
 use crate::sys;
 
 pub const SEE_DEVINFO: &str = "ibv devinfo -v lists what the device has";
@@ -111,7 +113,7 @@ pub fn path(local: &PortAddress, peer: Gid, error: &sys::Error) -> Failure {
     Failure::new(Stage::Connect, cause, message, hint).about(Subject::Peer(ip.to_string()))
 }
 
-pub(super) fn require_as_many_qps(own: &[QpNumbers], peer: &QpAddress) -> Result<(), Failure> {
+pub(super) fn require_as_many_qps(own: &[QpNumbers], peer: &QpAddress) -> Result<()> {
     if peer.qps.len() == own.len() {
         return Ok(());
     }

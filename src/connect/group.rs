@@ -4,10 +4,10 @@ use super::explain::refusal;
 use super::{MemberKind, Membership, Setup, path, soft, verbs};
 use crate::model::host::Device;
 use crate::model::traffic::PortAddress;
-use crate::model::{Failure, Gid, Protocol};
+use crate::model::{Gid, Protocol, Result};
 
 impl Membership {
-    pub fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Self, Failure> {
+    pub fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Self> {
         if setup.local.is_soft() {
             soft::join(setup, group, kind)
         } else {
@@ -32,11 +32,7 @@ pub fn neighbour<'a>(sender: &PortAddress, ports: &'a [PortAddress]) -> Option<&
 }
 
 /// Refuses a device that cannot be this kind of member of a multicast group.
-pub fn require_multicast(
-    device: &Device,
-    protocol: Protocol,
-    kind: MemberKind,
-) -> Result<(), Failure> {
+pub fn require_multicast(device: &Device, protocol: Protocol, kind: MemberKind) -> Result<()> {
     let groups = device.attributes.as_ref().and_then(|attributes| attributes.max_mcast_grp);
     let hint = match protocol {
         Protocol::Iwarp | Protocol::Efa => {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::explain::refusal;
 use super::{Setup, Waiting};
 use crate::model::traffic::{Operation, PortAddress, Transport};
-use crate::model::{Cause, Evidence, Failure, Mtu, Protocol, SendFlags, Stage, Subject};
+use crate::model::{Cause, Evidence, Failure, Mtu, Protocol, Result, SendFlags, Stage, Subject};
 use crate::sys::cancel::Cancel;
 use crate::sys::verbs::ReadDepth;
 use crate::wire::roce;
@@ -116,7 +116,7 @@ impl ConnectionOptions {
     }
 
     /// Refuses what the port's protocol rules out, whoever made the device.
-    pub fn require_protocol(&self, port: &PortAddress) -> Result<(), Failure> {
+    pub fn require_protocol(&self, port: &PortAddress) -> Result<()> {
         let device = &port.device;
         let transport = self.transport();
         match port.protocol {
@@ -146,7 +146,7 @@ impl ConnectionOptions {
         path_mtu: Mtu,
         largest_message: Option<u32>,
         cancel: &Cancel,
-    ) -> Result<Setup, Failure> {
+    ) -> Result<Setup> {
         self.require_protocol(local)?;
         let transport = self.transport();
         let mtu = self.mtu.map_or(path_mtu, |asked| asked.min(path_mtu));

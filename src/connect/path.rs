@@ -7,7 +7,7 @@ use super::Side;
 use crate::control::TcpRoute;
 use crate::model::host::{PKeyEntry, Role};
 use crate::model::traffic::PortAddress;
-use crate::model::{Cause, Failure, Gid, GidType, Mtu, Protocol, Stage, same_subnet, text};
+use crate::model::{Cause, Failure, Gid, GidType, Mtu, Protocol, Result, Stage, same_subnet, text};
 
 /// Each address is left with the one key that it will use.
 pub struct Path {
@@ -126,7 +126,7 @@ pub fn choose(
     servers: &[PortAddress],
     route: TcpRoute,
     cm: bool,
-) -> Result<Path, Failure> {
+) -> Result<Path> {
     let mut pairs: Vec<_> = clients
         .iter()
         .flat_map(|client| servers.iter().map(move |server| (client, server)))
@@ -247,7 +247,7 @@ pub fn toward_stock_peer(
     ports: &[PortAddress],
     peer: Option<Gid>,
     route: TcpRoute,
-) -> Result<PortAddress, Failure> {
+) -> Result<PortAddress> {
     let first = ports.first().ok_or_else(|| no_port("this host"))?;
     let can_reach = |port: &&PortAddress| match peer {
         Some(gid) if is_roce(port) => ip_of(gid).map(family) == Some(family(port.gid.ip())),

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use serde::{Deserialize, Serialize};
 
 use crate::model::traffic::{FlowLabel, QpNumbers};
-use crate::model::{Failure, Gid, Lid};
+use crate::model::{Gid, Lid, Result};
 use crate::sys::verbs::RemoteMemory;
 
 /// What a peer must know to connect to us.
@@ -27,7 +27,7 @@ pub struct QpAddress {
     pub flow_labels: Vec<FlowLabel>,
 }
 
-type Connect<T> = dyn FnOnce(&QpAddress) -> Result<T, Failure>;
+type Connect<T> = dyn FnOnce(&QpAddress) -> Result<T>;
 
 /// It becomes a `T` when it is given the peer's address.
 pub struct Pending<T> {
@@ -38,7 +38,7 @@ pub struct Pending<T> {
 impl<T: 'static> Pending<T> {
     pub(super) fn new(
         address: QpAddress,
-        connect: impl FnOnce(&QpAddress) -> Result<T, Failure> + 'static,
+        connect: impl FnOnce(&QpAddress) -> Result<T> + 'static,
     ) -> Self {
         Self { address, connect: Box::new(connect) }
     }
@@ -47,7 +47,7 @@ impl<T: 'static> Pending<T> {
         Pending::new(self.address, move |peer| (self.connect)(peer).map(Box::new).map(wrap))
     }
 
-    pub fn connect(self, peer: &QpAddress) -> Result<T, Failure> {
+    pub fn connect(self, peer: &QpAddress) -> Result<T> {
         (self.connect)(peer)
     }
 }

@@ -10,7 +10,7 @@ use crate::model::host::{
     Device, GidEntry, Host, PKeyEntry, Port, PortFlags, PortRef, Role, Selector,
 };
 use crate::model::traffic::{PortAddress, SOFT};
-use crate::model::{Cause, Failure, Gid, GidType, PKey, Protocol, Stage, Subject, text};
+use crate::model::{Cause, Failure, Gid, GidType, PKey, Protocol, Result, Stage, Subject, text};
 use crate::sys::interfaces::{self, InterfaceAddress};
 
 /// The most addresses that are offered, and the most keys with each.
@@ -46,7 +46,7 @@ impl Constraints {
     }
 
     /// For those who do not listen, an address that picks no port is a mistake.
-    pub fn require_bound(&self, ports: &[PortAddress]) -> Result<(), Failure> {
+    pub fn require_bound(&self, ports: &[PortAddress]) -> Result<()> {
         match self.bind {
             Some(ip) if ports.iter().all(|port| port.ip != Some(ip)) => {
                 let message = format!("no usable RDMA port has the address {ip}");
@@ -78,23 +78,23 @@ impl Drawbacks {
 }
 
 /// At least one usable address, best first; or the first reason that there is none.
-pub fn find(constraints: &Constraints) -> Result<Vec<PortAddress>, Failure> {
+pub fn find(constraints: &Constraints) -> Result<Vec<PortAddress>> {
     find_with(constraints, read_host)
 }
 
 /// As `find`, which forks, for a process that may have threads by now.
-pub fn find_again(constraints: &Constraints) -> Result<Vec<PortAddress>, Failure> {
+pub fn find_again(constraints: &Constraints) -> Result<Vec<PortAddress>> {
     find_with(constraints, |only| Reader::default().host(SCOPE, only))
 }
 
-fn read_host(only: Option<&str>) -> Result<Host, Failure> {
+fn read_host(only: Option<&str>) -> Result<Host> {
     Machine::live()?.read(SCOPE, only)
 }
 
 fn find_with(
     constraints: &Constraints,
-    read: fn(Option<&str>) -> Result<Host, Failure>,
-) -> Result<Vec<PortAddress>, Failure> {
+    read: fn(Option<&str>) -> Result<Host>,
+) -> Result<Vec<PortAddress>> {
     let mut found = if constraints.is_soft() {
         soft::addresses(constraints.bind, constraints.pkey)?
     } else {
@@ -105,7 +105,7 @@ fn find_with(
 }
 
 /// The addresses of the usable rails, and why each other rail is not usable.
-pub fn find_rails(constraints: &Constraints) -> Result<(Vec<PortAddress>, Vec<Failure>), Failure> {
+pub fn find_rails(constraints: &Constraints) -> Result<(Vec<PortAddress>, Vec<Failure>)> {
     if constraints.is_soft() {
         return Ok((find(constraints)?, Vec::new()));
     }
@@ -132,7 +132,7 @@ pub fn by_port(addresses: &[PortAddress]) -> Vec<Vec<PortAddress>> {
 fn find_on_devices(
     mut host: Host,
     constraints: &Constraints,
-) -> Result<(Vec<PortAddress>, Vec<Failure>), Failure> {
+) -> Result<(Vec<PortAddress>, Vec<Failure>)> {
     host::narrow(&mut host, &constraints.selector)?;
     let ip_addresses = interfaces::addresses();
     let mut found = Vec::new();
@@ -160,7 +160,7 @@ fn find_on_devices(
 }
 
 /// The ports that the user named, or else those that reach other hosts.
-pub fn candidates<'a>(host: &'a Host, selector: &Selector) -> Result<Vec<PortRef<'a>>, Failure> {
+pub fn candidates<'a>(host: &'a Host, selector: &Selector) -> Result<Vec<PortRef<'a>>> {
     let ports =
         if selector.device.is_some() { host.ports().collect() } else { host.default_ports() };
     if ports.is_empty() && host.ports().next().is_some() {
@@ -183,7 +183,7 @@ pub fn of_port(
     device: &Device,
     port: &Port,
     constraints: &Constraints,
-) -> Result<Vec<PortAddress>, Failure> {
+) -> Result<Vec<PortAddress>> {
     let mut found = addresses_of(device, port, &interfaces::addresses(), constraints)?;
     found.sort_by_key(Drawbacks::of);
     found.truncate(MAX_ADDRESSES);
@@ -191,7 +191,7 @@ pub fn of_port(
 }
 
 /// The address from which a port tests itself: one that can join an IPv4 group, if it has one.
-pub fn own_address(device: &Device, port: &Port) -> Result<PortAddress, Failure> {
+pub fn own_address(device: &Device, port: &Port) -> Result<PortAddress> {
     let mut found = of_port(device, port, &Constraints::default())?;
     group::sort_for_group(&mut found, IpAddr::from(Ipv4Addr::UNSPECIFIED).into());
     found.into_iter().next().ok_or_else(|| no_gid(device, port, None))
@@ -212,7 +212,7 @@ fn addresses_of(
     port: &Port,
     ip_addresses: &[InterfaceAddress],
     constraints: &Constraints,
-) -> Result<Vec<PortAddress>, Failure> {
+) -> Result<Vec<PortAddress>> {
     advice::stack::require_usable(device)?;
     let attributes = port.attributes.unwrap_or_default();
     let link = device.protocol(port).zip(attributes.active_mtu);
@@ -263,11 +263,7 @@ fn addresses_of(
     Ok(addresses)
 }
 
-fn require_supported(
-    device: &Device,
-    protocol: Protocol,
-    constraints: &Constraints,
-) -> Result<(), Failure> {
+fn require_supported(device: &Device, protocol: Protocol, constraints: &Constraints) -> Result<()> {
     if let Some(kind) = constraints.multicast {
         group::require_multicast(device, protocol, kind)?;
     }
@@ -282,11 +278,7 @@ fn require_supported(
     Ok(())
 }
 
-fn allowed_pkeys(
-    device: &Device,
-    port: &Port,
-    wanted: Option<PKey>,
-) -> Result<Vec<PKeyEntry>, Failure> {
+fn allowed_pkeys(device: &Device, port: &Port, wanted: Option<PKey>) -> Result<Vec<PKeyEntry>> {
     let is_allowed =
         |entry: &PKeyEntry| wanted.is_none_or(|key| key.partition() == entry.pkey.partition());
     let pkeys: Vec<_> = port.pkeys().iter().copied().filter(is_allowed).take(MAX_PKEYS).collect();

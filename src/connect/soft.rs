@@ -12,8 +12,8 @@ use super::{
 use crate::model::host::{CounterChange, PKeyEntry};
 use crate::model::traffic::{FlowLabel, Operation, PortAddress, QpNumbers, SOFT, Transport};
 use crate::model::{
-    CM_QKEY, Cause, Failure, Gid, GidType, Lid, Mtu, PINGPONG_QKEY, PKey, Protocol, SendFlags,
-    Stage, Subject, same_subnet, text,
+    CM_QKEY, Cause, Failure, Gid, GidType, Lid, Mtu, PINGPONG_QKEY, PKey, Protocol, Result,
+    SendFlags, Stage, Subject, same_subnet, text,
 };
 use crate::soft::{Dropped, QpAttributes, QueuePair, RoceSocket};
 use crate::sys::interfaces::{self, InterfaceAddress};
@@ -74,11 +74,11 @@ fn unsupported(what: &str) -> Failure {
 }
 
 /// Refuses, by name, what the soft endpoint does not do.
-pub fn check(options: &ConnectionOptions) -> Result<(), Failure> {
+pub fn check(options: &ConnectionOptions) -> Result<()> {
     require_supported(options.transport(), options.op(), options.cm)
 }
 
-fn require_supported(transport: Transport, op: Operation, cm: bool) -> Result<(), Failure> {
+fn require_supported(transport: Transport, op: Operation, cm: bool) -> Result<()> {
     if matches!(transport, Transport::Srq | Transport::Xrc) {
         Err(unsupported(&transport.label()))
     } else if op != Operation::Send {
@@ -91,10 +91,7 @@ fn require_supported(transport: Transport, op: Operation, cm: bool) -> Result<()
 }
 
 /// One for each IP address, or for the one given; the loopback's come last.
-pub(super) fn addresses(
-    bind: Option<IpAddr>,
-    pkey: Option<PKey>,
-) -> Result<Vec<PortAddress>, Failure> {
+pub(super) fn addresses(bind: Option<IpAddr>, pkey: Option<PKey>) -> Result<Vec<PortAddress>> {
     let mut found: Vec<_> = interfaces::addresses()
         .into_iter()
         .filter_map(|listed| address_on(listed, bind, pkey.unwrap_or(PKey::DEFAULT)))
@@ -142,7 +139,7 @@ fn socket_address(setup: &Setup, gid: Gid, port: u16) -> SocketAddr {
     interfaces::scoped(gid.ip(), port, setup.local.netdev.as_deref())
 }
 
-fn bind(setup: &Setup, gid: Gid, port: u16) -> Result<RoceSocket, Failure> {
+fn bind(setup: &Setup, gid: Gid, port: u16) -> Result<RoceSocket> {
     let address = socket_address(setup, gid, port);
     RoceSocket::open(address, setup.local.gid.ip(), setup.traffic_class, setup.hop_limit)
         .map_err(|error| socket_failure(setup, &format!("use UDP port {port}"), &error))
@@ -153,14 +150,14 @@ fn random_numbers() -> QpNumbers {
 }
 
 /// A socket for each flow, at the port of a label that no other program uses.
-fn bind_flows(setup: &Setup) -> Result<(Vec<FlowLabel>, Vec<RoceSocket>), Failure> {
+fn bind_flows(setup: &Setup) -> Result<(Vec<FlowLabel>, Vec<RoceSocket>)> {
     let bound = FlowLabel::fresh()
         .map(|label| Ok((label, bind(setup, setup.local.gid, label.udp_source_port())?)))
         .filter(|it| !it.as_ref().is_err_and(|failure: &Failure| failure.cause == Cause::InUse));
     bound.take(if setup.labels_flows() { setup.qp_count } else { 0 }).collect()
 }
 
-pub(super) fn open(setup: &Setup) -> Result<Pending<SoftEndpoint>, Failure> {
+pub(super) fn open(setup: &Setup) -> Result<Pending<SoftEndpoint>> {
     require_supported(setup.transport, setup.op, setup.cm)?;
     if setup.largest_message * setup.qp_count > MAX_BYTES_OF_FLOWS {
         let limit = text::bytes(MAX_BYTES_OF_FLOWS as u64);
@@ -190,7 +187,7 @@ pub(super) fn open(setup: &Setup) -> Result<Pending<SoftEndpoint>, Failure> {
     }))
 }
 
-pub(super) fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Membership, Failure> {
+pub(super) fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Membership> {
     if !group.is_ipv4() || !setup.local.gid.is_ipv4() {
         return Err(unsupported("multicast over IPv6, or to an MGID"));
     }
@@ -234,7 +231,7 @@ impl SoftEndpoint {
         Self { setup, socket, flow_sockets, qps, next_qp: 0, handed_out: None, dropped }
     }
 
-    fn transmit(&mut self, now: Instant) -> Result<(), Failure> {
+    fn transmit(&mut self, now: Instant) -> Result<()> {
         for (qp_index, qp) in self.qps.iter_mut().enumerate() {
             let socket = self.flow_sockets.get_mut(qp_index).unwrap_or(&mut self.socket);
             while let Some(packet) = qp.transmit(now) {
@@ -254,7 +251,7 @@ impl SoftEndpoint {
         &mut self,
         deadline: Instant,
         done: impl Fn(&[QueuePair]) -> bool,
-    ) -> Result<bool, Failure> {
+    ) -> Result<bool> {
         while !done(&self.qps) {
             let timers = self.qps.iter().flat_map(|qp| qp.sender.timer());
             let packet = self.socket.receive(timers.fold(deadline, Instant::min));
@@ -281,7 +278,7 @@ impl SoftEndpoint {
         }
     }
 
-    fn await_idle(&mut self) -> Result<(), Failure> {
+    fn await_idle(&mut self) -> Result<()> {
         let is_idle = |qps: &[QueuePair]| qps.iter().all(|qp| qp.sender.is_idle());
         if is_idle(&self.qps) || self.run_until(Instant::now() + self.setup.timeout, is_idle)? {
             return Ok(());
@@ -291,20 +288,20 @@ impl SoftEndpoint {
 }
 
 impl Endpoint for SoftEndpoint {
-    fn load(&mut self, message: &[u8]) -> Result<(), Failure> {
+    fn load(&mut self, message: &[u8]) -> Result<()> {
         self.release();
         self.await_idle()?;
         message.clone_into(&mut self.qps[self.next_qp].sender.message);
         Ok(())
     }
 
-    fn send(&mut self) -> Result<(), Failure> {
+    fn send(&mut self) -> Result<()> {
         self.qps[self.next_qp].sender.start();
         self.next_qp = (self.next_qp + 1) % self.qps.len();
         self.transmit(Instant::now())
     }
 
-    fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>, Failure> {
+    fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>> {
         self.release();
         let ready = |qps: &[QueuePair]| qps.iter().position(|qp| qp.receiver.ready);
         self.run_until(deadline, |qps| ready(qps).is_some())?;
@@ -317,7 +314,7 @@ impl Endpoint for SoftEndpoint {
         }))
     }
 
-    fn echo(&mut self, arrival: Arrival) -> Result<(), Failure> {
+    fn echo(&mut self, arrival: Arrival) -> Result<()> {
         self.await_idle()?;
         self.next_qp = arrival.qp_index;
         let qp = &mut self.qps[self.next_qp];
@@ -332,7 +329,7 @@ impl Endpoint for SoftEndpoint {
         into[..length].copy_from_slice(&message[..length]);
     }
 
-    fn flush(&mut self) -> Result<(), Failure> {
+    fn flush(&mut self) -> Result<()> {
         self.await_idle()?;
         if self.setup.transport.is_reliable() {
             self.run_until(Instant::now() + LINGER, |_| false)?;

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use super::TcpRoute;
-use crate::model::{Cause, Evidence, Failure, Stage, Subject, text};
+use crate::model::{Cause, Evidence, Failure, Result, Stage, Subject, text};
 use crate::sys::cancel::Cancel;
 
 const MAX_ATTEMPT_TIME: Duration = Duration::from_secs(3);
@@ -22,12 +22,7 @@ pub struct ServerAddress {
 }
 
 impl ServerAddress {
-    pub fn resolve(
-        host: &str,
-        port: u16,
-        timeout: Duration,
-        cancel: &Cancel,
-    ) -> Result<Self, Failure> {
+    pub fn resolve(host: &str, port: u16, timeout: Duration, cancel: &Cancel) -> Result<Self> {
         let addresses = look_up(host.trim_matches(['[', ']']), port, timeout, cancel);
         if cancel.is_requested() {
             return Err(super::interrupted());
@@ -63,7 +58,7 @@ impl ServerAddress {
         self.addresses.iter().find_map(route_to).unwrap_or_default()
     }
 
-    pub fn dial(&self, timeout: Duration, cancel: &Cancel) -> Result<TcpStream, Failure> {
+    pub fn dial(&self, timeout: Duration, cancel: &Cancel) -> Result<TcpStream> {
         let deadline = Instant::now() + timeout;
         let attempt = timeout / self.addresses.len() as u32;
         let attempt = attempt.clamp(Duration::from_millis(1), MAX_ATTEMPT_TIME);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{Channel, ChannelError};
-use crate::model::{Cause, Failure, Stage};
+use crate::model::{Cause, Failure, Result, Stage};
 
 /// Raise this with any change to a message of any test.
 const VERSION: u32 = 2;
@@ -48,7 +48,7 @@ impl Greeting {
     }
 
     /// What the caller sent with it, or the refusal to give a caller of another version or test.
-    pub fn body<B: DeserializeOwned>(self, test: &str) -> Result<B, Failure> {
+    pub fn body<B: DeserializeOwned>(self, test: &str) -> Result<B> {
         let refusal =
             |cause, message: String, hint| Failure::new(Stage::Rendezvous, cause, message, hint);
         let same_release = "run one release of ibv at both ends";

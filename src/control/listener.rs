@@ -10,7 +10,7 @@ use rustix::net::RecvFlags;
 use socket2::{Domain, Socket, Type};
 
 use super::{Channel, Greeting, Limits};
-use crate::model::{Cause, Failure, Stage, text};
+use crate::model::{Cause, Failure, Result, Stage, text};
 use crate::sys::cancel::Cancel;
 use crate::sys::wait;
 
@@ -67,7 +67,7 @@ enum Heard {
 
 impl Listener {
     /// Listens on `ip`, or on every IPv4 and IPv6 address.
-    pub fn open(ip: Option<IpAddr>, port: u16, limits: Limits) -> Result<Self, Failure> {
+    pub fn open(ip: Option<IpAddr>, port: u16, limits: Limits) -> Result<Self> {
         let socket = match ip {
             Some(ip) => listen_at((ip, port).into()),
             None => listen_at((Ipv6Addr::UNSPECIFIED, port).into())

@@ -10,7 +10,7 @@ use super::json_file;
 use crate::model::cluster::{
     ClusterHost, ClusterRun, MAX_CLUSTER_PORTS, MAX_RANKS, Pair, PairFigures, Phase, PortId,
 };
-use crate::model::{Failure, Stage, host_list};
+use crate::model::{Result, Stage, host_list};
 
 const MAX_BYTES: u64 = 512 << 20;
 const MAX_RAILS: usize = 1024;
@@ -47,7 +47,7 @@ struct SavedEnd {
     port: u8,
 }
 
-pub fn load(path: &Path) -> Result<ClusterRun, Failure> {
+pub fn load(path: &Path) -> Result<ClusterRun> {
     let hint = "save one with: ibv cluster --json > FILE";
     let kind = FileKind { stage: Stage::ReadSnapshot, action: "read the cluster test", hint };
     kind.load(path, MAX_BYTES, parse)

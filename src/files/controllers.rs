@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use super::toml_file::{self, Mistake};
 use crate::model::fabric::{Controller, IoUnit, Service, ServiceId};
-use crate::model::{Failure, Guid};
+use crate::model::{Guid, Result};
 use crate::wire::mad::dm::{MAX_ID_LENGTH, MAX_NAME_LENGTH};
 
 #[derive(Deserialize)]
@@ -64,7 +64,7 @@ impl Wide {
     }
 }
 
-pub fn load(path: &Path) -> Result<Vec<Controller>, Failure> {
+pub fn load(path: &Path) -> Result<Vec<Controller>> {
     toml_file::kind("ibv dm serve --help shows the format").load(path, toml_file::MAX_BYTES, parse)
 }
 

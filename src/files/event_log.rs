@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::input::{self, FileKind};
 use crate::model::host::{Event, EventKind, SCHEMA_VERSION};
-use crate::model::{Cause, Failure, Stage};
+use crate::model::{Cause, Result, Stage};
 
 const KIND: FileKind = FileKind {
     stage: Stage::ReadLog,
@@ -67,7 +67,7 @@ pub struct EventLog {
 }
 
 impl EventLog {
-    pub fn open(path: &Path) -> Result<Self, Failure> {
+    pub fn open(path: &Path) -> Result<Self> {
         let lines: NumberedLines = Box::new(input::lines(path, MAX_LINE_LENGTH));
         let mut log =
             Self { path: path.to_owned(), lines: lines.peekable(), has_begun: false, cut_at: None };
@@ -78,7 +78,7 @@ impl EventLog {
         Ok(log)
     }
 
-    fn next_event(&mut self) -> Result<Option<Event>, Failure> {
+    fn next_event(&mut self) -> Result<Option<Event>> {
         while let Some(line) = self.lines.next() {
             let (number, line) = line.map_err(|error| KIND.failed(&self.path, &error))?;
             let follows_an_event = std::mem::replace(&mut self.has_begun, true);
@@ -100,7 +100,7 @@ impl EventLog {
 }
 
 impl Iterator for EventLog {
-    type Item = Result<Event, Failure>;
+    type Item = Result<Event>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.next_event().transpose()

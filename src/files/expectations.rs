@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use super::toml_file::{self, Mistake};
 use crate::model::host::{Expectations, ExpectedPorts, Host, Threshold, known_counter};
-use crate::model::{Cause, Failure, LinkLayer};
+use crate::model::{Cause, LinkLayer, Result};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,7 +32,7 @@ const TOP_KEYS: &[&str] =
 /// Gives back the name of a rule or a group of rules, or says that there is none.
 pub type CheckRule = fn(&str) -> Result<String, String>;
 
-pub fn load(path: &Path, check_rule: CheckRule) -> Result<Expectations, Failure> {
+pub fn load(path: &Path, check_rule: CheckRule) -> Result<Expectations> {
     let kind = toml_file::kind("ibv doctor --help shows the format");
     kind.load(path, toml_file::MAX_BYTES, |text| parse(text, check_rule))
 }
@@ -110,7 +110,7 @@ pub fn names_a_rare_counter(expected: &Expectations) -> bool {
 }
 
 /// Refuses a threshold that would never apply: the counter that was meant would go unwatched.
-pub fn check_counters(path: &Path, expected: &Expectations, host: &Host) -> Result<(), Failure> {
+pub fn check_counters(path: &Path, expected: &Expectations, host: &Host) -> Result<()> {
     let exists = |name: &str| {
         known_counter(name).is_some() || host.counters().any(|counter| counter.name == name)
     };

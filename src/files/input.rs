@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use crate::model::{Cause, Failure, Stage, Subject, text};
+use crate::model::{Cause, Failure, Result, Stage, Subject, text};
 
 /// A kind of file, with the words for one that cannot be used.
 pub struct FileKind<'a> {
@@ -29,7 +29,7 @@ impl FileKind<'_> {
         path: &Path,
         most_bytes: u64,
         parse: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Result<T, Failure> {
+    ) -> Result<T> {
         let content = read(path, most_bytes).map_err(|error| self.failed(path, &error))?;
         parse(&content).map_err(|reason| self.refusal(path, Cause::BadInput, &reason))
     }

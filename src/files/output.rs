@@ -6,10 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::input::FileKind;
-use crate::model::{Failure, Stage};
+use crate::model::{Result, Stage};
 
 /// Replaces `path` whole or not at all. A link is followed, and a device or pipe is written to.
-pub fn save(path: &Path, content: &str) -> Result<(), Failure> {
+pub fn save(path: &Path, content: &str) -> Result<()> {
     let hint = "choose a folder that exists, with room to write in it";
     let kind = FileKind { stage: Stage::Write, action: "write", hint };
     replace(path, content.as_bytes()).map_err(|error| kind.failed(path, &error))

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::input::{self, FileKind};
 use super::json_file;
 use crate::model::host::{Host, ReadFault, SCHEMA_VERSION, Source};
-use crate::model::{Cause, Failure, Stage, text};
+use crate::model::{Cause, Result, Stage, text};
 
 pub const MAX_BYTES: u64 = 256 << 20;
 
@@ -47,7 +47,7 @@ pub enum Refusal {
     OtherJson,
 }
 
-pub fn load(path: &Path) -> Result<Snapshot, Failure> {
+pub fn load(path: &Path) -> Result<Snapshot> {
     const SAVE_ONE: &str = "save one with: ibv snapshot -o FILE";
     let content = input::read(path, MAX_BYTES).map_err(Refusal::from);
     content.and_then(|content| parse(&content)).map_err(|refusal| {

@@ -4,15 +4,15 @@ use std::collections::HashMap;
 
 use crate::advice;
 use crate::model::host::{Device, Host, Named, Selector};
-use crate::model::{Cause, Failure, Stage, Subject, text};
+use crate::model::{Cause, Failure, Result, Stage, Subject, text};
 
 /// Drops what was not chosen. A choice that matches nothing is an error that lists what would.
-pub fn narrow(host: &mut Host, selector: &Selector) -> Result<(), Failure> {
+pub fn narrow(host: &mut Host, selector: &Selector) -> Result<()> {
     narrow_to_any(host, selector.device.as_slice(), selector.port)
 }
 
 /// The same for any number of names, each of which may be a list with commas.
-pub fn narrow_to_any(host: &mut Host, names: &[String], port: Option<u8>) -> Result<(), Failure> {
+pub fn narrow_to_any(host: &mut Host, names: &[String], port: Option<u8>) -> Result<()> {
     if !names.is_empty() {
         let mut chosen = HashMap::<String, Vec<Named>>::new();
         for name in names.iter().flat_map(|names| split(host, names)) {
@@ -41,7 +41,7 @@ fn split<'a>(host: &Host, names: &'a str) -> Vec<&'a str> {
     if items.is_empty() { vec![names] } else { items }
 }
 
-fn find<'a>(host: &'a Host, wanted: &str) -> Result<Vec<(&'a Device, Named)>, Failure> {
+fn find<'a>(host: &'a Host, wanted: &str) -> Result<Vec<(&'a Device, Named)>> {
     if host.devices.is_empty() {
         return Err(advice::stack::no_device(host));
     }
@@ -71,7 +71,7 @@ fn find<'a>(host: &'a Host, wanted: &str) -> Result<Vec<(&'a Device, Named)>, Fa
 fn require_port<'a>(
     mut devices: impl Iterator<Item = &'a Device> + Clone,
     number: u8,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let Some(first) = devices.clone().next() else { return Ok(()) };
     let ports = devices
         .clone()

@@ -8,7 +8,7 @@ use super::reader::Reader;
 use crate::model::host::{
     Counter, Device, Measure, Port, PortLoad, Reachability, is_counted_twice,
 };
-use crate::model::{Cause, Failure, PortState, Speed};
+use crate::model::{Cause, PortState, Result, Speed};
 use crate::wire::mad::performance::XMIT_WAIT;
 
 struct Watched {
@@ -44,7 +44,7 @@ impl LoadMeter {
     }
 
     /// The rates since the last call. It stops early once `give_up` holds.
-    pub fn read(&mut self, give_up: impl Fn() -> bool) -> Result<Vec<PortLoad>, Failure> {
+    pub fn read(&mut self, give_up: impl Fn() -> bool) -> Result<Vec<PortLoad>> {
         let mut loads = Vec::new();
         for port in self.ports.iter_mut().take_while(|_| !give_up()) {
             loads.push(match self.reader.sample(self.tree.clone(), &port.query) {

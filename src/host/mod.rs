@@ -34,7 +34,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::model::host::{Device, Host, Port, ReadFault};
-use crate::model::{Cause, Failure, NodeType, Stage, Subject, text};
+use crate::model::{Cause, Failure, NodeType, Result, Stage, Subject, text};
 use crate::sys::isolate::{Lost, Steps};
 use crate::sys::limits;
 pub use choice::{narrow, narrow_to_any};
@@ -102,7 +102,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn live() -> Result<Self, Failure> {
+    pub fn live() -> Result<Self> {
         match Dir::open(Path::new("/sys")) {
             Ok(root) if root.has("class") => Ok(Self { root, live: true }),
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
@@ -116,7 +116,7 @@ impl Machine {
         }
     }
 
-    pub fn captured(path: &Path) -> Result<Self, Failure> {
+    pub fn captured(path: &Path) -> Result<Self> {
         let refuse = |cause, reason: &str| {
             let message = format!("cannot read the sysfs tree {}: {reason}", path.display());
             let hint = "name the folder that holds class/infiniband";
@@ -135,7 +135,7 @@ impl Machine {
     }
 
     /// Reads each device in a child process, so that one that hangs costs only its own facts.
-    pub fn read(&self, scope: Scope, only: Option<&str>) -> Result<Host, Failure> {
+    pub fn read(&self, scope: Scope, only: Option<&str>) -> Result<Host> {
         self.reserve_files("read the devices")?;
         let mut names = self.device_names();
         if names.is_empty() {
@@ -179,13 +179,13 @@ impl Machine {
     }
 
     /// Without enough descriptors, each file and each provider would seem to be missing.
-    fn reserve_files(&self, action: &str) -> Result<(), Failure> {
+    fn reserve_files(&self, action: &str) -> Result<()> {
         limits::reserve_files(WORKING_FILES, self.root.as_fd())
             .map_err(|error| failure::out_of_files(action, &error))
     }
 
     /// Tells a host with no device from a folder that cannot be listed.
-    fn require_listable(&self) -> Result<(), Failure> {
+    fn require_listable(&self) -> Result<()> {
         match self.root.dir("class/infiniband") {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 let hint = "check the folder's permissions";
@@ -195,7 +195,7 @@ impl Machine {
         }
     }
 
-    fn read_devices(&self, names: &[String], scope: Scope) -> Result<Vec<Device>, Failure> {
+    fn read_devices(&self, names: &[String], scope: Scope) -> Result<Vec<Device>> {
         let known = if scope.verbs && self.live {
             verbs::devices(&self.root, names, scope.gids)?
         } else {

@@ -1,7 +1,7 @@
 //! A port's files as they read, for a tool that only echoes them.
 
 use super::{Machine, READ_TIMEOUT, failure};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::sys::isolate;
 
 impl Machine {
@@ -21,7 +21,7 @@ impl Machine {
         device: &str,
         ports: &[String],
         files: &[&str],
-    ) -> Result<Vec<Vec<Option<String>>>, Failure> {
+    ) -> Result<Vec<Vec<Option<String>>>> {
         let of_port = |port| {
             let path = |file| format!("class/infiniband/{device}/ports/{port}/{file}");
             files.iter().map(|file| self.root.read(&path(file)).ok()).collect()

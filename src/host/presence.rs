@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::{Machine, READ_TIMEOUT, Scope, failure, netlink, verbs};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::host::{Device, VerbsState};
 use crate::sys::isolate::{self, Lost};
 
@@ -45,7 +45,7 @@ impl Machine {
         devices: &mut Vec<Device>,
         scope: Scope,
         is_chosen: impl Fn(&str) -> bool,
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         let all_answered = devices.iter().all(|device| !has_hung(device));
         if !all_answered || !(scope.verbs || devices.iter().any(is_in_doubt)) {
             return Ok(());
@@ -82,7 +82,7 @@ impl Machine {
 
     /// Asked in a child, since the kernel's list waits for a driver that is stuck in adding a
     /// device. `None` if it did.
-    fn census(&self) -> Result<Option<Census>, Failure> {
+    fn census(&self) -> Result<Option<Census>> {
         match isolate::once(READ_TIMEOUT, || self.take_census()) {
             Err(lost @ Lost::NotStarted { .. }) => Err(failure::lost("the devices", &lost)),
             outcome => Ok(outcome.ok()),

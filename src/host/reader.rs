@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::counters::{CounterQuery, Sample};
 use super::{Machine, Scope, failure};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::host::{Counter, Device, Host, Port};
 use crate::sys::isolate::{self, Helper, Lost};
 
@@ -45,23 +45,23 @@ enum Request {
 
 impl Reader {
     /// As `Machine::read`.
-    pub fn host(&mut self, scope: Scope, only: Option<&str>) -> Result<Host, Failure> {
+    pub fn host(&mut self, scope: Scope, only: Option<&str>) -> Result<Host> {
         let request = Request::Host { scope, only: only.map(str::to_owned) };
         self.ask(only.unwrap_or("a device"), &request)?
     }
 
     /// Adds what sysfs has to what is known of a device.
-    pub fn complete(&mut self, device: Device, scope: Scope) -> Result<Device, Failure> {
+    pub fn complete(&mut self, device: Device, scope: Scope) -> Result<Device> {
         let name = device.name.clone();
         self.ask(&name, &Request::Complete { device: Box::new(device), scope })
     }
 
     /// `None` if the device has no such port, or is gone.
-    pub fn port(&mut self, device: &str, port: u8) -> Result<Option<Port>, Failure> {
+    pub fn port(&mut self, device: &str, port: u8) -> Result<Option<Port>> {
         Ok(self.complete(Device::named(device), Scope::LISTING)?.port(port).cloned())
     }
 
-    pub fn counters(&mut self, query: &CounterQuery) -> Result<Vec<Counter>, Failure> {
+    pub fn counters(&mut self, query: &CounterQuery) -> Result<Vec<Counter>> {
         self.ask(&query.device, &Request::Counters(query.clone()))
     }
 
@@ -70,11 +70,11 @@ impl Reader {
         &mut self,
         tree: Option<PathBuf>,
         query: &CounterQuery,
-    ) -> Result<Option<Sample>, Failure> {
+    ) -> Result<Option<Sample>> {
         self.ask(&query.device, &Request::Sample { tree, query: query.clone() })
     }
 
-    fn ask<T: DeserializeOwned>(&mut self, device: &str, request: &Request) -> Result<T, Failure> {
+    fn ask<T: DeserializeOwned>(&mut self, device: &str, request: &Request) -> Result<T> {
         self.stuck.retain(|_, child| !child.has_ended());
         if self.stuck.contains_key(device) {
             return Err(failure::lost(device, &Lost::Hung(READ_TIMEOUT)));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sysfs::{Dir, parsed, string};
 use super::{READ_TIMEOUT, failure};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::host::{Device, Port, VerbsAccess, VerbsState};
 use crate::sys;
 use crate::sys::isolate::{Lost, Steps};
@@ -28,7 +28,7 @@ enum Step {
 }
 
 /// Lists the devices, and opens and queries those that `wanted` accepts.
-pub fn survey(wanted: impl Fn(&str) -> bool, gids: bool) -> Result<Survey, Failure> {
+pub fn survey(wanted: impl Fn(&str) -> bool, gids: bool) -> Result<Survey> {
     // The child lists once, and keeps the list with the places of the wanted devices in it.
     let mut listing = None;
     let list_devices = || {
@@ -125,7 +125,7 @@ fn access(error: &sys::Error) -> VerbsAccess {
     }
 }
 
-fn lost_access(who: &str, lost: &Lost) -> Result<VerbsAccess, Failure> {
+fn lost_access(who: &str, lost: &Lost) -> Result<VerbsAccess> {
     let state = match lost {
         Lost::Hung(_) => VerbsState::Hung,
         Lost::Crashed(_) => VerbsState::Crashed,
@@ -135,7 +135,7 @@ fn lost_access(who: &str, lost: &Lost) -> Result<VerbsAccess, Failure> {
 }
 
 /// The named sysfs devices as libibverbs sees them, or with the reason that it does not.
-pub(super) fn devices(root: &Dir, names: &[String], gids: bool) -> Result<Vec<Device>, Failure> {
+pub(super) fn devices(root: &Dir, names: &[String], gids: bool) -> Result<Vec<Device>> {
     if names.is_empty() {
         return Ok(Vec::new());
     }

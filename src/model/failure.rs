@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Subject, WcStatus};
 
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[error("{message}")]

@@ -20,7 +20,7 @@ pub mod traffic;
 mod wide_number;
 
 pub use address::{Gid, Guid, Lid, Membership, PKey, same_subnet};
-pub use failure::{Cause, Evidence, Failure, Stage};
+pub use failure::{Cause, Evidence, Failure, Result, Stage};
 pub use finding::{Finding, Status};
 pub use link::{
     GidType, LinkLayer, Mtu, NodeType, PhysState, PortState, Protocol, Speed, TransportType, Width,

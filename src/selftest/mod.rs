@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use crate::host::{self, Machine};
 use crate::model::traffic::{CheckResult, CheckStatus, SelftestResult};
-use crate::model::{Cause, Failure, Stage, Subject, text};
+use crate::model::{Cause, Failure, Result, Stage, Subject, text};
 use crate::sys::cancel::Cancel;
 use crate::sys::isolate::{Lost, Steps};
 use checks::CHECKS;
@@ -57,7 +57,7 @@ pub fn names() -> Vec<&'static str> {
 }
 
 /// The checks that are named, or whose group is; all of them if there are no names.
-pub fn select(names: &[String]) -> Result<Vec<&'static Check>, Failure> {
+pub fn select(names: &[String]) -> Result<Vec<&'static Check>> {
     let is_unknown = |name: &&String| !CHECKS.iter().any(|check| check.is_named(name));
     if let Some(unknown) = names.iter().find(is_unknown) {
         let message = format!("no check is called '{unknown}'");
@@ -74,7 +74,7 @@ pub fn run(
     checks: &[&'static Check],
     cancel: &Cancel,
     progress: &mut dyn FnMut(u64),
-) -> Result<SelftestResult, Failure> {
+) -> Result<SelftestResult> {
     let machine = Machine::live()?;
     let devices = tested.devices();
     let folders: Vec<_> = devices.iter().filter_map(|name| machine.uverbs_folder(name)).collect();

@@ -3,11 +3,11 @@
 use super::TestedPort;
 use crate::advice;
 use crate::connect::ports;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::host::{Device, Host, Selector};
 
 /// The first rail that can be used and is active, or failing that the nearest to it.
-pub fn choose_port(host: &Host, selector: &Selector) -> Result<TestedPort, Failure> {
+pub fn choose_port(host: &Host, selector: &Selector) -> Result<TestedPort> {
     let candidates = ports::candidates(host, selector)?;
     let usable = || candidates.iter().filter(|(device, _)| device.verbs_fault().is_none());
     let chosen = usable().find(|(_, port)| port.is_active()).or(usable().next());

@@ -4,7 +4,7 @@ use zerocopy::FromZeros;
 
 use super::client::{Client, NoAnswer, Request};
 use crate::model::fabric::Target;
-use crate::model::{Failure, Lid, Stage};
+use crate::model::{Failure, Lid, Result, Stage};
 use crate::wire::mad::sa::{self, NodeRecord, Table};
 use crate::wire::mad::{Attribute, method};
 
@@ -27,7 +27,7 @@ pub(super) fn table<A: Attribute>(
 }
 
 /// A GUID may be a port's or a node's. A virtual function has no record of its own here.
-pub(super) fn find_lid(client: &mut Client, target: Target) -> Result<Option<Lid>, Failure> {
+pub(super) fn find_lid(client: &mut Client, target: Target) -> Result<Option<Lid>> {
     let guid = match target {
         Target::Lid(lid) => return Ok(Some(lid)),
         Target::Guid(guid) => guid,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Client;
 use crate::model::fabric::{ClassInfo, Controller, IoUnit};
-use crate::model::{Failure, Stage};
+use crate::model::{Failure, Result, Stage};
 use crate::wire::mad::dm::{NO_CONTROLLER, Profile, SERVICES_PER_REPLY, Services, UnitInfo};
 use crate::wire::mad::{Attribute, ClassPortInfo, Mad, class, method, status};
 
@@ -15,7 +15,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(mut client: Client, controllers: Vec<Controller>) -> Result<Self, Failure> {
+    pub fn new(mut client: Client, controllers: Vec<Controller>) -> Result<Self> {
         client.listen(class::DEVICE, !1).map_err(|error| {
             let message =
                 format!("cannot serve Device Management on {}: {error}", client.local.name());
@@ -40,7 +40,7 @@ impl Server {
     }
 
     /// Answers requests until `reload` is set, which gives true, or the client is cancelled.
-    pub fn serve_until(&mut self, reload: &AtomicBool) -> Result<bool, Failure> {
+    pub fn serve_until(&mut self, reload: &AtomicBool) -> Result<bool> {
         // libibumad's wait hears no signal, so it is kept short.
         const POLL_TIMEOUT: Duration = Duration::from_millis(500);
         while !self.client.cancel.is_requested() {
@@ -53,7 +53,7 @@ impl Server {
     }
 
     /// Answers one request, if one comes in time, by the address and partition that it came from.
-    pub fn serve_one(&mut self, timeout: Duration) -> Result<(), Failure> {
+    pub fn serve_one(&mut self, timeout: Duration) -> Result<()> {
         let request = self.client.next_request(timeout).map_err(|error| {
             let message = format!("cannot receive on {}: {error}", self.client.local.name());
             let hint = "ibv devices shows whether the device is still there";

@@ -7,7 +7,7 @@ use super::mad_port::MadPort;
 use super::window::SmpWindow;
 use crate::model::fabric::LocalPort;
 use crate::model::host::PKeyEntry;
-use crate::model::{Cause, Failure, Gid, Lid, PKey, Stage};
+use crate::model::{Cause, Failure, Gid, Lid, PKey, Result, Stage};
 use crate::sys;
 use crate::sys::cancel::Cancel;
 use crate::wire::mad::envelope::{Address, Envelope, GENERAL_QKEY, Grh};
@@ -161,7 +161,7 @@ impl Client {
         port: Box<dyn MadPort>,
         local: LocalPort,
         pkey: Option<PKey>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         let usual = local.port.pkey_for(PKey::DEFAULT).or(local.port.pkeys().first().copied());
         let pkey = match pkey {
             None => usual.unwrap_or(PKeyEntry { index: 0, pkey: PKey::DEFAULT }),

@@ -4,7 +4,7 @@ use super::client::{Client, NoAnswer, Request, attribute};
 use super::peer::{self, ask_node};
 use crate::model::fabric::{Node, PeerPortName};
 use crate::model::host::Counter;
-use crate::model::{Cause, Failure, Lid, Stage, text};
+use crate::model::{Cause, Failure, Lid, Result, Stage, text};
 use crate::wire::mad::performance::{
     Capabilities, Count, Counters, PortCounters, PortCountersExtended,
 };
@@ -21,7 +21,7 @@ pub struct RemotePorts {
 
 impl RemotePorts {
     /// With no port's number, they are all of a switch's, or the one that has an adapter's LID.
-    pub fn find(client: &mut Client, wanted: &PeerPortName) -> Result<Self, Failure> {
+    pub fn find(client: &mut Client, wanted: &PeerPortName) -> Result<Self> {
         const WHAT: &str = "the counters";
         let mut lid = peer::lid_of(client, &wanted.node)?;
         let info: NodeInfo = ask_node(client, WHAT, lid, 0)?;
@@ -50,7 +50,7 @@ impl RemotePorts {
     }
 
     /// A wide counter takes the place of the narrow one.
-    pub fn read(&self, client: &mut Client) -> Result<Vec<Counter>, Failure> {
+    pub fn read(&self, client: &mut Client) -> Result<Vec<Counter>> {
         let mut counters = Vec::new();
         for &port in &self.ports {
             let mut counts = self.counts::<PortCounters>(client, port)?;
@@ -68,12 +68,12 @@ impl RemotePorts {
         Ok(counters)
     }
 
-    fn counts<C: Counters>(&self, client: &mut Client, port: u8) -> Result<Vec<Count>, Failure> {
+    fn counts<C: Counters>(&self, client: &mut Client, port: u8) -> Result<Vec<Count>> {
         Ok(ask_agent::<C>(client, self.lid, C::request(port))?.counts(self.has))
     }
 }
 
-fn ask_agent<A: Attribute>(client: &mut Client, lid: Lid, mad: Mad) -> Result<A, Failure> {
+fn ask_agent<A: Attribute>(client: &mut Client, lid: Lid, mad: Mad) -> Result<A> {
     attribute(client.call(Request::new(client.address(lid), mad))).map_err(|cause: NoAnswer| {
         let message = format!("cannot read the counters of LID {lid}: {cause}");
         let hint = if client.is_limited_member() {

@@ -6,12 +6,12 @@ use crate::host::Scope;
 use crate::host::reader::Reader;
 use crate::model::fabric::{Agent, ClassInfo, Fabric, IoUnit, LinkEnd, PeerName, Target};
 use crate::model::host::{Device, Port, PortCaps};
-use crate::model::{Cause, Failure, Lid, Stage};
+use crate::model::{Cause, Failure, Lid, Result, Stage};
 use crate::wire::mad::dm::{Profile, SERVICES_PER_REPLY, Services, UnitInfo};
 use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::{Attribute, ClassPortInfo, class, status};
 
-pub fn address_of(client: &mut Client, peer: &PeerName) -> Result<Address, Failure> {
+pub fn address_of(client: &mut Client, peer: &PeerName) -> Result<Address> {
     if !client.local.port.is_ethernet() {
         let target = peer::resolve(client, peer)?;
         return peer::address_of(client, target);
@@ -36,12 +36,7 @@ pub fn address_of(client: &mut Client, peer: &PeerName) -> Result<Address, Failu
     Ok(Address { grh: Some(Grh::routable(gid, source.index as u8)), ..client.address(Lid(0)) })
 }
 
-fn get<A: Attribute>(
-    client: &mut Client,
-    to: Address,
-    what: &str,
-    modifier: u32,
-) -> Result<A, Failure> {
+fn get<A: Attribute>(client: &mut Client, to: Address, what: &str, modifier: u32) -> Result<A> {
     attribute(client.call(Request::get::<A>(to, class::DEVICE, modifier)))
         .map_err(|cause| unread(to, what, &cause))
 }
@@ -58,7 +53,7 @@ fn unread(to: Address, what: &str, cause: &NoAnswer) -> Failure {
     Failure::new(Stage::Query, cause.cause(), message, hint)
 }
 
-pub fn query(client: &mut Client, mut to: Address) -> Result<IoUnit, Failure> {
+pub fn query(client: &mut Client, mut to: Address) -> Result<IoUnit> {
     let mut answer = client.call(Request::get::<ClassPortInfo>(to, class::DEVICE, 0));
     if answer == Err(NoAnswer::GrhRequired) {
         to = peer::address_with_grh(client, Target::Lid(to.lid))?;

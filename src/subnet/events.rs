@@ -6,7 +6,7 @@ use super::administrator::administrator_failed;
 use super::client::{Client, NoAnswer, Request};
 use crate::host::watch;
 use crate::model::host::{Event, EventKind};
-use crate::model::{Failure, Gid, Stage};
+use crate::model::{Failure, Gid, Result, Stage};
 use crate::wire::mad::sa::{self, Notice};
 use crate::wire::mad::{self, Attribute, class, method};
 
@@ -21,7 +21,7 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    pub fn new(mut client: Client) -> Result<Self, Failure> {
+    pub fn new(mut client: Client) -> Result<Self> {
         client.listen(class::ADMINISTRATION, 1 << method::REPORT).map_err(|error| {
             let message =
                 format!("cannot receive the subnet's reports on {}: {error}", client.local.name());
@@ -48,7 +48,7 @@ impl Subscription {
         self.client.call(Request::new(self.client.administrator(), mad)).map(drop)
     }
 
-    pub fn next(&mut self, timeout: Duration) -> Result<Option<Event>, Failure> {
+    pub fn next(&mut self, timeout: Duration) -> Result<Option<Event>> {
         let request = self.client.next_request(timeout).map_err(|error| {
             let hint = "see whether the device is still there";
             Failure::new(Stage::Subscribe, error.cause(), error, hint)

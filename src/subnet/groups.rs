@@ -7,13 +7,13 @@ use zerocopy::FromZeros;
 use super::administrator::{administrator_failed, table};
 use super::client::{Client, NoAnswer, Request, attribute};
 use crate::model::fabric::Group;
-use crate::model::{CM_QKEY, Cause, Failure, Gid, Guid, Mtu, PKey, Stage, link_gbps};
+use crate::model::{CM_QKEY, Cause, Failure, Gid, Guid, Mtu, PKey, Result, Stage, link_gbps};
 use crate::wire::mad::method;
 use crate::wire::mad::sa::{self, Member};
 use crate::wire::mad::smp::PortInfo;
 
 /// The groups of our partitions, and whether every table came whole. Members take the key.
-pub fn list(client: &mut Client, sm_key: Option<u64>) -> Result<(Vec<Group>, bool), Failure> {
+pub fn list(client: &mut Client, sm_key: Option<u64>) -> Result<(Vec<Group>, bool)> {
     let found = table(client, 0, 0, &Member::new_zeroed());
     let found = found.map_err(|cause| administrator_failed(client, "list the groups", &cause))?;
     let mut complete = !found.cut_short;
@@ -64,7 +64,7 @@ fn change(
     attribute(client.call(Request::new(client.administrator(), mad)))
 }
 
-pub fn join(client: &mut Client, mgid: Gid, settings: &GroupSettings) -> Result<Joined, Failure> {
+pub fn join(client: &mut Client, mgid: Gid, settings: &GroupSettings) -> Result<Joined> {
     let own = client.local.gid();
     let usual = client.pkey.pkey;
     let mut look_up =
@@ -160,7 +160,7 @@ pub fn hold(client: &Client, duration: Option<Duration>) {
     client.cancel.any_readable(&[], duration.map(|duration| Instant::now() + duration));
 }
 
-pub fn leave(client: &mut Client, mgid: Gid) -> Result<(), Failure> {
+pub fn leave(client: &mut Client, mgid: Gid) -> Result<()> {
     let left =
         change(client, method::DELETE, Member::IDENTITY, &Member::full(mgid, client.local.gid()));
     left.map(drop).map_err(|cause| administrator_failed(client, "leave the group", &cause))

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::host::sysfs::{Dir, parsed};
 use crate::model::fabric::LocalPort;
-use crate::model::{Failure, Stage, text};
+use crate::model::{Failure, Result, Stage, text};
 use crate::sys;
 use crate::sys::umad::UmadPort;
 use crate::wire::mad::envelope::{Address, Envelope};
@@ -27,7 +27,7 @@ pub struct KernelPort {
 }
 
 impl KernelPort {
-    pub fn open(local: &LocalPort) -> Result<Self, Failure> {
+    pub fn open(local: &LocalPort) -> Result<Self> {
         let port = UmadPort::open(local).map_err(|error| why_not_open(local, &error))?;
         Ok(Self { port, agents: Vec::new() })
     }

@@ -7,14 +7,14 @@ use super::client::{Client, NoAnswer, Request, attribute};
 use super::fabric;
 use crate::model::fabric::{PeerName, PeerPort, Target};
 use crate::model::host::PKeyEntry;
-use crate::model::{Cause, Failure, Gid, Guid, Lid, PKey, Stage};
+use crate::model::{Cause, Failure, Gid, Guid, Lid, PKey, Result, Stage};
 use crate::wire::mad::Attribute;
 use crate::wire::mad::envelope::{Address, Grh};
 use crate::wire::mad::sa::PathRecord;
 use crate::wire::mad::smp::{NodeDescription, NodeInfo, PKeyBlock};
 
 /// A description is looked for in a sweep: the subnet administrator matches only a whole one.
-pub fn resolve(client: &mut Client, peer: &PeerName) -> Result<Target, Failure> {
+pub fn resolve(client: &mut Client, peer: &PeerName) -> Result<Target> {
     if let PeerName::Address(target) = peer {
         return Ok(*target);
     }
@@ -24,7 +24,7 @@ pub fn resolve(client: &mut Client, peer: &PeerName) -> Result<Target, Failure> 
 }
 
 /// The LID of a port that the subnet administrator or a sweep knows.
-pub(super) fn lid_of(client: &mut Client, peer: &PeerName) -> Result<Lid, Failure> {
+pub(super) fn lid_of(client: &mut Client, peer: &PeerName) -> Result<Lid> {
     let target = resolve(client, peer)?;
     find_lid(client, target)?.ok_or_else(|| not_found(target))
 }
@@ -35,7 +35,7 @@ pub(super) fn ask_node<A: Attribute>(
     what: &str,
     lid: Lid,
     modifier: u32,
-) -> Result<A, Failure> {
+) -> Result<A> {
     attribute(client.call(Request::routed::<A>(lid, modifier))).map_err(|cause| {
         let hint = client.smi_hint(&cause).unwrap_or_else(|| {
             "check the LID with ibv fabric; a subnet with M_Keys answers only its manager".into()
@@ -52,7 +52,7 @@ fn not_found(target: Target) -> Failure {
 }
 
 /// The general services of a port. A virtual function shares its LID, and is reached by its GID.
-pub(super) fn address_of(client: &mut Client, target: Target) -> Result<Address, Failure> {
+pub(super) fn address_of(client: &mut Client, target: Target) -> Result<Address> {
     match find_lid(client, target)? {
         Some(lid) => Ok(client.address(lid)),
         None => address_with_grh(client, target),
@@ -60,7 +60,7 @@ pub(super) fn address_of(client: &mut Client, target: Target) -> Result<Address,
 }
 
 /// The same with a GRH, from the subnet administrator's record of the path.
-pub(super) fn address_with_grh(client: &mut Client, target: Target) -> Result<Address, Failure> {
+pub(super) fn address_with_grh(client: &mut Client, target: Target) -> Result<Address> {
     let mut wanted = PathRecord::new_zeroed();
     wanted.sgid = client.local.gid().0;
     wanted.pkey = client.pkey.pkey.0.into();
@@ -94,7 +94,7 @@ pub(super) fn address_with_grh(client: &mut Client, target: Target) -> Result<Ad
     Ok(Address { sl: path.sl(), grh: Some(grh), ..client.address(Lid(path.dlid.get())) })
 }
 
-pub fn partitions(client: &mut Client, peer: &PeerName) -> Result<PeerPort, Failure> {
+pub fn partitions(client: &mut Client, peer: &PeerName) -> Result<PeerPort> {
     const WHAT: &str = "the partitions";
     let lid = lid_of(client, peer)?;
     let node: NodeInfo = ask_node(client, WHAT, lid, 0)?;

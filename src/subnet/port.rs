@@ -7,7 +7,7 @@ use crate::advice;
 use crate::host::{self, Machine, Scope};
 use crate::model::fabric::LocalPort;
 use crate::model::host::{Device, Host, Port, PortRef, Role, Selector};
-use crate::model::{Cause, Failure, PKey, PortState, Protocol, Stage};
+use crate::model::{Cause, Failure, PKey, PortState, Protocol, Result, Stage};
 use crate::sys::umad;
 
 /// What a command needs of its port.
@@ -21,7 +21,7 @@ pub enum Need {
     AnyPort,
 }
 
-pub fn open(selector: &Selector, pkey: Option<PKey>, need: Need) -> Result<Client, Failure> {
+pub fn open(selector: &Selector, pkey: Option<PKey>, need: Need) -> Result<Client> {
     let PortPair { gsi, smi } = choose(selector, need)?;
     let gsi_port = KernelPort::open(&gsi)?;
     let smi_port = match smi.as_ref().map(KernelPort::open).transpose() {
@@ -51,7 +51,7 @@ struct Drawbacks {
 }
 
 /// NVLink's subnet is not the cluster's, so its ports are used only if the user named them.
-fn best_port(host: &Host, is_named: bool, need: Need) -> Result<PortRef<'_>, Failure> {
+fn best_port(host: &Host, is_named: bool, need: Need) -> Result<PortRef<'_>> {
     let drawbacks = |(device, port): &PortRef| Drawbacks {
         is_not_infiniband: device.protocol(port) != Some(Protocol::Infiniband),
         is_not_up: !need.is_met_by(port),
@@ -69,7 +69,7 @@ fn best_port(host: &Host, is_named: bool, need: Need) -> Result<PortRef<'_>, Fai
     })
 }
 
-fn choose(selector: &Selector, need: Need) -> Result<PortPair, Failure> {
+fn choose(selector: &Selector, need: Need) -> Result<PortPair> {
     let listed = umad::ports();
     // libibumad's view comes first; sysfs knows the other names of a device, and other kinds.
     let has_ports = listed.as_ref().is_ok_and(|ports| !ports.is_empty());

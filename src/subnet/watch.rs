@@ -7,8 +7,8 @@ use super::events::Subscription;
 use crate::advice::stack::{no_device, require_usable};
 use crate::host::watch::{WantedPorts, Watcher};
 use crate::host::{self, Machine, Scope};
-use crate::model::Failure;
 use crate::model::host::{Event, Selector};
+use crate::model::{Failure, Result};
 use crate::sys::cancel::Cancel;
 
 /// libibumad's descriptor cannot always be polled with others, so the two sources take turns.
@@ -35,7 +35,7 @@ impl LiveEvents {
         with_subnet: bool,
         duration: Option<Duration>,
         cancel: &Cancel,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         let first = Selector { device: devices.first().cloned(), port: None };
         let client = with_subnet.then(|| super::open(&first, None, Need::Subnet)).transpose()?;
         let machine = Machine::live()?;
@@ -73,7 +73,7 @@ impl LiveEvents {
         self.watcher.watching().map(str::to_owned).chain(subnet).collect()
     }
 
-    fn next_event(&mut self) -> Result<Option<Event>, Failure> {
+    fn next_event(&mut self) -> Result<Option<Event>> {
         let Some(subscription) = &mut self.subscription else {
             return Ok(self.watcher.next(self.deadline));
         };
@@ -92,7 +92,7 @@ impl LiveEvents {
 }
 
 impl Iterator for LiveEvents {
-    type Item = Result<Event, Failure>;
+    type Item = Result<Event>;
 
     fn next(&mut self) -> Option<Self::Item> {
         let event = self.next_event().transpose()?;

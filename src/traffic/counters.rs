@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use crate::host::counters::{CounterQuery, Wanted};
 use crate::host::reader::Reader;
-use crate::model::Failure;
 use crate::model::host::{Counter, CounterChange};
 use crate::model::traffic::PortAddress;
+use crate::model::{Failure, Result};
 
 /// The kernel answers from a cache for 10 ms, which it rounds up to a whole tick.
 const CACHE_LIFESPAN: Duration = Duration::from_millis(20);
@@ -17,7 +17,7 @@ const CACHE_LIFESPAN: Duration = Duration::from_millis(20);
 pub struct CounterBaseline {
     reader: Reader,
     query: CounterQuery,
-    counters: Result<Vec<Counter>, Failure>,
+    counters: Result<Vec<Counter>>,
     taken: Instant,
 }
 
@@ -33,7 +33,7 @@ impl CounterBaseline {
         Self { counters: reader.counters(&query), reader, query, taken: Instant::now() }
     }
 
-    pub fn changes(&mut self) -> Result<CounterChanges, Failure> {
+    pub fn changes(&mut self) -> Result<CounterChanges> {
         let before = self.counters.as_ref().map_err(Failure::clone)?;
         self.query.keep_only(before.iter());
         std::thread::sleep(CACHE_LIFESPAN.saturating_sub(self.taken.elapsed()));

@@ -7,7 +7,7 @@ use crate::connect::ports::{self, Constraints};
 use crate::connect::rendezvous::{Caller, ControlChannel, Reception, TestPlan};
 use crate::connect::{ConnectionOptions, Side};
 use crate::control::ServerAddress;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::PortAddress;
 use crate::sys::cancel::Cancel;
 
@@ -37,7 +37,7 @@ pub struct Ends {
 
 impl Ends {
     /// The addresses that this end offers and, in a loopback run, those of the other end.
-    pub(super) fn find_ports(&self) -> Result<(Vec<PortAddress>, Vec<PortAddress>), Failure> {
+    pub(super) fn find_ports(&self) -> Result<(Vec<PortAddress>, Vec<PortAddress>)> {
         if let Mode::Loopback { peer_device } = &self.mode {
             return loopback::ports(self.constraints.clone(), peer_device.as_deref());
         }
@@ -53,7 +53,7 @@ impl Ends {
         host: &str,
         timeout: Duration,
         cancel: &Cancel,
-    ) -> Result<ServerAddress, Failure> {
+    ) -> Result<ServerAddress> {
         ServerAddress::resolve(host, self.port.unwrap_or(PORT), timeout, cancel)
     }
 
@@ -62,7 +62,7 @@ impl Ends {
         options: &ConnectionOptions,
         cancel: &Cancel,
         observer: Observer,
-    ) -> Result<Reception, Failure> {
+    ) -> Result<Reception> {
         let timeout = options.timeout.unwrap_or(WAIT_FOR_CLIENT);
         let port = self.port.unwrap_or(PORT);
         let reception = Reception::open(self.constraints.bind, port, timeout, cancel)?;
@@ -78,7 +78,7 @@ pub fn serve_one<P: TestPlan, R>(
     mut reception: Reception,
     ports: &[PortAddress],
     mut serve: impl FnMut(Caller<P>, &mut Reception) -> Option<R>,
-) -> Result<R, Failure> {
+) -> Result<R> {
     loop {
         let caller = reception.next_caller_on(ports)?;
         if let Some(result) = serve(caller, &mut reception) {
@@ -87,10 +87,6 @@ pub fn serve_one<P: TestPlan, R>(
     }
 }
 
-pub fn call(
-    server: &ServerAddress,
-    timeout: Duration,
-    cancel: &Cancel,
-) -> Result<ControlChannel, Failure> {
+pub fn call(server: &ServerAddress, timeout: Duration, cancel: &Cancel) -> Result<ControlChannel> {
     Ok(ControlChannel::new(server.dial(timeout, cancel)?, Side::Server, cancel))
 }

@@ -6,14 +6,14 @@ use crate::connect::ports::{self, Constraints};
 use crate::connect::rendezvous::ControlChannel;
 use crate::model::host::Selector;
 use crate::model::traffic::PortAddress;
-use crate::model::{Cause, Failure, Stage, text};
+use crate::model::{Cause, Failure, Result, Stage, text};
 use crate::sys::cancel::Cancel;
 
 /// The client's addresses and the server's. With no peer device, both are those of one port.
 pub fn ports(
     mut constraints: Constraints,
     peer_device: Option<&str>,
-) -> Result<(Vec<PortAddress>, Vec<PortAddress>), Failure> {
+) -> Result<(Vec<PortAddress>, Vec<PortAddress>)> {
     let peer_device = constraints.keep_on_this_host(peer_device);
     let mut own = ports::find(&constraints)?;
     let Some(device) = peer_device else {
@@ -36,7 +36,7 @@ pub fn run<T>(
     cancel: &Cancel,
     client: impl FnOnce(ControlChannel) -> T,
     server: impl FnOnce(ControlChannel) + Send,
-) -> Result<T, Failure> {
+) -> Result<T> {
     let (to_server, to_client) = ControlChannel::pair(cancel).map_err(cannot_start)?;
     std::thread::scope(|scope| {
         let serve = move || server(to_client);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::connect::rendezvous::ControlChannel;
-use crate::model::{Cause, Failure};
+use crate::model::{Cause, Failure, Result};
 
 /// For the peer's outcome, once ours is sent.
 pub const MAX_WAIT: Duration = Duration::from_secs(3);
@@ -11,8 +11,8 @@ pub const MAX_WAIT: Duration = Duration::from_secs(3);
 /// Where the peer stopped first, its reason is the run's, and our own failure only a symptom.
 pub fn cause_and_symptom(
     control: &ControlChannel,
-    outcome: Result<(), Failure>,
-) -> (Result<(), Failure>, Option<Failure>) {
+    outcome: Result<()>,
+) -> (Result<()>, Option<Failure>) {
     if control.peer_has_finished() { (Ok(()), outcome.err()) } else { (outcome, None) }
 }
 

@@ -8,7 +8,7 @@ use crate::connect::rendezvous::{Reception, TestPlan};
 use crate::connect::{ConnectionOptions, ports};
 use crate::control::{Arrival, Service};
 use crate::model::traffic::{BandwidthResult, PingpongResult};
-use crate::model::{Cause, Failure};
+use crate::model::{Cause, Result};
 use crate::sys::cancel::Cancel;
 use crate::wire::perftest;
 
@@ -56,7 +56,7 @@ impl Server {
         Self { pingpong: request, bandwidth }
     }
 
-    pub fn listen(&self, cancel: &Cancel, observer: Observer) -> Result<Reception, Failure> {
+    pub fn listen(&self, cancel: &Cancel, observer: Observer) -> Result<Reception> {
         let request = &self.bandwidth;
         self.pingpong.plan.check()?;
         request.prepare()?;
@@ -73,7 +73,7 @@ impl Server {
         turn: Duration,
         cancel: &Cancel,
         observer: Observer,
-    ) -> Result<Option<Served>, Failure> {
+    ) -> Result<Option<Served>> {
         reception.wait_at_most(None);
         loop {
             let arrival = match reception.next_arrival(ANY_TEST) {

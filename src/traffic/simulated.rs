@@ -9,7 +9,7 @@ use proptest::prelude::*;
 
 use crate::connect::ports::{self, Constraints};
 use crate::connect::{Arrival, ConnectionOptions, Endpoint, Setup};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::host::Selector;
 use crate::model::traffic::{SOFT, Transport};
 use crate::sys::cancel::Cancel;
@@ -109,12 +109,12 @@ impl Network {
 }
 
 impl Endpoint for Network {
-    fn load(&mut self, message: &[u8]) -> Result<(), Failure> {
+    fn load(&mut self, message: &[u8]) -> Result<()> {
         self.loaded = message.to_vec();
         Ok(())
     }
 
-    fn send(&mut self) -> Result<(), Failure> {
+    fn send(&mut self) -> Result<()> {
         let mut bytes = self.loaded.clone();
         match self.fates[self.sent] {
             Fate::Delivered { delay_ms } => self.launch(delay_ms, bytes),
@@ -132,7 +132,7 @@ impl Endpoint for Network {
         Ok(())
     }
 
-    fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>, Failure> {
+    fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>> {
         self.now = self.now.max(deadline.min(self.in_flight.front().map_or(deadline, |p| p.due)));
         if self.in_flight.front().is_none_or(|packet| packet.due > self.now) {
             return Ok(None);
@@ -143,7 +143,7 @@ impl Endpoint for Network {
         Ok(Some(Arrival { slot, length, ..Arrival::default() }))
     }
 
-    fn echo(&mut self, arrival: Arrival) -> Result<(), Failure> {
+    fn echo(&mut self, arrival: Arrival) -> Result<()> {
         self.loaded = self.delivered[arrival.slot].bytes.clone();
         self.send()
     }
@@ -153,7 +153,7 @@ impl Endpoint for Network {
         into[..length].copy_from_slice(&self.delivered[arrival.slot].bytes[..length]);
     }
 
-    fn flush(&mut self) -> Result<(), Failure> {
+    fn flush(&mut self) -> Result<()> {
         Ok(())
     }
 

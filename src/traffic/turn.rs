@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{CHECK_INTERVAL, cannot_start};
 use crate::connect::rendezvous::Reception;
-use crate::model::{Cause, Failure, Stage};
+use crate::model::{Cause, Failure, Result, Stage};
 use crate::sys::cancel::Cancel;
 
 /// Runs `serve` with a `Cancel` of its own. That is requested when the server's is, or when the
@@ -15,7 +15,7 @@ pub fn take<T>(
     limit: Duration,
     server: &Cancel,
     serve: impl FnOnce(&mut Reception, &Cancel) -> T,
-) -> Result<T, Failure> {
+) -> Result<T> {
     let turn = &Cancel::new().map_err(cannot_start)?;
     let mut lent = reception.listener.lend().map_err(cannot_start)?;
     let (running, has_ended) = mpsc::channel::<()>();

@@ -5,9 +5,9 @@ use super::{Call, Exit};
 use crate::host::Scope;
 use crate::model::host::Host;
 use crate::model::text::printable;
-use crate::model::{Failure, PortState};
+use crate::model::{PortState, Result};
 
-pub fn run(call: &mut Call) -> Result<Exit, Failure> {
+pub fn run(call: &mut Call) -> Result<Exit> {
     let usage = format!("Usage: {} [-v|--verbose] [-h|--help]\n", call.program());
     let mut verbose = false;
     for (option, _) in call.parse(&[(c"verbose", 'v', false), (c"help", 'h', false)]).options {

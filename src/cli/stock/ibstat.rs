@@ -5,7 +5,7 @@ use super::{Call, Exit, Global, MINUS_ONE};
 use crate::host::Scope;
 use crate::model::host::{Device, Port};
 use crate::model::text::printable;
-use crate::model::{Failure, Guid, LinkLayer, NodeType, Speed};
+use crate::model::{Guid, LinkLayer, NodeType, Result, Speed};
 use crate::sys::getopt::{Spec, c_number};
 
 const OPTIONS: &[Spec] = &[
@@ -24,7 +24,7 @@ const USAGE: &str = "Usage: ibstat [-l | -s | -p] [<ca_name> [portnum]]
   -s, --short        the devices without their ports
   -p, --port_list    the ports' GUIDs";
 
-pub fn run(call: &mut Call) -> Result<Exit, Failure> {
+pub fn run(call: &mut Call) -> Result<Exit> {
     let parsed = call.parse(OPTIONS);
     let has = |letter| parsed.options.iter().any(|(option, _)| *option == letter);
     match parsed.options.iter().find(|(option, _)| "hV?".contains(*option)) {

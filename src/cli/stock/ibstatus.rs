@@ -3,7 +3,7 @@
 
 use super::{Call, Exit, Global, MINUS_ONE};
 use crate::host::Machine;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::text::printable;
 
 /// Each line's label, its file, and what stands for a file that cannot be read.
@@ -25,7 +25,7 @@ const USAGE: &str = "Usage:  ibstatus  [-h] [devname[:portnum]]
 \t\tibstatus\t\t# default: shows status of all 'mthca0' ports
 ";
 
-pub fn run(call: &mut Call) -> Result<Exit, Failure> {
+pub fn run(call: &mut Call) -> Result<Exit> {
     let given = call.arguments[1..].iter().take_while(|argument| !argument.is_empty());
     let mut wanted: Vec<_> = given.map(|word| word.to_string_lossy().into_owned()).collect();
     if wanted.first().is_some_and(|first| first == "-h") {

@@ -4,7 +4,7 @@ use std::os::fd::AsRawFd;
 
 use super::{Call, Exit};
 use crate::host::watch::BareEvents;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::host::EventKind;
 use crate::model::text::printable;
 use crate::sys::verbs::DeviceList;
@@ -16,7 +16,7 @@ Options:
   -h, --help             print a help text and exit
 ";
 
-pub fn run(call: &mut Call) -> Result<Exit, Failure> {
+pub fn run(call: &mut Call) -> Result<Exit> {
     let mut wanted = None;
     for (option, value) in call.parse(&[(c"ib-dev", 'd', true), (c"help", 'h', false)]).options {
         match option {

@@ -1,11 +1,11 @@
 //! `ibv_devices`, which sees only what libibverbs sees.
 
 use super::{Call, Exit, Global};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::host::Device;
 use crate::model::text::printable;
 
-pub fn run(call: &mut Call) -> Result<Exit, Failure> {
+pub fn run(call: &mut Call) -> Result<Exit> {
     let Some(mut devices) = call.survey(|_| false, false) else { return Ok(Exit(1)) };
     if let Ok(machine) = Global::default().machine() {
         for device in &mut devices {

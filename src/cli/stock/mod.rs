@@ -23,11 +23,11 @@ use super::{Console, Exit, Global};
 use crate::host::{Scope, verbs};
 use crate::model::host::{Device, Host};
 use crate::model::traffic::{Operation, Transport};
-use crate::model::{Failure, text};
+use crate::model::{Result, text};
 use crate::sys::getopt::{self, Parsed, Spec};
 
 /// An error is a failed write to stdout.
-type Tool = fn(&mut Call) -> Result<Exit, Failure>;
+type Tool = fn(&mut Call) -> Result<Exit>;
 
 const TOOLS: &[(&str, Tool)] = &[
     ("ibv_devices", ibv_devices::run),
@@ -78,11 +78,11 @@ impl Call<'_> {
         getopt::parse(self.arguments, specs)
     }
 
-    fn print(&mut self, text: &str) -> Result<(), Failure> {
+    fn print(&mut self, text: &str) -> Result<()> {
         self.console.write(text)
     }
 
-    fn print_and_exit(&mut self, exit: Exit, text: &str) -> Result<Exit, Failure> {
+    fn print_and_exit(&mut self, exit: Exit, text: &str) -> Result<Exit> {
         self.print(text).map(|()| exit)
     }
 

@@ -5,9 +5,9 @@ use super::{Call, Exit};
 use crate::host::Scope;
 use crate::model::host::Host;
 use crate::model::text::printable;
-use crate::model::{Failure, GidType};
+use crate::model::{GidType, Result};
 
-pub fn run(call: &mut Call) -> Result<Exit, Failure> {
+pub fn run(call: &mut Call) -> Result<Exit> {
     let wanted = call.arguments.get(1).map(|name| name.to_string_lossy().into_owned());
     let mut host = call.host(Scope { gids: true, ..Scope::INVENTORY }, wanted.as_deref());
     host.devices.retain(|device| wanted.as_ref().is_none_or(|name| *name == device.name));

@@ -12,7 +12,7 @@ use super::schedule::{Round, Schedule};
 use super::{Inventory, Observer, Place, Progress, Request, rank};
 use crate::control::{Arrival, Channel, Greeting, Limits, Listener};
 use crate::model::cluster::{ClusterRun, HostState, PairFigures, PortId};
-use crate::model::{Cause, Failure, Gid, Stage, text};
+use crate::model::{Cause, Failure, Gid, Result, Stage, text};
 use crate::sys::cancel::Cancel;
 use crate::sys::limits;
 
@@ -56,11 +56,7 @@ struct Member {
 
 impl<'a> Coordinator<'a> {
     /// Listens for the ranks, and starts rank 0's own part.
-    pub fn start(
-        request: &'a Request,
-        inventory: Inventory,
-        cancel: &'a Cancel,
-    ) -> Result<Self, Failure> {
+    pub fn start(request: &'a Request, inventory: Inventory, cancel: &'a Cancel) -> Result<Self> {
         let place = &request.place;
         let listener = listen(place)?;
         rank::start_beside_coordinator(request, inventory, cancel)?;
@@ -83,7 +79,7 @@ impl<'a> Coordinator<'a> {
         })
     }
 
-    pub fn run(&mut self, observer: Observer) -> Result<ClusterRun, Failure> {
+    pub fn run(&mut self, observer: Observer) -> Result<ClusterRun> {
         self.gather(observer);
         let schedule = Schedule::new(&self.run, self.request.rounds)?;
         while !self.cancel.is_requested() {
@@ -262,7 +258,7 @@ impl Drop for Coordinator<'_> {
     }
 }
 
-fn listen(place: &Place) -> Result<Listener, Failure> {
+fn listen(place: &Place) -> Result<Listener> {
     let listener = Listener::open(place.loopback(), place.coordinator.1, Limits::CROWD)?;
     let needed = place.size + Limits::CROWD.max_waiting + SPARE_FILES;
     limits::reserve_files(needed, listener.as_fd()).map_err(|error| {

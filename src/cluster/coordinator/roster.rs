@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::cluster::message::{Join, MAX_FINDINGS};
 use crate::cluster::{Place, rails};
 use crate::model::cluster::{ClusterHost, HostState, MAX_CLUSTER_PORTS};
-use crate::model::{Cause, Failure, Gid, Stage};
+use crate::model::{Cause, Failure, Gid, Result, Stage};
 
 const MAX_NAME_LENGTH: usize = 255;
 const MAX_DEVICE_NAME_LENGTH: usize = 64;
@@ -15,7 +15,7 @@ pub fn expected(place: &Place) -> Vec<ClusterHost> {
     (0..place.size).map(host).collect()
 }
 
-pub fn check(join: &Join, place: &Place, hosts: &[ClusterHost]) -> Result<(), Failure> {
+pub fn check(join: &Join, place: &Place, hosts: &[ClusterHost]) -> Result<()> {
     let refuse = |cause, message: String, hint: &str| {
         Err(Failure::new(Stage::Rendezvous, cause, message, hint))
     };

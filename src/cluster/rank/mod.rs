@@ -14,7 +14,7 @@ pub use inventory::Inventory;
 use super::message::{FromRank, Join, SERVICE, ToRank};
 use super::{Place, Request};
 use crate::control::{Channel, ChannelError, Greeting, Limits, Listener, ServerAddress};
-use crate::model::{Cause, Failure, Stage, Subject};
+use crate::model::{Cause, Failure, Result, Stage, Subject};
 use crate::sys::cancel::Cancel;
 use crate::traffic::cannot_start;
 use round::{MAX_CALLS, Round};
@@ -35,7 +35,7 @@ struct Rank {
 }
 
 /// The part of every rank but 0.
-pub fn take_part(request: &Request, inventory: Inventory, cancel: &Cancel) -> Result<(), Failure> {
+pub fn take_part(request: &Request, inventory: Inventory, cancel: &Cancel) -> Result<()> {
     let socket = dial(&request.place, request.timeout, cancel)?;
     Rank::join(request, socket, inventory, cancel)?.serve()
 }
@@ -45,14 +45,14 @@ pub fn start_beside_coordinator(
     request: &Request,
     inventory: Inventory,
     cancel: &Cancel,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let address = request.place.loopback().unwrap_or(Ipv4Addr::LOCALHOST.into());
     let server = ServerAddress::at((address, request.place.coordinator.1).into());
     let rank = Rank::join(request, server.dial(request.timeout, cancel)?, inventory, cancel)?;
     std::thread::Builder::new().spawn(move || rank.serve()).map(drop).map_err(cannot_start)
 }
 
-fn dial(place: &Place, timeout: Duration, cancel: &Cancel) -> Result<TcpStream, Failure> {
+fn dial(place: &Place, timeout: Duration, cancel: &Cancel) -> Result<TcpStream> {
     let (host, port) = &place.coordinator;
     let deadline = Instant::now() + timeout;
     loop {
@@ -80,7 +80,7 @@ impl Rank {
         socket: TcpStream,
         mut inventory: Inventory,
         cancel: &Cancel,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         let place = &request.place;
         let limits =
             Limits { max_waiting: MAX_CALLS, greeting_timeout: request.timeout, ..Limits::PAIR };
@@ -107,7 +107,7 @@ impl Rank {
     }
 
     /// A pair that is still under way at the end is left to die with the process: it may be stuck.
-    fn serve(mut self) -> Result<(), Failure> {
+    fn serve(mut self) -> Result<()> {
         let mut heartbeat_interval = Duration::from_secs(1);
         let mut next_heartbeat = Instant::now();
         let mut round = None;
@@ -137,7 +137,7 @@ impl Rank {
         }
     }
 
-    fn next_message(&mut self) -> Result<Option<ToRank>, Failure> {
+    fn next_message(&mut self) -> Result<Option<ToRank>> {
         // This is no failure, at which a launcher might end rank 0 before it has printed.
         if self.cancel.is_requested() {
             self.channel.tell(&FromRank::Leaving);

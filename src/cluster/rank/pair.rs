@@ -9,7 +9,7 @@ use crate::connect::{ConnectionOptions, Side};
 use crate::control::{Channel, Greeting, Limits, ServerAddress};
 use crate::model::cluster::PairFigures;
 use crate::model::traffic::{BandwidthRun, PingpongResult, PortAddress};
-use crate::model::{Failure, Stage};
+use crate::model::{Failure, Result, Stage};
 use crate::sys::cancel::Cancel;
 use crate::traffic::{bandwidth, cannot_start, pingpong};
 
@@ -44,7 +44,7 @@ impl Pairing {
         self.run(channels, Side::Server);
     }
 
-    fn dial(&self, address: SocketAddr, stage: usize) -> Result<Channel, Failure> {
+    fn dial(&self, address: SocketAddr, stage: usize) -> Result<Channel> {
         self.plan.check()?;
         let hint = "the ranks call each other over TCP; behind a firewall, open one port on every \
                     host and give it as --peer-port";

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use crate::doctor::cluster::Evidence;
 use crate::model::cluster::{ClusterRun, HostState, Pair, PairFigures, Phase, PortId};
-use crate::model::{Failure, text};
+use crate::model::{Failure, Result, text};
 
 /// This bounds the coordinator's memory, and the size of its JSON.
 const MAX_PAIRS: usize = 1_000_000;
@@ -72,7 +72,7 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(run: &ClusterRun, rounds: Rounds) -> Result<Self, Failure> {
+    pub fn new(run: &ClusterRun, rounds: Rounds) -> Result<Self> {
         let rails = run.usable_rails();
         let all = rails.iter().map(|rail| circle::round_count(rail.len())).max().unwrap_or(0);
         let surveys = match rounds {

@@ -12,7 +12,7 @@ use super::TestPlan;
 use super::message::{Hello, Message, Outcome};
 use crate::connect::Side;
 use crate::control::{self, Channel, ChannelError, Greeting, Limits, TcpRoute};
-use crate::model::{Cause, Failure, Stage, Subject};
+use crate::model::{Cause, Failure, Result, Stage, Subject};
 use crate::sys::cancel::Cancel;
 use crate::sys::wait;
 
@@ -85,21 +85,21 @@ impl ControlChannel {
         self.broken(&ChannelError::Unexpected)
     }
 
-    pub(super) fn greet<P: TestPlan>(&mut self, hello: &Hello<&P>) -> Result<(), Failure> {
+    pub(super) fn greet<P: TestPlan>(&mut self, hello: &Hello<&P>) -> Result<()> {
         let sent = Greeting::send(&mut self.channel, P::SERVICE.name, hello);
         sent.map_err(|error| self.broken(&error))
     }
 
-    pub(super) fn send(&mut self, message: &Message) -> Result<(), Failure> {
+    pub(super) fn send(&mut self, message: &Message) -> Result<()> {
         self.channel.send(message).map_err(|error| self.broken(&error))
     }
 
-    pub fn send_step(&mut self, step: &impl Serialize) -> Result<(), Failure> {
+    pub fn send_step(&mut self, step: &impl Serialize) -> Result<()> {
         self.send(&Message::Step(serde_json::to_value(step).unwrap_or_default()))
     }
 
     /// The peer's next step, if it has come. Fails if the peer has finished or gone.
-    pub fn poll_step<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Failure> {
+    pub fn poll_step<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
         match self.poll()? {
             Some(Message::Step(step)) => {
                 T::deserialize(step).map(Some).map_err(|_| self.unexpected_message())
@@ -119,12 +119,12 @@ impl ControlChannel {
     }
 
     /// Fails if the peer has finished or gone. It does not wait.
-    pub fn require_peer(&mut self) -> Result<(), Failure> {
+    pub fn require_peer(&mut self) -> Result<()> {
         self.poll().map(drop)
     }
 
     /// A message, if a whole one has come. A farewell is kept, and is an error here.
-    fn poll(&mut self) -> Result<Option<Message>, Failure> {
+    fn poll(&mut self) -> Result<Option<Message>> {
         match self.channel.poll().map_err(|error| self.broken(&error))? {
             Some(Message::Farewell(outcome)) => {
                 self.peer_outcome = Some(outcome);
@@ -135,15 +135,12 @@ impl ControlChannel {
         }
     }
 
-    pub(super) fn receive(&mut self, timeout: Duration) -> Result<Message, Failure> {
+    pub(super) fn receive(&mut self, timeout: Duration) -> Result<Message> {
         self.wait_for(timeout, Self::poll)
     }
 
     /// For a server that has no listener to do this for it.
-    pub(super) fn receive_hello<P: TestPlan>(
-        &mut self,
-        timeout: Duration,
-    ) -> Result<Hello<P>, Failure> {
+    pub(super) fn receive_hello<P: TestPlan>(&mut self, timeout: Duration) -> Result<Hello<P>> {
         let poll =
             |own: &mut Self| Greeting::poll(&mut own.channel).map_err(|error| own.broken(&error));
         Hello::read(self.wait_for(timeout, poll)?)
@@ -152,8 +149,8 @@ impl ControlChannel {
     fn wait_for<T>(
         &mut self,
         timeout: Duration,
-        poll: impl Fn(&mut Self) -> Result<Option<T>, Failure>,
-    ) -> Result<T, Failure> {
+        poll: impl Fn(&mut Self) -> Result<Option<T>>,
+    ) -> Result<T> {
         let deadline = Instant::now() + timeout;
         loop {
             if let Some(message) = poll(self)? {

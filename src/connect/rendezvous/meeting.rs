@@ -4,7 +4,7 @@ use super::message::{Accept, Hello, Message};
 use super::{ControlChannel, TestPlan};
 use crate::connect::path::{self, Path};
 use crate::connect::{Connection, Pending, QpAddress, Setup, Side};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::{Flow, PortAddress};
 
 /// What the two ends have agreed on.
@@ -25,7 +25,7 @@ impl<P: TestPlan> Meeting<P> {
         mut plan: P,
         ports: &[PortAddress],
         hello: Option<Hello<P>>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         let side = control.peer().other();
         let timeout = plan.connection().timeout();
         if side == Side::Server {
@@ -52,7 +52,7 @@ impl<P: TestPlan> Meeting<P> {
         control: &mut ControlChannel,
         setup: &Setup,
         pending: Pending<Connection>,
-    ) -> Result<(Connection, Vec<Flow>), Failure> {
+    ) -> Result<(Connection, Vec<Flow>)> {
         let own = pending.address.clone();
         let flows = |peer: &QpAddress| {
             let flow = |qp_index: usize| Flow {

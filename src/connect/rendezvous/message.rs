@@ -9,7 +9,7 @@ use crate::connect::{ConnectionOptions, QpAddress};
 use crate::control::{Greeting, Service};
 use crate::model::host::CounterChange;
 use crate::model::traffic::{PortAddress, Transport};
-use crate::model::{Cause, Failure, Stage};
+use crate::model::{Cause, Failure, Result, Stage};
 
 /// What a client asks its server to run.
 pub trait TestPlan: Serialize + DeserializeOwned {
@@ -20,13 +20,13 @@ pub trait TestPlan: Serialize + DeserializeOwned {
     /// What is out of bounds, in a sentence. The plan may have come from anyone.
     fn problem(&self) -> Option<String>;
 
-    fn check(&self) -> Result<(), Failure> {
+    fn check(&self) -> Result<()> {
         let hint = format!("see ibv {} --help", Self::SERVICE.name);
         self.problem().map_or(Ok(()), |problem| Err(Failure::of_arguments(problem, hint)))
     }
 
     /// Those of a server's addresses that may serve it.
-    fn narrow(&self, ports: &[PortAddress]) -> Result<Vec<PortAddress>, Failure> {
+    fn narrow(&self, ports: &[PortAddress]) -> Result<Vec<PortAddress>> {
         Ok(ports.to_vec())
     }
 }
@@ -53,7 +53,7 @@ pub struct Hello<P> {
 
 impl<P: TestPlan> Hello<P> {
     /// Fails unless all of it is within limits.
-    pub fn read(greeting: Greeting) -> Result<Self, Failure> {
+    pub fn read(greeting: Greeting) -> Result<Self> {
         let hello: Self = greeting.body(P::SERVICE.name)?;
         let has_too_many_keys = |end: &PortAddress| end.pkeys.len() > MAX_PKEYS;
         if hello.ends.len() > MAX_ADDRESSES || hello.ends.iter().any(has_too_many_keys) {

@@ -7,7 +7,7 @@ use super::{ControlChannel, Hello, Outcome, TestPlan};
 use crate::connect::{RemovalWatch, Side};
 use crate::control::{self, Arrival, Limits, Listener, Service};
 use crate::model::traffic::PortAddress;
-use crate::model::{Cause, Failure, Stage};
+use crate::model::{Cause, Failure, Result, Stage};
 use crate::sys::cancel::Cancel;
 
 pub struct Reception {
@@ -30,12 +30,7 @@ pub enum Caller<P> {
 
 impl Reception {
     /// Listens on `ip`, or on every IPv4 and IPv6 address, for at most `timeout`.
-    pub fn open(
-        ip: Option<IpAddr>,
-        port: u16,
-        timeout: Duration,
-        cancel: &Cancel,
-    ) -> Result<Self, Failure> {
+    pub fn open(ip: Option<IpAddr>, port: u16, timeout: Duration, cancel: &Cancel) -> Result<Self> {
         let listener = Listener::open(ip, port, Limits::PAIR)?;
         let deadline = Some(Instant::now() + timeout);
         Ok(Self { listener, timeout, deadline, cancel: cancel.clone() })
@@ -48,21 +43,18 @@ impl Reception {
     }
 
     /// A server whose every device has been removed has nothing left to wait for.
-    pub fn next_caller_on<P: TestPlan>(
-        &mut self,
-        ports: &[PortAddress],
-    ) -> Result<Caller<P>, Failure> {
+    pub fn next_caller_on<P: TestPlan>(&mut self, ports: &[PortAddress]) -> Result<Caller<P>> {
         let watch = RemovalWatch::until_all_are_gone(ports, &self.cancel);
         self.next_caller()
             .map_err(|failure| watch.as_ref().and_then(RemovalWatch::removal).unwrap_or(failure))
     }
 
-    pub fn next_caller<P: TestPlan>(&mut self) -> Result<Caller<P>, Failure> {
+    pub fn next_caller<P: TestPlan>(&mut self) -> Result<Caller<P>> {
         let arrival = self.next_arrival(P::SERVICE)?;
         Ok(self.admit(arrival))
     }
 
-    pub fn next_arrival(&mut self, service: Service) -> Result<Arrival, Failure> {
+    pub fn next_arrival(&mut self, service: Service) -> Result<Arrival> {
         while self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
             if self.cancel.is_requested() {
                 return Err(control::interrupted());

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::queues::{ConnectedQueues, Destination, Queues};
 use crate::connect::{Pending, QpAddress, Setup, Side, explain};
 use crate::model::traffic::{PortAddress, Transport};
-use crate::model::{CM_QKEY, Cause, CmEventKind, Failure, QpType, Stage};
+use crate::model::{CM_QKEY, Cause, CmEventKind, Failure, QpType, Result, Stage};
 use crate::sys::cm::{CmEvent, CmId, CmOption};
 use crate::sys::verbs::{AddressHandle, Datagram, ReadDepth, RemoteMemory};
 use crate::sys::{self, interfaces};
@@ -16,7 +16,7 @@ pub fn failed(setup: &Setup) -> impl Fn(sys::Error) -> Failure + Copy {
 }
 
 /// The port's own IP address, with any free port number.
-pub(super) fn source_address(local: &PortAddress) -> Result<SocketAddr, Failure> {
+pub(super) fn source_address(local: &PortAddress) -> Result<SocketAddr> {
     let Some(ip) = local.ip else {
         let name = local.port_name();
         let message = format!("{name} has no IP address, and the connection manager needs one");
@@ -27,7 +27,7 @@ pub(super) fn source_address(local: &PortAddress) -> Result<SocketAddr, Failure>
     Ok(interfaces::scoped(ip, 0, local.netdev.as_deref()))
 }
 
-pub(super) fn new_id(setup: &Setup) -> Result<Rc<CmId>, Failure> {
+pub(super) fn new_id(setup: &Setup) -> Result<Rc<CmId>> {
     let kind = if setup.transport == Transport::Ud { QpType::UD } else { QpType::RC };
     let id = CmId::new(kind, &setup.cancel).map_err(failed(setup))?;
     if setup.traffic_class != 0 {
@@ -37,7 +37,7 @@ pub(super) fn new_id(setup: &Setup) -> Result<Rc<CmId>, Failure> {
 }
 
 /// Queues on the device that `id` is tied to, ready to receive.
-pub(super) fn queues_for(id: &Rc<CmId>, setup: &Setup) -> Result<Queues, Failure> {
+pub(super) fn queues_for(id: &Rc<CmId>, setup: &Setup) -> Result<Queues> {
     let (context, _) = id.device().map_err(failed(setup))?;
     let queues = Queues::new(&context, setup, Some(id))?;
     queues.fill_receive_queue(0)?;
@@ -45,16 +45,13 @@ pub(super) fn queues_for(id: &Rc<CmId>, setup: &Setup) -> Result<Queues, Failure
 }
 
 /// Where the event of a join, or of a connection on UD, says to send.
-pub(super) fn destination(queues: &Queues, event: &CmEvent) -> Result<Destination, Failure> {
+pub(super) fn destination(queues: &Queues, event: &CmEvent) -> Result<Destination> {
     let (path, qpn, qkey) = event.datagram;
     let handle = AddressHandle::new(queues.domain(), &path).map_err(failed(&queues.setup))?;
     Ok(Destination::Known(Datagram { handle, qpn, qkey }))
 }
 
-pub(in crate::connect) fn open(
-    setup: &Setup,
-    side: Side,
-) -> Result<Pending<ConnectedQueues>, Failure> {
+pub(in crate::connect) fn open(setup: &Setup, side: Side) -> Result<Pending<ConnectedQueues>> {
     let read_depth = setup.outstanding_reads.responder;
     let mut address = QpAddress { read_depth, ..QpAddress::default() };
     let mut listener = None;
@@ -75,7 +72,7 @@ pub(in crate::connect) fn open(
 }
 
 /// A connection for each queue pair, one after another.
-fn dial_all(setup: &Setup, server: SocketAddr) -> Result<ConnectedQueues, Failure> {
+fn dial_all(setup: &Setup, server: SocketAddr) -> Result<ConnectedQueues> {
     let (_, mut connected) = dial(setup, server)?;
     for _ in 1..setup.qp_count {
         let id = resolved_id(setup, server)?;
@@ -84,7 +81,7 @@ fn dial_all(setup: &Setup, server: SocketAddr) -> Result<ConnectedQueues, Failur
     Ok(connected)
 }
 
-fn accept_all(setup: &Setup, listener: &CmId) -> Result<ConnectedQueues, Failure> {
+fn accept_all(setup: &Setup, listener: &CmId) -> Result<ConnectedQueues> {
     let (id, request) = listener.next_request(setup.timeout).map_err(failed(setup))?;
     let mut connected = accept(setup, &id, &request)?;
     for _ in 1..setup.qp_count {
@@ -101,7 +98,7 @@ fn no_listener() -> Failure {
     Failure::new(Stage::Rendezvous, Cause::Protocol, message, "run one release of ibv on both ends")
 }
 
-pub fn listen(setup: &Setup, address: SocketAddr) -> Result<Rc<CmId>, Failure> {
+pub fn listen(setup: &Setup, address: SocketAddr) -> Result<Rc<CmId>> {
     let id = new_id(setup)?;
     id.bind(address).map_err(failed(setup))?;
     id.listen().map_err(failed(setup))?;
@@ -118,7 +115,7 @@ fn peer_of(event: &CmEvent) -> QpAddress {
     QpAddress { memory, ..QpAddress::default() }
 }
 
-fn resolved_id(setup: &Setup, server: SocketAddr) -> Result<Rc<CmId>, Failure> {
+fn resolved_id(setup: &Setup, server: SocketAddr) -> Result<Rc<CmId>> {
     let local = &setup.local;
     let server = interfaces::scoped(server.ip(), server.port(), local.netdev.as_deref());
     let id = new_id(setup)?;
@@ -127,12 +124,12 @@ fn resolved_id(setup: &Setup, server: SocketAddr) -> Result<Rc<CmId>, Failure> {
     Ok(id)
 }
 
-fn connect(setup: &Setup, id: &CmId, qpn: u32, private: &[u8]) -> Result<CmEvent, Failure> {
+fn connect(setup: &Setup, id: &CmId, qpn: u32, private: &[u8]) -> Result<CmEvent> {
     id.connect(qpn, setup.outstanding_reads, private).map_err(failed(setup))?;
     id.expect("rdma_connect", CmEventKind::ESTABLISHED, setup.timeout).map_err(failed(setup))
 }
 
-pub fn dial(setup: &Setup, server: SocketAddr) -> Result<(Rc<CmId>, ConnectedQueues), Failure> {
+pub fn dial(setup: &Setup, server: SocketAddr) -> Result<(Rc<CmId>, ConnectedQueues)> {
     let id = resolved_id(setup, server)?;
     let queues = queues_for(&id, setup)?;
     let event = connect(setup, &id, queues.qps[0].number(), &private_data(&queues))?;
@@ -142,7 +139,7 @@ pub fn dial(setup: &Setup, server: SocketAddr) -> Result<(Rc<CmId>, ConnectedQue
 }
 
 /// `id` is the one that came with the request.
-pub fn accept(setup: &Setup, id: &Rc<CmId>, request: &CmEvent) -> Result<ConnectedQueues, Failure> {
+pub fn accept(setup: &Setup, id: &Rc<CmId>, request: &CmEvent) -> Result<ConnectedQueues> {
     let queues = queues_for(id, setup)?;
     id.accept(queues.qps[0].number(), setup.outstanding_reads, &private_data(&queues))
         .map_err(failed(setup))?;

@@ -3,13 +3,13 @@
 use super::queues::{self, ConnectedQueues, Destination, Queues};
 use crate::connect::{Pending, QpAddress, Setup, explain};
 use crate::model::traffic::{FlowLabel, QpNumbers, Transport};
-use crate::model::{Failure, Gid, PINGPONG_QKEY, QpState, QpType, Stage};
+use crate::model::{Gid, PINGPONG_QKEY, QpState, QpType, Result, Stage};
 use crate::sys::verbs::{
     AddressHandle, AddressVector, Context, Datagram, GlobalRoute, QpSettings, QueuePair, ReadDepth,
     RnrPolicy,
 };
 
-pub fn open(setup: &Setup) -> Result<Pending<ConnectedQueues>, Failure> {
+pub fn open(setup: &Setup) -> Result<Pending<ConnectedQueues>> {
     let local = &setup.local;
     let failed = |stage| move |error| explain::verb(stage, local, &error);
     let context = Context::open(&local.device).map_err(failed(Stage::OpenDevice))?;
@@ -73,7 +73,7 @@ fn settings(setup: &Setup, peer: &QpAddress) -> QpSettings {
     }
 }
 
-fn connect(queues: Queues, own: &QpAddress, peer: &QpAddress) -> Result<ConnectedQueues, Failure> {
+fn connect(queues: Queues, own: &QpAddress, peer: &QpAddress) -> Result<ConnectedQueues> {
     let setup = &queues.setup;
     let failed = |error| explain::path(&setup.local, peer.gid, &error);
     explain::require_as_many_qps(&own.qps, peer)?;

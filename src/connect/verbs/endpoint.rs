@@ -10,7 +10,7 @@ use super::send_queue::SendQueueCount;
 use crate::connect::explain::{self, Request};
 use crate::connect::{Arrival, Endpoint, QpAddress, Waiting};
 use crate::model::traffic::{Operation, Transport};
-use crate::model::{Failure, GRH_BYTES, Protocol, SendFlags, Stage, WcStatus};
+use crate::model::{Failure, GRH_BYTES, Protocol, Result, SendFlags, Stage, WcStatus};
 use crate::sys;
 use crate::sys::verbs::{Action, AddressHandle, Completion, Datagram, Work};
 use crate::wire::roce;
@@ -112,7 +112,7 @@ impl VerbsEndpoint {
     }
 
     /// Moves a message by the setup's operation.
-    fn transfer(&mut self, qp_index: usize, offset: usize, length: usize) -> Result<(), Failure> {
+    fn transfer(&mut self, qp_index: usize, offset: usize, length: usize) -> Result<()> {
         let op = self.queues.setup.op;
         if op == Operation::Write {
             self.written_slot = (self.written_slot + 1) % self.queues.setup.slots;
@@ -145,13 +145,7 @@ impl VerbsEndpoint {
     }
 
     /// `op` is the setup's, but for the write that prepares a read and the notice of a write.
-    fn post(
-        &mut self,
-        qp_index: usize,
-        op: Operation,
-        offset: usize,
-        length: usize,
-    ) -> Result<(), Failure> {
+    fn post(&mut self, qp_index: usize, op: Operation, offset: usize, length: usize) -> Result<()> {
         if self.send_queues[qp_index].is_full() {
             self.wait_for_sends(|endpoint| !endpoint.send_queues[qp_index].is_full())?;
         }
@@ -185,7 +179,7 @@ impl VerbsEndpoint {
     }
 
     /// Takes one completion, if there is one.
-    fn reap(&mut self) -> Result<bool, Failure> {
+    fn reap(&mut self) -> Result<bool> {
         let Some(done) = self.queues.completions.poll().map_err(|error| self.failed(error))? else {
             return Ok(false);
         };
@@ -228,7 +222,7 @@ impl VerbsEndpoint {
         (notice.slot as usize, notice.length as usize)
     }
 
-    fn received(&mut self, done: &Completion) -> Result<(), Failure> {
+    fn received(&mut self, done: &Completion) -> Result<()> {
         let setup = &self.queues.setup;
         let (slot, length) = self.claimed_place(done);
         let slot = slot % setup.slots;
@@ -255,7 +249,7 @@ impl VerbsEndpoint {
     }
 
     /// Replaces the receive whose arrival has been handed out.
-    fn refill(&mut self) -> Result<(), Failure> {
+    fn refill(&mut self) -> Result<()> {
         // Whether the queue ran out shows only before it is refilled.
         while self.is_group && self.reap()? {}
         if let Some(qp_index) = self.receive_to_replace.take() {
@@ -267,11 +261,7 @@ impl VerbsEndpoint {
     }
 
     /// Reaps completions until `done` holds. False at the deadline.
-    fn wait_until(
-        &mut self,
-        mut deadline: Instant,
-        done: impl Fn(&Self) -> bool,
-    ) -> Result<bool, Failure> {
+    fn wait_until(&mut self, mut deadline: Instant, done: impl Fn(&Self) -> bool) -> Result<bool> {
         let mut waiting = self.queues.setup.waiting;
         let mut empty_polls = 0u32;
         let mut idle_since = None;
@@ -304,7 +294,7 @@ impl VerbsEndpoint {
         Ok(true)
     }
 
-    fn wait_for_sends(&mut self, done: impl Fn(&Self) -> bool) -> Result<(), Failure> {
+    fn wait_for_sends(&mut self, done: impl Fn(&Self) -> bool) -> Result<()> {
         if self.wait_until(Instant::now() + self.queues.setup.timeout, done)? {
             return Ok(());
         }
@@ -313,7 +303,7 @@ impl VerbsEndpoint {
 }
 
 impl Endpoint for VerbsEndpoint {
-    fn load(&mut self, message: &[u8]) -> Result<(), Failure> {
+    fn load(&mut self, message: &[u8]) -> Result<()> {
         // A datagram is read after it is posted, and nothing but its completion says when.
         let setup = &self.queues.setup;
         if setup.transport == Transport::Ud && setup.flags.contains(SendFlags::SIGNALED) {
@@ -330,7 +320,7 @@ impl Endpoint for VerbsEndpoint {
         Ok(())
     }
 
-    fn send(&mut self) -> Result<(), Failure> {
+    fn send(&mut self) -> Result<()> {
         let qp_index = self.next_qp;
         self.next_qp = (qp_index + 1) % self.send_queues.len();
         let is_read = self.queues.setup.op == Operation::Read;
@@ -338,7 +328,7 @@ impl Endpoint for VerbsEndpoint {
         self.transfer(qp_index, offset, self.loaded_length)
     }
 
-    fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>, Failure> {
+    fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>> {
         self.refill()?;
         self.wait_until(deadline, |endpoint| !endpoint.arrivals.is_empty())?;
         let arrival = self.arrivals.pop_front();
@@ -348,7 +338,7 @@ impl Endpoint for VerbsEndpoint {
         Ok(arrival)
     }
 
-    fn echo(&mut self, arrival: Arrival) -> Result<(), Failure> {
+    fn echo(&mut self, arrival: Arrival) -> Result<()> {
         self.transfer(arrival.qp_index, self.queues.offset(arrival.slot), arrival.length)
     }
 
@@ -357,7 +347,7 @@ impl Endpoint for VerbsEndpoint {
         self.queues.region.buffer().read(self.queues.offset(arrival.slot), &mut into[..length]);
     }
 
-    fn flush(&mut self) -> Result<(), Failure> {
+    fn flush(&mut self) -> Result<()> {
         self.wait_for_sends(|endpoint| {
             !endpoint.send_queues.iter().any(SendQueueCount::awaits_completion)
         })

@@ -7,7 +7,7 @@ use crate::connect::{GpuChoice, GpuRequest};
 use crate::host::Machine;
 use crate::model::host::Distance;
 use crate::model::traffic::{GpuRoute, GpuUse, PortAddress};
-use crate::model::{Cause, Failure, Stage, text};
+use crate::model::{Cause, Failure, Result, Stage, text};
 use crate::sys;
 use crate::sys::cuda::{Gpu, GpuBuffer};
 use crate::sys::verbs::{Access, GpuRegion, ProtectionDomain};
@@ -31,12 +31,12 @@ pub(super) fn failed(error: sys::Error) -> Failure {
 }
 
 /// Fails before a peer is troubled if there is no such GPU.
-pub fn require_gpu(request: GpuRequest) -> Result<(), Failure> {
+pub fn require_gpu(request: GpuRequest) -> Result<()> {
     choose(request.choice, "").map(drop)
 }
 
 /// `adapter` is the device that `Nearest` is near to.
-fn choose(choice: GpuChoice, adapter: &str) -> Result<Gpu, Failure> {
+fn choose(choice: GpuChoice, adapter: &str) -> Result<Gpu> {
     let gpus = Gpu::all().map_err(failed)?;
     let chosen = match choice {
         GpuChoice::Index(index) => gpus.get(index as usize),
@@ -63,7 +63,7 @@ pub(super) fn register(
     request: GpuRequest,
     length: usize,
     access: Access,
-) -> Result<(GpuRegion, GpuUse), Failure> {
+) -> Result<(GpuRegion, GpuUse)> {
     let gpu = choose(request.choice, &local.device)?;
     let buffer = Rc::new(GpuBuffer::new(gpu, length).map_err(failed)?);
     let used = |route| GpuUse { index: gpu.index, pci_address: gpu.pci_address(), route };

@@ -3,11 +3,11 @@
 use super::{ConnectedQueues, VerbsEndpoint, cm};
 use crate::connect::{MemberKind, Membership, QpAddress, Setup, explain};
 use crate::model::traffic::PortAddress;
-use crate::model::{CmEventKind, Failure, Gid, Protocol, Stage};
+use crate::model::{CmEventKind, Failure, Gid, Protocol, Result, Stage};
 use crate::sys::cm::Group;
 use crate::sys::{self, interfaces};
 
-pub fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Membership, Failure> {
+pub fn join(setup: &Setup, group: Gid, kind: MemberKind) -> Result<Membership> {
     let local = &setup.local;
     let id = cm::new_id(setup)?;
     id.bind(cm::source_address(local)?).map_err(cm::failed(setup))?;

@@ -6,7 +6,7 @@ use super::gpu;
 use super::limits::relaxed_if_possible;
 use crate::connect::{Setup, Streaming, explain};
 use crate::model::traffic::GpuUse;
-use crate::model::{Failure, Stage, text};
+use crate::model::{Failure, Result, Stage, text};
 use crate::sys::verbs::{Access, GpuRegion, ProtectionDomain, Region, RemoteMemory, Span};
 use crate::{host, sys};
 
@@ -21,7 +21,7 @@ impl PayloadMemory {
         domain: &Rc<ProtectionDomain>,
         setup: &Setup,
         streaming: &Streaming,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         let access = Access::LOCAL_WRITE | streaming.remote_access;
         let length = streaming.payload_bytes;
         if let Some(request) = streaming.gpu {
@@ -54,7 +54,7 @@ impl PayloadMemory {
         }
     }
 
-    pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Failure> {
+    pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
         match self {
             Self::Host(region) => region.buffer().write(offset, bytes),
             Self::Gpu(region, _) => region.buffer().write(offset, bytes).map_err(gpu::failed)?,
@@ -62,7 +62,7 @@ impl PayloadMemory {
         Ok(())
     }
 
-    pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Failure> {
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
         match self {
             Self::Host(region) => region.buffer().read(offset, bytes),
             Self::Gpu(region, _) => region.buffer().read(offset, bytes).map_err(gpu::failed)?,

@@ -13,7 +13,7 @@ use super::payload::PayloadMemory;
 use super::send_queue::SEND_DEPTH;
 use crate::connect::{QpAddress, Setup, Waiting, explain};
 use crate::model::traffic::{Operation, Transport};
-use crate::model::{Failure, GRH_BYTES, Protocol, QpType, SendFlags, Stage};
+use crate::model::{GRH_BYTES, Protocol, QpType, Result, SendFlags, Stage};
 use crate::sys;
 use crate::sys::cm::CmId;
 use crate::sys::verbs::{
@@ -64,7 +64,7 @@ impl Queues {
         context: &Rc<Context>,
         setup: &Setup,
         cm_id: Option<&Rc<CmId>>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         let device = &setup.local.device;
         let failed = |stage| move |error| explain::verb(stage, &setup.local, &error);
         let domain = ProtectionDomain::new(context).map_err(failed(Stage::OpenDevice))?;
@@ -108,7 +108,7 @@ impl Queues {
     }
 
     /// One more queue pair like the first, for a further connection of the connection manager.
-    pub(super) fn add_qp(&mut self, cm_id: &Rc<CmId>) -> Result<u32, Failure> {
+    pub(super) fn add_qp(&mut self, cm_id: &Rc<CmId>) -> Result<u32> {
         let qp = QueuePair::new(self.qps[0].shape().clone(), Some(cm_id))
             .map_err(|error| explain::verb(Stage::CreateQueues, &self.setup.local, &error))?;
         let number = qp.number();
@@ -185,7 +185,7 @@ impl Queues {
         self.qps[receiver].post_receive(slot as u64, span)
     }
 
-    pub(super) fn fill_receive_queue(&self, qp_index: usize) -> Result<(), Failure> {
+    pub(super) fn fill_receive_queue(&self, qp_index: usize) -> Result<()> {
         let has_own_queue = qp_index == 0 || self.setup.transport == Transport::Rc;
         if self.setup.streaming.is_some() || !has_own_queue {
             return Ok(());

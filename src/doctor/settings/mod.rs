@@ -7,7 +7,7 @@ use crate::doctor::engine::covers;
 use crate::doctor::host::{Facts, examine};
 use crate::doctor::middleware::variables::{self, VARIABLES};
 use crate::model::host::{Expectations, Host};
-use crate::model::{Cause, Failure, Finding, Protocol, Stage, text};
+use crate::model::{Cause, Failure, Finding, Protocol, Result, Stage, text};
 use job::JobPorts;
 
 /// The releases whose source the settings follow, beside those of `Library`.
@@ -22,7 +22,7 @@ pub struct Settings {
     pub notes: Vec<String>,
 }
 
-pub fn for_host(host: &Host) -> Result<Settings, Failure> {
+pub fn for_host(host: &Host) -> Result<Settings> {
     let job = JobPorts::of(host);
     if job.ports.is_empty() {
         return Err(no_port(host, &job));

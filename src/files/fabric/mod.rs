@@ -14,17 +14,17 @@ use std::path::Path;
 use super::input::{self, FileKind};
 use super::json_file;
 use crate::model::fabric::{CablePlan, Fabric, MAX_NODES, NameMap};
-use crate::model::{Failure, Stage};
+use crate::model::{Result, Stage};
 
 const MAX_BYTES: u64 = 256 << 20;
 
-pub fn load(path: &Path, names: &NameMap) -> Result<Fabric, Failure> {
+pub fn load(path: &Path, names: &NameMap) -> Result<Fabric> {
     let hint = "save one with ibv fabric --json, or with ibnetdiscover";
     let kind = FileKind { stage: Stage::ReadSnapshot, action: "read the fabric", hint };
     kind.load(path, MAX_BYTES, |content| parse(content, names))
 }
 
-pub fn load_plan(path: &Path, names: &NameMap) -> Result<CablePlan, Failure> {
+pub fn load_plan(path: &Path, names: &NameMap) -> Result<CablePlan> {
     let hint = "give what ibv fabric --json or ibnetdiscover saved, or a CSV file with the columns \
                 from, from_port, to and to_port";
     let kind = FileKind { stage: Stage::ReadConfig, action: "read the plan", hint };

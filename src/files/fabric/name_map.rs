@@ -4,9 +4,9 @@ use std::path::Path;
 
 use crate::files::input::FileKind;
 use crate::model::fabric::NameMap;
-use crate::model::{Failure, Guid, Stage};
+use crate::model::{Guid, Result, Stage};
 
-pub fn load(path: &Path) -> Result<NameMap, Failure> {
+pub fn load(path: &Path) -> Result<NameMap> {
     let hint = "a line looks like: 0x0002c90300f9bfa0 \"leaf-07\"";
     let kind = FileKind { stage: Stage::ReadConfig, action: "read the node name map", hint };
     kind.load(path, super::MAX_BYTES, parse)

@@ -10,7 +10,7 @@ use super::event;
 use crate::host::reader::Reader;
 use crate::host::{Machine, Scope, verbs};
 use crate::model::host::{Device, Event, Port};
-use crate::model::{Cause, Failure, Stage, Subject};
+use crate::model::{Cause, Failure, Result, Stage, Subject};
 use crate::sys;
 use crate::sys::verbs::Context;
 
@@ -19,7 +19,7 @@ const SETTLING: Duration = Duration::from_secs(5);
 
 pub struct WatchedDevice {
     pub name: String,
-    context: Result<Rc<Context>, Failure>,
+    context: Result<Rc<Context>>,
     appeared: Instant,
     ports: BTreeMap<u8, PortHistory>,
 }
@@ -30,7 +30,7 @@ fn cannot_watch(name: &str, error: &sys::Error) -> Failure {
         .about(Subject::Device(name.to_owned()))
 }
 
-fn open_context(name: &str, machine: &Machine) -> Result<Rc<Context>, Failure> {
+fn open_context(name: &str, machine: &Machine) -> Result<Rc<Context>> {
     // With the last descriptor gone, the next scan would find no device, and call all removed.
     machine.reserve_files(&format!("watch {name}"))?;
     Context::open(name).map_err(|error| cannot_watch(name, &error))
@@ -66,7 +66,7 @@ impl WatchedDevice {
         self.context.is_err() && self.appeared.elapsed() < SETTLING
     }
 
-    fn read_ports(&self, reader: &mut Reader) -> Result<Vec<Port>, Failure> {
+    fn read_ports(&self, reader: &mut Reader) -> Result<Vec<Port>> {
         let context = self.context.as_ref().map_err(Failure::clone)?;
         let mut device = reader.complete(Device::named(&self.name), Scope::INVENTORY)?;
         // One call in place of a file a slot. The kernel answers it from its own cache.

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant, SystemTime};
 use super::hotplug::Hotplug;
 use super::reader::Reader;
 use super::{Machine, verbs};
-use crate::model::Failure;
 use crate::model::host::{Event, EventKind, Host, Selector};
+use crate::model::{Failure, Result};
 use crate::sys::cancel::Cancel;
 use device::WatchedDevice;
 pub use single::BareEvents;
@@ -25,7 +25,7 @@ pub struct WantedPorts(Vec<(String, u8)>);
 
 impl WantedPorts {
     /// `names` are as `-d` takes them.
-    pub fn named(host: &Host, names: &[String]) -> Result<Self, Failure> {
+    pub fn named(host: &Host, names: &[String]) -> Result<Self> {
         let mut wanted = Vec::new();
         for name in names {
             let mut chosen = host.clone();

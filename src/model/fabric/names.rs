@@ -6,7 +6,7 @@ use std::hash::Hash;
 use itertools::Itertools;
 
 use super::{Fabric, Node, PeerName, Target};
-use crate::model::{Cause, Failure, Guid, Lid, Stage, Subject, text};
+use crate::model::{Cause, Failure, Guid, Lid, Result, Stage, Subject, text};
 
 /// The operator's own names, by node GUID.
 pub type NameMap = HashMap<Guid, String>;
@@ -48,7 +48,7 @@ impl Fabric {
     }
 
     /// The position of the one node that a user means.
-    pub fn find_node(&self, wanted: &PeerName) -> Result<usize, Failure> {
+    pub fn find_node(&self, wanted: &PeerName) -> Result<usize> {
         let index = NodeIndex::of(self);
         let (is_it, subject) = match wanted {
             PeerName::Address(target) => (format!("has {target}"), target.to_string()),

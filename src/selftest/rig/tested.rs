@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Checked, Fault, Side, ensure, manager, shape};
 use crate::model::host::{AtomicCap, Device, DeviceAttributes};
 use crate::model::traffic::PortAddress;
-use crate::model::{CM_QKEY, Failure, Protocol, QpState, QpType};
+use crate::model::{CM_QKEY, Protocol, QpState, QpType, Result};
 use crate::sys::verbs::{
     Access, AddressVector, CompletionQueue, Context, Datagram, GlobalRoute, ProtectionDomain,
     QpMask, QpSettings, QpShape, ReadDepth, RnrPolicy,
@@ -14,7 +14,7 @@ use crate::sys::verbs::{
 pub struct TestedPort {
     pub device: Device,
     /// The port's best end, or why it has none.
-    pub end: Result<PortAddress, Failure>,
+    pub end: Result<PortAddress>,
     /// Where multicast is sent from, since some devices do not hear their own.
     pub neighbour: Option<PortAddress>,
 }

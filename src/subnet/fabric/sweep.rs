@@ -10,7 +10,7 @@ use crate::model::fabric::{
     DownPort, Fabric, Link, LinkEnd, MAX_NODES, ManagerPort, NameMap, NodePart, Unreached,
 };
 use crate::model::host::PortCaps;
-use crate::model::{Failure, Guid, Lid, PortState, Stage};
+use crate::model::{Failure, Guid, Lid, PortState, Result, Stage};
 use crate::subnet::client::{Answer, Client, NoAnswer, PER_NODE, Request, attribute};
 use crate::wire::mad::Attribute;
 use crate::wire::mad::smp::{self, LinkInfo, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
@@ -56,7 +56,7 @@ struct Sweep<'a> {
     made: u64,
 }
 
-pub fn sweep(client: &mut Client, progress: Progress) -> Result<Fabric, Failure> {
+pub fn sweep(client: &mut Client, progress: Progress) -> Result<Fabric> {
     let own: NodeInfo = attribute(client.call(Request::directed::<NodeInfo>(&[], 0)))
         .map_err(|reason| cannot_start(client, &reason))?;
     let mut sweep = Sweep {

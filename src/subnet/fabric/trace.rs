@@ -5,7 +5,7 @@ use super::{fdr10, sweep};
 use crate::model::fabric::{
     Cabling, Fabric, Link, LinkEnd, NameMap, Node, PeerName, Target, Trace, TraceEnd,
 };
-use crate::model::{Cause, Failure, Guid, Lid, PortState, Stage};
+use crate::model::{Cause, Failure, Guid, Lid, PortState, Result, Stage};
 use crate::subnet::administrator::{self, LOOK_FOR_MASTER};
 use crate::subnet::client::{Client, NoAnswer, Request, attribute};
 use crate::wire::mad::Attribute;
@@ -20,7 +20,7 @@ pub fn trace(
     from: Option<&PeerName>,
     to: &PeerName,
     names: &NameMap,
-) -> Result<Trace, Failure> {
+) -> Result<Trace> {
     let mut finder = Finder { client, names, swept: None };
     let destination = finder.lid_of(to)?;
     let start = from.map(|from| finder.route_to(from)).transpose()?.unwrap_or_default();
@@ -37,14 +37,14 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn swept(&mut self) -> Result<&Fabric, Failure> {
+    fn swept(&mut self) -> Result<&Fabric> {
         let mut fabric =
             self.swept.take().map_or_else(|| sweep(self.client, &mut |_, _| ()), Ok)?;
         fabric.name_nodes(self.names);
         Ok(self.swept.insert(fabric))
     }
 
-    fn lid_of(&mut self, wanted: &PeerName) -> Result<Lid, Failure> {
+    fn lid_of(&mut self, wanted: &PeerName) -> Result<Lid> {
         if let PeerName::Address(target) = wanted
             && let Ok(Some(lid)) = administrator::find_lid(self.client, *target)
         {
@@ -61,7 +61,7 @@ impl Finder<'_> {
         })
     }
 
-    fn route_to(&mut self, wanted: &PeerName) -> Result<Vec<u8>, Failure> {
+    fn route_to(&mut self, wanted: &PeerName) -> Result<Vec<u8>> {
         let lid = self.lid_of(wanted)?;
         let (way_there, route) = follow(self.client, Vec::new(), lid)?;
         if way_there.end == TraceEnd::Arrived {
@@ -87,11 +87,7 @@ struct Stop {
 }
 
 /// The trace, and the route to its last node.
-fn follow(
-    client: &mut Client,
-    start: Vec<u8>,
-    destination: Lid,
-) -> Result<(Trace, Vec<u8>), Failure> {
+fn follow(client: &mut Client, start: Vec<u8>, destination: Lid) -> Result<(Trace, Vec<u8>)> {
     let mut here = visit(client, start).map_err(|reason| cannot_start(client, &reason))?;
     let mut path = Fabric { nodes: vec![here.node.clone()], ..Fabric::default() };
     let end = loop {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::meter::Meter;
 use super::pace::Pace;
 use super::stream::{Burst, Limit, OnProgress, Stream};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::Transfer;
 
 /// Finds the pace that the link can keep, and gives the burst to time.
@@ -14,7 +14,7 @@ pub fn warm_up(
     size: usize,
     limit: Limit,
     attend: OnProgress,
-) -> Result<Burst, Failure> {
+) -> Result<Burst> {
     let most = match limit {
         Limit::Count(count) => count.min(stream.depth().into()) as u32,
         Limit::Duration(_) => stream.depth(),
@@ -34,7 +34,7 @@ pub fn timed_transfer(
     burst: &Burst,
     figure: &mut Option<Transfer>,
     attend: OnProgress,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let mut meter = Meter::starting_at(Instant::now());
     let outcome = stream.transfer(burst, &mut meter, attend);
     *figure = Some(meter.finish());

@@ -24,7 +24,7 @@ use super::unused::UsedPath;
 use super::{Ends, Mode, Observer, Progress, ends, loopback};
 use crate::connect::rendezvous::{Caller, ControlChannel, Reception, TestPlan};
 use crate::connect::{self, GpuRequest, explain};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::{BandwidthResult, BandwidthRun, PortAddress, SOFT};
 use crate::sys::cancel::Cancel;
 use crate::sys::cuda;
@@ -54,7 +54,7 @@ struct Test<'a> {
 
 impl Request {
     /// Refuses what cannot run, before any peer is troubled. The process must have one thread.
-    pub(super) fn prepare(&self) -> Result<(), Failure> {
+    pub(super) fn prepare(&self) -> Result<()> {
         self.plan.check()?;
         if self.ends.stock {
             perftest::check(self)?;
@@ -70,7 +70,7 @@ impl Request {
     }
 
     /// CUDA starts threads, so this comes after the ports have been found, which forks.
-    pub(super) fn require_gpu(&self) -> Result<(), Failure> {
+    pub(super) fn require_gpu(&self) -> Result<()> {
         self.gpu.map_or(Ok(()), connect::verbs::require_gpu)
     }
 
@@ -97,7 +97,7 @@ impl Request {
     }
 }
 
-fn require_soft_support(plan: &Plan, gpu: Option<GpuRequest>) -> Result<(), Failure> {
+fn require_soft_support(plan: &Plan, gpu: Option<GpuRequest>) -> Result<()> {
     let lacking = if plan.both_ways {
         "traffic both ways at once"
     } else if gpu.is_some() {
@@ -109,11 +109,7 @@ fn require_soft_support(plan: &Plan, gpu: Option<GpuRequest>) -> Result<(), Fail
 }
 
 /// An `Err` is a test that could not start. One that failed on the way says so in its result.
-pub fn run(
-    request: &Request,
-    cancel: &Cancel,
-    observer: Observer,
-) -> Result<BandwidthResult, Failure> {
+pub fn run(request: &Request, cancel: &Cancel, observer: Observer) -> Result<BandwidthResult> {
     request.prepare()?;
     let Request { ends, plan, .. } = request;
     if request.all_ports && !matches!(ends.mode, Mode::Server) {

@@ -13,7 +13,7 @@ use super::{Plan, Test};
 use crate::connect::rendezvous::{ControlChannel, Hello, Meeting, Outcome};
 use crate::connect::{Connection, Side};
 use crate::model::traffic::{BandwidthEnd, BandwidthRun, EndFacts, Measurement, Operation};
-use crate::model::{Failure, Stage};
+use crate::model::{Result, Stage};
 use crate::sys::verbs::{Access, RemoteMemory};
 use crate::traffic::Observer;
 use crate::traffic::outcome::{MAX_WAIT, cause_and_symptom, share_blame};
@@ -39,7 +39,7 @@ fn take_part(
     hello: Option<Hello<Plan>>,
     order: Option<RailOrder>,
     observer: Observer,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let meeting = Meeting::hold(control, test.plan.completed_for(test.ports), test.ports, hello)?;
     let (plan, side) = (&meeting.plan, meeting.side);
     let (local, peer) = meeting.path.as_seen_by(side);
@@ -82,7 +82,7 @@ fn measure(
     figure: &mut Measurement,
     position: usize,
     observer: Observer,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let size = figure.size as usize;
     stream.prepare(size)?;
     peer.trade(&Step::Prepared, None)?;
@@ -118,7 +118,7 @@ fn measure(
 fn report(
     mut run: Run,
     mut control: ControlChannel,
-    outcome: Result<(), Failure>,
+    outcome: Result<()>,
     timeout: Duration,
 ) -> BandwidthRun {
     let (own, symptom) = cause_and_symptom(&control, outcome);

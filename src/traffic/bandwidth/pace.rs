@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use crate::model::Failure;
+use crate::model::Result;
 
 const MAX_BATCH_LENGTH: u32 = 128;
 const SMALL_WINDOW: u32 = 8;
@@ -34,10 +34,7 @@ impl Pace {
     }
 
     /// Sends rounds of 1, 2, 4 and more messages, until `timed_round` shows that one is enough.
-    pub fn find(
-        most: u32,
-        mut timed_round: impl FnMut(u32) -> Result<Duration, Failure>,
-    ) -> Result<Self, Failure> {
+    pub fn find(most: u32, mut timed_round: impl FnMut(u32) -> Result<Duration>) -> Result<Self> {
         let mut shortest = Duration::MAX;
         let mut previous = Duration::ZERO;
         let mut window = 1;

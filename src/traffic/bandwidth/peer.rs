@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::stream::Stream;
 use crate::connect::rendezvous::ControlChannel;
 use crate::control;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::{DataCheck, Transfer};
 use crate::sys::cancel::Cancel;
 use crate::traffic::CHECK_INTERVAL;
@@ -45,7 +45,7 @@ impl<'a> Peer<'a> {
     }
 
     /// Fails if the user or the peer has called a stop, or the peer is gone. It does not wait.
-    pub fn attend(&mut self) -> Result<(), Failure> {
+    pub fn attend(&mut self) -> Result<()> {
         if self.cancel.is_requested() {
             return Err(control::interrupted());
         }
@@ -72,7 +72,7 @@ impl<'a> Peer<'a> {
         &mut self,
         own: &Step,
         receiver: Option<(&mut (dyn Stream + '_), Duration)>,
-    ) -> Result<Step, Failure> {
+    ) -> Result<Step> {
         self.control.send_step(own)?;
         // A peer whose step we hold may take its next as soon as it has ours.
         if self.early.is_none() {

@@ -13,7 +13,7 @@ use crate::control::Service;
 use crate::model::traffic::{
     EndFacts, Measurement, Operation, PortAddress, RailPort, Transport, match_rails,
 };
-use crate::model::{Cause, Failure, Stage, text};
+use crate::model::{Cause, Failure, Result, Stage, text};
 use crate::traffic::Progress;
 use crate::wire::perftest;
 
@@ -89,7 +89,7 @@ impl TestPlan for Plan {
     }
 
     /// In a test of all ports, those of the one port that goes with the client's rail.
-    fn narrow(&self, addresses: &[PortAddress]) -> Result<Vec<PortAddress>, Failure> {
+    fn narrow(&self, addresses: &[PortAddress]) -> Result<Vec<PortAddress>> {
         let Some(Rail { position, all }) = &self.rail else { return Ok(addresses.to_vec()) };
         let own = ports::by_port(&ports::rails_among(addresses));
         let rails: Vec<_> = own.iter().map(|port| RailPort::of(port)).collect();

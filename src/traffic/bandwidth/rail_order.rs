@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::peer::Peer;
-use crate::model::Failure;
+use crate::model::Result;
 
 const CONNECTED: u8 = 1;
 pub const RAN_ALONE: u8 = 2;
@@ -20,7 +20,7 @@ pub struct RailOrder<'a> {
 }
 
 impl RailOrder<'_> {
-    pub fn wait_to_run_alone(&self, peer: &mut Peer) -> Result<(), Failure> {
+    pub fn wait_to_run_alone(&self, peer: &mut Peer) -> Result<()> {
         self.wait(
             CONNECTED,
             peer,
@@ -28,12 +28,12 @@ impl RailOrder<'_> {
         )
     }
 
-    pub fn wait_to_run_together(&self, peer: &mut Peer) -> Result<(), Failure> {
+    pub fn wait_to_run_together(&self, peer: &mut Peer) -> Result<()> {
         self.wait(RAN_ALONE, peer, |_| RAN_ALONE)
     }
 
     /// Each other rail has deadlines of its own, so this wait ends.
-    fn wait(&self, own: u8, peer: &mut Peer, needed: impl Fn(usize) -> u8) -> Result<(), Failure> {
+    fn wait(&self, own: u8, peer: &mut Peer, needed: impl Fn(usize) -> u8) -> Result<()> {
         self.stages[self.position].store(own, Ordering::SeqCst);
         let is_far_enough =
             |(other, stage): (usize, &AtomicU8)| stage.load(Ordering::SeqCst) >= needed(other);

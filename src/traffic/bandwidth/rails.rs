@@ -9,12 +9,12 @@ use super::rail_order::{RAN_ALONE, RailOrder};
 use super::{Plan, Request, Test, native};
 use crate::connect::ports;
 use crate::connect::rendezvous::{Caller, ControlChannel, Hello, Reception, TestPlan};
-use crate::model::Failure;
 use crate::model::traffic::{BandwidthResult, BandwidthRun, PortAddress, RailPort};
+use crate::model::{Failure, Result};
 use crate::sys::cancel::Cancel;
 use crate::traffic::{CHECK_INTERVAL, Mode, Observer, Progress, ends, loopback};
 
-type Thread<'scope> = Result<ScopedJoinHandle<'scope, BandwidthRun>, Failure>;
+type Thread<'scope> = Result<ScopedJoinHandle<'scope, BandwidthRun>>;
 
 fn spawn<'scope>(
     scope: &'scope Scope<'scope, '_>,
@@ -31,11 +31,7 @@ fn join(thread: Thread) -> BandwidthRun {
     thread.map_or_else(failed, |handle| handle.join().unwrap_or_default())
 }
 
-pub fn client(
-    request: &Request,
-    cancel: &Cancel,
-    observer: Observer,
-) -> Result<BandwidthResult, Failure> {
+pub fn client(request: &Request, cancel: &Cancel, observer: Observer) -> Result<BandwidthResult> {
     let (addresses, untested) = ports::find_rails(&request.ends.constraints)?;
     request.require_gpu()?;
     let rails = ports::by_port(&addresses);

@@ -13,7 +13,7 @@ use crate::host::reader::Reader;
 use crate::host::{self, Machine, Scope};
 use crate::model::host::{Device, Port};
 use crate::model::traffic::{BandwidthEnd, BandwidthRun, EndFacts, Flow, Operation, PortAddress};
-use crate::model::{Cause, Failure, Mtu, Protocol, Stage};
+use crate::model::{Cause, Failure, Mtu, Protocol, Result, Stage};
 use crate::sys::cancel::Cancel;
 use crate::sys::verbs::{Access, RemoteMemory};
 use crate::traffic::counters::CounterBaseline;
@@ -49,7 +49,7 @@ impl Run {
         path_mtu: Mtu,
         layout: Layout,
         remote_access: Access,
-    ) -> Result<Setup, Failure> {
+    ) -> Result<Setup> {
         let plan = test.plan;
         self.result.op = Some(plan.op());
         self.result.both_ways = plan.both_ways;
@@ -120,7 +120,7 @@ impl Run {
         connection: Connection,
         layout: Layout,
         targets: impl FnOnce(RemoteMemory) -> Vec<RemoteMemory>,
-    ) -> Result<(&mut dyn Stream, &mut BandwidthRun), Failure> {
+    ) -> Result<(&mut dyn Stream, &mut BandwidthRun)> {
         let stream: Box<dyn Stream> = match connection {
             Connection::Verbs(connected) => {
                 let targets = targets(connected.peer.memory);
@@ -139,7 +139,7 @@ impl Run {
     }
 
     /// Records how this side fared.
-    pub fn close(&mut self, outcome: Result<(), Failure>) {
+    pub fn close(&mut self, outcome: Result<()>) {
         let removal = self.watch.as_ref().and_then(RemovalWatch::removal);
         if let Some(ending) = removal.or_else(|| self.cancel.reason()) {
             // After a removal, the kernel waits for this.
@@ -170,10 +170,7 @@ impl Run {
 
 /// A process that dies takes its memory and its queue pairs with it, so a request fails before its
 /// TCP connection is seen to close. `require_peer` looks at that connection.
-pub fn blame_dead_peer(
-    error: Failure,
-    require_peer: impl FnOnce() -> Result<(), Failure>,
-) -> Failure {
+pub fn blame_dead_peer(error: Failure, require_peer: impl FnOnce() -> Result<()>) -> Failure {
     if error.stage != Stage::Completion || error.cause == Cause::PortDown {
         return error;
     }

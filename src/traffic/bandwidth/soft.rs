@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::meter::{ArrivalMeter, Meter};
 use super::stream::{Burst, IsDone, OnProgress, Stream};
 use crate::connect::{Endpoint, OwnCounts};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::traffic::CHECK_INTERVAL;
 
 pub struct SoftStream {
@@ -26,7 +26,7 @@ impl SoftStream {
 
 impl Stream for SoftStream {
     /// A round of sends has one message, so there is one slot.
-    fn load(&mut self, _: usize, message: &[u8]) -> Result<(), Failure> {
+    fn load(&mut self, _: usize, message: &[u8]) -> Result<()> {
         message.clone_into(&mut self.message);
         Ok(())
     }
@@ -35,12 +35,7 @@ impl Stream for SoftStream {
         2
     }
 
-    fn transfer(
-        &mut self,
-        burst: &Burst,
-        meter: &mut Meter,
-        attend: OnProgress,
-    ) -> Result<(), Failure> {
+    fn transfer(&mut self, burst: &Burst, meter: &mut Meter, attend: OnProgress) -> Result<()> {
         self.endpoint.load(&self.message)?;
         let flows = self.landings.len();
         let mut start = meter.restart(flows);
@@ -69,7 +64,7 @@ impl Stream for SoftStream {
         self.is_receiver
     }
 
-    fn receive_until(&mut self, slice: Duration, is_done: IsDone) -> Result<(), Failure> {
+    fn receive_until(&mut self, slice: Duration, is_done: IsDone) -> Result<()> {
         let mut deadline = Instant::now() + slice;
         loop {
             let arrival = self.endpoint.receive(deadline)?;
@@ -93,7 +88,7 @@ impl Stream for SoftStream {
         &mut self.arrivals
     }
 
-    fn read_landed(&mut self, qp_index: usize, into: &mut [u8]) -> Result<(), Failure> {
+    fn read_landed(&mut self, qp_index: usize, into: &mut [u8]) -> Result<()> {
         let landing = &self.landings[qp_index];
         let length = landing.len().min(into.len());
         into[..length].copy_from_slice(&landing[..length]);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::meter::{ArrivalMeter, Meter};
 use super::pace::Pace;
 use crate::connect::OwnCounts;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::GpuUse;
 use crate::wire::payload;
 
@@ -45,20 +45,20 @@ impl Burst {
 }
 
 /// Called now and then with the work so far, to see to the peer and the user.
-pub type OnProgress<'a> = &'a mut dyn FnMut(&Meter) -> Result<(), Failure>;
+pub type OnProgress<'a> = &'a mut dyn FnMut(&Meter) -> Result<()>;
 
 /// It is told how many sends have arrived.
-pub type IsDone<'a> = &'a mut dyn FnMut(u64) -> Result<bool, Failure>;
+pub type IsDone<'a> = &'a mut dyn FnMut(u64) -> Result<bool>;
 
 /// How long a side that is busy receiving may keep its peer waiting.
 pub const RECEIVING_SLICE: Duration = Duration::from_millis(20);
 
 pub trait Stream {
     /// Puts a message into a slot of the area that messages leave from.
-    fn load(&mut self, slot: usize, message: &[u8]) -> Result<(), Failure>;
+    fn load(&mut self, slot: usize, message: &[u8]) -> Result<()>;
 
     /// Loads the one message that a timed burst sends over and over.
-    fn prepare(&mut self, size: usize) -> Result<(), Failure> {
+    fn prepare(&mut self, size: usize) -> Result<()> {
         self.load(0, &message(size, 0x5ac3_a596_693c_5aa5))
     }
 
@@ -66,23 +66,18 @@ pub trait Stream {
     fn depth(&self) -> u32;
 
     /// Sends a burst, and takes what the peer sends meanwhile. Its loop allocates nothing.
-    fn transfer(
-        &mut self,
-        burst: &Burst,
-        meter: &mut Meter,
-        attend: OnProgress,
-    ) -> Result<(), Failure>;
+    fn transfer(&mut self, burst: &Burst, meter: &mut Meter, attend: OnProgress) -> Result<()>;
 
     /// Whether the peer's messages need this side's CPU to arrive.
     fn must_receive(&self) -> bool;
 
     /// Takes what the peer sends. After each `slice` of time it asks whether that was all.
-    fn receive_until(&mut self, slice: Duration, is_done: IsDone) -> Result<(), Failure>;
+    fn receive_until(&mut self, slice: Duration, is_done: IsDone) -> Result<()>;
 
     fn arrivals(&mut self) -> &mut ArrivalMeter;
 
     /// Copies out the start of the area in which a queue pair's messages land.
-    fn read_landed(&mut self, qp_index: usize, into: &mut [u8]) -> Result<(), Failure>;
+    fn read_landed(&mut self, qp_index: usize, into: &mut [u8]) -> Result<()>;
 
     fn gpu(&self) -> Option<GpuUse> {
         None

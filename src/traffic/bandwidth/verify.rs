@@ -13,7 +13,7 @@ use super::pace::Pace;
 use super::peer::{Peer, Step};
 use super::stream::{self, Burst, Limit, Stream};
 use crate::connect::Side;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::{DataCheck, Measurement, Operation};
 
 const MAX_BYTES: u64 = 64 << 20;
@@ -53,7 +53,7 @@ pub struct Pass<'a, 'b> {
 
 impl Pass<'_, '_> {
     /// What this side compared. It sends no more messages than the timed run did.
-    pub fn run(mut self, timed: &Measurement) -> Result<DataCheck, Failure> {
+    pub fn run(mut self, timed: &Measurement) -> Result<DataCheck> {
         let size = timed.size as usize;
         let share = Duration::try_from_secs_f64(timed.seconds() * SHARE_OF_THE_TIMED_RUN);
         let time = share.unwrap_or_default().max(MIN_TIME);
@@ -84,7 +84,7 @@ impl Pass<'_, '_> {
         }
     }
 
-    fn load(&mut self, round: &Round) -> Result<(), Failure> {
+    fn load(&mut self, round: &Round) -> Result<()> {
         if self.plan.is_receiver(self.side.other()) {
             for (position, slot) in self.layout.slots(round.size).take(round.messages).enumerate() {
                 self.stream.load(slot, &round.message(self.side, position))?;
@@ -93,7 +93,7 @@ impl Pass<'_, '_> {
         Ok(())
     }
 
-    fn deliver(&mut self, round: &Round) -> Result<(), Failure> {
+    fn deliver(&mut self, round: &Round) -> Result<()> {
         let Self { plan, side, peer, stream, .. } = self;
         if plan.is_active(*side) {
             let messages = round.messages as u32;
@@ -107,7 +107,7 @@ impl Pass<'_, '_> {
         peer.trade(&Step::Delivered, receiver).map(drop)
     }
 
-    fn compare(&mut self, round: &Round) -> Result<DataCheck, Failure> {
+    fn compare(&mut self, round: &Round) -> Result<DataCheck> {
         let sent = |position| round.message(self.side.other(), position);
         let sent: Vec<_> = (0..round.messages).map(sent).collect();
         let mut corrupt = self.count_wrong(&sent, round.size)?;
@@ -118,7 +118,7 @@ impl Pass<'_, '_> {
         Ok(DataCheck { checked: (round.messages * self.plan.qp_count()) as u64, corrupt })
     }
 
-    fn count_wrong(&mut self, sent: &[Vec<u8>], size: usize) -> Result<u64, Failure> {
+    fn count_wrong(&mut self, sent: &[Vec<u8>], size: usize) -> Result<u64> {
         let slots: Vec<_> = self.layout.slots(size).collect();
         let mut area = vec![0; slots.last().map_or(0, |last| last + size)];
         let mut wrong = 0;

@@ -15,7 +15,7 @@ use crate::connect::{Endpoint, MemberKind, Membership, RemovalWatch, Setup, expl
 use crate::host;
 use crate::model::host::Selector;
 use crate::model::traffic::{McastResult, PortAddress};
-use crate::model::{Cause, Failure, Protocol, Stage};
+use crate::model::{Cause, Failure, Protocol, Result, Stage};
 use crate::sys::cancel::Cancel;
 use crate::wire::roce::UDP_PORT;
 use receiver::Receiver;
@@ -49,7 +49,7 @@ struct Ports {
 }
 
 /// An `Err` is a test that could not start. One that failed on the way says so in its result.
-pub fn run(request: &Request, cancel: &Cancel, observer: Observer) -> Result<McastResult, Failure> {
+pub fn run(request: &Request, cancel: &Cancel, observer: Observer) -> Result<McastResult> {
     request.settings.check()?;
     let ports = choose_ports(request)?;
     let used = ports.sending.iter().chain(&ports.receiving);
@@ -81,7 +81,7 @@ fn unused_options(request: &Request) -> Vec<String> {
     by_receiver.into_iter().chain(unused::by_soft_endpoint(&request.constraints)).collect()
 }
 
-fn choose_ports(request: &Request) -> Result<Ports, Failure> {
+fn choose_ports(request: &Request) -> Result<Ports> {
     let settings = &request.settings;
     let find = |constraints: &Constraints| {
         let mut found = ports::find(constraints)?;
@@ -122,7 +122,7 @@ fn join_as_receiver(
     port: &PortAddress,
     udp_port: u16,
     cancel: &Cancel,
-) -> Result<Membership, Failure> {
+) -> Result<Membership> {
     let setup = settings.connection().settle(port, port.mtu, None, cancel)?;
     let join = |depth: u32| {
         let setup =
@@ -137,7 +137,7 @@ fn join_as_sender(
     port: &PortAddress,
     udp_port: u16,
     cancel: &Cancel,
-) -> Result<Membership, Failure> {
+) -> Result<Membership> {
     let setup = settings.connection().settle(port, port.mtu, Some(settings.size()), cancel)?;
     let setup = Setup { receive_depth: 1, slots: 1, udp_port, ..setup };
     Membership::join(&setup, settings.group, settings.sender_kind())
@@ -149,7 +149,7 @@ fn join_and_test(
     ports: &Ports,
     cancel: &Cancel,
     observer: Observer,
-) -> Result<McastResult, Failure> {
+) -> Result<McastResult> {
     let mut result = McastResult {
         sending_end: ports.sending.clone(),
         receiving_end: ports.receiving.clone(),

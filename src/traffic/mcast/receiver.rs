@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::Settings;
 use super::ledger::{Ledger, Origin};
 use crate::connect::Endpoint;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::McastResult;
 use crate::sys::cancel::Cancel;
 use crate::traffic::{CHECK_INTERVAL, Observer, Progress};
@@ -41,11 +41,7 @@ impl<'a> Receiver<'a> {
         }
     }
 
-    pub fn listen_until(
-        &mut self,
-        endpoint: &mut dyn Endpoint,
-        deadline: Instant,
-    ) -> Result<(), Failure> {
+    pub fn listen_until(&mut self, endpoint: &mut dyn Endpoint, deadline: Instant) -> Result<()> {
         while let Some(arrival) = endpoint.receive(deadline)? {
             let message = &mut self.buffer[..arrival.length.min(MAX_DATAGRAM_BYTES)];
             endpoint.read(arrival, message);
@@ -70,7 +66,7 @@ impl<'a> Receiver<'a> {
         endpoint: &mut dyn Endpoint,
         own_sender_total: Option<u64>,
         observer: Observer,
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         self.own_sender_total = own_sender_total;
         self.last_heard = endpoint.now();
         while !self.cancel.is_requested() {

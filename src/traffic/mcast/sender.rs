@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::Settings;
 use crate::connect::Endpoint;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::sys::cancel::Cancel;
 use crate::traffic::{Observer, Progress};
 use crate::wire::payload::Numbered;
@@ -28,9 +28,9 @@ impl<'a> Sender<'a> {
     pub fn run(
         &mut self,
         endpoint: &mut dyn Endpoint,
-        mut wait_until: impl FnMut(&mut dyn Endpoint, Instant) -> Result<(), Failure>,
+        mut wait_until: impl FnMut(&mut dyn Endpoint, Instant) -> Result<()>,
         observer: Observer,
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         let sender = fastrand::u64(..);
         let interval = self.settings.interval();
         let mut total = self.settings.total();

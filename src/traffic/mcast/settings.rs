@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::connect::{ConnectionOptions, MemberKind};
 use crate::model::traffic::Transport;
-use crate::model::{Failure, Gid};
+use crate::model::{Failure, Gid, Result};
 use crate::wire::payload::Numbered;
 
 /// `None` leaves a choice to us.
@@ -23,7 +23,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn check(&self) -> Result<(), Failure> {
+    pub(super) fn check(&self) -> Result<()> {
         let group = self.group.ip();
         let smallest = Numbered::MIN_SIZE;
         if !group.is_multicast() {

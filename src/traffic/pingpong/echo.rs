@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use crate::connect::Endpoint;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::Tally;
 use crate::sys::cancel::Cancel;
 use crate::traffic::CHECK_INTERVAL;
@@ -23,8 +23,8 @@ pub fn run(
     cancel: &Cancel,
     limit: Option<u64>,
     tally: &mut Tally,
-    mut is_finished: impl FnMut(EchoState) -> Result<bool, Failure>,
-) -> Result<(), Failure> {
+    mut is_finished: impl FnMut(EchoState) -> Result<bool>,
+) -> Result<()> {
     let mut last_heard = endpoint.now();
     let mut next_check = last_heard + CHECK_INTERVAL;
     let mut received_at_last_check = 0;

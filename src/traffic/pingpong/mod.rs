@@ -22,7 +22,7 @@ use crate::connect::soft;
 use crate::control::ServerAddress;
 use crate::host;
 use crate::model::traffic::{PingpongResult, PortAddress, Transport};
-use crate::model::{Failure, Protocol};
+use crate::model::{Protocol, Result};
 use crate::sys::cancel::Cancel;
 
 /// A test as the user asked for it.
@@ -41,11 +41,7 @@ struct Test<'a> {
 }
 
 /// An `Err` is a test that could not start. One that failed on the way says so in its result.
-pub fn run(
-    request: &Request,
-    cancel: &Cancel,
-    observer: Observer,
-) -> Result<PingpongResult, Failure> {
+pub fn run(request: &Request, cancel: &Cancel, observer: Observer) -> Result<PingpongResult> {
     request.plan.check()?;
     if request.ends.constraints.is_soft() {
         soft::check(&request.plan.connection)?;
@@ -102,7 +98,7 @@ fn client(
     test: &Test,
     host: &str,
     observer: Observer,
-) -> Result<PingpongResult, Failure> {
+) -> Result<PingpongResult> {
     let Test { ports, cancel, .. } = test;
     let timeout = test.plan.connection.timeout();
     if has_stock_cm_peer(request, ports) {
@@ -117,7 +113,7 @@ fn client(
     Ok(native::run(test, ends::call(&server, timeout, cancel)?, None, observer))
 }
 
-fn server(request: &Request, test: &Test, observer: Observer) -> Result<PingpongResult, Failure> {
+fn server(request: &Request, test: &Test, observer: Observer) -> Result<PingpongResult> {
     let Test { ports, cancel, .. } = test;
     let options = &test.plan.connection;
     let verdicts = ports.iter().map(|port| options.require_protocol(port));

@@ -8,7 +8,7 @@ use super::run::Run;
 use super::{Plan, Test, echo};
 use crate::connect::rendezvous::{ControlChannel, Hello, Meeting, Outcome};
 use crate::connect::{self, Connection, Side};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::{Operation, PingpongResult, Tally};
 use crate::traffic::outcome::{MAX_WAIT, cause_and_symptom, share_blame};
 use crate::traffic::{Observer, Progress};
@@ -32,7 +32,7 @@ fn take_part(
     control: &mut ControlChannel,
     hello: Option<Hello<Plan>>,
     observer: Observer,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let meeting = Meeting::hold(control, test.plan.clone(), test.ports, hello)?;
     let Meeting { plan, path, side, .. } = &meeting;
     let (local, peer) = path.as_seen_by(*side);
@@ -68,7 +68,7 @@ fn has_client_finished(
     control: &mut ControlChannel,
     no_traffic_for: Duration,
     timeout: Duration,
-) -> Result<bool, Failure> {
+) -> Result<bool> {
     if let Err(failure) = control.require_peer() {
         return if control.peer_has_finished() { Ok(true) } else { Err(failure) };
     }
@@ -82,7 +82,7 @@ fn has_client_finished(
 fn report(
     mut run: Run,
     mut control: ControlChannel,
-    outcome: Result<(), Failure>,
+    outcome: Result<()>,
     timeout: Duration,
 ) -> PingpongResult {
     let (own, symptom) = cause_and_symptom(&control, outcome);

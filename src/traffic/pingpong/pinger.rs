@@ -7,7 +7,7 @@ use super::statistics::Statistics;
 use crate::connect::rendezvous::ControlChannel;
 use crate::connect::{Arrival, Endpoint, Setup, explain};
 use crate::model::traffic::Tally;
-use crate::model::{Cause, Failure, Stage, text};
+use crate::model::{Cause, Failure, Result, Stage, text};
 use crate::traffic::{CHECK_INTERVAL, Observer, Progress};
 use crate::wire::payload::Pattern;
 
@@ -56,12 +56,7 @@ impl<'a> Pinger<'a> {
     }
 
     /// Adds a tally for each size tried, also when it ends in a failure.
-    pub fn run(
-        mut self,
-        sizes: &[usize],
-        count: u64,
-        tallies: &mut Vec<Tally>,
-    ) -> Result<(), Failure> {
+    pub fn run(mut self, sizes: &[usize], count: u64, tallies: &mut Vec<Tally>) -> Result<()> {
         self.total = count.saturating_mul(sizes.len() as u64);
         let mut times = Vec::new();
         let mut outcome = Ok(());
@@ -98,7 +93,7 @@ impl<'a> Pinger<'a> {
         count: u64,
         statistics: &mut Statistics,
         by_flow: &mut [Statistics],
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         self.replies.start_round(size);
         self.reply_wait = MAX_REPLY_WAIT;
         self.last_reply = self.endpoint.now();
@@ -128,7 +123,7 @@ impl<'a> Pinger<'a> {
     }
 
     /// Sends the next message. The answer is how long its reply took, if that came in time.
-    fn round_trip(&mut self, size: usize) -> Result<Option<Duration>, Failure> {
+    fn round_trip(&mut self, size: usize) -> Result<Option<Duration>> {
         let is_reliable = self.setup.transport.is_reliable();
         let timeout = self.setup.timeout;
         let wait = if is_reliable { timeout } else { self.reply_wait.min(timeout) };
@@ -154,7 +149,7 @@ impl<'a> Pinger<'a> {
     }
 
     /// When the reply to the message under way came.
-    fn await_reply(&mut self, deadline: Instant) -> Result<Option<Instant>, Failure> {
+    fn await_reply(&mut self, deadline: Instant) -> Result<Option<Instant>> {
         loop {
             let arrival = self.endpoint.receive(deadline.min(self.next_check + CHECK_INTERVAL))?;
             let now = self.endpoint.now();
@@ -174,7 +169,7 @@ impl<'a> Pinger<'a> {
     }
 
     /// The last replies of a round may be only late.
-    fn await_overdue_replies(&mut self) -> Result<(), Failure> {
+    fn await_overdue_replies(&mut self) -> Result<()> {
         let deadline = self.last_overdue + MAX_REPLY_WAIT;
         while self.replies.has_overdue() && !self.is_cancelled() {
             let Some(arrival) = self.endpoint.receive(deadline)? else { break };
@@ -198,7 +193,7 @@ impl<'a> Pinger<'a> {
     }
 
     /// Shows the progress, tells the server that we are here, and fails if it is not.
-    fn check_in(&mut self) -> Result<(), Failure> {
+    fn check_in(&mut self) -> Result<()> {
         self.next_check = self.endpoint.now() + CHECK_INTERVAL;
         (self.observer)(Progress::Advanced { done: self.replies.sequence(), total: self.total });
         match &mut self.control {

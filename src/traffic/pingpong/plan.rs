@@ -7,7 +7,7 @@ use crate::connect::rendezvous::TestPlan;
 use crate::connect::{ConnectionOptions, Setup};
 use crate::control::Service;
 use crate::model::traffic::{Operation, PortAddress, Tally, Transport};
-use crate::model::{Failure, Mtu, text};
+use crate::model::{Mtu, Result, text};
 use crate::sys::cancel::Cancel;
 use crate::wire::stock::Record;
 
@@ -71,12 +71,7 @@ impl Plan {
     }
 
     /// `path_mtu` is the most that both ports carry.
-    pub fn settle(
-        &self,
-        local: &PortAddress,
-        path_mtu: Mtu,
-        cancel: &Cancel,
-    ) -> Result<Setup, Failure> {
+    pub fn settle(&self, local: &PortAddress, path_mtu: Mtu, cancel: &Cancel) -> Result<Setup> {
         self.check()?;
         let usual_size = match self.connection.transport() {
             Transport::Ud => None,

@@ -6,7 +6,7 @@ use std::time::Instant;
 use crate::connect::explain::{self, Request};
 use crate::connect::verbs::Queues;
 use crate::connect::{Arrival, Endpoint, Side};
-use crate::model::{Failure, Protocol, Stage, WcStatus};
+use crate::model::{Failure, Protocol, Result, Stage, WcStatus};
 use crate::sys;
 use crate::sys::verbs::{Action, Completion, RemoteMemory, Work};
 
@@ -62,14 +62,14 @@ impl Rping {
         explain::verb(Stage::Traffic, &self.queues.setup.local, &error)
     }
 
-    fn post(&mut self, action: Action, offset: usize, length: usize) -> Result<(), Failure> {
+    fn post(&mut self, action: Action, offset: usize, length: usize) -> Result<()> {
         self.unfinished_sends += 1;
         let work = Work::new(SEND_ID, action, self.queues.region.span(offset, length));
         self.queues.qps[0].post(&work).map_err(|error| self.failed(error))
     }
 
     /// Names our buffer at `offset`. A server's go-ahead is a note whose content is ignored.
-    fn send_note(&mut self, offset: usize) -> Result<(), Failure> {
+    fn send_note(&mut self, offset: usize) -> Result<()> {
         let region = &self.queues.region;
         let note_offset = self.queues.offset(OUTGOING_NOTE_SLOT);
         if self.side == Side::Client {
@@ -80,7 +80,7 @@ impl Rping {
         self.post(Action::Send, note_offset, NOTE_BYTES)
     }
 
-    fn take_note(&mut self) -> Result<(), Failure> {
+    fn take_note(&mut self) -> Result<()> {
         let mut bytes = [0; NOTE_BYTES];
         self.queues.region.buffer().read(self.queues.offset(INCOMING_NOTE_SLOT), &mut bytes);
         self.queues.post_receive(0, RECEIVE_ID).map_err(|error| self.failed(error))?;
@@ -89,7 +89,7 @@ impl Rping {
         Ok(())
     }
 
-    fn handle(&mut self, done: &Completion) -> Result<(), Failure> {
+    fn handle(&mut self, done: &Completion) -> Result<()> {
         let setup = &self.queues.setup;
         let request = if done.id() == RECEIVE_ID { Request::Receive } else { Request::Send };
         let is_iwarp_server = self.side == Side::Server && setup.local.protocol == Protocol::Iwarp;
@@ -117,11 +117,7 @@ impl Rping {
         }
     }
 
-    fn wait_until(
-        &mut self,
-        deadline: Instant,
-        holds: impl Fn(&Self) -> bool,
-    ) -> Result<bool, Failure> {
+    fn wait_until(&mut self, deadline: Instant, holds: impl Fn(&Self) -> bool) -> Result<bool> {
         while !holds(self) {
             match self.next_completion(deadline).map_err(|error| self.failed(error))? {
                 Some(done) => self.handle(&done)?,
@@ -133,17 +129,17 @@ impl Rping {
 }
 
 impl Endpoint for Rping {
-    fn load(&mut self, message: &[u8]) -> Result<(), Failure> {
+    fn load(&mut self, message: &[u8]) -> Result<()> {
         self.text_length = message.len();
         self.queues.region.buffer().write(0, message);
         self.flush()
     }
 
-    fn send(&mut self) -> Result<(), Failure> {
+    fn send(&mut self) -> Result<()> {
         self.send_note(0)
     }
 
-    fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>, Failure> {
+    fn receive(&mut self, deadline: Instant) -> Result<Option<Arrival>> {
         let text_offset = self.queues.offset(TEXT_SLOT);
         while self.wait_until(deadline, |rping| rping.note.is_some())? {
             let note = self.note.take().unwrap_or_default();
@@ -163,7 +159,7 @@ impl Endpoint for Rping {
         Ok(None)
     }
 
-    fn echo(&mut self, arrival: Arrival) -> Result<(), Failure> {
+    fn echo(&mut self, arrival: Arrival) -> Result<()> {
         let length = arrival.length.min(self.sink.length);
         self.post(Action::Write(self.sink.memory), self.queues.offset(TEXT_SLOT), length)?;
         self.send_note(0)
@@ -174,7 +170,7 @@ impl Endpoint for Rping {
     }
 
     /// A cancelled run has nothing more to send, and so need not wait.
-    fn flush(&mut self) -> Result<(), Failure> {
+    fn flush(&mut self) -> Result<()> {
         let deadline = Instant::now() + self.queues.setup.timeout;
         let is_flushed = self.wait_until(deadline, |rping| rping.unfinished_sends == 0)?;
         if is_flushed || self.queues.setup.cancel.is_requested() {

@@ -7,7 +7,7 @@ use crate::connect::{Connection, Endpoint, RemovalWatch, Setup, explain};
 use crate::host::counters::{CounterQuery, Wanted};
 use crate::host::reader::Reader;
 use crate::model::traffic::{Flow, PingpongResult, PortAddress};
-use crate::model::{Failure, Mtu};
+use crate::model::{Failure, Mtu, Result};
 use crate::sys::cancel::Cancel;
 use crate::traffic::counters::CounterBaseline;
 
@@ -28,7 +28,7 @@ impl Run {
 
     /// Settles the plan on a port, records the choices, and starts to watch the port.
     /// A run whose result names no peer yet is one with a stock peer.
-    pub fn settle(&mut self, plan: &Plan, local: &PortAddress, mtu: Mtu) -> Result<Setup, Failure> {
+    pub fn settle(&mut self, plan: &Plan, local: &PortAddress, mtu: Mtu) -> Result<Setup> {
         let result = &mut self.result;
         let previous = result.local.replace(local.clone());
         let mut setup = plan.settle(local, mtu, &self.cancel)?;
@@ -50,8 +50,8 @@ impl Run {
     pub fn time_over(
         &mut self,
         connection: Connection,
-        traffic: impl FnOnce(&mut dyn Endpoint, &mut PingpongResult) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        traffic: impl FnOnce(&mut dyn Endpoint, &mut PingpongResult) -> Result<()>,
+    ) -> Result<()> {
         self.time_on(connection.into_endpoint(), traffic)
     }
 
@@ -59,8 +59,8 @@ impl Run {
     pub fn time_on(
         &mut self,
         endpoint: Box<dyn Endpoint>,
-        traffic: impl FnOnce(&mut dyn Endpoint, &mut PingpongResult) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        traffic: impl FnOnce(&mut dyn Endpoint, &mut PingpongResult) -> Result<()>,
+    ) -> Result<()> {
         let endpoint = self.endpoint.insert(endpoint);
         let start = Instant::now();
         let outcome = traffic(endpoint.as_mut(), &mut self.result);
@@ -73,7 +73,7 @@ impl Run {
     }
 
     /// Records how this side fared.
-    pub fn close(&mut self, outcome: Result<(), Failure>) {
+    pub fn close(&mut self, outcome: Result<()>) {
         let removal = self.removal();
         if let Some(ending) = removal.or_else(|| self.cancel.reason()) {
             // After a removal, the kernel waits for this.
@@ -103,7 +103,7 @@ impl Run {
     }
 
     /// Closes a run that has no outcome to trade with its peer.
-    pub fn finish(mut self, outcome: Result<(), Failure>) -> PingpongResult {
+    pub fn finish(mut self, outcome: Result<()>) -> PingpongResult {
         self.close(outcome);
         self.into_result()
     }

@@ -15,7 +15,7 @@ use crate::connect::{
 };
 use crate::control::{Limits, ServerAddress, TcpRoute, read_exactly};
 use crate::model::traffic::{Operation, PingpongResult, PortAddress, QpNumbers, Tally, Transport};
-use crate::model::{Cause, Failure, Gid, Mtu, Protocol, SendFlags, Stage, text};
+use crate::model::{Cause, Failure, Gid, Mtu, Protocol, Result, SendFlags, Stage, text};
 use crate::sys::cancel::Cancel;
 use crate::traffic::{Observer, Progress, WAIT_FOR_CLIENT, ends};
 use crate::wire::payload::Pattern;
@@ -27,7 +27,7 @@ const GREETING_TIMEOUT: Duration = Limits::PAIR.greeting_timeout;
 const FINISHED_AFTER: Duration = Duration::from_secs(2);
 
 /// Refuses what the stock tools have no way to agree to.
-pub(super) fn check(plan: &Plan) -> Result<(), Failure> {
+pub(super) fn check(plan: &Plan) -> Result<()> {
     let option = if plan.connection.transport() == Transport::Xrc {
         "--transport xrc"
     } else if plan.connection.op() != Operation::Send {
@@ -51,7 +51,7 @@ pub fn stand_in(
     constraints: &Constraints,
     cancel: &Cancel,
     observer: Observer,
-) -> Result<PingpongResult, Failure> {
+) -> Result<PingpongResult> {
     plan.check()?;
     let test = Test { plan, ports: &ports::find(constraints)?, cancel };
     let Some(host) = host else { return serve_stock_clients_only(&test, port, observer) };
@@ -67,12 +67,7 @@ pub(super) struct Prepared {
     pending: Pending<Connection>,
 }
 
-fn prepare(
-    test: &Test,
-    local: &PortAddress,
-    side: Side,
-    observer: Observer,
-) -> Result<Prepared, Failure> {
+fn prepare(test: &Test, local: &PortAddress, side: Side, observer: Observer) -> Result<Prepared> {
     if local.protocol == Protocol::Iwarp {
         let hint = "test against rping: iWARP connects only through the connection manager";
         return Err(explain::refusal(&local.device, "the stock pingpongs", hint));
@@ -130,7 +125,7 @@ pub(super) fn client(
     test: &Test,
     server: &ServerAddress,
     observer: Observer,
-) -> Result<PingpongResult, Failure> {
+) -> Result<PingpongResult> {
     let local = path::toward_stock_peer(test.ports, None, server.route())?;
     let Prepared { mut run, setup, pending } = prepare(test, &local, Side::Client, observer)?;
     let dialled = server.dial(setup.timeout, test.cancel);
@@ -180,11 +175,7 @@ fn no_address_from_server(local: &PortAddress, error: &io::Error) -> Failure {
 
 /// As the stock tool does, this opens its device before it listens, unless it needs the client's
 /// GID to choose its own.
-fn serve_stock_clients_only(
-    test: &Test,
-    port: u16,
-    observer: Observer,
-) -> Result<PingpongResult, Failure> {
+fn serve_stock_clients_only(test: &Test, port: u16, observer: Observer) -> Result<PingpongResult> {
     let mut early = None;
     if test.ports.len() == 1 {
         let local = path::toward_stock_peer(test.ports, None, TcpRoute::default())?;
@@ -272,7 +263,7 @@ fn read_greeting(stream: &mut TcpStream, test: &Test) -> io::Result<(QpAddress, 
 const UNACKNOWLEDGED: &str =
     "The last reply was not acknowledged; a stock client leaves as soon as it has enough.";
 
-fn require_traffic(setup: &Setup, state: &EchoState) -> Result<(), Failure> {
+fn require_traffic(setup: &Setup, state: &EchoState) -> Result<()> {
     if state.silent_for <= setup.timeout {
         return Ok(());
     }
@@ -290,7 +281,7 @@ fn echo_counted(
     setup: &Setup,
     count: u64,
     result: &mut PingpongResult,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let mut seen = Tally::default();
     let outcome = echo::run(endpoint, &setup.cancel, Some(count), &mut seen, |state| {
         require_traffic(setup, &state).map(|()| false)
@@ -308,7 +299,7 @@ fn echo_until_silence(
     endpoint: &mut dyn Endpoint,
     setup: &Setup,
     result: &mut PingpongResult,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let mut seen = Tally::default();
     let outcome = echo::run(endpoint, &setup.cancel, None, &mut seen, |state| {
         if state.received > 0 {

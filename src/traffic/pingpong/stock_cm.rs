@@ -11,7 +11,7 @@ use crate::connect::verbs::{ConnectedQueues, cm};
 use crate::connect::{Connection, Endpoint, Setup, Side, explain, path};
 use crate::control::{ServerAddress, TcpRoute};
 use crate::model::traffic::{Operation, PingpongResult, PortAddress, Tally, Transport};
-use crate::model::{Cause, CmEventKind, Failure, Stage, text};
+use crate::model::{Cause, CmEventKind, Failure, Result, Stage, text};
 use crate::sys::cm::CmId;
 use crate::traffic::{CHECK_INTERVAL, Observer, Progress, unused};
 use crate::wire::payload::Pattern;
@@ -28,7 +28,7 @@ fn is_udaddy(plan: &Plan) -> bool {
 }
 
 /// With the two programs' defaults. Our server takes whatever size a client can send.
-fn settle(run: &mut Run, plan: &Plan, local: &PortAddress, side: Side) -> Result<Setup, Failure> {
+fn settle(run: &mut Run, plan: &Plan, local: &PortAddress, side: Side) -> Result<Setup> {
     let mut plan = plan.clone();
     if is_udaddy(&plan) {
         let count = plan.count.unwrap_or(UDADDY_COUNT);
@@ -62,11 +62,7 @@ fn unused_options(plan: &Plan, side: Side) -> Option<String> {
     unused::note(&flags, "rping's exchange is fixed, and its client chooses a size of 16 B or more")
 }
 
-pub fn client(
-    test: &Test,
-    server: &ServerAddress,
-    observer: Observer,
-) -> Result<PingpongResult, Failure> {
+pub fn client(test: &Test, server: &ServerAddress, observer: Observer) -> Result<PingpongResult> {
     let plan = test.plan;
     let address = server.first();
     let local = path::toward_stock_peer(test.ports, Some(address.ip().into()), server.route())?;
@@ -95,7 +91,7 @@ pub fn server(
     port: u16,
     timeout: Duration,
     observer: Observer,
-) -> Result<PingpongResult, Failure> {
+) -> Result<PingpongResult> {
     let plan = test.plan;
     let mut run = Run::new(test.cancel);
     let best = path::toward_stock_peer(test.ports, None, TcpRoute::default())?;
@@ -134,7 +130,7 @@ fn echo_until_disconnected(
     id: &CmId,
     setup: &Setup,
     seen: &mut Tally,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let outcome = echo::run(endpoint, &setup.cancel, None, seen, |state| {
         let event = id.next_event(Instant::now()).ok().flatten();
         if event.is_some_and(|event| event.kind == CmEventKind::DISCONNECTED) {
@@ -153,12 +149,7 @@ fn echo_until_disconnected(
     outcome
 }
 
-fn run_udaddy(
-    run: &mut Run,
-    connected: ConnectedQueues,
-    plan: &Plan,
-    side: Side,
-) -> Result<(), Failure> {
+fn run_udaddy(run: &mut Run, connected: ConnectedQueues, plan: &Plan, side: Side) -> Result<()> {
     let setup = connected.queues.setup.clone();
     let count = plan.count.unwrap_or(UDADDY_COUNT);
     run.time_over(Connection::Verbs(Box::new(connected)), |endpoint, result| {
@@ -181,7 +172,7 @@ struct Udaddy<'a> {
 
 impl Udaddy<'_> {
     /// The client sends all its messages, and then the server sends as many.
-    fn exchange(&mut self, side: Side) -> Result<(), Failure> {
+    fn exchange(&mut self, side: Side) -> Result<()> {
         if side == Side::Client {
             self.send_all()?;
         }
@@ -192,7 +183,7 @@ impl Udaddy<'_> {
         Ok(())
     }
 
-    fn send_all(&mut self) -> Result<(), Failure> {
+    fn send_all(&mut self) -> Result<()> {
         let message = vec![0; self.tally.size as usize];
         for _ in 0..self.count {
             self.endpoint.load(&message)?;
@@ -202,7 +193,7 @@ impl Udaddy<'_> {
         self.endpoint.flush()
     }
 
-    fn receive_all(&mut self) -> Result<(), Failure> {
+    fn receive_all(&mut self) -> Result<()> {
         let mut last_heard = Instant::now();
         while self.tally.received < self.count && !self.setup.cancel.is_requested() {
             if let Some(arrival) = self.endpoint.receive(Instant::now() + CHECK_INTERVAL)? {

@@ -7,7 +7,7 @@ mod text;
 use super::{Call, Exit, MINUS_ONE};
 use crate::host::Scope;
 use crate::host::reader::Reader;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::host::Device;
 use crate::sys::getopt::{Spec, c_number};
 
@@ -27,7 +27,7 @@ Options:
   -v, --verbose          print all the attributes of the IB device(s)
 ";
 
-pub fn run(call: &mut Call) -> Result<Exit, Failure> {
+pub fn run(call: &mut Call) -> Result<Exit> {
     let usage = format!("Usage: {}{USAGE}", call.program());
     let (mut name, mut port, mut verbose) = (None, 0, false);
     for (option, value) in call.parse(OPTIONS).options {
@@ -73,12 +73,7 @@ fn add_gids_from_sysfs(device: &mut Device) {
     }
 }
 
-fn describe(
-    call: &mut Call,
-    device: &Device,
-    only_port: u8,
-    verbose: bool,
-) -> Result<Exit, Failure> {
+fn describe(call: &mut Call, device: &Device, only_port: u8, verbose: bool) -> Result<Exit> {
     if let Some(fault) = device.verbs_fault() {
         return Ok(match fault.call.as_deref() {
             Some("ibv_query_device" | "ibv_query_device_ex") => {

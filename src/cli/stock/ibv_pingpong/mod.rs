@@ -4,14 +4,14 @@ mod options;
 mod text;
 
 use super::{Call, Exit};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::{PingpongResult, Tally, Transport};
 use crate::sys::cancel::Cancel;
 use crate::traffic::Progress;
 use crate::traffic::pingpong::stock;
 use options::Options;
 
-pub fn run(call: &mut Call, transport: Transport) -> Result<Exit, Failure> {
+pub fn run(call: &mut Call, transport: Transport) -> Result<Exit> {
     let Some(mut options) = Options::parse(call, transport) else {
         return call.print_and_exit(Exit(1), &options::usage(&call.program(), transport));
     };
@@ -52,8 +52,8 @@ pub fn run(call: &mut Call, transport: Transport) -> Result<Exit, Failure> {
 fn print_outcome(
     call: &mut Call,
     options: &Options,
-    result: Result<PingpongResult, Failure>,
-) -> Result<Exit, Failure> {
+    result: Result<PingpongResult>,
+) -> Result<Exit> {
     match result.and_then(|result| result.error.clone().map_or(Ok(result), Err)) {
         Ok(result) if result.has_delivered() => {
             let size = options.plan.size.unwrap_or_default();

@@ -5,13 +5,13 @@ mod options;
 mod text;
 
 use super::{Call, Exit};
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::Operation;
 use crate::sys::cancel::Cancel;
 use crate::traffic::{Mode, Progress, bandwidth};
 use options::Parsed;
 
-pub fn run(call: &mut Call, op: Operation) -> Result<Exit, Failure> {
+pub fn run(call: &mut Call, op: Operation) -> Result<Exit> {
     let (request, unit) = match options::parse(call, op) {
         Ok(Parsed::Test(request, unit)) => (request, unit),
         Ok(Parsed::Help) => {

@@ -14,7 +14,7 @@ use crate::connect::{Connection, QpAddress, Setup, Side, explain, path};
 use crate::control::ServerAddress;
 use crate::host;
 use crate::model::traffic::{BandwidthRun, Operation, PortAddress};
-use crate::model::{Failure, Mtu, Protocol};
+use crate::model::{Failure, Mtu, Protocol, Result};
 use crate::sys::verbs::{Access, RemoteMemory};
 use crate::traffic::{Observer, Progress};
 use crate::wire::perftest::{Keys, Unit};
@@ -25,7 +25,7 @@ use steps::Steps;
 const MAX_SIZE_IN_SWEEP: u32 = 8 << 20;
 
 /// Refuses what perftest has no way to agree to.
-pub fn check(request: &Request) -> Result<(), Failure> {
+pub fn check(request: &Request) -> Result<()> {
     let plan = &request.plan;
     let option = if plan.connection.cm {
         "--cm"
@@ -69,7 +69,7 @@ fn own_mtu(plan: &Plan, local: &PortAddress) -> Mtu {
     plan.connection.mtu.map_or(local.mtu, |asked| asked.min(local.mtu))
 }
 
-fn require_direct_connections(local: &PortAddress) -> Result<(), Failure> {
+fn require_direct_connections(local: &PortAddress) -> Result<()> {
     if local.protocol != Protocol::Iwarp {
         return Ok(());
     }
@@ -82,7 +82,7 @@ pub fn client(
     server: &ServerAddress,
     unit: Option<Unit>,
     observer: Observer,
-) -> Result<BandwidthRun, Failure> {
+) -> Result<BandwidthRun> {
     let local = path::toward_stock_peer(test.ports, None, server.route())?;
     require_direct_connections(&local)?;
     let plan = with_perftest_defaults(test.plan, &local);
@@ -116,7 +116,7 @@ fn answer(
     mut socket: PerftestSocket,
     unit: Option<Unit>,
     observer: Observer,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let likely = path::toward_stock_peer(test.ports, None, socket.route())?;
     require_direct_connections(&likely)?;
     let plan = with_room_for_any_size(with_perftest_defaults(test.plan, &likely));
@@ -130,7 +130,7 @@ fn answer(
     handshake.run(run, &local, mtu, Some(first))
 }
 
-fn finish(mut run: Run, outcome: Result<(), Failure>) -> BandwidthRun {
+fn finish(mut run: Run, outcome: Result<()>) -> BandwidthRun {
     run.close(outcome);
     run.result.sizes.retain(|measurement| measurement.messages() > 0);
     std::mem::take(&mut run.result)
@@ -152,7 +152,7 @@ impl Handshake<'_> {
         local: &PortAddress,
         mtu: Mtu,
         first: Option<Keys>,
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         let plan = self.test.plan;
         let remote_access = match plan.connection.op {
             Some(Operation::Send) => Access::empty(),
@@ -186,7 +186,7 @@ impl Handshake<'_> {
             .run(result)
     }
 
-    fn trade_keys(&mut self, own: &[Keys], mut first: Option<Keys>) -> Result<Vec<Keys>, Failure> {
+    fn trade_keys(&mut self, own: &[Keys], mut first: Option<Keys>) -> Result<Vec<Keys>> {
         let socket = &mut self.socket;
         let mut theirs: Vec<Keys> = Vec::new();
         for keys in own {

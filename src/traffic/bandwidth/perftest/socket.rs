@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::connect::Side;
 use crate::control::{TcpRoute, read_exactly};
-use crate::model::{Cause, Failure, Mtu, Stage, Subject, text};
+use crate::model::{Cause, Failure, Mtu, Result, Stage, Subject, text};
 use crate::sys::cancel::Cancel;
 use crate::wire::perftest::{self, Keys};
 
@@ -79,7 +79,7 @@ impl PerftestSocket {
     }
 
     /// Fails if the user has called a stop or the peer has hung up. It does not wait.
-    pub fn attend(&self) -> Result<(), Failure> {
+    pub fn attend(&self) -> Result<()> {
         if self.cancel.is_requested() {
             return Err(self.silence());
         }
@@ -94,7 +94,7 @@ impl PerftestSocket {
     }
 
     /// The peer must have spoken. Keys start with hex digits, and a report with a size's zeroes.
-    pub fn next_message(&self) -> Result<NextMessage, Failure> {
+    pub fn next_message(&self) -> Result<NextMessage> {
         let mut start = [0; 2];
         let length = self.stream.peek(&mut start).map_err(|error| self.gone(&error))?;
         Ok(match &start[..length] {
@@ -105,16 +105,16 @@ impl PerftestSocket {
         })
     }
 
-    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.stream.write_all(bytes).map_err(|error| self.gone(&error))
     }
 
     /// A client writes before it reads, and a server after.
-    pub fn write_if(&mut self, side: Side, bytes: &[u8]) -> Result<(), Failure> {
+    pub fn write_if(&mut self, side: Side, bytes: &[u8]) -> Result<()> {
         if self.side == side { self.write(bytes) } else { Ok(()) }
     }
 
-    fn read(&mut self, length: usize) -> Result<Vec<u8>, Failure> {
+    fn read(&mut self, length: usize) -> Result<Vec<u8>> {
         let bytes = read_exactly(&self.stream, length, self.timeout, &self.cancel);
         bytes.map_err(|error| match error.kind() {
             ErrorKind::TimedOut | ErrorKind::Interrupted => self.silence(),
@@ -123,11 +123,11 @@ impl PerftestSocket {
         })
     }
 
-    pub fn read_array<const N: usize>(&mut self) -> Result<[u8; N], Failure> {
+    pub fn read_array<const N: usize>(&mut self) -> Result<[u8; N]> {
         self.read(N)?.try_into().map_err(|_| self.out_of_step())
     }
 
-    pub fn read_keys(&mut self) -> Result<Keys, Failure> {
+    pub fn read_keys(&mut self) -> Result<Keys> {
         let mut message = self.read(Keys::SHORT_BYTES)?;
         message.extend(self.read(Keys::length(&message) - Keys::SHORT_BYTES)?);
         Keys::parse(&message).ok_or_else(|| self.out_of_step())
@@ -137,7 +137,7 @@ impl PerftestSocket {
     pub fn trade<const N: usize>(
         &mut self,
         own: impl FnOnce(Option<[u8; N]>) -> [u8; N],
-    ) -> Result<[u8; N], Failure> {
+    ) -> Result<[u8; N]> {
         if self.side == Side::Client {
             self.write(&own(None))?;
             return self.read_array();
@@ -148,7 +148,7 @@ impl PerftestSocket {
     }
 
     /// The steps before the keys. The answer is the MTU that both ends will use.
-    pub fn greet(&mut self, own_mtu: Mtu) -> Result<Mtu, Failure> {
+    pub fn greet(&mut self, own_mtu: Mtu) -> Result<Mtu> {
         match perftest::parse_version(&self.trade(|_| perftest::OUR_VERSION)?) {
             Some(version) if version >= perftest::OLDEST_VERSION => {}
             Some(version) => {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::socket::{NextMessage, PerftestSocket};
 use super::waiting;
 use crate::connect::Side;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::{BandwidthRun, Measurement, Operation, PortAddress, Transfer};
 use crate::traffic::bandwidth::Plan;
 use crate::traffic::bandwidth::measure::{timed_transfer, warm_up};
@@ -27,7 +27,7 @@ pub struct Steps<'a> {
 }
 
 impl Steps<'_> {
-    pub fn run(mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
+    pub fn run(mut self, result: &mut BandwidthRun) -> Result<()> {
         self.take_all(result).map_err(|error| {
             blame_dead_peer(error, || {
                 self.socket.has_spoken(Instant::now() + CHECK_INTERVAL);
@@ -36,7 +36,7 @@ impl Steps<'_> {
         })
     }
 
-    fn take_all(&mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
+    fn take_all(&mut self, result: &mut BandwidthRun) -> Result<()> {
         if !self.plan.is_active(self.socket.side) {
             return self.follow_client(result);
         }
@@ -53,7 +53,7 @@ impl Steps<'_> {
     }
 
     /// A server one way only answers, so it need not know the client's operation, size or count.
-    fn follow_client(&mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
+    fn follow_client(&mut self, result: &mut BandwidthRun) -> Result<()> {
         result.op = self.plan.connection.op;
         // No run has more: two rounds of keys, and two barriers for each of 23 sizes.
         for _ in 0..2 * self.own.len() + 50 {
@@ -75,11 +75,7 @@ impl Steps<'_> {
     }
 
     /// False if no send has come since the last time.
-    fn record_arrivals(
-        &mut self,
-        result: &mut BandwidthRun,
-        since: Instant,
-    ) -> Result<bool, Failure> {
+    fn record_arrivals(&mut self, result: &mut BandwidthRun, since: Instant) -> Result<bool> {
         if self.stream.must_receive() {
             // The last completions may have been slower than the peer's word.
             self.stream.receive_until(RECEIVING_SLICE, &mut |_| Ok(true))?;
@@ -96,7 +92,7 @@ impl Steps<'_> {
         Ok(true)
     }
 
-    fn answer_keys(&mut self) -> Result<(), Failure> {
+    fn answer_keys(&mut self) -> Result<()> {
         let qp = self.socket.read_keys()?.qp;
         let known = self.theirs.iter().zip(self.own).find(|(theirs, _)| theirs.qp == qp);
         let (_, own) = known.ok_or_else(|| self.socket.out_of_step())?;
@@ -106,8 +102,8 @@ impl Steps<'_> {
     fn each_size(
         &mut self,
         result: &mut BandwidthRun,
-        measure: fn(&mut Self, &mut Measurement, usize) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        measure: fn(&mut Self, &mut Measurement, usize) -> Result<()>,
+    ) -> Result<()> {
         for (position, size) in self.plan.sizes().into_iter().enumerate() {
             let mut measurement = Measurement { size, ..Measurement::default() };
             let outcome = measure(self, &mut measurement, position);
@@ -117,7 +113,7 @@ impl Steps<'_> {
         Ok(())
     }
 
-    fn writes_or_reads(&mut self, result: &mut BandwidthRun) -> Result<(), Failure> {
+    fn writes_or_reads(&mut self, result: &mut BandwidthRun) -> Result<()> {
         if self.plan.both_ways {
             return self.each_size(result, Self::both_ways);
         }
@@ -130,7 +126,7 @@ impl Steps<'_> {
         self.trade_reports(&result.sizes.last().cloned().unwrap_or_default()).map(drop)
     }
 
-    fn both_ways(&mut self, measurement: &mut Measurement, position: usize) -> Result<(), Failure> {
+    fn both_ways(&mut self, measurement: &mut Measurement, position: usize) -> Result<()> {
         let burst = self.warm_up(measurement)?;
         self.barrier()?;
         self.transfer(measurement, burst, position)?;
@@ -140,7 +136,7 @@ impl Steps<'_> {
         self.add_peers_report(measurement)
     }
 
-    fn sends(&mut self, measurement: &mut Measurement, position: usize) -> Result<(), Failure> {
+    fn sends(&mut self, measurement: &mut Measurement, position: usize) -> Result<()> {
         let plan = self.plan;
         let size = measurement.size as usize;
         self.stream.prepare(size)?;
@@ -161,7 +157,7 @@ impl Steps<'_> {
         if plan.sweep { self.barrier() } else { Ok(()) }
     }
 
-    fn warm_up(&mut self, measurement: &Measurement) -> Result<Burst, Failure> {
+    fn warm_up(&mut self, measurement: &Measurement) -> Result<Burst> {
         let size = measurement.size as usize;
         self.stream.prepare(size)?;
         warm_up(self.stream, size, self.plan.limit(), &mut |_| self.socket.attend())
@@ -172,7 +168,7 @@ impl Steps<'_> {
         measurement: &mut Measurement,
         burst: Burst,
         position: usize,
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         let (own, _) = measurement.by_own_side_and_peer(self.socket.side == Side::Client);
         let progress = self.plan.progress(position);
         timed_transfer(self.stream, &burst, own, &mut |meter| {
@@ -181,19 +177,19 @@ impl Steps<'_> {
         })
     }
 
-    fn await_peer(&mut self) -> Result<(), Failure> {
+    fn await_peer(&mut self) -> Result<()> {
         waiting::await_peer(&self.socket, self.stream, self.local)
     }
 
-    fn repeat_keys(&mut self) -> Result<(), Failure> {
+    fn repeat_keys(&mut self) -> Result<()> {
         (0..self.own.len()).try_for_each(|qp_index| self.trade_known_keys(qp_index))
     }
 
-    fn barrier(&mut self) -> Result<(), Failure> {
+    fn barrier(&mut self) -> Result<()> {
         self.trade_known_keys(0)
     }
 
-    fn trade_known_keys(&mut self, qp_index: usize) -> Result<(), Failure> {
+    fn trade_known_keys(&mut self, qp_index: usize) -> Result<()> {
         let own = self.own[qp_index].to_bytes();
         self.socket.write_if(Side::Client, &own)?;
         self.await_peer()?;
@@ -204,7 +200,7 @@ impl Steps<'_> {
         Ok(())
     }
 
-    fn add_peers_report(&mut self, measurement: &mut Measurement) -> Result<(), Failure> {
+    fn add_peers_report(&mut self, measurement: &mut Measurement) -> Result<()> {
         let mut theirs = self.trade_reports(measurement)?;
         if theirs.size != measurement.size {
             return Err(self.socket.out_of_step());
@@ -216,7 +212,7 @@ impl Steps<'_> {
     }
 
     /// `own` has our transfer alone, and the answer the peer's alone.
-    fn trade_reports(&mut self, own: &Measurement) -> Result<Measurement, Failure> {
+    fn trade_reports(&mut self, own: &Measurement) -> Result<Measurement> {
         let transfer = own.transfers().next().cloned().unwrap_or_default();
         let size = u64::from(own.size);
         let bandwidth = |messages_per_second: f64| {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::socket::PerftestSocket;
-use crate::model::Failure;
+use crate::model::Result;
 use crate::model::traffic::PortAddress;
 use crate::traffic::bandwidth::stream::{RECEIVING_SLICE, Stream};
 use crate::traffic::counters::PacketCount;
@@ -25,7 +25,7 @@ struct Watchdog<'a> {
 
 impl Watchdog<'_> {
     /// Whether the peer has spoken by `deadline`. Fails if it has given no sign for too long.
-    fn has_heard(&mut self, arrived: u64, deadline: Instant) -> Result<bool, Failure> {
+    fn has_heard(&mut self, arrived: u64, deadline: Instant) -> Result<bool> {
         if self.socket.has_spoken(deadline) {
             return Ok(true);
         }
@@ -57,7 +57,7 @@ pub fn await_peer(
     socket: &PerftestSocket,
     stream: &mut dyn Stream,
     local: &PortAddress,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let start = Instant::now();
     let mut watchdog = Watchdog {
         socket,

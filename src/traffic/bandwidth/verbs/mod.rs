@@ -13,7 +13,7 @@ use super::stream::{Burst, IsDone, Limit, OnProgress, Stream};
 use crate::connect::verbs::{PayloadMemory, Queues};
 use crate::connect::{Waiting, explain};
 use crate::model::traffic::{GpuUse, Operation};
-use crate::model::{Cause, Failure, Protocol, SendFlags, Stage};
+use crate::model::{Cause, Failure, Protocol, Result, SendFlags, Stage};
 use crate::sys::verbs::{Action, RemoteMemory, SendList, Work};
 use crate::traffic::CHECK_INTERVAL;
 use counts::{Depths, QpCounts};
@@ -34,11 +34,7 @@ pub struct VerbsStream {
 
 impl VerbsStream {
     /// Posts the receives, so the peer may send once it has been told.
-    pub fn new(
-        mut queues: Queues,
-        layout: Layout,
-        targets: Vec<RemoteMemory>,
-    ) -> Result<Self, Failure> {
+    pub fn new(mut queues: Queues, layout: Layout, targets: Vec<RemoteMemory>) -> Result<Self> {
         let payload = queues.payload.take().ok_or_else(|| {
             let message = "the connection was not made for a stream of messages";
             Failure::new(Stage::Setup, Cause::Unknown, message, "report this as a fault of ibv")
@@ -56,7 +52,7 @@ impl VerbsStream {
         Ok(stream)
     }
 
-    fn pump(&mut self) -> Result<Pump<'_>, Failure> {
+    fn pump(&mut self) -> Result<Pump<'_>> {
         Pump::new(&self.queues, &self.payload, self.layout, &mut self.counts, &mut self.arrivals)
     }
 }
@@ -68,7 +64,7 @@ fn batch<'a>(
     slots: impl Iterator<Item = (usize, RemoteMemory)>,
     qp_index: usize,
     size: usize,
-) -> Result<SendList<'a>, Failure> {
+) -> Result<SendList<'a>> {
     let qp = &queues.qps[qp_index];
     let op = queues.setup.op;
     let is_inline =
@@ -95,7 +91,7 @@ fn thread_cpu_time() -> Duration {
 }
 
 impl Stream for VerbsStream {
-    fn load(&mut self, slot: usize, message: &[u8]) -> Result<(), Failure> {
+    fn load(&mut self, slot: usize, message: &[u8]) -> Result<()> {
         self.payload.write(slot, message)
     }
 
@@ -103,12 +99,7 @@ impl Stream for VerbsStream {
         Depths::of(self.counts.len()).queue
     }
 
-    fn transfer(
-        &mut self,
-        burst: &Burst,
-        meter: &mut Meter,
-        attend: OnProgress,
-    ) -> Result<(), Failure> {
+    fn transfer(&mut self, burst: &Burst, meter: &mut Meter, attend: OnProgress) -> Result<()> {
         let Self { queues, payload, layout, targets, counts, arrivals } = self;
         let setup = &queues.setup;
         let mut lists = Vec::new();
@@ -149,7 +140,7 @@ impl Stream for VerbsStream {
         self.queues.setup.op == Operation::Send
     }
 
-    fn receive_until(&mut self, slice: Duration, is_done: IsDone) -> Result<(), Failure> {
+    fn receive_until(&mut self, slice: Duration, is_done: IsDone) -> Result<()> {
         let mut pump = self.pump()?;
         // perftest solicits no event.
         pump.wakes_by_batch = !pump.setup().peer_is_stock;
@@ -166,7 +157,7 @@ impl Stream for VerbsStream {
         &mut self.arrivals
     }
 
-    fn read_landed(&mut self, qp_index: usize, into: &mut [u8]) -> Result<(), Failure> {
+    fn read_landed(&mut self, qp_index: usize, into: &mut [u8]) -> Result<()> {
         // A provider may deliver a small message only as its completion is polled.
         self.pump()?.reap_what_is_there()?;
         self.payload.read(self.layout.landing_area(qp_index), into)
@@ -189,7 +180,7 @@ fn send_burst(
     burst: &Burst,
     meter: &mut Meter,
     attend: OnProgress,
-) -> Result<bool, Failure> {
+) -> Result<bool> {
     let setup = pump.setup();
     let start = meter.restart(lists.len());
     let (count, mut stop_at) = match burst.limit {

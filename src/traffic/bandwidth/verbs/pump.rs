@@ -7,7 +7,7 @@ use crate::connect::explain::{self, Request};
 use crate::connect::verbs::{PayloadMemory, Queues};
 use crate::connect::{Setup, Waiting};
 use crate::model::traffic::Operation;
-use crate::model::{Failure, Stage, WcStatus};
+use crate::model::{Failure, Result, Stage, WcStatus};
 use crate::sys;
 use crate::sys::verbs::{Action, Completion, ReceiveList, RemoteMemory, SendList, Work};
 use crate::traffic::CHECK_INTERVAL;
@@ -88,7 +88,7 @@ impl<'a> Pump<'a> {
         layout: Layout,
         counts: &'a mut [QpCounts],
         arrivals: &'a mut ArrivalMeter,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         let setup = &queues.setup;
         let batch = Depths::of(counts.len()).receive_batch as usize;
         let mut receives = Vec::new();
@@ -135,7 +135,7 @@ impl<'a> Pump<'a> {
         self.counts.iter().map(|counts| counts.completed)
     }
 
-    pub fn fill_receive_queues(&mut self) -> Result<(), Failure> {
+    pub fn fill_receive_queues(&mut self) -> Result<()> {
         let Depths { queue, receive_batch } = Depths::of(self.counts.len());
         for list in &mut self.receives {
             for _ in 0..queue / receive_batch {
@@ -155,7 +155,7 @@ impl<'a> Pump<'a> {
 
     /// Fills each window. False once every message has completed.
     #[inline]
-    pub fn post(&mut self, lists: &mut [SendList]) -> Result<bool, Failure> {
+    pub fn post(&mut self, lists: &mut [SendList]) -> Result<bool> {
         let mut is_done = true;
         for (counts, list) in self.counts.iter_mut().zip(lists) {
             while let Some(messages) = counts.take_batch() {
@@ -169,7 +169,7 @@ impl<'a> Pump<'a> {
     /// Waits for one batch of completions, but not long past the deadline. `None` if it was too
     /// busy to read the clock.
     #[inline]
-    pub fn reap(&mut self, deadline: Instant) -> Result<Option<Reading>, Failure> {
+    pub fn reap(&mut self, deadline: Instant) -> Result<Option<Reading>> {
         let queues = self.queues;
         let mut empty_polls = 0u32;
         while !self.poll()? {
@@ -197,7 +197,7 @@ impl<'a> Pump<'a> {
     }
 
     /// Bounded, so that a peer that never stops cannot keep us here.
-    pub fn reap_what_is_there(&mut self) -> Result<(), Failure> {
+    pub fn reap_what_is_there(&mut self) -> Result<()> {
         let most = self.counts.len() * Depths::of(self.counts.len()).queue as usize;
         for _ in 0..most {
             if !self.poll()? {
@@ -209,7 +209,7 @@ impl<'a> Pump<'a> {
 
     /// False if there was no completion.
     #[inline]
-    fn poll(&mut self) -> Result<bool, Failure> {
+    fn poll(&mut self) -> Result<bool> {
         let queues = self.queues;
         let completions = queues.completions.poll_into(&mut self.room).map_err(failed(queues))?;
         if completions.is_empty() {
@@ -253,7 +253,7 @@ impl<'a> Pump<'a> {
     }
 
     /// The moment at which all that was sent has landed: a read is answered only after that.
-    pub fn await_placement(&mut self, targets: &[RemoteMemory]) -> Result<Instant, Failure> {
+    pub fn await_placement(&mut self, targets: &[RemoteMemory]) -> Result<Instant> {
         let queues = self.queues;
         for (qp_index, (qp, &target)) in queues.qps.iter().zip(targets).enumerate() {
             let into = queues.region.span(0, 1);
