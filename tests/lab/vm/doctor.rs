@@ -90,14 +90,20 @@ fn soft_roces_retries_under_loss_are_a_warning() {
 fn the_receiver_of_a_lossy_link_warns_too() {
     let _neighbours = fixed_neighbours();
     let _loss = lose(5, "lab1");
-    let _server = serve(&mut ibv("bw -d rxe0"));
+    let _server = serve(&mut ibv("bw -d rxe0 --keep"));
     let gaps = || sh("cat /sys/class/infiniband/rxe0/ports/1/hw_counters/out_of_seq_request");
     let gaps = || gaps().trim().parse::<u64>().unwrap();
     let doctor = ibv("doctor -d rxe0 --interval 1h").start().awaiting("Watching");
     let before = gaps();
-    let mut client = ibv("bw -d rxe1 -D 1h 127.0.0.1").start();
-    wait_until("the receiver sees gaps", || gaps() >= before + 20 || client.has_ended());
-    assert!(!client.has_ended(), "{}", client.printed());
+    let start = || ibv("bw -d rxe1 -D 1h 127.0.0.1").start();
+    let mut client = start();
+    wait_until("the receiver sees gaps", || {
+        // At this loss a client may run out of retries.
+        if client.has_ended() {
+            client = start();
+        }
+        gaps() >= before + 20
+    });
     doctor.signal(Signal::INT).finish().exits(1).says("out_of_seq_request rose by");
 }
 

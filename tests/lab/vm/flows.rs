@@ -8,7 +8,7 @@ use super::*;
 
 fn watch_source_ports() -> Change {
     change(
-        "nft -f - <<< 'table inet flows {
+        "modprobe -a nfnetlink nf_tables; nft -f - <<< 'table inet flows {
              set ports { type inet_service; flags dynamic; }
              chain out { type filter hook output priority 0; udp dport 4791 add @ports { udp sport }; }
          }'",

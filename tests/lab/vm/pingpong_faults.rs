@@ -165,8 +165,8 @@ fn a_tiny_memlock_limit_is_named() {
 fn strays_are_dropped_and_the_server_goes_on() {
     let server = serve(&mut ibv("pingpong -d rxe0"));
     let greedy =
-        r#"{"hello":{"version":2,"test":"pingpong","ends":[],"plan":{"size":4000000000,"cm":false,"sweep":false,
-        "events":false,"sl":0,"traffic_class":0,"on_demand":false}}}"#
+        r#"{"hello":{"version":2,"test":"pingpong","ends":[],"plan":{"size":4000000000,"sweep":false,
+        "connection":{"cm":false,"events":false,"sl":0,"traffic_class":0,"on_demand":false}}}}"#
             .replace('\n', "")
             + "\n";
     let strays =
