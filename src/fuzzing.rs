@@ -61,7 +61,7 @@ pub fn rendezvous(bytes: &[u8]) {
         }
         Ok(Message::Farewell(outcome)) => {
             let result = PingpongResult {
-                sizes: outcome.figures::<Figures>().unwrap_or_default().sizes,
+                sizes: serde_json::from_value::<Figures>(outcome.figures).unwrap_or_default().sizes,
                 peer_error: outcome.error,
                 peer_counters: outcome.counters,
                 ..Default::default()

@@ -227,11 +227,10 @@ fn narrator(console: &Console) -> impl FnMut(Progress) {
             bar.show_step("rounds", number - 1, surveys);
         }
         Progress::Round { number, .. } => bar.show_step("retests", number - 1, number),
-        Progress::Dropped(address, why) => {
+        Progress::Dropped(dropped) => {
             drops += 1;
             if drops <= MAX_DROPS_TOLD {
-                let line = format!("Dropped the connection from {address}: {why}.");
-                console.tell(Tone::Faint, line);
+                console.tell(Tone::Faint, dropped);
             }
         }
     }

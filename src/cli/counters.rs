@@ -57,12 +57,9 @@ impl Args {
         if global.source() == Source::File
             && host.devices.iter().any(|device| device.counters.is_none())
         {
-            Err(Failure::new(
-                Stage::ReadSnapshot,
-                Cause::NotFound,
-                "the snapshot has no counters",
-                "save one with: ibv snapshot --counters",
-            ))?;
+            let message = "the snapshot has no counters";
+            let hint = "save one with: ibv snapshot --counters";
+            Err(Failure::new(Stage::ReadSnapshot, Cause::NotFound, message, hint))?;
         }
         match &self.output {
             Some(path) => output::save(path, &prometheus::metrics(&host))?,

@@ -156,10 +156,10 @@ impl Args {
     fn refuse_flags_of_a_sweep(&self) -> Result<()> {
         let names_a_port = self.choice.device.is_some() || self.choice.ib_port.is_some();
         if self.errors || self.interval.is_some() || self.window.is_some() || names_a_port {
-            return Err(Failure::of_arguments(
-                "-d, -i, --errors, --interval and --window apply to a sweep, and --from makes none",
-                "leave them out; a file saved with --errors or --interval has its counters",
-            ));
+            let message =
+                "-d, -i, --errors, --interval and --window apply to a sweep, and --from makes none";
+            let hint = "leave them out; a file saved with --errors or --interval has its counters";
+            return Err(Failure::of_arguments(message, hint));
         }
         Ok(())
     }

@@ -59,10 +59,9 @@ pub struct Join {
 impl Join {
     pub fn run(self, global: &Global, console: &mut Console) -> Outcome {
         if self.mgid.0[0] != 0xff {
-            Err(Failure::of_arguments(
-                format!("{} is not an MGID", self.mgid.ip()),
-                "an MGID begins with ff",
-            ))?;
+            let message = format!("{} is not an MGID", self.mgid.ip());
+            let hint = "an MGID begins with ff";
+            Err(Failure::of_arguments(message, hint))?;
         }
         let mut client = self.choice.open_subnet(global, None, Need::Subnet)?;
         client.cancel.on_hangup_too()?;

@@ -47,10 +47,9 @@ pub fn announce(interval: Duration, console: &Console) {
 
 pub fn check(interval: Duration, global: &Global) -> Result<()> {
     if global.source() == Source::File {
-        Err(Failure::of_arguments(
-            "--interval needs two readings, and a snapshot has one",
-            "run it on the host, or give ibv diff two snapshots saved with --counters",
-        ))
+        let message = "--interval needs two readings, and a snapshot has one";
+        let hint = "run it on the host, or give ibv diff two snapshots saved with --counters";
+        Err(Failure::of_arguments(message, hint))
     } else if interval.is_zero() {
         Err(Failure::of_arguments("--interval must be longer than 0", "give one such as 5s"))
     } else {

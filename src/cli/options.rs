@@ -100,10 +100,8 @@ impl Global {
             return Ok(());
         }
         let message = format!("{command} needs this host's own devices");
-        Err(Failure::of_arguments(
-            message,
-            "leave out --sysfs, --from and --demo, and unset SYSFS_PATH",
-        ))
+        let hint = "leave out --sysfs, --from and --demo, and unset SYSFS_PATH";
+        Err(Failure::of_arguments(message, hint))
     }
 
     pub fn machine(&self) -> Result<Machine> {

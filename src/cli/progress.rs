@@ -42,9 +42,7 @@ pub fn narrator(console: &Console) -> impl FnMut(Progress) {
             Progress::Listening(address) => {
                 format!("Listening on port {} for a client.", address.port())
             }
-            Progress::Dropped(address, why) => {
-                format!("Dropped the connection from {address}: {why}.")
-            }
+            Progress::Dropped(dropped) => dropped.to_string(),
             Progress::Joined(group, port) => {
                 format!("Joined {} on {}.", group.ip(), port.port_name())
             }

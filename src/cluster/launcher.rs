@@ -2,6 +2,8 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
+use itertools::Itertools;
+
 use super::PORT;
 use crate::model::cluster::MAX_RANKS;
 use crate::model::{Failure, Result, host_list, text};
@@ -74,9 +76,7 @@ impl Launcher {
             let hint = "unset it, or give --rank and --size";
             parsed.map_err(|why| Failure::of_arguments(format!("in {name}, {why}"), hint))
         };
-        let joined = |names: &[&str]| {
-            Some(names.iter().filter_map(|name| variable(name)).collect::<Vec<_>>().join("."))
-        };
+        let joined = |names: &[&str]| Some(names.iter().filter_map(|it| variable(it)).join("."));
         let mut hints = Hints {
             rank: number(self.rank)?,
             size: number(self.size)?,
@@ -165,8 +165,7 @@ fn expand(list: &str) -> Result<Vec<String>> {
 
 fn own_list(list: &str) -> Result<Vec<String>> {
     let nodes = expand(list)?;
-    let mut seen = std::collections::HashSet::new();
-    match nodes.iter().find(|node| !seen.insert(*node)) {
+    match nodes.iter().duplicates().next() {
         Some(node) => {
             Err(Failure::of_arguments(format!("--hosts names {node} twice"), "name it once"))
         }
@@ -179,10 +178,10 @@ fn position_in(nodes: &[String], name: &str) -> Result<usize> {
     let short = |name: &str| name.split('.').next().unwrap_or_default().to_ascii_lowercase();
     let exact = nodes.iter().position(|node| node.eq_ignore_ascii_case(name));
     exact.or_else(|| nodes.iter().position(|node| short(node) == short(name))).ok_or_else(|| {
-        Failure::of_arguments(
-            format!("this host, {name}, is not in --hosts"),
-            "add --name with its name in the list; pdsh and clush -R exec put that in for %h",
-        )
+        let message = format!("this host, {name}, is not in --hosts");
+        let hint =
+            "add --name with its name in the list; pdsh and clush -R exec put that in for %h";
+        Failure::of_arguments(message, hint)
     })
 }
 
@@ -229,7 +228,7 @@ fn no_launcher() -> Failure {
 
 #[cfg(test)]
 mod tests {
-    use super::{Result, Hints, Place};
+    use super::{Hints, Place, Result};
 
     fn place(flags: Hints, environment: &str) -> Result<Place> {
         let variable = |name: &str| {

@@ -13,7 +13,6 @@ pub mod simulation;
 #[cfg(test)]
 mod tests;
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 pub use coordinator::Coordinator;
@@ -23,6 +22,7 @@ pub use message::FromRank;
 pub use rank::{Inventory, take_part};
 pub use schedule::Rounds;
 
+use crate::control::Dropped;
 use crate::model::cluster::Phase;
 use crate::model::traffic::Minimum;
 use crate::traffic::bandwidth;
@@ -51,10 +51,10 @@ impl Request {
 }
 
 /// What the coordinator tells its caller while it runs.
-pub enum Progress<'a> {
+pub enum Progress {
     Arrived { count: usize, size: usize },
     Round { number: usize, phase: Phase, surveys: usize },
-    Dropped(SocketAddr, &'a str),
+    Dropped(Dropped),
 }
 
 pub type Observer<'a> = &'a mut dyn FnMut(Progress);

@@ -1,16 +1,13 @@
 //! Numbering the rails of a cluster.
 
-use std::collections::HashMap;
+use itertools::Itertools;
 
 use crate::model::cluster::{ClusterHost, ClusterPort};
 use crate::model::traffic::{RailPort, match_rails};
 
 /// The commonest kind of host comes first, and the others are fitted to it.
 pub fn assign(hosts: &mut [ClusterHost]) {
-    let mut counts = HashMap::<usize, usize>::new();
-    for host in hosts.iter() {
-        *counts.entry(host.ports.len()).or_default() += 1;
-    }
+    let counts = hosts.iter().counts_by(|host| host.ports.len());
     let mut order: Vec<_> = hosts.iter_mut().collect();
     order.sort_by_key(|host| std::cmp::Reverse((counts[&host.ports.len()], host.ports.len())));
 

@@ -46,10 +46,15 @@ pub enum Arrival {
     },
     /// Its greeting is whole, and still unread.
     Stock(TcpStream),
-    Dropped {
-        address: SocketAddr,
-        reason: String,
-    },
+    Dropped(Dropped),
+}
+
+/// A caller that was turned away.
+#[derive(Debug, thiserror::Error)]
+#[error("Dropped the connection from {address}: {reason}.")]
+pub struct Dropped {
+    pub address: SocketAddr,
+    pub reason: String,
 }
 
 struct Waiting {
@@ -192,7 +197,7 @@ impl Waiting {
         match heard {
             Heard::Ibv(greeting) => Arrival::Ibv { address, channel, greeting },
             Heard::Stock => Arrival::Stock(channel.socket.into()),
-            Heard::Refused(reason) => Arrival::Dropped { address, reason },
+            Heard::Refused(reason) => Arrival::Dropped(Dropped { address, reason }),
         }
     }
 }

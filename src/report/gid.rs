@@ -70,10 +70,8 @@ impl<'a> Gids<'a> {
                 });
             }
         }
-        Self {
-            gids,
-            notes: slots::notes(host, "gids", "GID", |port| port.gids().is_empty(), remark),
-        }
+        let notes = slots::notes(host, "gids", "GID", |port| port.gids().is_empty(), remark);
+        Self { gids, notes }
     }
 }
 
@@ -111,11 +109,8 @@ impl Report for Gids<'_> {
         };
         let titles = ["PORT", "INDEX", "GID", "TYPE", "NETDEV", "SCOPE", "PICKED BY"];
         if !self.gids.is_empty() {
-            document.table(Table::new(titles, self.gids.iter().map(row)).optional(&[
-                "NETDEV",
-                "SCOPE",
-                "PICKED BY",
-            ]));
+            let table = Table::new(titles, self.gids.iter().map(row));
+            document.table(table.optional(&["NETDEV", "SCOPE", "PICKED BY"]));
         }
         document.paragraphs(Tone::Warning, &self.notes);
     }

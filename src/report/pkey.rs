@@ -40,10 +40,8 @@ impl<'a> PKeys<'a> {
                 membership: slot.filled().map(PKey::membership),
             }));
         }
-        Self {
-            pkeys,
-            notes: slots::notes(host, "pkeys", "P_Key", |port| port.pkeys().is_empty(), remark),
-        }
+        let notes = slots::notes(host, "pkeys", "P_Key", |port| port.pkeys().is_empty(), remark);
+        Self { pkeys, notes }
     }
 }
 
@@ -66,10 +64,8 @@ impl Report for PKeys<'_> {
             ]
         };
         if !self.pkeys.is_empty() {
-            document.table(Table::new(
-                ["PORT", "INDEX", "P_KEY", "MEMBERSHIP"],
-                self.pkeys.iter().map(row),
-            ));
+            let titles = ["PORT", "INDEX", "P_KEY", "MEMBERSHIP"];
+            document.table(Table::new(titles, self.pkeys.iter().map(row)));
         }
         document.paragraphs(Tone::Warning, &self.notes);
     }

@@ -77,12 +77,15 @@ impl Ends {
 pub fn serve_one<P: TestPlan, R>(
     mut reception: Reception,
     ports: &[PortAddress],
-    mut serve: impl FnMut(Caller<P>, &mut Reception) -> Option<R>,
+    observer: Observer,
+    mut serve: impl FnMut(Caller<P>, &mut Reception, Observer) -> Option<R>,
 ) -> Result<R> {
     loop {
-        let caller = reception.next_caller_on(ports)?;
-        if let Some(result) = serve(caller, &mut reception) {
-            return Ok(result);
+        let arrival = reception.next_arrival_on(P::SERVICE, ports)?;
+        match reception.admit(arrival).map(|caller| serve(caller, &mut reception, observer)) {
+            Ok(Some(result)) => return Ok(result),
+            Ok(None) => {}
+            Err(dropped) => observer(Progress::Dropped(dropped)),
         }
     }
 }

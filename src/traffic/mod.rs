@@ -20,6 +20,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use crate::connect::{QpAddress, Setup};
+use crate::control::Dropped;
 use crate::model::Gid;
 use crate::model::traffic::PortAddress;
 use crate::wire::perftest::Keys;
@@ -36,8 +37,7 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// What a test tells its caller while it runs.
 pub enum Progress<'a> {
     Listening(SocketAddr),
-    /// A TCP client that was turned away, and why.
-    Dropped(SocketAddr, &'a str),
+    Dropped(Dropped),
     /// With a stock peer: what we tell it, and then what it told us.
     LocalAddress(&'a QpAddress),
     PeerAddress(&'a QpAddress),

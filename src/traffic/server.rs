@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::outcome::is_removal;
-use super::{Observer, bandwidth, pingpong, turn};
+use super::{Observer, Progress, bandwidth, pingpong, turn};
 use crate::connect::rendezvous::{Reception, TestPlan};
 use crate::connect::{ConnectionOptions, ports};
 use crate::control::{Arrival, Service};
@@ -97,14 +97,17 @@ impl Server {
     ) -> Option<Served> {
         // Links and addresses come and go while a server stays.
         let ports = &ports::find_again(&self.bandwidth.ends.constraints).unwrap_or_default();
-        if is_for_bandwidth(&arrival) {
-            let caller = reception.admit(arrival);
-            bandwidth::serve(&self.bandwidth, ports, caller, reception, cancel, observer)
-                .map(Served::Bandwidth)
+        let served = if is_for_bandwidth(&arrival) {
+            let (request, caller) = (&self.bandwidth, reception.admit(arrival));
+            let test = &request.test(ports, cancel);
+            let serve = |caller| bandwidth::serve(request, test, caller, reception, observer);
+            caller.map(serve).map(Served::Bandwidth).map(Some)
         } else {
-            pingpong::serve(&self.pingpong, ports, reception.admit(arrival), cancel, observer)
-                .map(|result| Served::Pingpong(Box::new(result)))
-        }
+            let test = &pingpong::Test { plan: &self.pingpong.plan, ports, cancel };
+            let serve = |caller| pingpong::serve(&self.pingpong, test, caller, observer);
+            reception.admit(arrival).map(serve).map(|it| Some(Served::Pingpong(Box::new(it?))))
+        };
+        served.map_err(|dropped| observer(Progress::Dropped(dropped))).ok()?
     }
 }
 
@@ -122,6 +125,6 @@ fn is_for_bandwidth(arrival: &Arrival) -> bool {
             let mut version = [0; perftest::VERSION_BYTES];
             stream.peek(&mut version).is_ok() && perftest::parse_version(&version).is_some()
         }
-        Arrival::Dropped { .. } => false,
+        Arrival::Dropped(_) => false,
     }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::message::{FromRank, Join, Orders, SERVICE, Task, ToRank};
 use super::schedule::{Round, Schedule};
 use super::{Inventory, Observer, Place, Progress, Request, rank};
-use crate::control::{Arrival, Channel, Greeting, Limits, Listener};
+use crate::control::{Arrival, Channel, Dropped, Greeting, Limits, Listener};
 use crate::model::cluster::{ClusterRun, HostState, PairFigures, PortId};
 use crate::model::{Cause, Failure, Gid, Result, Stage, text};
 use crate::sys::cancel::Cancel;
@@ -173,9 +173,7 @@ impl<'a> Coordinator<'a> {
                 Arrival::Ibv { address, channel, greeting } => {
                     self.admit(address, channel, greeting, observer);
                 }
-                Arrival::Dropped { address, reason } => {
-                    observer(Progress::Dropped(address, &reason));
-                }
+                Arrival::Dropped(dropped) => observer(Progress::Dropped(dropped)),
                 Arrival::Stock(_) => {}
             }
         }
@@ -235,7 +233,7 @@ impl<'a> Coordinator<'a> {
         let mut join = match checked {
             Ok(join) => join,
             Err(refusal) => {
-                observer(Progress::Dropped(address, &refusal.message));
+                observer(Progress::Dropped(Dropped { address, reason: refusal.message.clone() }));
                 return channel.tell(&ToRank::Refusal(Box::new(refusal)));
             }
         };

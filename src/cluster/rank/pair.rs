@@ -71,15 +71,13 @@ impl Pairing {
             let side = if stage == STAGES - 1 { side.other() } else { side };
             let mut control = ControlChannel::over(channel, side.other(), &cancel);
             control.peer_name.clone_from(&self.partner);
-            let failure = match stage.checked_sub(1) {
-                None => {
-                    let result = pingpong::over(control, &self.round_trips(), &self.ports, &cancel);
-                    add_round_trips(&mut figures, result)
-                }
-                Some(way) => {
-                    let run = bandwidth::over(control, &self.plan, &self.ports, &cancel);
-                    add_bandwidth(&mut figures, way, run)
-                }
+            let (plan, ports, cancel) = (&self.plan, &self.ports[..], &cancel);
+            let failure = if let Some(way) = stage.checked_sub(1) {
+                let test = bandwidth::Test { plan, ports, gpu: None, cancel };
+                add_bandwidth(&mut figures, way, test.over(control))
+            } else {
+                let test = pingpong::Test { plan: &self.round_trips(), ports, cancel };
+                add_round_trips(&mut figures, test.over(control))
             };
             if let Some(failure) = failure {
                 figures.error = Some(Box::new(self.reported(failure, side)));
@@ -90,16 +88,10 @@ impl Pairing {
     }
 
     fn round_trips(&self) -> pingpong::Plan {
-        pingpong::Plan {
-            connection: ConnectionOptions {
-                op: None,
-                qp_count: None,
-                ..self.plan.connection.clone()
-            },
-            size: Some(ROUND_TRIP_BYTES),
-            sweep: false,
-            count: Some(ROUND_TRIPS),
-        }
+        let connection =
+            ConnectionOptions { op: None, qp_count: None, ..self.plan.connection.clone() };
+        let (size, count) = (Some(ROUND_TRIP_BYTES), Some(ROUND_TRIPS));
+        pingpong::Plan { connection, size, sweep: false, count }
     }
 
     /// The choice of a path speaks of a client and a server, so there the reader is told which.

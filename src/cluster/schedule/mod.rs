@@ -83,10 +83,9 @@ impl Schedule {
             |rail: &Vec<_>| rail.len() / 2 * circle::round_count(rail.len()).min(surveys);
         let pairs: usize = rails.iter().map(pairs_on).sum();
         if pairs > MAX_PAIRS {
-            return Err(Failure::of_arguments(
-                format!("these rounds have {pairs} pairs, and the limit is {MAX_PAIRS}"),
-                "give fewer --rounds, or test one rail at a time with -d",
-            ));
+            let message = format!("these rounds have {pairs} pairs, and the limit is {MAX_PAIRS}");
+            let hint = "give fewer --rounds, or test one rail at a time with -d";
+            return Err(Failure::of_arguments(message, hint));
         }
         Ok(Self { rails, surveys })
     }

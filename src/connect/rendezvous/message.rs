@@ -87,20 +87,5 @@ pub struct Outcome {
     pub interrupted: bool,
     /// The test's own. A refusal has none.
     #[serde(default)]
-    figures: Value,
-}
-
-impl Outcome {
-    pub(super) fn of_failure(failure: Failure) -> Self {
-        Self { error: Some(failure), ..Self::default() }
-    }
-
-    pub fn with_figures(figures: &impl Serialize) -> Self {
-        Self { figures: serde_json::to_value(figures).unwrap_or_default(), ..Self::default() }
-    }
-
-    /// `None` if the peer's figures are not of this test.
-    pub fn figures<F: DeserializeOwned>(&self) -> Option<F> {
-        F::deserialize(&self.figures).ok()
-    }
+    pub figures: Value,
 }

@@ -1,11 +1,11 @@
 //! A server's wait for its clients.
 
-use std::net::{IpAddr, SocketAddr, TcpStream};
+use std::net::{IpAddr, TcpStream};
 use std::time::{Duration, Instant};
 
 use super::{ControlChannel, Hello, Outcome, TestPlan};
 use crate::connect::{RemovalWatch, Side};
-use crate::control::{self, Arrival, Limits, Listener, Service};
+use crate::control::{self, Arrival, Dropped, Limits, Listener, Service};
 use crate::model::traffic::PortAddress;
 use crate::model::{Cause, Failure, Result, Stage};
 use crate::sys::cancel::Cancel;
@@ -22,10 +22,6 @@ pub enum Caller<P> {
     Ibv(ControlChannel, Hello<P>),
     /// Its greeting is whole, and still unread.
     Stock(TcpStream),
-    Dropped {
-        address: SocketAddr,
-        reason: String,
-    },
 }
 
 impl Reception {
@@ -43,15 +39,10 @@ impl Reception {
     }
 
     /// A server whose every device has been removed has nothing left to wait for.
-    pub fn next_caller_on<P: TestPlan>(&mut self, ports: &[PortAddress]) -> Result<Caller<P>> {
+    pub fn next_arrival_on(&mut self, service: Service, ports: &[PortAddress]) -> Result<Arrival> {
         let watch = RemovalWatch::until_all_are_gone(ports, &self.cancel);
-        self.next_caller()
+        self.next_arrival(service)
             .map_err(|failure| watch.as_ref().and_then(RemovalWatch::removal).unwrap_or(failure))
-    }
-
-    pub fn next_caller<P: TestPlan>(&mut self) -> Result<Caller<P>> {
-        let arrival = self.next_arrival(P::SERVICE)?;
-        Ok(self.admit(arrival))
     }
 
     pub fn next_arrival(&mut self, service: Service) -> Result<Arrival> {
@@ -73,20 +64,19 @@ impl Reception {
     }
 
     /// Reads the plan of an `ibv`. One that cannot be served is told why, and dropped.
-    pub fn admit<P: TestPlan>(&self, arrival: Arrival) -> Caller<P> {
+    pub fn admit<P: TestPlan>(&self, arrival: Arrival) -> Result<Caller<P>, Dropped> {
         let (address, channel, greeting) = match arrival {
             Arrival::Ibv { address, channel, greeting } => (address, channel, greeting),
-            Arrival::Stock(stream) => return Caller::Stock(stream),
-            Arrival::Dropped { address, reason } => return Caller::Dropped { address, reason },
+            Arrival::Stock(stream) => return Ok(Caller::Stock(stream)),
+            Arrival::Dropped(dropped) => return Err(dropped),
         };
         let mut control = ControlChannel::over(channel, Side::Client, &self.cancel);
-        match Hello::read(greeting) {
-            Ok(hello) => Caller::Ibv(control, hello),
-            Err(failure) => {
-                let reason = failure.message.clone();
-                control.trade_outcomes(Outcome::of_failure(failure), Duration::ZERO);
-                Caller::Dropped { address, reason }
-            }
-        }
+        let hello = Hello::read(greeting).map_err(|failure| {
+            let reason = failure.message.clone();
+            let refusal = Outcome { error: Some(failure), ..Outcome::default() };
+            control.trade_outcomes(refusal, Duration::ZERO);
+            Dropped { address, reason }
+        })?;
+        Ok(Caller::Ibv(control, hello))
     }
 }

@@ -5,10 +5,11 @@ use std::rc::Rc;
 use super::gpu;
 use super::limits::relaxed_if_possible;
 use crate::connect::{Setup, Streaming, explain};
+use crate::host::lockable_bytes;
 use crate::model::traffic::GpuUse;
 use crate::model::{Failure, Result, Stage, text};
+use crate::sys::Error;
 use crate::sys::verbs::{Access, GpuRegion, ProtectionDomain, Region, RemoteMemory, Span};
-use crate::{host, sys};
 
 /// Zeroed at first.
 pub enum PayloadMemory {
@@ -71,10 +72,10 @@ impl PayloadMemory {
     }
 }
 
-fn cannot_register(setup: &Setup, length: usize, error: &sys::Error) -> Failure {
+fn cannot_register(setup: &Setup, length: usize, error: &Error) -> Failure {
     let failure = explain::verb(Stage::RegisterMemory, &setup.local, error);
     let needed = text::rough_bytes(length as u64);
-    let message = match host::lockable_bytes() {
+    let message = match lockable_bytes() {
         Some(limit) if explain::may_be_memlock(error) => format!(
             "the test needs {needed} of locked memory at this end, and the memlock limit is {} \
              ({})",

@@ -45,12 +45,8 @@ pub fn for_host(host: &Host) -> Result<Settings> {
     // The settings are held to the rules that would judge them.
     if let Some(finding) = library_problems(&draft.trial).first() {
         let message = format!("no settings will work; on {}, {}", finding.subject, finding.message);
-        return Err(Failure::new(
-            Stage::Settings,
-            Cause::BadInput,
-            message,
-            "ibv doctor has the fix",
-        ));
+        let hint = "ibv doctor has the fix";
+        return Err(Failure::new(Stage::Settings, Cause::BadInput, message, hint));
     }
     let place = |name| VARIABLES.iter().position(|(known, _)| *known == name);
     draft.settings.variables.sort_by_key(|(name, _)| place(*name));

@@ -184,7 +184,9 @@ fn a_request_to_stop_ends_each_wait() {
 fn a_child_does_not_inherit_registered_memory() {
     let region = region(&domain());
     let maps = std::fs::read_to_string("/proc/self/smaps").unwrap();
-    let (_, mapping) = maps.split_once(&format!("\n{:x}-", region.buffer().address())).unwrap();
-    let flags = mapping.lines().find(|line| line.starts_with("VmFlags")).unwrap();
+    // The kernel joins a mapping with a like neighbour, so ours may begin before the buffer.
+    let end = |line: &str| u64::from_str_radix(line.split(['-', ' ']).nth(1)?, 16).ok();
+    let mut lines = maps.lines().skip_while(|line| end(line) <= Some(region.buffer().address()));
+    let flags = lines.find(|line| line.starts_with("VmFlags")).unwrap();
     assert!(flags.contains(" dc"), "{flags}");
 }

@@ -11,33 +11,23 @@ const FIRST_INTERVAL: Duration = Duration::from_millis(25);
 pub struct Meter {
     start: Instant,
     last: Instant,
-    messages: u64,
-    timeline: Vec<Milestone>,
     interval: Duration,
     next_milestone: Instant,
-    pub flows: Vec<Milestone>,
-    pub waited_share: Option<f64>,
-    pub running_share: Option<f64>,
+    /// Its time is known only at the end.
+    pub transfer: Transfer,
 }
 
 impl Meter {
     pub fn starting_at(start: Instant) -> Self {
-        Self {
-            start,
-            last: start,
-            messages: 0,
-            timeline: Vec::with_capacity(MAX_MILESTONES),
-            interval: FIRST_INTERVAL,
-            next_milestone: start + FIRST_INTERVAL,
-            flows: Vec::new(),
-            waited_share: None,
-            running_share: None,
-        }
+        let timeline = Vec::with_capacity(MAX_MILESTONES);
+        let transfer = Transfer { timeline, ..Transfer::default() };
+        let next_milestone = start + FIRST_INTERVAL;
+        Self { start, last: start, interval: FIRST_INTERVAL, next_milestone, transfer }
     }
 
     /// Leaves out the time that the preparations have taken.
     pub fn restart(&mut self, flows: usize) -> Instant {
-        self.flows = vec![Milestone::default(); flows];
+        self.transfer.flows = vec![Milestone::default(); flows];
         let now = Instant::now();
         self.start = now;
         self.last = now;
@@ -46,7 +36,7 @@ impl Meter {
     }
 
     pub fn messages(&self) -> u64 {
-        self.messages
+        self.transfer.messages
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -55,7 +45,7 @@ impl Meter {
 
     #[inline]
     pub fn count(&mut self, completed: u64, now: Instant) {
-        self.messages += completed;
+        self.transfer.messages += completed;
         self.last = now;
         if now >= self.next_milestone {
             self.add_milestone();
@@ -66,7 +56,7 @@ impl Meter {
     #[inline]
     pub fn count_flows(&mut self, totals: impl Iterator<Item = u64>) {
         let seconds = self.elapsed().as_secs_f64();
-        for (flow, messages) in self.flows.iter_mut().zip(totals) {
+        for (flow, messages) in self.transfer.flows.iter_mut().zip(totals) {
             if messages > flow.messages {
                 *flow = Milestone { seconds, messages };
             }
@@ -74,15 +64,15 @@ impl Meter {
     }
 
     fn so_far(&self) -> Milestone {
-        Milestone { seconds: self.elapsed().as_secs_f64(), messages: self.messages }
+        Milestone { seconds: self.elapsed().as_secs_f64(), messages: self.transfer.messages }
     }
 
     #[cold]
     fn add_milestone(&mut self) {
-        self.timeline.push(self.so_far());
-        if self.timeline.len() == MAX_MILESTONES {
+        self.transfer.timeline.push(self.so_far());
+        if self.transfer.timeline.len() == MAX_MILESTONES {
             let mut is_kept = true;
-            self.timeline.retain(|_| {
+            self.transfer.timeline.retain(|_| {
                 is_kept = !is_kept;
                 is_kept
             });
@@ -94,16 +84,11 @@ impl Meter {
     pub fn finish(mut self) -> Transfer {
         let end = self.so_far();
         // A sliver of time at the end would show a rate that means nothing.
-        self.timeline.pop_if(|last| end.seconds - last.seconds < self.interval.as_secs_f64() / 2.0);
-        self.timeline.push(end);
-        Transfer {
-            messages: end.messages,
-            seconds: end.seconds,
-            timeline: self.timeline,
-            flows: self.flows,
-            waited_share: self.waited_share,
-            running_share: self.running_share,
-        }
+        self.transfer
+            .timeline
+            .pop_if(|last| end.seconds - last.seconds < self.interval.as_secs_f64() / 2.0);
+        self.transfer.timeline.push(end);
+        Transfer { seconds: end.seconds, ..self.transfer }
     }
 }
 

@@ -21,7 +21,7 @@ mod verify;
 pub use plan::Plan;
 
 use super::unused::UsedPath;
-use super::{Ends, Mode, Observer, Progress, ends, loopback};
+use super::{Ends, Mode, Observer, ends, loopback};
 use crate::connect::rendezvous::{Caller, ControlChannel, Reception, TestPlan};
 use crate::connect::{self, GpuRequest, explain};
 use crate::model::Result;
@@ -44,12 +44,19 @@ pub struct Request {
 
 /// What every form of the test runs with.
 #[derive(Clone, Copy)]
-struct Test<'a> {
-    plan: &'a Plan,
+pub struct Test<'a> {
+    pub plan: &'a Plan,
     /// The addresses that this host offers, best first.
-    ports: &'a [PortAddress],
-    gpu: Option<GpuRequest>,
-    cancel: &'a Cancel,
+    pub ports: &'a [PortAddress],
+    pub gpu: Option<GpuRequest>,
+    pub cancel: &'a Cancel,
+}
+
+impl Test<'_> {
+    /// One end, on a connection that the caller has made. Its peer tells which end this is.
+    pub fn over(&self, control: ControlChannel) -> BandwidthRun {
+        native::run(self, control, None, None, &mut |_| ())
+    }
 }
 
 impl Request {
@@ -74,7 +81,7 @@ impl Request {
         self.gpu.map_or(Ok(()), connect::verbs::require_gpu)
     }
 
-    fn test<'a>(&'a self, ports: &'a [PortAddress], cancel: &'a Cancel) -> Test<'a> {
+    pub(super) fn test<'a>(&'a self, ports: &'a [PortAddress], cancel: &'a Cancel) -> Test<'a> {
         Test { plan: &self.plan, ports, gpu: self.gpu, cancel }
     }
 
@@ -122,8 +129,8 @@ pub fn run(request: &Request, cancel: &Cancel, observer: Observer) -> Result<Ban
     let run = match &ends.mode {
         Mode::Server => {
             let reception = ends.listen(&plan.connection, cancel, observer)?;
-            return ends::serve_one(reception, ports, |caller, reception| {
-                serve(request, ports, caller, reception, cancel, observer)
+            return ends::serve_one(reception, ports, observer, |caller, reception, observer| {
+                Some(serve(request, &test, caller, reception, observer))
             });
         }
         Mode::Client { host } => {
@@ -136,48 +143,31 @@ pub fn run(request: &Request, cancel: &Cancel, observer: Observer) -> Result<Ban
         }
         Mode::Loopback { .. } => {
             let peer = request.test(peer_ports, cancel);
-            let serve = |control| _ = native::run(&peer, control, None, None, &mut |_| ());
+            let serve = |control| _ = peer.over(control);
             loopback::run(cancel, |it| native::run(&test, it, None, None, observer), serve)?
         }
     };
     Ok(request.with_notes(run.into()))
 }
 
-/// One end of a test on a connection that the caller has made. Its peer tells which end this is.
-pub fn over(
-    control: ControlChannel,
-    plan: &Plan,
-    ports: &[PortAddress],
-    cancel: &Cancel,
-) -> BandwidthRun {
-    native::run(&Test { plan, ports, gpu: None, cancel }, control, None, None, &mut |_| ())
-}
-
 /// Serves an `ibv`, which brings its plan, or perftest, which gets ours. A test of all ports has a
 /// connection for each, and takes the others from the reception.
 pub(super) fn serve(
     request: &Request,
-    ports: &[PortAddress],
+    test: &Test,
     caller: Caller<Plan>,
     reception: &mut Reception,
-    cancel: &Cancel,
     observer: Observer,
-) -> Option<BandwidthResult> {
-    let test = request.test(ports, cancel);
-    let result = match caller {
+) -> BandwidthResult {
+    request.with_notes(match caller {
         Caller::Ibv(control, hello) if hello.plan.rail.is_some() => {
-            rails::server(&test, control, hello, reception)
+            rails::server(test, control, hello, reception)
         }
         Caller::Ibv(control, hello) => {
-            native::run(&test, control, Some(hello), None, observer).into()
+            native::run(test, control, Some(hello), None, observer).into()
         }
         Caller::Stock(stream) => {
-            perftest::server(&test, stream, request.stock_unit, observer).into()
+            perftest::server(test, stream, request.stock_unit, observer).into()
         }
-        Caller::Dropped { address, reason } => {
-            observer(Progress::Dropped(address, &reason));
-            return None;
-        }
-    };
-    Some(request.with_notes(result))
+    })
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::{from_value, json};
+
 use super::measure::{timed_transfer, warm_up};
 use super::peer::{Peer, Step};
 use super::plan::Figures;
@@ -139,17 +141,16 @@ fn report(
 }
 
 fn outcome_of(result: &BandwidthRun) -> Outcome {
-    let mut outcome = Outcome::with_figures(&Figures {
+    let figures = json!(Figures {
         facts: result.local.as_ref().map(|local| local.facts.clone()).unwrap_or_default(),
         unfinished: result.measurements().last().filter(|last| last.check.is_none()).cloned(),
     });
-    outcome.error = result.error.clone();
-    outcome.interrupted = result.interrupted;
-    outcome
+    let BandwidthRun { error, interrupted, .. } = result;
+    Outcome { figures, error: error.clone(), interrupted: *interrupted, ..Outcome::default() }
 }
 
 fn merge(result: &mut BandwidthRun, theirs: Outcome, control: &ControlChannel) {
-    let Figures { facts, unfinished } = theirs.figures().unwrap_or_default();
+    let Figures { facts, unfinished } = from_value(theirs.figures).unwrap_or_default();
     if let Some(end) = &mut result.peer {
         end.facts = facts;
     }

@@ -21,11 +21,8 @@ pub struct RailOrder<'a> {
 
 impl RailOrder<'_> {
     pub fn wait_to_run_alone(&self, peer: &mut Peer) -> Result<()> {
-        self.wait(
-            CONNECTED,
-            peer,
-            |other| if other < self.position { RAN_ALONE } else { CONNECTED },
-        )
+        let needed = |other| if other < self.position { RAN_ALONE } else { CONNECTED };
+        self.wait(CONNECTED, peer, needed)
     }
 
     pub fn wait_to_run_together(&self, peer: &mut Peer) -> Result<()> {

@@ -60,8 +60,7 @@ pub fn client(request: &Request, cancel: &Cancel, observer: Observer) -> Result<
             spawn(scope, move || {
                 let test = Test { plan: &plan, ports: &ports, ..whole_host };
                 let client = |control| native::run(&test, control, None, Some(order), &mut |_| ());
-                let serve =
-                    |control| _ = native::run(&whole_host, control, None, None, &mut |_| ());
+                let serve = |control| _ = whole_host.over(control);
                 let mut run = match control {
                     Some(control) => client(control),
                     None => loopback::run(cancel, client, serve).unwrap_or_else(failed),
@@ -94,15 +93,13 @@ pub fn server(
     let runs = thread::scope(|scope| {
         let start = |control, hello: Hello<Plan>| {
             let position = hello.plan.rail.as_ref().map(|rail| rail.position);
-            (
-                position,
-                spawn(scope, move || native::run(test, control, Some(hello), None, &mut |_| ())),
-            )
+            let serve = move || native::run(test, control, Some(hello), None, &mut |_| ());
+            (position, spawn(scope, serve))
         };
         let mut threads = vec![start(control, hello)];
         while threads.len() < count {
-            match reception.next_caller::<Plan>() {
-                Ok(Caller::Ibv(control, hello))
+            match reception.next_arrival(Plan::SERVICE).map(|arrival| reception.admit(arrival)) {
+                Ok(Ok(Caller::Ibv(control, hello)))
                     if control.route().peer == client && count_of(&hello) == count =>
                 {
                     threads.push(start(control, hello));

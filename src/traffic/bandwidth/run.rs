@@ -126,11 +126,9 @@ impl Run {
                 let targets = targets(connected.peer.memory);
                 Box::new(VerbsStream::new(connected.queues, layout, targets)?)
             }
-            Connection::Soft(endpoint) => Box::new(SoftStream::new(
-                endpoint,
-                self.result.flows.len(),
-                layout.has_landing_areas(),
-            )),
+            Connection::Soft(endpoint) => {
+                Box::new(SoftStream::new(endpoint, self.result.flows.len(), layout))
+            }
         };
         if let Some(local) = &mut self.result.local {
             local.facts.gpu = stream.gpu();

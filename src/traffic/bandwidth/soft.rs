@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::layout::Layout;
 use super::meter::{ArrivalMeter, Meter};
 use super::stream::{Burst, IsDone, OnProgress, Stream};
 use crate::connect::{Endpoint, OwnCounts};
@@ -18,7 +19,8 @@ pub struct SoftStream {
 }
 
 impl SoftStream {
-    pub fn new(endpoint: Box<dyn Endpoint>, flows: usize, is_receiver: bool) -> Self {
+    pub fn new(endpoint: Box<dyn Endpoint>, flows: usize, layout: Layout) -> Self {
+        let is_receiver = layout.has_landing_areas();
         let (message, arrivals) = Default::default();
         Self { endpoint, is_receiver, message, landings: vec![Vec::new(); flows], arrivals }
     }
@@ -47,8 +49,9 @@ impl Stream for SoftStream {
             self.endpoint.load(&self.message)?;
             let now = Instant::now();
             meter.count(1, now);
-            meter.flows[flow].messages += 1;
-            meter.flows[flow].seconds += (now - std::mem::replace(&mut start, now)).as_secs_f64();
+            let of_flow = &mut meter.transfer.flows[flow];
+            of_flow.messages += 1;
+            of_flow.seconds += (now - std::mem::replace(&mut start, now)).as_secs_f64();
             if flow + 1 == flows && burst.limit.share_done(meter, flows) >= 1.0 {
                 break;
             }

@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
-use crate::connect::Endpoint;
-use crate::model::Result;
+use crate::connect::{Endpoint, Setup, explain};
 use crate::model::traffic::Tally;
+use crate::model::{Cause, Failure, Result, Stage, text};
 use crate::sys::cancel::Cancel;
 use crate::traffic::CHECK_INTERVAL;
 
@@ -15,6 +15,20 @@ const MESSAGES_PER_CLOCK_READ: u64 = 256;
 pub struct EchoState {
     pub received: u64,
     pub silent_for: Duration,
+}
+
+impl EchoState {
+    /// Fails once a stock client has been silent for too long. `noun` is its word for a message.
+    pub fn require_traffic(&self, setup: &Setup, noun: &str, hint: &str) -> Result<()> {
+        if self.silent_for <= setup.timeout {
+            return Ok(());
+        }
+        let received = text::count(self.received as usize, noun);
+        let message = format!("the client went silent after {received}");
+        let hint = format!("{hint}{}", explain::silence(&setup.local));
+        Err(Failure::new(Stage::Traffic, Cause::Timeout, message, hint)
+            .about(setup.local.subject()))
+    }
 }
 
 /// Sends back what comes, until `limit` messages have or `is_finished` says so.

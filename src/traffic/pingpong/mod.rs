@@ -16,7 +16,7 @@ pub use plan::Figures;
 pub use plan::Plan;
 
 use super::unused::UsedPath;
-use super::{Ends, Mode, Observer, Progress, WAIT_FOR_CLIENT, ends, loopback};
+use super::{Ends, Mode, Observer, WAIT_FOR_CLIENT, ends, loopback};
 use crate::connect::rendezvous::{Caller, ControlChannel, TestPlan};
 use crate::connect::soft;
 use crate::control::ServerAddress;
@@ -33,11 +33,18 @@ pub struct Request {
 }
 
 /// What every form of the test runs with.
-struct Test<'a> {
-    plan: &'a Plan,
+pub struct Test<'a> {
+    pub plan: &'a Plan,
     /// The addresses that this host offers, best first.
-    ports: &'a [PortAddress],
-    cancel: &'a Cancel,
+    pub ports: &'a [PortAddress],
+    pub cancel: &'a Cancel,
+}
+
+impl Test<'_> {
+    /// One end, on a connection that the caller has made. Its peer tells which end this is.
+    pub fn over(&self, control: ControlChannel) -> PingpongResult {
+        native::run(self, control, None, &mut |_| ())
+    }
 }
 
 /// An `Err` is a test that could not start. One that failed on the way says so in its result.
@@ -55,21 +62,11 @@ pub fn run(request: &Request, cancel: &Cancel, observer: Observer) -> Result<Pin
         Mode::Client { host } => client(request, &test, host, observer)?,
         Mode::Server => return server(request, &test, observer),
         Mode::Loopback { .. } => {
-            let serve = |control| _ = over(control, &request.plan, peer_ports, cancel);
+            let serve = |control| _ = Test { ports: peer_ports, ..test }.over(control);
             loopback::run(cancel, |control| native::run(&test, control, None, observer), serve)?
         }
     };
     Ok(with_notes(request, result))
-}
-
-/// One end of a test on a connection that the caller has made. Its peer tells which end this is.
-pub fn over(
-    control: ControlChannel,
-    plan: &Plan,
-    ports: &[PortAddress],
-    cancel: &Cancel,
-) -> PingpongResult {
-    native::run(&Test { plan, ports, cancel }, control, None, &mut |_| ())
 }
 
 fn with_notes(request: &Request, mut result: PingpongResult) -> PingpongResult {
@@ -125,25 +122,21 @@ fn server(request: &Request, test: &Test, observer: Observer) -> Result<Pingpong
         return Ok(with_notes(request, stock_cm::server(test, bind, port, timeout, observer)?));
     }
     let reception = request.ends.listen(options, cancel, observer)?;
-    ends::serve_one(reception, ports, |caller, _| serve(request, ports, caller, cancel, observer))
+    ends::serve_one(reception, ports, observer, |it, _, observer| {
+        serve(request, test, it, observer)
+    })
 }
 
 /// Serves an `ibv`, which brings its plan, or a stock tool, which gets ours.
 pub(super) fn serve(
     request: &Request,
-    ports: &[PortAddress],
+    test: &Test,
     caller: Caller<Plan>,
-    cancel: &Cancel,
     observer: Observer,
 ) -> Option<PingpongResult> {
-    let test = Test { plan: &request.plan, ports, cancel };
     let result = match caller {
-        Caller::Ibv(control, hello) => native::run(&test, control, Some(hello), observer),
-        Caller::Stock(stream) => stock::serve(&test, stream, None, observer)?,
-        Caller::Dropped { address, reason } => {
-            observer(Progress::Dropped(address, &reason));
-            return None;
-        }
+        Caller::Ibv(control, hello) => native::run(test, control, Some(hello), observer),
+        Caller::Stock(stream) => stock::serve(test, stream, None, observer)?,
     };
     Some(with_notes(request, result))
 }

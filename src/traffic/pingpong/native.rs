@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::{from_value, json};
+
 use super::pinger::Pinger;
 use super::plan::Figures;
 use super::run::Run;
@@ -97,16 +99,17 @@ fn report(
 
 fn outcome_of(result: &PingpongResult) -> Outcome {
     let figures = Figures { sizes: result.sizes.clone(), server_received: result.server_received };
-    let mut outcome = Outcome::with_figures(&figures);
-    outcome.error = result.error.clone();
-    outcome.counters = [&result.counters[..], &result.soft_counters].concat();
-    outcome.retransmissions = result.retransmissions;
-    outcome.interrupted = result.interrupted;
-    outcome
+    Outcome {
+        error: result.error.clone(),
+        counters: [&result.counters[..], &result.soft_counters].concat(),
+        retransmissions: result.retransmissions,
+        interrupted: result.interrupted,
+        figures: json!(figures),
+    }
 }
 
 fn merge(result: &mut PingpongResult, theirs: Outcome, control: &ControlChannel) {
-    let figures: Figures = theirs.figures().unwrap_or_default();
+    let figures: Figures = from_value(theirs.figures).unwrap_or_default();
     result.server_received = result.server_received.or(figures.server_received);
     if control.peer() == Side::Client {
         result.sizes = figures.sizes;

@@ -67,11 +67,8 @@ impl<'a> Pinger<'a> {
             let mut all = Statistics::new();
             let mut by_flow: Vec<_> = (0..self.setup.qp_count).map(|_| Statistics::new()).collect();
             outcome = self.run_round(size, count, &mut all, &mut by_flow);
-            times.push((
-                all.summary(),
-                all.histogram(),
-                by_flow.iter().map(Statistics::summary).collect(),
-            ));
+            let by_flow = by_flow.iter().map(Statistics::summary).collect();
+            times.push((all.summary(), all.histogram(), by_flow));
         }
         if outcome.is_ok() && self.control.is_none() {
             // The replies prove delivery. A stock server leaves without repeating a lost ACK.

@@ -105,23 +105,15 @@ impl Rping {
         Ok(())
     }
 
-    /// `None` at the deadline, or once the run is cancelled.
-    fn next_completion(&self, deadline: Instant) -> sys::Result<Option<Completion>> {
-        let completions = &self.queues.completions;
-        loop {
-            completions.arm(false)?;
-            let done = completions.poll()?;
-            if done.is_some() || !completions.sleep(deadline, &self.queues.setup.cancel)? {
-                return Ok(done);
-            }
-        }
-    }
-
+    /// False at the deadline, or once the run is cancelled.
     fn wait_until(&mut self, deadline: Instant, holds: impl Fn(&Self) -> bool) -> Result<bool> {
         while !holds(self) {
-            match self.next_completion(deadline).map_err(|error| self.failed(error))? {
-                Some(done) => self.handle(&done)?,
-                None => return Ok(false),
+            if let Some(done) = self.queues.completions.poll().map_err(|it| self.failed(it))? {
+                self.handle(&done)?;
+            } else if Instant::now() >= deadline || self.queues.setup.cancel.is_requested() {
+                return Ok(false);
+            } else {
+                self.queues.sleep(deadline, false).map_err(|error| self.failed(error))?;
             }
         }
         Ok(true)

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
-use super::echo::{self, EchoState};
+use super::echo;
 use super::pinger::Pinger;
 use super::run::Run;
 use super::{Plan, Test};
@@ -13,7 +13,7 @@ use crate::connect::rendezvous::{Caller, Reception, TestPlan};
 use crate::connect::{
     self, Connection, ConnectionOptions, Endpoint, Pending, QpAddress, Setup, Side, explain, path,
 };
-use crate::control::{Limits, ServerAddress, TcpRoute, read_exactly};
+use crate::control::{Dropped, Limits, ServerAddress, TcpRoute, read_exactly};
 use crate::model::traffic::{Operation, PingpongResult, PortAddress, QpNumbers, Tally, Transport};
 use crate::model::{Cause, Failure, Gid, Mtu, Protocol, Result, SendFlags, Stage, text};
 use crate::sys::cancel::Cancel;
@@ -182,9 +182,11 @@ fn serve_stock_clients_only(test: &Test, port: u16, observer: Observer) -> Resul
         early = Some(prepare(test, &local, Side::Server, observer)?);
     }
     let reception = Reception::open(None, port, WAIT_FOR_CLIENT, test.cancel)?;
-    ends::serve_one(reception, test.ports, |caller: Caller<Plan>, _| match caller {
-        Caller::Stock(stream) => serve(test, stream, early.take(), observer),
-        _ => None,
+    ends::serve_one(reception, test.ports, observer, |caller: Caller<Plan>, _, observer| {
+        match caller {
+            Caller::Stock(stream) => serve(test, stream, early.take(), observer),
+            _ => None,
+        }
     })
 }
 
@@ -195,14 +197,10 @@ pub(super) fn serve(
     early: Option<Prepared>,
     observer: Observer,
 ) -> Option<PingpongResult> {
-    let client = stream.peer_addr().ok()?;
-    match try_to_serve(test, &mut stream, early, observer) {
-        Ok(result) => Some(result),
-        Err(error) => {
-            observer(Progress::Dropped(client, &text::cause(&error)));
-            None
-        }
-    }
+    let address = stream.peer_addr().ok()?;
+    let served = try_to_serve(test, &mut stream, early, observer);
+    let dropped = |error| Progress::Dropped(Dropped { address, reason: text::cause(&error) });
+    served.map_err(|error| observer(dropped(error))).ok()
 }
 
 fn try_to_serve(
@@ -263,18 +261,7 @@ fn read_greeting(stream: &mut TcpStream, test: &Test) -> io::Result<(QpAddress, 
 const UNACKNOWLEDGED: &str =
     "The last reply was not acknowledged; a stock client leaves as soon as it has enough.";
 
-fn require_traffic(setup: &Setup, state: &EchoState) -> Result<()> {
-    if state.silent_for <= setup.timeout {
-        return Ok(());
-    }
-    let received = text::count(state.received as usize, "message");
-    let message = format!("the client went silent after {received}");
-    let hint = format!(
-        "give both ends the same transport, -s, -m and -n; {}",
-        explain::silence(&setup.local)
-    );
-    Err(Failure::new(Stage::Traffic, Cause::Timeout, message, hint).about(setup.local.subject()))
-}
+const SAME_FLAGS: &str = "give both ends the same transport, -s, -m and -n; ";
 
 fn echo_counted(
     endpoint: &mut dyn Endpoint,
@@ -284,7 +271,7 @@ fn echo_counted(
 ) -> Result<()> {
     let mut seen = Tally::default();
     let outcome = echo::run(endpoint, &setup.cancel, Some(count), &mut seen, |state| {
-        require_traffic(setup, &state).map(|()| false)
+        state.require_traffic(setup, "message", SAME_FLAGS).map(|()| false)
     });
     if outcome.is_err() {
         seen.lost = count - seen.received;
@@ -305,7 +292,7 @@ fn echo_until_silence(
         if state.received > 0 {
             return Ok(state.silent_for > FINISHED_AFTER);
         }
-        require_traffic(setup, &state).map(|()| false)
+        state.require_traffic(setup, "message", SAME_FLAGS).map(|()| false)
     });
     let note = "A stock client does not say how many messages it sends: -n here checks the count.";
     result.notes.push(note.into());

@@ -8,10 +8,10 @@ use super::rping::{self, Rping};
 use super::run::Run;
 use super::{Plan, Test, echo};
 use crate::connect::verbs::{ConnectedQueues, cm};
-use crate::connect::{Connection, Endpoint, Setup, Side, explain, path};
+use crate::connect::{Connection, Endpoint, Setup, Side, path};
 use crate::control::{ServerAddress, TcpRoute};
 use crate::model::traffic::{Operation, PingpongResult, PortAddress, Tally, Transport};
-use crate::model::{Cause, CmEventKind, Failure, Result, Stage, text};
+use crate::model::{Cause, CmEventKind, Failure, Result, Stage};
 use crate::sys::cm::CmId;
 use crate::traffic::{CHECK_INTERVAL, Observer, Progress, unused};
 use crate::wire::payload::Pattern;
@@ -136,13 +136,7 @@ fn echo_until_disconnected(
         if event.is_some_and(|event| event.kind == CmEventKind::DISCONNECTED) {
             return Ok(true);
         }
-        if state.silent_for <= setup.timeout {
-            return Ok(false);
-        }
-        let pings = text::count(state.received as usize, "ping");
-        let message = format!("the client went silent after {pings}");
-        Err(Failure::new(Stage::Traffic, Cause::Timeout, message, explain::silence(&setup.local))
-            .about(setup.local.subject()))
+        state.require_traffic(setup, "ping", "").map(|()| false)
     });
     // It fails if the client has left first.
     let _ = id.disconnect();

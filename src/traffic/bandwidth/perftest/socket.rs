@@ -67,10 +67,8 @@ impl PerftestSocket {
     }
 
     pub fn out_of_step(&self) -> Failure {
-        self.failure(
-            Cause::Mismatch,
-            "is running another test: it sent what this one has no place for",
-        )
+        let what = "is running another test: it sent what this one has no place for";
+        self.failure(Cause::Mismatch, what)
     }
 
     /// Whether the peer has written or hung up, by the deadline.
@@ -153,10 +151,8 @@ impl PerftestSocket {
             Some(version) if version >= perftest::OLDEST_VERSION => {}
             Some(version) => {
                 let failure = self.failure(Cause::Protocol, &format!("is version {version}"));
-                return Err(Failure {
-                    hint: "use version 5.70 or later, or ibv".into(),
-                    ..failure
-                });
+                let hint = "use version 5.70 or later, or ibv".into();
+                return Err(Failure { hint, ..failure });
             }
             None => return Err(self.out_of_step()),
         }

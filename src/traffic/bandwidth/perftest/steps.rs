@@ -84,11 +84,8 @@ impl Steps<'_> {
         let size = arrivals.size as u32;
         let Some(transfer) = arrivals.finish(since.elapsed()) else { return Ok(false) };
         result.op = Some(Operation::Send);
-        result.sizes.push(Measurement {
-            size,
-            by_client: Some(transfer),
-            ..Measurement::default()
-        });
+        let by_client = Some(transfer);
+        result.sizes.push(Measurement { size, by_client, ..Measurement::default() });
         Ok(true)
     }
 

@@ -123,15 +123,16 @@ impl Stream for VerbsStream {
         let outcome = send_burst(&mut pump, &mut lists, burst, meter, attend);
         if setup.waiting == Waiting::Spin && !meter.elapsed().is_zero() {
             let cpu_time = thread_cpu_time().saturating_sub(cpu_time_at_start);
-            meter.running_share = Some(cpu_time.div_duration_f64(meter.elapsed()).min(1.0));
+            meter.transfer.running_share =
+                Some(cpu_time.div_duration_f64(meter.elapsed()).min(1.0));
         }
-        meter.waited_share = pump.waited_share();
+        meter.transfer.waited_share = pump.waited_share();
 
         // On iWARP a write or a send completes when TCP has taken it, which is before it lands.
         if outcome? && setup.local.protocol == Protocol::Iwarp && setup.op != Operation::Read {
             meter.count(0, pump.await_placement(targets)?);
             let seconds = meter.elapsed().as_secs_f64();
-            meter.flows.iter_mut().for_each(|flow| flow.seconds = seconds);
+            meter.transfer.flows.iter_mut().for_each(|flow| flow.seconds = seconds);
         }
         Ok(())
     }
