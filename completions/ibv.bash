@@ -1342,7 +1342,7 @@ _ibv() {
                     return 0
                     ;;
                 --ignore-rule)
-                    COMPREPLY=($(compgen -W "log.completion log.call log.event log.connection log.kernel log.setup log.suspicious log.unread" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "log.completion log.call log.event log.connection log.kernel log.setup log.vague log.other log.suspicious log.unread" -- "${cur}"))
                     return 0
                     ;;
                 *)

@@ -6,6 +6,8 @@ use crate::connect::path;
 use crate::connect::rendezvous::{Hello, Message};
 use crate::doctor::fleet::Fleet;
 use crate::doctor::host::{Facts, examine};
+use crate::doctor::logs::{FileReader, LogAnalysis};
+use crate::files::job_log::Unpacker;
 use crate::files::{controllers, demo, event_log, expectations, snapshot};
 use crate::model::{fabric::*, host::*, traffic::*, *};
 use crate::render::{self, html, terminal::Terminal};
@@ -14,6 +16,7 @@ use crate::report::{self, Document, Report};
 use crate::soft::{QpAttributes, QueuePair};
 use crate::sys::cancel::Cancel;
 use crate::traffic::pingpong::{Figures, Plan};
+use crate::wire::log::Lexicon;
 use crate::wire::mad::performance::Counters;
 use crate::wire::mad::{self, Mad, dm, envelope::Envelope, performance, sa, smp};
 use crate::wire::{payload::Numbered, perftest, roce, stock};
@@ -200,13 +203,17 @@ pub fn clusters(bytes: &[u8]) {
 
 /// A job's log, what is typed in its place, a record of the kernel's log, and netlink's answers.
 pub fn logs(bytes: &[u8]) {
+    thread_local!(static LEXICON: Option<Lexicon> = Lexicon::new().ok());
     let content = String::from_utf8_lossy(bytes);
-    let mut analysis = crate::doctor::logs::LogAnalysis::default();
+    let mut analysis = LogAnalysis::default();
     crate::wire::log::lookup(&content).into_iter().for_each(|it| analysis.add_lookup(it));
-    content.lines().for_each(|line| analysis.add_line(None, 1, line));
+    let _ = Unpacker::read("log", bytes, &mut |name, log| {
+        let read = |lexicon: &_| FileReader::read(&mut analysis, lexicon, Some(name), log?);
+        LEXICON.with(|lexicon| lexicon.as_ref().map_or(Ok(()), read))
+    });
     analysis.suspects.finder()(&demo::host());
-    analysis.lines = 2;
-    shown(&report::explain::Explained::new(&analysis, every(&analysis.examine()), Vec::new()));
+    let judgement = analysis.judge();
+    shown(&report::explain::Explained::new(&judgement, every(&judgement.examine()), Vec::new()));
     let _ = crate::wire::log::kernel::Record::parse(&content);
     let _ = host::netlink::dcb::parse(bytes).map(|qos| qos.settings().count());
     let entries = [bytes.to_vec()];

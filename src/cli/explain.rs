@@ -7,23 +7,26 @@ use clap::ValueHint;
 
 use super::rules::RuleArgs;
 use super::{Console, Global, Outcome};
-use crate::doctor::logs::LogAnalysis;
+use crate::doctor::logs::{FileReader, LogAnalysis};
 use crate::doctor::verdict;
 use crate::files::input::FileKind;
-use crate::files::job_log::{Searcher, Sign};
+use crate::files::job_log::{Skipped, Unpacker};
 use crate::files::{self, demo, input, snapshot};
 use crate::model::host::{Host, Source};
 use crate::model::log::Symptom;
 use crate::model::{Cause, Failure, Result, Stage, text};
 use crate::report::explain::Explained;
 use crate::sys::cancel::Cancel;
-use crate::wire::log;
+use crate::wire::log::envelope::Line;
+use crate::wire::log::{self, Lexicon};
 
-/// Explain an RDMA error, or find the first one in a job's log
+const MAX_UNREAD_NAMED: usize = 1000;
+
+/// Say whether a job failed because of RDMA, or explain one error
 ///
-/// It knows the wordings of NCCL, UCX, perftest, rdma-core's tools and the kernel. It says what
-/// each error means, its likely causes in order, and the command that tells them apart. In a log of
-/// many ranks it sets the flushed completions aside, and ranks the peers that the others blame.
+/// It reads the logs of all ranks, under any launcher, and finds the first cause. That may be an
+/// RDMA error, or a rank that ran out of memory, raised an exception or was killed. It names the
+/// peer that the others blame, and ends with a fix and the command to run next.
 #[derive(clap::Args)]
 #[command(after_help = examples!("
   ibv explain 12
@@ -32,11 +35,11 @@ use crate::wire::log;
   ibv explain slurm-4711.out --fleet snapshots/
   dmesg | ibv explain -
   ibv --demo explain",
-"  0  a status or an errno was looked up, or no line of the log looks like a failure
-  1  the text has an RDMA error, or is unexplained: it may show a failure, or was not all read
+"  0  the cause was not RDMA, the log is sound, or a status or an errno was looked up
+  1  the cause was RDMA, or the log is unexplained: it may show a failure, or was not all read
   2  could not run"))]
 pub struct Args {
-    /// A status, an errno or a pasted line; or logs, folders of them, or - for stdin
+    /// A status, an errno or a pasted line; or logs, folders or archives of them, or - for stdin
     #[arg(value_name = "TEXT|FILE", value_hint = ValueHint::AnyPath, allow_negative_numbers = true)]
     input: Vec<PathBuf>,
     /// Snapshots, or a folder of them, in which to look the peers' addresses up
@@ -47,7 +50,7 @@ pub struct Args {
 }
 
 struct Reading {
-    searcher: Searcher,
+    lexicon: Lexicon,
     cancel: Cancel,
     analysis: LogAnalysis,
     notes: Vec<String>,
@@ -58,7 +61,7 @@ impl Args {
         console.source = if global.demo { Source::Demo } else { Source::File };
         console.set_origin(None, None);
         let mut reading = Reading {
-            searcher: Searcher::new()?,
+            lexicon: Lexicon::new()?,
             cancel: Cancel::on_signals()?,
             analysis: LogAnalysis::ignoring(&self.rules.ignored),
             notes: Vec::new(),
@@ -78,8 +81,7 @@ impl Args {
             }
             _ if self.input.is_empty() => reading.read_paths(&["-".into()])?,
             _ if self.names_files() => reading.read_paths(&self.input)?,
-            // A line that is copied from a web page or a chat may have no-break spaces.
-            _ => reading.read_pasted(&typed.replace('\u{a0}', " "))?,
+            _ => reading.read_pasted(&typed)?,
         }
         if reading.cancel.is_requested() {
             reading.analysis.unread.push("the rest, since the reading was interrupted".into());
@@ -88,8 +90,9 @@ impl Args {
         reading.look_in(&self.fleet, global.demo.then(demo::host))?;
 
         let Reading { analysis, notes, .. } = reading;
-        let findings = analysis.examine();
-        console.show(&Explained::new(&analysis, self.rules.shown(&findings), notes))?;
+        let judgement = analysis.judge();
+        let findings = judgement.examine();
+        console.show(&Explained::new(&judgement, self.rules.shown(&findings), notes))?;
         Ok(verdict::of_findings(&findings).into())
     }
 
@@ -117,57 +120,80 @@ impl Reading {
     }
 
     fn read(&mut self, log: impl Read, file: Option<&str>) -> io::Result<()> {
-        let take = |sign, number, line: &str| match sign {
-            Sign::OfRdma => self.analysis.add_line(file, number, line),
-            Sign::OfAnyFailure => self.analysis.add_suspicious(file, number, line),
-        };
-        let lines = self.searcher.search(log, take)?;
-        self.analysis.lines += lines;
-        Ok(())
+        FileReader::read(&mut self.analysis, &self.lexicon, file, log)
     }
 
     /// Whoever pastes a line takes it for a failure, whatever its words.
     fn read_pasted(&mut self, pasted: &str) -> io::Result<()> {
         self.read(pasted.as_bytes(), None)?;
-        if self.analysis.suspicious().next().is_none() {
-            self.analysis.add_suspicious(None, 1, pasted.lines().next().unwrap_or_default());
+        let judgement = self.analysis.judge();
+        if judgement.suspicious.is_empty() && judgement.notices.is_empty() {
+            let lines = Line::unwrap(1, pasted);
+            lines.iter().take(1).for_each(|line| self.analysis.add_suspicious(None, line));
         }
         Ok(())
     }
 
-    fn read_file(&mut self, path: &Path) -> Result<()> {
-        let name = (path.as_os_str() != "-").then(|| path.display().to_string());
-        let file = match name {
-            Some(_) => File::open(path),
-            None => io::stdin().as_fd().try_clone_to_owned().map(File::from),
+    /// A file that breaks off, as a killed job's archive does, counts as far as it goes.
+    fn read_file(&mut self, path: &Path) -> io::Result<()> {
+        let file = match path.to_str() {
+            Some("-") => File::from(io::stdin().as_fd().try_clone_to_owned()?),
+            _ => File::open(path)?,
         };
-        let log = file.map(|file| input::decoded(self.cancel.interrupting(file)));
-        log.and_then(|log| self.read(log, name.as_deref()))
-            .map_err(|error| cannot_read(path, &error))
+        let lines_before = self.analysis.lines;
+        let name = path.display().to_string();
+        let outcome =
+            Unpacker::read(&name, self.cancel.interrupting(file), &mut |name, log| match log {
+                Ok(log) => self.read(log, Some(name).filter(|name| *name != "-")),
+                Err(error) => {
+                    self.pass_over(Path::new(name), &error);
+                    Ok(())
+                }
+            });
+        match outcome {
+            Err(error) if self.analysis.lines > lines_before && Skipped::of(&error).is_none() => {
+                self.analysis.unread.push(format!("the rest of {name}: {}", text::cause(&error)));
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn pass_over(&mut self, path: &Path, error: &io::Error) {
+        let LogAnalysis { unread, skipped, .. } = &mut self.analysis;
+        let list =
+            if matches!(Skipped::of(error), Some(Skipped::Binary)) { skipped } else { unread };
+        match list.len() {
+            ..MAX_UNREAD_NAMED => list.push(format!("{}: {}", path.display(), text::cause(error))),
+            MAX_UNREAD_NAMED => list.push("more files than can be named".into()),
+            _ => {}
+        }
     }
 
     fn read_paths(&mut self, paths: &[PathBuf]) -> Result<()> {
         for path in paths {
-            if path.is_dir() { self.read_folder(path) } else { self.read_file(path) }?;
+            let read = if path.is_dir() { self.read_folder(path) } else { self.read_file(path) };
+            read.map_err(|error| cannot_read(path, &error))?;
         }
         if self.analysis.lines == 0 && self.analysis.unread.is_empty() {
-            self.analysis.unread.push("any line, since what was given is empty".into());
+            self.analysis
+                .unread
+                .push("any line, since what was given is empty or has no text".into());
         }
         Ok(())
     }
 
     /// With the folders below it. A link to a folder could lead in a circle, and is not followed.
-    fn read_folder(&mut self, path: &Path) -> Result<()> {
-        let entries = files::fleet::visible_entries(path).map_err(|it| cannot_read(path, &it))?;
-        for entry in entries {
+    fn read_folder(&mut self, path: &Path) -> io::Result<()> {
+        for entry in files::fleet::visible_entries(path)? {
             let read = if entry.is_file() {
                 self.read_file(&entry)
             } else if entry.is_dir() && !entry.is_symlink() {
                 self.read_folder(&entry)
             } else {
-                Err(cannot_read(&entry, &io::Error::other("it is no plain file or folder")))
+                Err(io::Error::other("it is no plain file or folder"))
             };
-            self.analysis.unread.extend(read.err().map(|failure| failure.message));
+            read.unwrap_or_else(|error| self.pass_over(&entry, &error));
         }
         Ok(())
     }

@@ -78,10 +78,11 @@ pub fn cluster(judgement: &Judgement) -> Verdict {
 }
 
 /// Only an RDMA error is critical in a log.
-pub fn log(findings: &[Finding]) -> LogVerdict {
+pub fn log(findings: &[Finding], has_cause: bool) -> LogVerdict {
     match worst_status(findings) {
         Status::Critical => LogVerdict::Rdma,
         Status::Warning => LogVerdict::Unexplained,
+        _ if has_cause => LogVerdict::NotRdma,
         _ => LogVerdict::Sound,
     }
 }

@@ -136,6 +136,18 @@ pub fn cause(error: &io::Error) -> String {
     text.split(" (os error ").next().unwrap_or(&text).to_owned()
 }
 
+/// One word for a shell. A device's name may hold anything.
+pub fn shell_word(value: &str) -> String {
+    let is_plain =
+        value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_:,=./-".contains(&byte));
+    // zsh expands a value that begins with an equals sign.
+    if is_plain && !value.is_empty() && !value.starts_with('=') {
+        value.to_owned()
+    } else {
+        format!("'{}'", value.replace('\'', r"'\''"))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

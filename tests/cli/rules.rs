@@ -136,7 +136,7 @@ fn the_rules_of_a_log() {
     let tree = Tree::new();
     let event = "n7:41:48 [0] NCCL WARN NET/IB : mlx5_1:1 Got async event : port error\n";
     tree.write("event.out", &format!("step 1\n{event}"));
-    tree.write("both.out", &format!("{event}Segmentation fault\n"));
+    tree.write("both.out", &format!("{event}the upload failed\n"));
     std::fs::write(tree.path("empty.out"), "").unwrap();
     let run = |arguments| within(&tree, &format!("explain {arguments}"));
 
@@ -147,7 +147,7 @@ fn the_rules_of_a_log() {
     // An error that is ignored no longer explains the other lines.
     let report = run("both.out --json --ignore-rule log.event").exits(1).json();
     assert_has(&report, json!({"verdict": "unexplained", "errors": []}));
-    assert_eq!(column(&report["suspicious"], "text"), json!(["Segmentation fault"]));
+    assert_eq!(column(&report["suspicious"], "text"), json!(["the upload failed"]));
     let report = run("both.out --json --ignore-rule log.event,log.suspicious").ok().json();
     assert_has(&report, json!({"verdict": "sound", "suspicious": []}));
 

@@ -5,12 +5,12 @@ use crate::model::log::Verb;
 
 type Cause = (&'static str, &'static str);
 
-const LOCKED_MEMORY: Cause = (
+pub const LOCKED_MEMORY: Cause = (
     "The memlock limit (ulimit -l) is too low. A job takes it from slurmd, systemd or its \
      container, and not from a login shell.",
     "ibv doctor",
 );
-const WRONG_GID: Cause = (
+pub const WRONG_GID: Cause = (
     "The GID index names an empty slot or the wrong kind of address, or none was given on RoCE.",
     "ibv gid",
 );
@@ -19,7 +19,7 @@ const NO_NEIGHBOUR: Cause = (
      VLAN with no route between.",
     "ibv pingpong PEER",
 );
-const GPU_MEMORY: Cause = (
+pub const GPU_MEMORY: Cause = (
     "It is GPU memory, and there is neither a peer-memory module nor dma-buf.",
     "ibv bw --loopback --gpu auto",
 );
@@ -38,11 +38,6 @@ pub const NO_DEVICE: Explanation = means(
         ("The driver is not loaded.", "ibv doctor"),
     ],
 );
-
-pub const BAD_GID: Explanation = means("The port has no GID at that index.", &[WRONG_GID]);
-
-pub const MEMLOCK: Explanation =
-    means("This process may lock almost no memory, and RDMA needs to.", &[LOCKED_MEMORY]);
 
 pub fn explain(verb: Verb, errno: Option<i32>) -> Explanation {
     const NOT_REGISTERED: &str = "Memory could not be registered with the adapter.";
@@ -75,14 +70,20 @@ pub fn explain(verb: Verb, errno: Option<i32>) -> Explanation {
             NOT_CREATED,
             &[
                 BEYOND_THE_DEVICE,
-                ("The device lacks this transport, as EFA lacks RC.", "ibv selftest"),
+                (
+                    "The device does not support this kind of queue, as EFA lacks RC.",
+                    "ibv selftest",
+                ),
             ],
         ),
+        (Verb::CreateQueue, Some(libc::EBUSY | libc::ETIMEDOUT)) => {
+            means(NOT_CREATED, &[BROKEN_ADAPTER, BEYOND_THE_DEVICE])
+        }
         (Verb::CreateQueue, _) => means(
             NOT_CREATED,
             &[
                 LOCKED_MEMORY,
-                ("Other processes have used up the device's queues.", "ibv ps"),
+                ("This or other processes have used up the device's queues (max_qp).", "ibv ps"),
                 BEYOND_THE_DEVICE,
             ],
         ),
@@ -93,7 +94,10 @@ pub fn explain(verb: Verb, errno: Option<i32>) -> Explanation {
                 ("The GID is link-local, or of another network than the peer's.", "ibv gid"),
             ],
         ),
-        (Verb::Connect, Some(libc::ECONNREFUSED)) => explain_errno(libc::ECONNREFUSED),
+        (
+            Verb::Connect,
+            Some(errno @ (libc::ECONNREFUSED | libc::ECONNRESET | libc::EADDRINUSE)),
+        ) => explain_errno(errno),
         (Verb::Connect, _) => means(
             NOT_CONNECTED,
             &[
@@ -141,7 +145,7 @@ pub fn explain_errno(errno: i32) -> Explanation {
         libc::ETIMEDOUT | libc::EHOSTUNREACH | libc::ENETUNREACH => {
             means("The peer's address could not be resolved.", &[NO_NEIGHBOUR, WRONG_GID])
         }
-        libc::ECONNREFUSED | libc::EADDRINUSE | libc::EBUSY => means(
+        libc::ECONNREFUSED | libc::ECONNRESET | libc::EADDRINUSE | libc::EBUSY => means(
             "The address or the resource is in use, or nothing listens there.",
             &[("A process of an earlier job is still there, or the server is not.", "ibv ps")],
         ),

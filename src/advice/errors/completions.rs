@@ -57,7 +57,8 @@ pub fn explain(status: WcStatus) -> Explanation {
             ],
         ),
         WcStatus::REM_ACCESS_ERR => means(
-            "The peer's adapter refused the address or the key. The network is sound.",
+            "The peer's adapter refused the address or the key (rkey): that memory is not \
+             registered there. The network is sound.",
             &[
                 (
                     "The peer had released the memory, as when it was already ending.",
@@ -89,6 +90,7 @@ pub fn explain(status: WcStatus) -> Explanation {
                     "ibv diff SNAPSHOTS",
                 ),
                 ("The two ends use different MTUs.", "ibv pingpong PEER --sweep"),
+                ("A message is larger than the port's largest, max_msg_sz.", "ibv devinfo -v"),
             ],
         ),
         WcStatus::LOC_QP_OP_ERR | WcStatus::MW_BIND_ERR => means(

@@ -2,7 +2,14 @@
 
 mod calls;
 mod completions;
+mod fixes;
 pub mod kernel;
+mod next;
+mod other;
+mod setup;
+
+pub use fixes::{TELL_MORE, fix};
+pub use next::Scene;
 
 use crate::model::host::EventKind;
 use crate::model::log::Symptom;
@@ -29,10 +36,11 @@ pub fn explain(symptom: Symptom) -> Explanation {
         Symptom::Kernel(event) => kernel::explain(event),
         Symptom::Event(kind) => of_event(kind),
         Symptom::Connection(kind) => of_connection(kind),
-        Symptom::NoDevice => calls::NO_DEVICE,
-        Symptom::PortDown => PORT_DOWN,
-        Symptom::BadGid => calls::BAD_GID,
-        Symptom::Memlock => calls::MEMLOCK,
+        Symptom::Silence => completions::explain(WcStatus::RETRY_EXC_ERR),
+        Symptom::Setup(fault) => setup::explain(fault),
+        Symptom::Vague => VAGUE,
+        Symptom::Other(fault) => other::explain(fault),
+        Symptom::Effect(effect) => other::explain_effect(effect),
     }
 }
 
@@ -46,11 +54,15 @@ pub fn vendor_code(status: WcStatus, code: u32) -> Option<&'static str> {
     }
 }
 
-const PORT_DOWN: Explanation = means(
-    "The port is not active.",
+const VAGUE: Explanation = means(
+    "The program reports an error of RDMA, in words that name no cause.",
     &[
-        ("Its link is down, or the program took a port that has no cable.", "ibv devices"),
-        ("No subnet manager has configured it.", "ibv doctor"),
+        (
+            "A device, its driver or a setting is wrong on this host, or its container lacks them.",
+            "ibv doctor",
+        ),
+        ("The peer cannot be reached over RDMA.", "ibv pingpong PEER"),
+        ("The adapter or its firmware has failed.", "ibv doctor --since 24h"),
     ],
 );
 

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::Facts;
 use crate::doctor::limits::is_material_loss;
-use crate::doctor::middleware::variables::quoted;
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, of_host, problem, skipped, unchecked, warning,
 };
 use crate::model::host::{Counter, CounterKind, Device, Meaning, Port, Role};
+use crate::model::text::shell_word;
 use crate::model::{Protocol, Status, Subject, text};
 
 const CABLE: &str = "reseat or replace the cable; ibv asyncwatch shows flaps as they happen";
@@ -150,7 +150,7 @@ fn stuck(device: &Device, port: &Port, names: &[&str]) -> Outcome {
     let fix = if port.is_ethernet() {
         format!("{advice}. On Ethernet they start again when the adapter is reset")
     } else {
-        format!("{advice}:\n  perfquery -R -C {} -P {}", quoted(&device.name), port.port)
+        format!("{advice}:\n  perfquery -R -C {} -P {}", shell_word(&device.name), port.port)
     };
     warning(evidence, fix)
 }

@@ -2,11 +2,11 @@
 
 use super::Facts;
 use crate::doctor::middleware::Library;
-use crate::doctor::middleware::variables::quoted;
 use crate::doctor::outcome::{
     Outcome, Outcomes, PASSED, of_host, remark, unchecked, unknown, warning,
 };
 use crate::model::host::{Device, Gpu, GpuVendor, Gpus, PciLink, card_count};
+use crate::model::text::shell_word;
 use crate::model::{Subject, text};
 
 fn gpus<'a>(facts: &Facts<'a>) -> Option<&'a Gpus> {
@@ -77,7 +77,7 @@ fn redirected(bridge: &str, gpus: &Gpus) -> Outcome {
                 "switch it off in the BIOS. Or, on an idle node and until the next boot, which \
                  ends the IOMMU's isolation of the devices below it:\n  \
                  setpci -s {} ECAP_ACS+6.w=0000",
-                quoted(bridge)
+                shell_word(bridge)
             ),
         ),
         None => warning(

@@ -2,9 +2,9 @@
 
 use super::Facts;
 use super::norm::Norm;
-use crate::doctor::middleware::variables::quoted;
 use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, unknown, warning};
 use crate::model::host::{Device, Host, Port, RoceAddress, Role};
+use crate::model::text::shell_word;
 use crate::model::{Protocol, same_subnet};
 
 /// A bond's member has the bond's addresses only while it is in use, so it is not judged here.
@@ -42,7 +42,7 @@ pub fn no_gid(facts: &Facts) -> Outcomes {
 
 pub fn link_local(facts: &Facts) -> Outcomes {
     each_roce_port(facts, |device, port| {
-        let netdev = quoted(port.netdev_name().unwrap_or("INTERFACE"));
+        let netdev = shell_word(port.netdev_name().unwrap_or("INTERFACE"));
         Some(match port.gids.as_deref() {
             None => unknown("its GIDs"),
             Some(_) if port.best_gid().is_some() => PASSED,
@@ -71,7 +71,7 @@ pub fn stale_gid(facts: &Facts) -> Outcomes {
             "its GID {} was made from the MAC address {derived}, and {name} has {mac}",
             first.gid
         );
-        let name = quoted(name);
+        let name = shell_word(name);
         Some(if derived.eq_ignore_ascii_case(mac.trim()) {
             PASSED
         } else {
@@ -108,7 +108,7 @@ pub fn shared_subnet(facts: &Facts) -> Outcomes {
                     own.interface, own.ip, own.prefix_len, other.interface
                 );
                 // sysctl would take a dot in the name of a VLAN for a separator.
-                let setting = |name| quoted(&format!("net/ipv4/conf/{}/{name}", own.interface));
+                let setting = |name| shell_word(&format!("net/ipv4/conf/{}/{name}", own.interface));
                 let fix = format!(
                     "give each address its own routing table. The lesser cure changes only which \
                      ARP requests this interface answers:\n  sysctl {} {}",
@@ -146,7 +146,7 @@ pub fn mtu(facts: &Facts) -> Outcomes {
             format!(
                 "if its switch port carries {value} too, raise it; the link may go down for a \
                  moment:\n  ip link set {} mtu {value}",
-                quoted(name)
+                shell_word(name)
             )
         } else {
             "find the MTU that each rail's network carries, with ping -M do -s SIZE to a peer on \

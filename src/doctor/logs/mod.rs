@@ -1,63 +1,68 @@
-//! The errors of a log, added up: which came first, and whom they blame.
+//! The errors of a job's logs, added up: which came first, and whom they blame.
 
+mod first_cause;
+mod reader;
 mod rules;
 mod suspects;
 mod suspicious;
+mod writers;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::engine::is_ignored;
 use super::outcome::skipped;
-use crate::model::log::{LoggedError, LoggedTime, Symptom};
+use crate::model::log::{LoggedError, LoggedTime, OtherFault, Symptom, Weight, Writer};
 use crate::model::{Finding, Subject};
-use crate::wire::log::{self, alarms, origin};
-pub use rules::{FIND_THE_CAUSE, RULES};
+use crate::wire::log::envelope::Line;
+use crate::wire::log::{Context, Fact, Reading};
+pub use reader::FileReader;
+pub use rules::RULES;
 pub use suspects::{Suspect, Suspects};
 use suspicious::SuspiciousLines;
+use writers::Writers;
 
 /// Of one error's hosts, devices and vendor codes, and of the kinds of error, this many are kept.
 const MAX_KEPT: usize = 1000;
 const MAX_QUOTED: usize = 400;
 
-/// UCX names the peer on the line after the error. Other ranks' lines may come between.
-const MAX_LINES_TO_A_PEER: u64 = 8;
+const TCP: Symptom = Symptom::Other(OtherFault::Tcp);
 
 #[derive(Clone)]
 pub struct Occurrence {
     pub file: Option<String>,
     pub line: u64,
-    pub host: Option<String>,
+    pub writer: Writer,
     pub text: String,
+    pub device: Option<String>,
+    pub peer: Option<String>,
     time: Option<LoggedTime>,
 }
 
 impl Occurrence {
-    fn new(file: Option<&str>, number: u64, line: &str) -> Self {
+    fn new(file: Option<&str>, line: &Line) -> Self {
         Self {
             file: file.map(str::to_owned),
-            line: number,
-            host: origin::host(line).map(str::to_owned),
-            text: format!("{:.MAX_QUOTED$}", line.trim()),
-            time: origin::time(line),
+            line: line.number,
+            writer: line.writer.clone(),
+            text: format!("{:.MAX_QUOTED$}", line.text),
+            device: None,
+            peer: None,
+            time: line.time,
         }
     }
 }
 
 pub struct Tally {
     pub symptom: Symptom,
+    /// That of its weightiest line.
+    pub weight: Weight,
     pub count: u64,
-    /// `None` for an error that was only asked about.
+    /// The first of that weight. `None` for an error that was only asked about.
     pub first: Option<Occurrence>,
+    last_time: Option<LoggedTime>,
     pub hosts: BTreeSet<String>,
     pub devices: BTreeSet<String>,
     pub vendor_codes: BTreeMap<u32, u64>,
-}
-
-/// The last error that named no peer.
-struct Unblamed {
-    line: u64,
-    host: Option<String>,
-    symptom: Symptom,
 }
 
 #[derive(Default)]
@@ -67,14 +72,35 @@ pub struct LogAnalysis {
     ignored: Vec<String>,
     /// How many were read.
     pub lines: u64,
+    /// How much was read line by line, and not only where it has a word of note.
+    bytes_read_whole: usize,
     /// In the order in which they were met.
     tallies: Vec<Tally>,
     positions: HashMap<Symptom, usize>,
+    pub writers: Writers,
     pub suspects: Suspects,
-    unblamed: Option<Unblamed>,
+    suspects_over_tcp: Suspects,
     suspicious: SuspiciousLines,
+    contexts: HashSet<Context>,
+    /// The peers of the kernel's storage controllers.
+    targets: HashMap<String, String>,
     /// What was given and not read, each with its reason.
     pub unread: Vec<String>,
+    /// Files that are no logs, such as checkpoints.
+    pub skipped: Vec<String>,
+}
+
+/// What the errors come to.
+pub struct Judgement<'a> {
+    pub analysis: &'a LogAnalysis,
+    pub cause: Option<&'a Tally>,
+    /// The cause first, then the earliest, and the flushed completions last.
+    pub errors: Vec<&'a Tally>,
+    pub suspects: &'a Suspects,
+    /// What sound runs print too.
+    pub notices: Vec<&'a Tally>,
+    /// With no cause, the lines that look like a failure.
+    pub suspicious: Vec<&'a Occurrence>,
 }
 
 impl LogAnalysis {
@@ -83,50 +109,7 @@ impl LogAnalysis {
     }
 
     pub fn add_lookup(&mut self, symptom: Symptom) {
-        self.tally(symptom).into_iter().for_each(|tally| tally.count += 1);
-    }
-
-    pub fn add_line(&mut self, file: Option<&str>, number: u64, line: &str) {
-        let Some(error) = log::error_in(line) else { return self.add_peer(number, line) };
-        if is_ignored(rules::of(error.symptom), &self.ignored) {
-            return;
-        }
-        let writer = origin::host(line);
-        let host = writer.or(file);
-        let LoggedError { symptom, vendor_code, device, peer } = error;
-        let is_blamed = !symptom.is_consequence() && self.suspects.blame(peer, host);
-        if !is_blamed && (line.contains(" UCX ") || line.contains("(synd ")) {
-            self.unblamed = Some(Unblamed { line: number, host: host.map(str::to_owned), symptom });
-        }
-
-        let Some(tally) = self.tally(symptom) else { return };
-        tally.count += 1;
-        keep(&mut tally.hosts, writer);
-        keep(&mut tally.devices, device);
-        if let Some(code) = vendor_code.filter(|_| tally.vendor_codes.len() < MAX_KEPT) {
-            *tally.vendor_codes.entry(code).or_default() += 1;
-        }
-        let time = origin::time(line);
-        if tally.first.as_ref().is_none_or(|first| is_before(time, first.time)) {
-            tally.first = Some(Occurrence::new(file, number, line));
-        }
-    }
-
-    /// A line that looks like a failure. It matters only while no RDMA error has been found.
-    pub fn add_suspicious(&mut self, file: Option<&str>, number: u64, line: &str) {
-        if self.tallies.is_empty() && !alarms::is_chatter(line) && !self.ignores(line) {
-            self.suspicious.add(line, || Occurrence::new(file, number, line));
-        }
-    }
-
-    /// For a line that is in no tally: if it has a known error, that error's rule is ignored.
-    fn ignores(&self, line: &str) -> bool {
-        is_ignored(rules::SUSPICIOUS, &self.ignored)
-            || (!self.ignored.is_empty() && log::error_in(line).is_some())
-    }
-
-    pub fn suspicious(&self) -> impl Iterator<Item = &Occurrence> {
-        self.suspicious.lines().filter(|_| self.tallies.is_empty())
+        self.tally(symptom, Weight::Failure).into_iter().for_each(|tally| tally.count += 1);
     }
 
     /// Whether a status or an errno was asked about, and no log read.
@@ -134,30 +117,79 @@ impl LogAnalysis {
         self.tallies.first().is_some_and(|tally| tally.first.is_none())
     }
 
-    pub fn examine(&self) -> Vec<Finding> {
-        RULES.run(&self.ignored, |rule| match self.is_lookup() {
-            true => vec![(Subject::Log, skipped("no log was given"))],
-            false => (rule.check)(self, rule.name),
-        })
-    }
-
-    fn add_peer(&mut self, number: u64, line: &str) {
-        let is_near = |error: &mut Unblamed| number.abs_diff(error.line) <= MAX_LINES_TO_A_PEER;
-        if line.contains("[rqpn ")
-            && let Some(error) = self.unblamed.take_if(is_near)
-            && !error.symptom.is_consequence()
-        {
-            self.suspects.blame(log::peer(line), origin::host(line).or(error.host.as_deref()));
+    fn add(&mut self, file: Option<&str>, line: &Line, reading: Reading) {
+        let is_known = matches!(reading, Reading::Error(_));
+        self.writers.add(&line.writer, is_known || !line.has_doubtful_label);
+        match reading {
+            Reading::Error(error) => self.add_error(file, line, error),
+            Reading::Suspicious => self.add_suspicious(file, line),
+            Reading::Fact(Fact::Context(context)) => _ = self.contexts.insert(context),
+            Reading::Fact(Fact::Address(address)) => {
+                self.writers.add_address(&line.writer, address)
+            }
+            Reading::Fact(Fact::Rank(rank)) => self.writers.add_rank(&line.writer, rank),
+            Reading::Fact(Fact::Target { controller, address })
+                if self.targets.len() < MAX_KEPT =>
+            {
+                self.targets.insert(controller.to_owned(), address.to_owned());
+            }
+            _ => {}
         }
     }
 
-    fn tally(&mut self, symptom: Symptom) -> Option<&mut Tally> {
+    pub fn add_suspicious(&mut self, file: Option<&str>, line: &Line) {
+        if !is_ignored(rules::SUSPICIOUS, &self.ignored) {
+            self.suspicious.add(line.message(), || Occurrence::new(file, line));
+        }
+    }
+
+    fn add_error(&mut self, file: Option<&str>, line: &Line, error: LoggedError) {
+        let LoggedError { symptom, weight, vendor_code, device, mut peer } = error;
+        if is_ignored(rules::of(symptom), &self.ignored) {
+            return;
+        }
+        if weight > Weight::Notice {
+            self.add_suspicious(file, line);
+        }
+        let target = device.and_then(|device| self.targets.get(device)).cloned();
+        peer.host = peer.host.or(target.as_deref());
+        let host = line.writer.host.as_deref().or(line.writer.label.as_deref());
+        if symptom.is_rdma() && !symptom.is_flush() && weight > Weight::Notice {
+            self.suspects.blame(peer, host.or(file));
+        } else if symptom == TCP {
+            self.suspects_over_tcp.blame(peer, host.or(file));
+        }
+        self.writers.add_peer(line);
+
+        let Some(tally) = self.tally(symptom, weight) else { return };
+        tally.count += 1;
+        keep(&mut tally.hosts, host);
+        keep(&mut tally.devices, device);
+        if let Some(code) = vendor_code.filter(|_| tally.vendor_codes.len() < MAX_KEPT) {
+            *tally.vendor_codes.entry(code).or_default() += 1;
+        }
+        let is_first = |first: &Occurrence| is_before(line.time, first.time);
+        if weight > tally.weight
+            || (weight == tally.weight && tally.first.as_ref().is_none_or(is_first))
+        {
+            let (device, peer) = (device.map(str::to_owned), peer.address());
+            tally.first = Some(Occurrence { device, peer, ..Occurrence::new(file, line) });
+            tally.weight = weight;
+        }
+        if !is_before(line.time, tally.last_time) {
+            tally.last_time = line.time;
+        }
+    }
+
+    fn tally(&mut self, symptom: Symptom, weight: Weight) -> Option<&mut Tally> {
         if self.tallies.len() < MAX_KEPT && !self.positions.contains_key(&symptom) {
             self.positions.insert(symptom, self.tallies.len());
             self.tallies.push(Tally {
                 symptom,
+                weight,
                 count: 0,
                 first: None,
+                last_time: None,
                 hosts: BTreeSet::new(),
                 devices: BTreeSet::new(),
                 vendor_codes: BTreeMap::new(),
@@ -166,27 +198,36 @@ impl LogAnalysis {
         self.tallies.get_mut(*self.positions.get(&symptom)?)
     }
 
-    /// The earliest first, and the consequences last. Where their times cannot all be compared,
-    /// the order is that of the log.
-    pub fn errors(&self) -> Vec<&Tally> {
-        let time = |tally: &Tally| tally.first.as_ref()?.time;
-        let (mut errors, consequences): (Vec<_>, Vec<_>) =
-            self.tallies.iter().partition(|tally| !tally.symptom.is_consequence());
-        let are_comparable =
-            |a: &&Tally| time(a).zip(time(errors[0])).and_then(|(a, b)| a.is_before(b)).is_some();
-        if errors.iter().all(are_comparable) {
-            errors.sort_by(|a, b| is_before(time(b), time(a)).cmp(&is_before(time(a), time(b))));
-        }
-        errors.into_iter().chain(consequences).collect()
+    pub fn judge(&self) -> Judgement<'_> {
+        let ordered = first_cause::in_order(&self.tallies, |tally| tally.first.as_ref());
+        let cause = first_cause::find(&ordered).or_else(|| first_cause::fallback_to_tcp(self));
+        let is_cause = |tally: &Tally| cause.is_some_and(|cause| cause.symptom == tally.symptom);
+        let is_error = |tally: &&Tally| tally.weight > Weight::Notice || is_cause(tally);
+        let (mut errors, notices): (Vec<_>, _) = ordered.into_iter().partition(is_error);
+        errors.sort_by_key(|tally| (!is_cause(tally), tally.symptom.is_flush()));
+        let lines = self.suspicious.lines().filter(|_| cause.is_none());
+        let suspicious = first_cause::in_order(lines, |line| Some(line));
+        let is_of_tcp = cause.is_some_and(|cause| cause.symptom == TCP);
+        let suspects = if is_of_tcp { &self.suspects_over_tcp } else { &self.suspects };
+        Judgement { analysis: self, cause, errors, suspects, notices, suspicious }
+    }
+}
+
+impl Judgement<'_> {
+    pub fn examine(&self) -> Vec<Finding> {
+        RULES.run(&self.analysis.ignored, |rule| match self.analysis.is_lookup() {
+            true => vec![(Subject::Log, skipped("no log was given"))],
+            false => (rule.check)(self, rule.name),
+        })
     }
 }
 
 fn is_before(time: Option<LoggedTime>, other: Option<LoggedTime>) -> bool {
-    time.zip(other).and_then(|(time, other)| time.is_before(other)) == Some(true)
+    time.zip(other).and_then(|(time, other)| time.seconds_until(other)) > Some(0.0)
 }
 
 fn keep(names: &mut BTreeSet<String>, name: Option<&str>) {
     if let Some(name) = name.filter(|name| names.len() < MAX_KEPT && !names.contains(*name)) {
-        names.insert(format!("{name:.253}"));
+        names.insert(name.to_owned());
     }
 }

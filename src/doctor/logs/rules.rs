@@ -1,8 +1,9 @@
 //! The rules about a log. Their names are stable: scripts match and ignore them.
 
-use super::{LogAnalysis, Occurrence, Tally};
+use super::{Judgement, Occurrence, Tally};
+use crate::advice::errors;
 use crate::doctor::engine::{Rule, Rules, rule};
-use crate::doctor::outcome::{Outcomes, PASSED, critical, skipped, unchecked, warning};
+use crate::doctor::outcome::{Outcome, Outcomes, PASSED, critical, skipped, unchecked, warning};
 use crate::model::log::Symptom;
 use crate::model::{Subject, text};
 
@@ -12,10 +13,12 @@ const EVENT: &str = "log.event";
 const CONNECTION: &str = "log.connection";
 const KERNEL: &str = "log.kernel";
 const SETUP: &str = "log.setup";
+const VAGUE: &str = "log.vague";
+pub const OTHER: &str = "log.other";
 pub const SUSPICIOUS: &str = "log.suspicious";
 
 /// It is given the rule's name too.
-type Check = fn(&LogAnalysis, &str) -> Outcomes;
+type Check = fn(&Judgement, &str) -> Outcomes;
 
 pub const RULES: Rules<Check> = Rules { table: TABLE, whole: Subject::Log };
 
@@ -23,9 +26,11 @@ const TABLE: &[Rule<Check>] = &[
     rule(COMPLETION, errors, "no work request has failed"),
     rule(CALL, errors, "no verb has failed"),
     rule(EVENT, errors, "no device, port or queue has raised an error event"),
-    rule(CONNECTION, errors, "the connection manager has reported no error"),
+    rule(CONNECTION, errors, "no peer has refused a connection, or fallen silent"),
     rule(KERNEL, errors, "the kernel has logged no fault of an adapter"),
-    rule(SETUP, errors, "no program has lacked a device, a port, a GID or locked memory"),
+    rule(SETUP, errors, "no program has lacked a device, a library, a setting or locked memory"),
+    rule(VAGUE, errors, "no other error speaks of RDMA"),
+    rule(OTHER, errors, "no rank has failed for a reason of its own"),
     rule(SUSPICIOUS, suspicious, "no other line looks like a failure"),
     rule("log.unread", unread, "all that was given was read"),
 ];
@@ -35,9 +40,12 @@ pub fn of(symptom: Symptom) -> &'static str {
         Symptom::Completion(_) => COMPLETION,
         Symptom::Call(..) | Symptom::Errno(_) => CALL,
         Symptom::Event(_) => EVENT,
-        Symptom::Connection(_) => CONNECTION,
+        Symptom::Connection(_) | Symptom::Silence => CONNECTION,
         Symptom::Kernel(_) => KERNEL,
-        Symptom::NoDevice | Symptom::PortDown | Symptom::BadGid | Symptom::Memlock => SETUP,
+        Symptom::Setup(_) => SETUP,
+        Symptom::Vague => VAGUE,
+        Symptom::Other(_) => OTHER,
+        Symptom::Effect(_) => SUSPICIOUS,
     }
 }
 
@@ -46,41 +54,41 @@ fn place(Occurrence { file, line, .. }: &Occurrence) -> Subject {
 }
 
 /// What was not read may hold the very line.
-fn or_passed(analysis: &LogAnalysis, problems: Outcomes) -> Outcomes {
+fn or_passed(judgement: &Judgement, problems: Outcomes) -> Outcomes {
     match problems[..] {
-        [] if analysis.unread.is_empty() => vec![(Subject::Log, PASSED)],
+        [] if judgement.analysis.unread.is_empty() => vec![(Subject::Log, PASSED)],
         [] => vec![(Subject::Log, unchecked("not all of the log was read"))],
         _ => problems,
     }
 }
 
-fn errors(analysis: &LogAnalysis, rule: &str) -> Outcomes {
-    let judge = |tally: &Tally| {
+/// An error is critical only if RDMA was the first cause.
+fn errors(judgement: &Judgement, rule: &str) -> Outcomes {
+    let is_rdma = judgement.cause.is_some_and(|cause| cause.symptom.is_rdma());
+    let judge = |tally: &&Tally| {
         let first = tally.first.as_ref()?;
         let evidence = format!("{} ({})", first.text, text::count(tally.count as usize, "line"));
-        Some((place(first), critical(evidence, "try the error's likely causes in their order")))
+        let outcome = match is_rdma && tally.symptom.is_rdma() {
+            true => critical(evidence, errors::fix(tally.symptom)),
+            false => Outcome::Note(evidence),
+        };
+        Some((place(first), outcome))
     };
-    let own = analysis.errors().into_iter().filter(|tally| of(tally.symptom) == rule);
-    or_passed(analysis, own.filter_map(judge).collect())
+    let own = judgement.errors.iter().filter(|tally| of(tally.symptom) == rule);
+    or_passed(judgement, own.filter_map(judge).collect())
 }
 
-fn suspicious(analysis: &LogAnalysis, _: &str) -> Outcomes {
-    if !analysis.tallies.is_empty() {
-        return vec![(
-            Subject::Log,
-            skipped("an RDMA error was found, which explains other lines"),
-        )];
+fn suspicious(judgement: &Judgement, _: &str) -> Outcomes {
+    if judgement.cause.is_some() {
+        return vec![(Subject::Log, skipped("a cause was found, which explains other lines"))];
     }
-    let judge = |line: &Occurrence| (place(line), warning(&line.text, FIND_THE_CAUSE));
-    or_passed(analysis, analysis.suspicious().map(judge).collect())
+    let judge = |line: &&Occurrence| (place(line), warning(&line.text, errors::TELL_MORE));
+    or_passed(judgement, judgement.suspicious.iter().map(judge).collect())
 }
 
-pub const FIND_THE_CAUSE: &str = "run ibv doctor --since 12h on those hosts, and the job again \
-                                  with NCCL_DEBUG=WARN, so that NCCL says what failed";
-
-fn unread(analysis: &LogAnalysis, _: &str) -> Outcomes {
+fn unread(judgement: &Judgement, _: &str) -> Outcomes {
     let judge = |what: &String| {
         (Subject::Log, warning(format!("not read: {what}"), "give the whole log, as text"))
     };
-    or_passed(analysis, analysis.unread.iter().map(judge).collect())
+    or_passed(judgement, judgement.analysis.unread.iter().map(judge).collect())
 }

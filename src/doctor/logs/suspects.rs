@@ -22,6 +22,8 @@ pub struct Suspect {
     pub accusers: usize,
     gids: Vec<(Gid, u64)>,
     lid: Option<Lid>,
+    /// Its device, if every line names the same.
+    pub device: Option<String>,
     /// The hosts of a fleet that have its address, each with the port if that is known.
     pub matches: BTreeSet<(String, Option<(String, u8)>)>,
 }
@@ -44,12 +46,11 @@ pub struct Suspects {
 }
 
 impl Suspects {
-    /// Returns whether there is a peer to blame.
-    pub fn blame(&mut self, peer: LoggedPeer, accuser: Option<&str>) -> bool {
-        let Some(address) = peer.address() else { return false };
+    pub fn blame(&mut self, peer: LoggedPeer, accuser: Option<&str>) {
+        let Some(address) = peer.address() else { return };
         if self.by_address.len() >= MAX_SUSPECTS && !self.by_address.contains_key(&address) {
             self.uncounted += 1;
-            return true;
+            return;
         }
         let accusation = self.hasher.hash_one((&address, accuser));
         let is_new =
@@ -57,16 +58,17 @@ impl Suspects {
         let suspect = self.by_address.entry(address).or_insert_with_key(|address| Suspect {
             address: address.clone(),
             lid: peer.lid,
+            device: peer.device.map(str::to_owned),
             ..Suspect::default()
         });
         suspect.count += 1;
+        suspect.device.take_if(|device| Some(&**device) != peer.device);
         suspect.accusers += usize::from(is_new);
         let has_room = suspect.gids.len() < MAX_GIDS;
         match suspect.gids.iter_mut().find(|(gid, _)| Some(*gid) == peer.gid) {
             Some((_, count)) => *count += 1,
             None => suspect.gids.extend(peer.gid.filter(|_| has_room).map(|gid| (gid, 1))),
         }
-        true
     }
 
     /// A bad host blames all its peers, each once, and they all blame it.

@@ -51,7 +51,7 @@ pub fn neutral_value(host: &Host, name: &str) -> Option<&'static str> {
 /// The command that gives a variable this value, or with `None` unsets it.
 pub fn command(name: &str, value: Option<&str>) -> String {
     match value {
-        Some(value) => format!("export {name}={}", quoted(&text::printable(value))),
+        Some(value) => format!("export {name}={}", text::shell_word(&text::printable(value))),
         None => format!("unset {name}"),
     }
 }
@@ -65,16 +65,4 @@ pub fn reset(host: &Host, names: &[&str]) -> Vec<String> {
 /// Commands as a line of advice, which is indented so that it stays whole for pasting.
 pub fn pasteable(commands: impl IntoIterator<Item = String>) -> String {
     format!("  {}", commands.into_iter().collect::<Vec<_>>().join("; "))
-}
-
-/// One word for a shell. A device's name may hold anything.
-pub fn quoted(value: &str) -> String {
-    let is_plain =
-        value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_:,=./-".contains(&byte));
-    // zsh expands a value that begins with an equals sign.
-    if is_plain && !value.is_empty() && !value.starts_with('=') {
-        value.to_owned()
-    } else {
-        format!("'{}'", value.replace('\'', r"'\''"))
-    }
 }

@@ -9,9 +9,9 @@ pub const ALARMING_WORDS: &[&str] = &[
     "error", "Error", "ERROR", "ERR ", "errno", "fail", "Fail", "FAIL", "fatal", "Fatal", "FATAL",
     "abort", "Abort", "CRITICAL", "panic", "xception", "Traceback", "ssertion", "NCCL WARN",
     "UCX  WARN", "imed out", "imeout", "annot ", "an't ", "nable to", "ould not", "ouldn't",
-    "efused", "ejected", "denied", "ot permitted", "nreachable", "o route to", "eset by peer",
+    "efused", "ejected", "denied", "ot permitted", "nreachable", "o route to", "eset by ",
     "roken pipe", "onnection closed", "was lost", "o such ", "ot found", "o data avail",
-    "ot available", "ot active", "ot supported", "nvalid ", "xceeded", "ut of memory",
+    "ot available", "ot active", "ot supported", "nvalid", "xceeded", "ut of memory",
     "egmentation", "segfault", "core dumped", "Killed", "killed", "CANCELLED", "aught signal",
     "non-zero", "xit code", "xitcode", "ink down", " is down", "o usable", "Xid ", "bad completion",
 ];
@@ -83,9 +83,4 @@ impl<'a> Context<'a> {
 pub fn is_harmless(log: &[u8], found: Range<usize>) -> bool {
     let context = Context::of(log, found);
     context.counts_none() || context.is_a_metric() || context.is_a_setting()
-}
-
-/// NCCL tells of every library and device that it tried in vain, also in a sound run.
-pub fn is_chatter(line: &str) -> bool {
-    line.contains(" NCCL INFO ") && !line.contains(" NCCL WARN ")
 }

@@ -1,6 +1,6 @@
 //! Calls that failed, and their errnos.
 
-use super::fields::{number_after, word_after};
+use super::fields::{after, number_after, words};
 use crate::model::log::{Symptom, Verb};
 
 /// Those that RDMA's calls give, with glibc's words. Of two that overlap, the longer comes first.
@@ -24,6 +24,7 @@ pub const ERRNOS: &[(i32, &str, &str)] = &[
     (libc::EADDRINUSE, "EADDRINUSE", "Address already in use"),
     (libc::EADDRNOTAVAIL, "EADDRNOTAVAIL", "Cannot assign requested address"),
     (libc::ENETUNREACH, "ENETUNREACH", "Network is unreachable"),
+    (libc::ECONNRESET, "ECONNRESET", "Connection reset by peer"),
     (libc::ETIMEDOUT, "ETIMEDOUT", "Connection timed out"),
     (libc::ECONNREFUSED, "ECONNREFUSED", "Connection refused"),
     (libc::EHOSTUNREACH, "EHOSTUNREACH", "No route to host"),
@@ -34,72 +35,97 @@ pub fn errno_name(errno: i32) -> Option<&'static str> {
     ERRNOS.iter().find(|(known, ..)| *known == errno).map(|(_, name, _)| *name)
 }
 
-/// By the start of the name, after `ibv_` or `rdma_`.
+/// How the calls of libibverbs, librdmacm, the kernel and libfabric begin.
+const LIBRARIES: &[&str] = &["ibv_", "rdma_", "ib_", "fi_", "efadv_", "mlx5dv_"];
+
+/// How they go on.
 const CALLS: &[(&str, Verb)] = &[
     ("reg_", Verb::RegisterMemory),
+    ("mr_reg", Verb::RegisterMemory),
+    ("alloc_mr", Verb::RegisterMemory),
     ("create_cq", Verb::CreateQueue),
     ("create_qp", Verb::CreateQueue),
     ("create_srq", Verb::CreateQueue),
+    ("create_comp_channel", Verb::CreateQueue),
+    ("cq_open", Verb::CreateQueue),
     ("modify_qp", Verb::Connect),
     ("create_ah", Verb::Connect),
+    ("av_insert", Verb::Connect),
     ("resolve_", Verb::Connect),
+    ("bind_addr", Verb::Connect),
     ("connect", Verb::Connect),
+    ("accept", Verb::Connect),
+    ("listen", Verb::Other),
+    ("post_", Verb::Other),
     ("open_device", Verb::OpenDevice),
+    ("alloc_pd", Verb::OpenDevice),
     ("get_device_list", Verb::OpenDevice),
     ("create_event_channel", Verb::OpenDevice),
+    ("create_id", Verb::OpenDevice),
 ];
 
-/// Those of perftest, the pingpongs and UCX, which do not name the call.
-const PHRASES: &[(&str, Verb)] = &[
-    ("Couldn't allocate MR", Verb::RegisterMemory),
-    ("Couldn't register MR", Verb::RegisterMemory),
-    ("Couldn't create CQ", Verb::CreateQueue),
-    ("Couldn't create QP", Verb::CreateQueue),
-    ("Unable to create QP", Verb::CreateQueue),
-    ("Failed to create AH", Verb::Connect),
-    ("Couldn't get context for", Verb::OpenDevice),
+const REGISTERING: &[&str] = &["register", "registering", "registration", "reg", "pin"];
+const CREATING: &[&str] = &["create", "creating", "creation", "allocate", "alloc", "allocating"];
+
+/// What a call does, for programs that do not name it: a doing, and the thing that it is done to.
+const DOINGS: &[(&[&str], &[&str], Verb)] = &[
+    (REGISTERING, &["mr", "memory", "mem"], Verb::RegisterMemory),
+    (CREATING, &["mr"], Verb::RegisterMemory),
+    (&["modify", "modifying", "transition"], &["qp", "rtr"], Verb::Connect),
+    (CREATING, &["ah"], Verb::Connect),
+    (CREATING, &["qp", "cq", "srq", "completion", "pair"], Verb::CreateQueue),
+    (CREATING, &["pd", "protection"], Verb::OpenDevice),
 ];
 
-/// The levels at which a library tells of a call that it only tried.
-const HARMLESS: &[&str] = &["NCCL INFO", "NCCL TRACE", "UCX  DEBUG", "UCX  TRACE", "UCX  DIAG"];
+/// A doing and its thing have at most two words between them.
+const MAX_WORDS_OF_A_DOING: usize = 4;
 
-pub fn failure(line: &str) -> Option<Symptom> {
-    if HARMLESS.iter().any(|level| line.contains(level)) {
+/// The call that a message names, with its errno. Some programs print no word of failure.
+pub fn named(message: &str, has_failed: bool) -> Option<Symptom> {
+    let of_word = |word: &str| {
+        let word = word.trim_start_matches("wrap_");
+        let library = LIBRARIES.iter().find(|library| word.starts_with(**library))?;
+        let known = CALLS.iter().find(|(start, _)| word[library.len()..].starts_with(start));
+        // Of the other libraries' names, many are those of files and variables too.
+        let is_a_tool = ["ibv_dev", "pingpong", "ibv_wc"].iter().any(|it| word.contains(it));
+        let of_verbs = (*library == "ibv_" && !is_a_tool).then_some(Verb::Other);
+        let rest = after(message, word)?;
+        let is_perror = rest.trim_start_matches("()").starts_with(": ") && errno(rest).is_some();
+        let is_a_file = rest.starts_with(".c") || rest.starts_with(".py");
+        known
+            .map(|(_, verb)| *verb)
+            .or(of_verbs)
+            .filter(|_| (has_failed || is_perror) && !is_a_file)
+    };
+    Some(Symptom::Call(words(message).find_map(of_word)?, errno(message)))
+}
+
+/// A failed call that a message only describes, as in `Couldn't create QP`.
+pub fn described(message: &str) -> Option<Symptom> {
+    let words: Vec<_> = words(message).collect();
+    let has_any = |near: &[&str], wanted: &[&str]| {
+        near.iter().any(|word| wanted.iter().any(|it| word.eq_ignore_ascii_case(it)))
+    };
+    // A GPU's runtime pins and registers memory too.
+    if message.contains("cudaHostRegister") || message.contains("pin memory") {
         return None;
     }
-    let is_modification =
-        line.contains("Failed to modify QP") || line.contains("error modifying QP");
-    let verb = match PHRASES.iter().find(|(phrase, _)| line.contains(phrase)) {
-        Some((_, verb)) => *verb,
-        None if is_modification && line.contains("RTR") => Verb::Connect,
-        None if is_modification => Verb::Other,
-        None => named_call(line)?,
-    };
-    Some(Symptom::Call(verb, errno(line)))
+    let mut stretches = words.windows(MAX_WORDS_OF_A_DOING.min(words.len()).max(1));
+    let verb = stretches.find_map(|near| {
+        DOINGS.iter().find(|(doings, things, _)| has_any(near, doings) && has_any(near, things))
+    });
+    Some(Symptom::Call(verb?.2, errno(message)))
 }
 
-/// `ibv_reg_mr(...) failed`, `Call to ibv_reg_mr failed`, or perror's `rdma_connect: ...`.
-fn named_call(line: &str) -> Option<Verb> {
-    let of_prefix = |prefix: &str| {
-        line.match_indices(prefix).find_map(|(at, _)| {
-            let name = word_after(&line[at..], prefix)?;
-            let rest = &line[at + prefix.len() + name.len()..];
-            let is_perror = rest.strip_prefix(": ").is_some_and(|it| errno(it).is_some());
-            let has_failed =
-                rest.starts_with(" failed") || (rest.starts_with('(') && rest.contains(" failed"));
-            let known = CALLS.iter().find(|(start, _)| name.starts_with(start));
-            // Many things other than the connection manager's calls have names with `rdma_`.
-            let verb = known.map(|(_, verb)| *verb).or((prefix == "ibv_").then_some(Verb::Other));
-            verb.filter(|_| has_failed || is_perror)
-        })
-    };
-    of_prefix("ibv_").or_else(|| of_prefix("rdma_"))
-}
-
-fn errno(line: &str) -> Option<i32> {
-    let in_words = ERRNOS.iter().find(|(.., words)| line.contains(words)).map(|(errno, ..)| *errno);
-    let labels = ["errno ", "errno=", "with error=", "ret="];
-    in_words
-        .or_else(|| labels.into_iter().find_map(|it| number_after(line, it)))
-        .filter(|&it| it != 0)
+/// In words, by its name, after a label, or as a negative number.
+pub fn errno(message: &str) -> Option<i32> {
+    let is_named = |name: &str| words(message).any(|it| it.trim_start_matches("FI_") == name);
+    let known = ERRNOS.iter().find(|(_, name, words)| message.contains(words) || is_named(name));
+    let labels = [
+        "errno ", "errno=", "errno: ", "errno = ", "error=", "ret=", "rc=", "=-", " -", "(-", "[-",
+    ];
+    let labelled = || labels.into_iter().find_map(|label| number_after(message, label));
+    // The kernel's -1 is as likely a plain failure as EPERM.
+    let is_plausible = |errno: &i32| (2..=133).contains(errno);
+    known.map(|(errno, ..)| *errno).or_else(|| labelled().filter(is_plausible))
 }

@@ -39,7 +39,16 @@ const WORDINGS: &[(&str, KernelEvent)] = &[
 ];
 
 /// The words with which the messages of RDMA adapters' drivers begin.
-const DRIVERS: &[&str] = &["mlx5_core ", "bnxt_en ", "bnxt_re ", "ice 0", "i40e 0", "infiniband "];
+const DRIVERS: &[&str] = &[
+    "mlx5_core ",
+    "bnxt_en ",
+    "bnxt_re ",
+    "ice 0",
+    "i40e 0",
+    "infiniband ",
+    "mlx4_core ",
+    "irdma ",
+];
 
 pub fn event(text: &str) -> Option<KernelEvent> {
     WORDINGS.iter().find(|(words, _)| text.contains(words)).map(|(_, event)| *event)

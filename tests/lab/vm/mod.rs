@@ -11,6 +11,7 @@ mod counters;
 mod dm;
 mod doctor;
 mod explain;
+mod explain_jobs;
 mod flows;
 mod icount;
 mod infiniband;

@@ -1,0 +1,102 @@
+//! Which of a job's errors brought the others about.
+//!
+//! A rank that dies makes its peers log timeouts and RDMA errors, and an RDMA error makes a rank
+//! raise exceptions. Where the lines have times, those tell which it was. Otherwise an error that
+//! nothing else can cause goes before one that can follow another, and then the log's order
+//! decides.
+
+use super::{LogAnalysis, Occurrence, Tally};
+use crate::model::log::SetupFault::{NoDevice, NoFabricProvider, NoProvider};
+use crate::model::log::{Effect, LoggedTime, OtherFault, Symptom, Weight};
+use crate::wire::log::Context;
+
+/// Clocks differ, and a launcher takes some seconds to notice a death.
+const SLACK_SECONDS: f64 = 10.0;
+
+/// A dead rank's peers run out of retries within minutes, so an older fault was survived.
+const MAX_SECONDS_TO_AN_EFFECT: f64 = 900.0;
+
+const CRASH: Symptom = Symptom::Other(OtherFault::Crash);
+
+/// By their times if all can be compared, and otherwise as they were met.
+pub fn in_order<'a, T>(
+    items: impl IntoIterator<Item = &'a T>,
+    line: impl Fn(&T) -> Option<&Occurrence>,
+) -> Vec<&'a T> {
+    let mut items: Vec<_> = items.into_iter().collect();
+    let start = items.first().and_then(|first| line(first)?.time);
+    let seconds = |item: &T| start?.seconds_until(line(item)?.time?);
+    if items.iter().all(|item| seconds(item).is_some()) {
+        items.sort_by(|a, b| seconds(a).unwrap_or(0.0).total_cmp(&seconds(b).unwrap_or(0.0)));
+    }
+    items
+}
+
+/// `tallies` are in order.
+pub fn find<'a>(tallies: &[&'a Tally]) -> Option<&'a Tally> {
+    let of_weight = |weight| tallies.iter().copied().filter(move |it| it.weight == weight);
+    let rdma: Vec<_> = of_weight(Weight::Failure).filter(|it| it.symptom.is_rdma()).collect();
+    let is_telling = |tally: &&Tally| tally.symptom != Symptom::Vague && !tally.symptom.is_flush();
+    let first_of_rdma = rdma.iter().copied().find(is_telling);
+    let warning = of_weight(Weight::Warning)
+        .filter(|it| it.symptom.is_rdma())
+        .min_by_key(|it| !is_telling(it));
+
+    let mut others: Vec<_> =
+        of_weight(Weight::Failure).filter(|it| matches!(it.symptom, Symptom::Other(_))).collect();
+    others.sort_by_key(|tally| tally.symptom.may_follow());
+    let effects = tallies.iter().filter(|it| matches!(it.symptom, Symptom::Effect(_)));
+    let explains_all = |other: &&Tally| {
+        let mut rivals = rdma.iter().chain(effects.clone()).chain(&warning);
+        rivals.all(|rival| explains(other, rival))
+    };
+    let vague = || rdma.iter().copied().min_by_key(|it| it.symptom.is_flush());
+    others
+        .into_iter()
+        .find(explains_all)
+        .or(first_of_rdma)
+        .or(warning.filter(is_telling))
+        .or_else(vague)
+        .or(warning)
+}
+
+/// Whether a fault that is not RDMA's can be the cause of a job that logged the `rival` too.
+fn explains(other: &Tally, rival: &Tally) -> bool {
+    let Some((own, theirs)) = other.first.as_ref().zip(rival.first.as_ref()) else { return false };
+    let says_little =
+        matches!(other.symptom, Symptom::Other(OtherFault::Crash | OtherFault::Exception));
+    match rival.symptom {
+        Symptom::Effect(Effect::Exit) => return true,
+        Symptom::Effect(Effect::PeerGone) if other.symptom == CRASH => return true,
+        Symptom::Effect(Effect::CrashInLibrary) => return !says_little,
+        Symptom::Effect(Effect::LibraryError) if !says_little => return true,
+        _ if rival.weight < Weight::Failure && !says_little => return true,
+        _ => {}
+    }
+    let seconds_to_rival = |time: Option<LoggedTime>| time?.seconds_until(theirs.time?);
+    let lead = seconds_to_rival(own.time);
+    if let Some(lead) = lead.filter(|lead| lead.abs() > SLACK_SECONDS) {
+        let was_survived = seconds_to_rival(other.last_time) > Some(MAX_SECONDS_TO_AN_EFFECT);
+        return lead > 0.0 && !(was_survived && rival.symptom.is_rdma());
+    }
+    if other.symptom.may_follow() != rival.symptom.may_follow() {
+        return rival.symptom.may_follow();
+    }
+    match lead.filter(|&lead| lead != 0.0) {
+        Some(lead) => lead > 0.0,
+        None if own.file == theirs.file => own.line < theirs.line,
+        None => says_little || rival.symptom == Symptom::Effect(Effect::PeerGone),
+    }
+}
+
+/// A job that finds no RDMA device fails nothing, and crawls over TCP. That is no fault on one
+/// host, or where another plugin found one. Nor does it explain a failure.
+pub fn fallback_to_tcp(analysis: &LogAnalysis) -> Option<&Tally> {
+    let has = |context| analysis.contexts.contains(&context);
+    let is_on_one_host = has(Context::WithinAHost) && analysis.writers.hosts().len() <= 1;
+    let is_excused = (is_on_one_host || has(Context::OverRdma)) && !has(Context::OverTcp);
+    let has_failed = analysis.tallies.iter().any(|tally| tally.weight == Weight::Failure);
+    let of = |fault| analysis.tallies.iter().find(|tally| tally.symptom == Symptom::Setup(fault));
+    let lack = of(NoFabricProvider).or(of(NoDevice).map(|tally| of(NoProvider).unwrap_or(tally)));
+    lack.filter(|_| !is_excused && !has_failed)
+}
