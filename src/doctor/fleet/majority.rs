@@ -59,7 +59,7 @@ fn split(kind: &[&Member], key: Key, groups: &[Group], words: &Words) -> Split {
         hosts: hosts.iter().map(|&host| kind[host].name.clone()).collect(),
     };
     Split {
-        rule: key.topic.rule(),
+        rule: words.topic(key).rule(),
         subject: words.text(key.subject).to_owned(),
         field: words.text(key.field).to_owned(),
         values: groups.iter().map(shared).collect(),

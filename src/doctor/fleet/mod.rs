@@ -27,7 +27,6 @@ use words::{Word, Words};
 struct Key {
     subject: Word,
     field: Word,
-    topic: Topic,
 }
 
 /// Values in the order of their keys.
@@ -101,7 +100,7 @@ impl Fleet {
             if !topics.contains(&topic) {
                 topics.push(topic);
             }
-            let key = Key { subject: words.add(subject), field: words.add(field), topic };
+            let key = words.add_key(subject, field, topic);
             let facts = if reach == Reach::Shared { &mut shared } else { &mut own };
             facts.0.push((key, words.add(&value)));
         });
@@ -175,7 +174,8 @@ impl Fleet {
                 self.words.value(key, snapshot.own.get(key).or(snapshot.shared.get(key)))
             };
             let (old, new) = value_in(before).zip(value_in(after))?;
-            let has_changed = new != old && !(key.topic == Topic::Counters && new == "0");
+            let is_counter = self.words.topic(key) == Topic::Counters;
+            let has_changed = new != old && !(is_counter && new == "0");
             has_changed.then(|| {
                 self.words.difference(after.name_and_origin(), key, new, old, Basis::Earlier)
             })

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::rules::Topic;
 use super::{Key, facts};
 use crate::model::host::{Basis, Difference};
 
@@ -13,6 +14,8 @@ pub struct Word(u32);
 pub struct Words {
     numbers: HashMap<Rc<str>, Word>,
     texts: Vec<Rc<str>>,
+    /// Kept here once, and not with every host's every fact.
+    topics: HashMap<Key, Topic>,
 }
 
 impl Words {
@@ -27,6 +30,16 @@ impl Words {
         word
     }
 
+    pub(super) fn add_key(&mut self, subject: &str, field: &str, topic: Topic) -> Key {
+        let key = Key { subject: self.add(subject), field: self.add(field) };
+        self.topics.entry(key).or_insert(topic);
+        key
+    }
+
+    pub(super) fn topic(&self, key: Key) -> Topic {
+        self.topics[&key]
+    }
+
     pub fn text(&self, word: Word) -> &str {
         &self.texts[word.0 as usize]
     }
@@ -35,7 +48,7 @@ impl Words {
     pub(super) fn value(&self, key: Key, saved: Option<Word>) -> Option<&str> {
         match saved {
             Some(word) => Some(self.text(word)),
-            None => facts::when_absent(key.topic, self.text(key.field)),
+            None => facts::when_absent(self.topic(key), self.text(key.field)),
         }
     }
 
@@ -48,7 +61,7 @@ impl Words {
         basis: Basis,
     ) -> Difference {
         Difference {
-            rule: key.topic.rule(),
+            rule: self.topic(key).rule(),
             host,
             subject: self.text(key.subject).to_owned(),
             field: self.text(key.field).to_owned(),
