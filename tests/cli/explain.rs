@@ -107,6 +107,7 @@ fn a_failure_in_unknown_words_is_unexplained_and_shows_its_lines() {
         "transport.cpp:420: NULL value cannot allocate a doorbell",
         "[rank4]: Watchdog caught collective operation timeout: WorkNCCL(SeqNum=9, Timeout(ms)=600)",
         "slurmstepd: *** JOB 7 ON n1 CANCELLED AT 03:00 ***",
+        "slurmstepd: *** JOB 7 ON n1 CANCELLED AT 03:00 DUE TO TIME LIMIT ***",
         "n1:7:7 [0] NCCL WARN NET/Other : something new",
         "connect to 10.0.0.7: error 10.0.0.7",
     ] {
@@ -189,6 +190,9 @@ fn the_first_cause_is_found_across_ranks() {
     }
     assert_eq!(judged(&[&format!("{retries}{EXCEPTION}")]).0, "rdma");
     assert_eq!(judged(&[retries, EXCEPTION]).0, "not_rdma");
+    let survived = format!("{OUT_OF_MEMORY}{}", "served a request\n".repeat(3000));
+    assert_eq!(judged(&[&format!("{survived}{retries}")]).0, "rdma");
+    assert_eq!(judged(&[&format!("{survived}{OUT_OF_MEMORY}{retries}")]).0, "not_rdma");
 }
 
 #[test]

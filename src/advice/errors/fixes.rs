@@ -141,7 +141,7 @@ fn of_other(fault: OtherFault) -> &'static str {
         }
         OtherFault::NodeLost => "see why that node went away before you run on it again",
         OtherFault::Stopped => {
-            "see who ended the job, and ask for more time or memory if it was a limit"
+            "see who ended the job, and ask for more memory if it was the OOM killer"
         }
         OtherFault::Crash | OtherFault::ProgramError | OtherFault::Exception => {
             "mend the program; the lines around this one show where it failed"

@@ -114,7 +114,7 @@ pub fn explain(fault: OtherFault) -> Explanation {
         OtherFault::Stopped => means(
             "The job or a rank was killed from outside.",
             &[
-                ("It reached its time limit, was preempted, or lost its terminal.", "sacct -X"),
+                ("It was cancelled or preempted, or lost its terminal.", "sacct -X"),
                 ("The kernel's OOM killer ended it, as its host ran out of memory.", KERNELS_LOG),
             ],
         ),

@@ -13,8 +13,9 @@ use crate::wire::log::Context;
 /// Clocks differ, and a launcher takes some seconds to notice a death.
 const SLACK_SECONDS: f64 = 10.0;
 
-/// A dead rank's peers run out of retries within minutes, so an older fault was survived.
+/// A dead rank's peers run out of retries within minutes, and log little meanwhile.
 const MAX_SECONDS_TO_AN_EFFECT: f64 = 900.0;
+const MAX_LINES_TO_AN_EFFECT: u64 = 2000;
 
 const CRASH: Symptom = Symptom::Other(OtherFault::Crash);
 
@@ -50,14 +51,9 @@ pub fn find<'a>(tallies: &[&'a Tally]) -> Option<&'a Tally> {
         let mut rivals = rdma.iter().chain(effects.clone()).chain(&warning);
         rivals.all(|rival| explains(other, rival))
     };
-    let vague = || rdma.iter().copied().min_by_key(|it| it.symptom.is_flush());
-    others
-        .into_iter()
-        .find(explains_all)
-        .or(first_of_rdma)
-        .or(warning.filter(is_telling))
-        .or_else(vague)
-        .or(warning)
+    let vague = rdma.iter().copied().min_by_key(|it| it.symptom.is_flush());
+    let of_rdma = first_of_rdma.or(warning.filter(is_telling)).or(vague).or(warning);
+    others.into_iter().find(explains_all).or(of_rdma)
 }
 
 /// Whether a fault that is not RDMA's can be the cause of a job that logged the `rival` too.
@@ -73,11 +69,12 @@ fn explains(other: &Tally, rival: &Tally) -> bool {
         _ if rival.weight < Weight::Failure && !says_little => return true,
         _ => {}
     }
-    let seconds_to_rival = |time: Option<LoggedTime>| time?.seconds_until(theirs.time?);
-    let lead = seconds_to_rival(own.time);
+    if rival.symptom.is_rdma() && was_survived(other, own, theirs) {
+        return false;
+    }
+    let lead = own.time.zip(theirs.time).and_then(|(own, theirs)| own.seconds_until(theirs));
     if let Some(lead) = lead.filter(|lead| lead.abs() > SLACK_SECONDS) {
-        let was_survived = seconds_to_rival(other.last_time) > Some(MAX_SECONDS_TO_AN_EFFECT);
-        return lead > 0.0 && !(was_survived && rival.symptom.is_rdma());
+        return lead > 0.0;
     }
     if other.symptom.may_follow() != rival.symptom.may_follow() {
         return rival.symptom.may_follow();
@@ -86,6 +83,20 @@ fn explains(other: &Tally, rival: &Tally) -> bool {
         Some(lead) => lead > 0.0,
         None if own.file == theirs.file => own.line < theirs.line,
         None => says_little || rival.symptom == Symptom::Effect(Effect::PeerGone),
+    }
+}
+
+/// Whether the job went on for long after a fault, as a server does after a bad request. `first` is
+/// that fault's first line, and its last must be as far from the `later` error.
+fn was_survived(fault: &Tally, first: &Occurrence, later: &Occurrence) -> bool {
+    let seconds = |time: Option<LoggedTime>| time?.seconds_until(later.time?);
+    match seconds(first.time).zip(seconds(fault.last_time)) {
+        Some((of_first, of_last)) => of_first.min(of_last.abs()) > MAX_SECONDS_TO_AN_EFFECT,
+        None if first.file == later.file => {
+            let of_first = later.line.saturating_sub(first.line);
+            of_first.min(later.line.abs_diff(fault.last_line)) > MAX_LINES_TO_AN_EFFECT
+        }
+        None => false,
     }
 }
 

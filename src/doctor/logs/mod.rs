@@ -60,6 +60,8 @@ pub struct Tally {
     /// The first of that weight. `None` for an error that was only asked about.
     pub first: Option<Occurrence>,
     last_time: Option<LoggedTime>,
+    /// In the file of the first.
+    last_line: u64,
     pub hosts: BTreeSet<String>,
     pub devices: BTreeSet<String>,
     pub vendor_codes: BTreeMap<u32, u64>,
@@ -176,6 +178,9 @@ impl LogAnalysis {
             tally.first = Some(Occurrence { device, peer, ..Occurrence::new(file, line) });
             tally.weight = weight;
         }
+        if tally.first.as_ref().is_some_and(|first| first.file.as_deref() == file) {
+            tally.last_line = line.number;
+        }
         if !is_before(line.time, tally.last_time) {
             tally.last_time = line.time;
         }
@@ -190,6 +195,7 @@ impl LogAnalysis {
                 count: 0,
                 first: None,
                 last_time: None,
+                last_line: 0,
                 hosts: BTreeSet::new(),
                 devices: BTreeSet::new(),
                 vendor_codes: BTreeMap::new(),

@@ -23,7 +23,7 @@ const SIGNS: [&str; 64] = [
     "t Of Mem", "KILL", "on signal", "SIGSEGV", "SIGBUS", "No space", "o many open", "what():",
     "ismatch", "peermem", "nresponsive", "libibverbs", "libmlx5", "libuct_ib", "libfabric", "RTE ",
     "Open MPI", "MPI_ABORT", "symbol ", "fi_getinfo", "uplicate GPU", "ork completion",
-    "selected pml", "VRAM mem",
+    "selected pml", "fork() s",
 ];
 
 /// The searches that together find every such line.

@@ -123,6 +123,7 @@ const LINES: &[(&str, &str)] = &[
     ("store: the RoCE engine failed to start", "Vague"),
     ("WARN: device roce1 is not an mlx5 device", "suspicious"),
     // The libraries' own wordings.
+    ("to the fork() system call to create a child process.", "Setup(Fork)"),
     ("Error: 13 (Unresponsive remote (detected locally))", "Silence"),
     (
         "E0101 03:00:00.1 7 rdma_context.cpp:1] GID is NULL, please check your GID index",

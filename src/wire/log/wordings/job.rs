@@ -38,6 +38,8 @@ pub const TABLE: Table = &[
         "!CUDA driver version is insufficient", "!Memory access fault by GPU",
         "!nvmlDeviceGet*failed",
     ]),
+    // These Xids are mostly a program's own faults.
+    (other(CudaError), &["NVRM: Xid *): 13,", "NVRM: Xid *): 31,", "NVRM: Xid *): 43,"]),
     (other(SharedMemory), &[
         "/dev/shm*No space left", "!insufficient shared memory", "!out of shared memory",
         "Bus error", "SIGBUS", "exitcode: -7",
@@ -68,7 +70,7 @@ pub const TABLE: Table = &[
         "!exits with return code = -9",
     ]),
     (other(Stopped), &[
-        "task*: Killed", "KILLED BY SIGNAL: 9", "line*Killed ", "CANCELLED AT*DUE TO TIME LIMIT",
+        "task*: Killed", "KILLED BY SIGNAL: 9", "line*Killed ",
         "CANCELLED AT*DUE TO PREEMPTION", "SignalException*got signal",
     ]),
     (other(NodeLost), &[
@@ -86,6 +88,8 @@ pub const TABLE: Table = &[
         "!wait timeout after", "!Socket Timeout", "monitoredBarrier*timeout",
         "failed to pass monitoredBarrier", "TimeoutError",
     ]),
+    // A job that hangs on its network ends so too.
+    (effect(Timeout), &["CANCELLED AT*DUE TO TIME LIMIT"]),
     (effect(PeerGone), &[
         "Connection reset by peer", "Broken pipe", "recvValue failed",
         "failed to recv, got 0 bytes",

@@ -12,7 +12,8 @@ use crate::model::log::SetupFault::{
 use crate::model::log::Symptom::{Call, Completion, Setup, Vague};
 use crate::model::log::Verb;
 
-/// From the first lines of Open MPI's help texts, which go on to a rule of dashes. These have no `*`.
+/// From the first lines of Open MPI's help texts, which go on to a rule of dashes.
+/// They have no `*`.
 #[rustfmt::skip]
 pub const HELP_TEXTS: Table = &[
     (Fails(Completion(WcStatus::RETRY_EXC_ERR)), &[

@@ -62,7 +62,7 @@ pub const TABLE: Table = &[
     (Fails(Completion(WcStatus::WR_FLUSH_ERR)), &["!Flushed during queue pair destroy"]),
     (effect(PeerGone), &["!Bad queue pair (QP) number"]),
     (Warns(Setup(GpuDirect)), &["Failed to register*buffer with the EFA device"]),
-    (setup(Fork), &["libibverbs fork support and huge pages is not supported"]),
+    (setup(Fork), &["to the fork() system call", "fork support and huge pages is not supported"]),
     (setup(WrongFabricProvider), &[
         "PSM*can't open*unit", "Unable to initialize verbs NIC", "assign_context command failed",
         "Driver initialization failure on /dev/",
@@ -80,7 +80,7 @@ pub const TABLE: Table = &[
     (Warns(Setup(PortDown)), &["Device*port not active", "Context is not active"]),
     (setup(BadGid), &["GID is NULL", "No suitable GID found", "Failed to query GID"]),
     (setup(GpuDirect), &[
-        "required for GPU RDMA without nvidia-peermem", "VRAM memory*detected as host by UCX",
+        "required for GPU RDMA without nvidia-peermem", "!VRAM*detected as host by UCX",
         "UCX CUDA support was not found",
     ]),
     (Warns(Setup(NoProvider)), &["accelerated IB support was not found"]),
