@@ -204,6 +204,34 @@ fn a_job_that_fell_back_to_tcp_is_sound_only_on_one_host() {
 }
 
 #[test]
+fn a_plugin_that_finds_no_provider_is_excused_only_where_another_finds_a_device() {
+    let lack = "n1:7:7 [0] net.cc:9 NCCL WARN NET/OFI No eligible providers were found\n";
+    let using = |host: &str| format!("{host}:7:7 [0] NCCL INFO Using network IB\n");
+    assert_eq!(judged(&[lack]).0, "rdma");
+    assert_eq!(judged(&[lack, &using("n1")]).0, "sound");
+    assert_eq!(judged(&[lack, &using("n1"), TIMEOUT]).0, "unexplained");
+    assert_eq!(judged(&[lack, &using("n2")]).0, "rdma");
+    assert_eq!(judged(&[NO_DEVICE, &using("n2")]).0, "rdma");
+}
+
+#[test]
+fn what_a_sound_host_logs_of_a_port_is_a_cause_only_of_a_failure() {
+    let boot = "[    9.1] mlx5_core 0000:18:00.1: Port module event: module 1, Cable unplugged\n\
+                [   14.2] mlx5_core 0000:18:00.0 ens1: Link down\n";
+    assert_eq!(judged(&[boot]).0, "sound");
+    assert_eq!(judged(&[boot, TIMEOUT]).0, "unexplained");
+    for warning in [
+        "[86400.1] mlx5_core 0000:18:00.0 ens1: Link down\n",
+        "[Fri Dec 25 03:00:00 2026] mlx5_core 0000:18:00.0 ens1: Link down\n",
+        "W1225 03:00:00.1 7 context.cpp:9] Device mlx5_3 port not active\n",
+        "n1:7:7 [0] ib.cc:9 NCCL WARN NET/IB : mlx5_0:1 Got async event : GID table change\n",
+    ] {
+        assert_eq!(judged(&[warning]), ("unexplained".to_owned(), warning.to_owned()));
+        assert_eq!(judged(&[warning, TIMEOUT]), ("rdma".to_owned(), warning.to_owned()));
+    }
+}
+
+#[test]
 fn the_report_ends_with_commands_that_have_the_real_hosts_and_devices() {
     let tree = job();
     let bootstrap = "n7:41:41 [0] NCCL INFO Bootstrap: Using eth0:192.168.0.7<0>\n";

@@ -1,6 +1,6 @@
 //! What the kernel's log says of the time before now.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use super::Facts;
 use crate::advice::errors::kernel::fix;
@@ -9,9 +9,6 @@ use crate::doctor::outcome::{
 };
 use crate::model::host::{Device, KernelEvent, KernelLog, KernelMessage, Port};
 use crate::model::{Subject, grouped, text};
-
-/// A host sets its interfaces up, and so resets their links, in its first minutes.
-const START_UP: Duration = Duration::from_secs(180);
 
 /// A sound PCIe link corrects an error now and then.
 const MIN_CORRECTED: usize = 10;
@@ -69,7 +66,7 @@ impl<'a> Window<'a> {
 
     fn is_at_start_up(&self, time: &str) -> bool {
         let booted = self.log.booted.as_deref().and_then(moment);
-        booted.zip(moment(time)).is_some_and(|(booted, time)| time < booted + START_UP)
+        booted.zip(moment(time)).is_some_and(|(booted, time)| time < booted + KernelLog::START_UP)
     }
 }
 

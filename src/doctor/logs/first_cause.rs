@@ -6,7 +6,8 @@
 //! decides.
 
 use super::{LogAnalysis, Occurrence, Tally};
-use crate::model::log::SetupFault::{NoDevice, NoFabricProvider, NoProvider};
+use crate::model::host::{EventKind, KernelEvent};
+use crate::model::log::SetupFault::{GpuDirect, NoDevice, NoFabricProvider, NoProvider, PortDown};
 use crate::model::log::{Effect, LoggedTime, OtherFault, Symptom, Weight};
 use crate::wire::log::Context;
 
@@ -33,8 +34,11 @@ pub fn in_order<'a, T>(
     items
 }
 
-/// `tallies` are in order.
+/// `tallies` are in order, and have no notices.
 pub fn find<'a>(tallies: &[&'a Tally]) -> Option<&'a Tally> {
+    if tallies.iter().all(|tally| may_be_harmless(tally)) {
+        return None;
+    }
     let of_weight = |weight| tallies.iter().copied().filter(move |it| it.weight == weight);
     let rdma: Vec<_> = of_weight(Weight::Failure).filter(|it| it.symptom.is_rdma()).collect();
     let is_telling = |tally: &&Tally| tally.symptom != Symptom::Vague && !tally.symptom.is_flush();
@@ -54,6 +58,18 @@ pub fn find<'a>(tallies: &[&'a Tally]) -> Option<&'a Tally> {
     let vague = rdma.iter().copied().min_by_key(|it| it.symptom.is_flush());
     let of_rdma = first_of_rdma.or(warning.filter(is_telling)).or(vague).or(warning);
     others.into_iter().find(explains_all).or(of_rdma)
+}
+
+/// Such a warning may be of a spare port, or of a thing that the job did without. It is a cause
+/// only where something has failed.
+fn may_be_harmless(tally: &Tally) -> bool {
+    tally.weight == Weight::Warning
+        && matches!(
+            tally.symptom,
+            Symptom::Setup(PortDown | GpuDirect)
+                | Symptom::Kernel(KernelEvent::LinkDown | KernelEvent::PcieCorrected)
+                | Symptom::Event(EventKind::GID_CHANGE)
+        )
 }
 
 /// Whether a fault that is not RDMA's can be the cause of a job that logged the `rival` too.
@@ -105,9 +121,9 @@ fn was_survived(fault: &Tally, first: &Occurrence, later: &Occurrence) -> bool {
 pub fn fallback_to_tcp(analysis: &LogAnalysis) -> Option<&Tally> {
     let has = |context| analysis.contexts.contains(&context);
     let is_on_one_host = has(Context::WithinAHost) && analysis.writers.hosts().len() <= 1;
-    let is_excused = (is_on_one_host || has(Context::OverRdma)) && !has(Context::OverTcp);
+    let needs_none = is_on_one_host && !has(Context::OverTcp);
     let has_failed = analysis.tallies.iter().any(|tally| tally.weight == Weight::Failure);
     let of = |fault| analysis.tallies.iter().find(|tally| tally.symptom == Symptom::Setup(fault));
     let lack = of(NoFabricProvider).or(of(NoDevice).map(|tally| of(NoProvider).unwrap_or(tally)));
-    lack.filter(|_| !is_excused && !has_failed)
+    lack.filter(|lack| !needs_none && !analysis.found_a_device(lack) && !has_failed)
 }

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::engine::is_ignored;
 use super::outcome::skipped;
-use crate::model::log::{LoggedError, LoggedTime, OtherFault, Symptom, Weight, Writer};
+use crate::model::log::{LoggedError, LoggedTime, OtherFault, SetupFault, Symptom, Weight, Writer};
 use crate::model::{Finding, Subject};
 use crate::wire::log::envelope::Line;
 use crate::wire::log::{Context, Fact, Reading};
@@ -26,6 +26,9 @@ const MAX_KEPT: usize = 1000;
 const MAX_QUOTED: usize = 400;
 
 const TCP: Symptom = Symptom::Other(OtherFault::Tcp);
+
+/// It is a cause, or else harmless: NCCL tries its next plugin.
+const NO_FABRIC_PROVIDER: Symptom = Symptom::Setup(SetupFault::NoFabricProvider);
 
 #[derive(Clone)]
 pub struct Occurrence {
@@ -84,6 +87,7 @@ pub struct LogAnalysis {
     suspects_over_tcp: Suspects,
     suspicious: SuspiciousLines,
     contexts: HashSet<Context>,
+    hosts_over_rdma: BTreeSet<String>,
     /// The peers of the kernel's storage controllers.
     targets: HashMap<String, String>,
     /// What was given and not read, each with its reason.
@@ -125,7 +129,13 @@ impl LogAnalysis {
         match reading {
             Reading::Error(error) => self.add_error(file, line, error),
             Reading::Suspicious => self.add_suspicious(file, line),
-            Reading::Fact(Fact::Context(context)) => _ = self.contexts.insert(context),
+            Reading::Fact(Fact::Context(context)) => {
+                self.contexts.insert(context);
+                keep(
+                    &mut self.hosts_over_rdma,
+                    host(line).filter(|_| context == Context::OverRdma),
+                );
+            }
             Reading::Fact(Fact::Address(address)) => {
                 self.writers.add_address(&line.writer, address)
             }
@@ -150,12 +160,12 @@ impl LogAnalysis {
         if is_ignored(rules::of(symptom), &self.ignored) {
             return;
         }
-        if weight > Weight::Notice {
+        if weight > Weight::Notice && symptom != NO_FABRIC_PROVIDER {
             self.add_suspicious(file, line);
         }
         let target = device.and_then(|device| self.targets.get(device)).cloned();
         peer.host = peer.host.or(target.as_deref());
-        let host = line.writer.host.as_deref().or(line.writer.label.as_deref());
+        let host = host(line);
         if symptom.is_rdma() && !symptom.is_flush() && weight > Weight::Notice {
             self.suspects.blame(peer, host.or(file));
         } else if symptom == TCP {
@@ -204,11 +214,23 @@ impl LogAnalysis {
         self.tallies.get_mut(*self.positions.get(&symptom)?)
     }
 
+    /// Whether each host that told of this lack used RDMA after all, through another plugin.
+    fn found_a_device(&self, lack: &Tally) -> bool {
+        self.contexts.contains(&Context::OverRdma)
+            && !self.contexts.contains(&Context::OverTcp)
+            && lack.hosts.is_subset(&self.hosts_over_rdma)
+    }
+
     pub fn judge(&self) -> Judgement<'_> {
         let ordered = first_cause::in_order(&self.tallies, |tally| tally.first.as_ref());
-        let cause = first_cause::find(&ordered).or_else(|| first_cause::fallback_to_tcp(self));
+        let counts = |tally: &Tally| {
+            let is_excused = tally.symptom == NO_FABRIC_PROVIDER && self.found_a_device(tally);
+            tally.weight > Weight::Notice && !is_excused
+        };
+        let counted: Vec<_> = ordered.iter().copied().filter(|tally| counts(tally)).collect();
+        let cause = first_cause::find(&counted).or_else(|| first_cause::fallback_to_tcp(self));
         let is_cause = |tally: &Tally| cause.is_some_and(|cause| cause.symptom == tally.symptom);
-        let is_error = |tally: &&Tally| tally.weight > Weight::Notice || is_cause(tally);
+        let is_error = |tally: &&Tally| counts(tally) || is_cause(tally);
         let (mut errors, notices): (Vec<_>, _) = ordered.into_iter().partition(is_error);
         errors.sort_by_key(|tally| (!is_cause(tally), tally.symptom.is_flush()));
         let lines = self.suspicious.lines().filter(|_| cause.is_none());
@@ -226,6 +248,10 @@ impl Judgement<'_> {
             false => (rule.check)(self, rule.name),
         })
     }
+}
+
+fn host(line: &Line) -> Option<&str> {
+    line.writer.host.as_deref().or(line.writer.label.as_deref())
 }
 
 fn is_before(time: Option<LoggedTime>, other: Option<LoggedTime>) -> bool {

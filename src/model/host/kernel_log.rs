@@ -1,5 +1,7 @@
 //! What the kernel's log says of links, adapters and PCIe.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::Device;
@@ -15,6 +17,11 @@ pub struct KernelLog {
     pub begins: Option<String>,
     /// The last 200 of each kind, in order.
     pub messages: Vec<KernelMessage>,
+}
+
+impl KernelLog {
+    /// A host sets its interfaces up, and so resets their links, in its first minutes.
+    pub const START_UP: Duration = Duration::from_secs(180);
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

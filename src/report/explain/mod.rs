@@ -194,7 +194,7 @@ impl<'a> Explained<'a> {
             _ => (
                 Tone::Warning,
                 "unexplained",
-                format!("the {lines} that were read do not tell whether it was RDMA"),
+                format!("nothing in {lines} tells whether it was RDMA"),
             ),
         };
         document.verdict(tone, verdict, self.findings.headline(detail));

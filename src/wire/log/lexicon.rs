@@ -8,7 +8,7 @@ use super::envelope::{Level, Line};
 use super::fields::{self, after, host_after, number_after};
 use super::wordings::{Context, Meaning, Wording, Wordings};
 use super::{alarms, calls, completions, events, kernel, vague};
-use crate::model::host::{EventKind, KernelEvent};
+use crate::model::host::{EventKind, KernelEvent, KernelLog};
 use crate::model::log::{Effect, LoggedError, LoggedPeer, OtherFault, Symptom, Weight};
 
 /// A line that matters has an alarming word, or one of these. A log is searched for up to 64 at
@@ -134,7 +134,7 @@ fn symptom(line: &Line, wording: Option<&Wording>, is_alarming: bool) -> Option<
             .or_else(|| calls::named(message, has_failed && level != Level::Info))
             .or_else(|| of_the_kernel(&line.text))
             .or_else(|| calls::described(message).filter(|_| has_failed && level != Level::Info))?;
-        Some((symptom, weight.min(most_weight_of(symptom))))
+        Some((symptom, weight.min(most_weight_of(symptom, &line.text))))
     });
     let is_vague = has_failed && vague::speaks_of_rdma(lower);
     // A program has survived what it only warns of.
@@ -164,14 +164,21 @@ fn of_the_kernel(text: &str) -> Option<Symptom> {
 }
 
 /// These fail no job by themselves.
-fn most_weight_of(symptom: Symptom) -> Weight {
+fn most_weight_of(symptom: Symptom, text: &str) -> Weight {
     match symptom {
         Symptom::Kernel(KernelEvent::SlotPower) => Weight::Notice,
-        Symptom::Kernel(KernelEvent::PcieCorrected) | Symptom::Event(EventKind::GID_CHANGE) => {
-            Weight::Warning
-        }
+        Symptom::Kernel(KernelEvent::LinkDown) if is_of_start_up(text) => Weight::Notice,
+        Symptom::Kernel(KernelEvent::LinkDown | KernelEvent::PcieCorrected)
+        | Symptom::Event(EventKind::GID_CHANGE) => Weight::Warning,
         _ => Weight::Failure,
     }
+}
+
+/// By the uptime that the kernel's lines have, as in `[   12.345678]`.
+fn is_of_start_up(text: &str) -> bool {
+    let stamps = text.split('[').filter_map(|rest| Some(rest.split_once(']')?.0.trim()));
+    let uptime = stamps.filter(|it| it.contains('.')).find_map(|it| it.parse::<f64>().ok());
+    uptime.is_some_and(|uptime| uptime < KernelLog::START_UP.as_secs_f64())
 }
 
 /// `nvme2` in `nvme nvme2: ...`.

@@ -95,7 +95,7 @@ const LINES: &[(&str, &str)] = &[
         "nvme nvme1: RECV for CQE 0x1 failed with status WR flushed (5)",
         "Completion(WcStatus(5)) on nvme1",
     ),
-    ("[ 5.1] mlx5_core 0000:18:00.0 ens1: Link down", "Kernel(LinkDown)"),
+    ("[ 905.1] mlx5_core 0000:18:00.0 ens1: Link down", "Kernel(LinkDown) Warning"),
     ("mlx5_core 0000:18:00.0: poll_health:785:(pid 0): Fatal error 1 detected", "Kernel(Firmware)"),
     // Libraries that have no wording here, by the vocabulary that all share.
     (

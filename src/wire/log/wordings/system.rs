@@ -74,7 +74,8 @@ pub const TABLE: Table = &[
         "mlx4_core *device is going to be reset", "irdma*HMC Error",
         "mlx5_core *Firmware over*pre-initializing", "mlx5_core*firmware internal error",
     ]),
-    (Fails(Kernel(KernelEvent::LinkDown)), &["mlx5_core *Cable unplugged"]),
+    // mlx5 says so of an empty port too.
+    (Notes(Kernel(KernelEvent::LinkDown)), &["mlx5_core *Cable unplugged"]),
     (setup(UnlikeModules), &[
         "Unknown symbol ib_", "Unknown symbol*rdma_", "version of symbol ib_",
         "version of symbol*rdma_",
